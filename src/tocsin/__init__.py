@@ -1,0 +1,40 @@
+"""Anomaly detection for tables and sensor series, at the false-alarm rate you ask for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tocsin.errors import TocsinError
+
+if TYPE_CHECKING:
+    from tocsin.api import detect, fit
+    from tocsin.model import Model, Stream, events, load
+    from tocsin.validation import evaluate
+
+__version__ = "0.1.0"
+__all__ = ["Model", "Stream", "TocsinError", "detect", "evaluate", "events", "fit", "load"]
+
+# Resolved on first use, so that `tocsin --help` imports no numerical library.
+_HOMES = {
+    "Model": "model",
+    "Stream": "model",
+    "detect": "api",
+    "evaluate": "validation",
+    "events": "model",
+    "fit": "api",
+    "load": "model",
+}
+_PACKAGES = {
+    "datasets", "deploy", "detectors", "ensembles", "metrics", "report", "series", "validation",
+}  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"tocsin.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"tocsin.{name}")
+    raise AttributeError(f"module 'tocsin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_PACKAGES})

@@ -1,0 +1,60 @@
+"""Notices and progress: how any room tells the user what it is doing."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+
+Advance = Callable[[float], None]
+Display = Callable[[str, float | None], AbstractContextManager[Advance]]
+
+logger = logging.getLogger("tocsin")
+progress_display: ContextVar[Display | None] = ContextVar("progress_display", default=None)
+_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+_muted: ContextVar[bool] = ContextVar("muted", default=False)
+
+
+def notice(text: str) -> None:
+    """Tell the user of a choice made for them, once per job, through the `tocsin` logger."""
+    listeners = _listeners.get()
+    if not _muted.get() and not any(text in heard for heard in listeners):
+        logger.warning(text)
+    for heard in listeners:
+        if text not in heard:
+            heard.append(text)
+
+
+@contextmanager
+def collect_notices(*, mute: bool = False) -> Iterator[list[str]]:
+    """Gather the notices of a block. With `mute`, nobody else hears them, as suits a trial fit."""
+    heard: list[str] = []
+    listening = _listeners.set((heard,) if mute else (*_listeners.get(), heard))
+    muting = _muted.set(mute or _muted.get())
+    try:
+        yield heard
+    finally:
+        _muted.reset(muting)
+        _listeners.reset(listening)
+
+
+@contextmanager
+def progress(task: str, total: float | None = None) -> Iterator[Advance]:
+    """Yield a function that reports work done. Only the command line shows it."""
+    display = progress_display.get()
+    if display is None:
+        yield lambda _done: None
+    else:
+        with display(task, total) as advance:
+            yield advance
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a message, cut short when there are many."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """Say "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

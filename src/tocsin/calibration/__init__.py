@@ -1,0 +1,3 @@
+"""From scores to p-values and thresholds. Internal."""
+
+__all__: list[str] = []

@@ -1,0 +1,119 @@
+"""Fit a detector, and obtain the scores that its calibration rule needs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sklearn.base import clone
+
+from tocsin._feedback import collect_notices, notice, progress
+from tocsin._types import Floats, Ints
+from tocsin.calibration import _rules as rules
+from tocsin.calibration._rules import Calibration
+from tocsin.detectors._blocked import fit_in_blocks
+from tocsin.detectors._rows import Rows
+from tocsin.errors import TocsinError
+from tocsin.kernels._threads import parallel_map
+
+if TYPE_CHECKING:
+    from tocsin.detectors._base import Detector
+
+# From this many rows a quarter can be spared for good, which makes the rate a guarantee.
+_SPARE_FROM = 8_000
+_FOLDS = 5
+
+
+def fit_and_calibrate(detector: "Detector", rows: Rows, within: bool) -> tuple[Floats, Calibration]:
+    """Fit `detector` in place. Returns its training scores and its calibration."""
+    if detector.calibration != "held_out" or within or detector._looks_ahead:
+        scores = _learn_and_score(detector, rows)
+        calibration = _from_training_scores(detector, scores[_normal(rows)], rows.in_time)
+    elif rows.in_time and not detector._supervised:
+        scores, calibration = fit_in_blocks(detector, rows)
+    else:
+        scores, unseen, deployed = _with_unseen_scores(detector, rows)
+        rate = detector.false_alarm_rate
+        if rate is None:
+            calibration = rules.even_odds(unseen)
+        elif detector._expects_anomalies:
+            calibration = rules.pruned(unseen, rate)
+        else:
+            calibration = rules.held_out(unseen, rate, by_deployed_scorer=deployed)
+    if not within and not (scores > calibration.threshold).any():
+        _warn_if_deaf(detector, rows, calibration)
+    return scores, calibration
+
+
+def _from_training_scores(detector: "Detector", scores: Floats, in_time: bool) -> Calibration:
+    rate = detector.false_alarm_rate
+    if detector.calibration == "sigma":
+        return rules.three_sigma(scores)
+    if rate is None:
+        return rules.even_odds(scores)
+    if detector.calibration == "quota":
+        return rules.quota(scores, rate)
+    if detector.calibration == "held_out":
+        return rules.pruned(scores, rate)
+    if detector._degrees_of_freedom is None:
+        raise TocsinError(
+            f"The scores of {type(detector).__name__} follow no χ² law. "
+            "Use calibration 'held_out', or the detector 'hotelling'."
+        )
+    return rules.chi_square(detector._degrees_of_freedom, rate, len(scores))
+
+
+def _with_unseen_scores(detector: "Detector", rows: Rows) -> tuple[Floats, Floats, bool]:
+    """Training scores, scores of unseen normal rows, and whether the final scorer gave those."""
+    normal = _normal(rows)
+    if detector._leaves_one_out:
+        scores = _learn_and_score(detector, rows)
+        return scores, scores[normal], False
+    rng = detector._rng()
+    if len(normal) >= _SPARE_FROM and not rows.in_time:
+        count = min(len(normal) // 4, rules.MAX_CALIBRATION_ROWS)
+        spared = normal[rng.choice(len(normal), count, replace=False)]
+        detector._learn(_without(rows, spared))
+        scores = detector._score_all(rows)
+        return scores, scores[spared], True
+
+    scores = _learn_and_score(detector, rows)
+    order = normal if rows.in_time else rng.permutation(normal)
+    folds = np.array_split(order, min(_FOLDS, len(order)))
+    with collect_notices(mute=True), progress("Calibrating", len(folds)) as advance:
+
+        def score_fold(fold: Ints) -> Floats:
+            twin = clone(detector)
+            twin._learn(_without(rows, fold))
+            advance(1)
+            return twin._score_all(rows.take(fold))
+
+        return scores, np.concatenate(parallel_map(score_fold, folds)), False
+
+
+def _learn_and_score(detector: "Detector", rows: Rows) -> Floats:
+    detector._learn(rows)
+    return detector._score_all(rows)
+
+
+def _normal(rows: Rows) -> Ints:
+    return np.arange(len(rows)) if rows.labels is None else np.flatnonzero(~rows.labels)
+
+
+def _without(rows: Rows, positions: Ints) -> Rows:
+    kept = np.ones(len(rows), dtype=bool)
+    kept[positions] = False
+    return rows.take(np.flatnonzero(kept))
+
+
+def _warn_if_deaf(detector: "Detector", rows: Rows, calibration: Calibration) -> None:
+    """A bounded score can end below its own threshold. Try rows far outside the training data."""
+    if detector._needs_time or detector._supervised:
+        return
+    sample = np.nan_to_num(rows.table[:: max(1, len(rows) // 1000)]).clip(-1e290, 1e290)
+    directions = detector._rng().choice([-1.0, 1.0], size=(32, rows.width))
+    far = sample[0] + 1e6 * (np.ptp(sample, axis=0) + 1e-6 * np.abs(sample[0]) + 1) * directions
+    if not (detector._score_all(Rows.of(far)) > calibration.threshold).any():
+        notice(
+            f"{type(detector).__name__} may never alarm at this false-alarm rate: rows far outside "
+            "the training data still score below its threshold. Give it more rows, ask for a "
+            "higher rate, or use the default detector, whose scores have no ceiling."
+        )

@@ -1,0 +1,51 @@
+"""Standardisation, which makes a score independent of units and offsets."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tocsin._types import Bools, Floats
+from tocsin.kernels._standardise import column_moments, standardise
+from tocsin.registry import part
+
+_LEAST_JUMP = 10.0
+
+
+@part("scaling")
+@dataclass(frozen=True)
+class Scaling:
+    """Each column's centre and spread.
+
+    A constant column has no spread, hence no unit to measure a change in. Any change counts as
+    `jump` deviations: √n, which is what it would have measured as one of the n training rows.
+    """
+
+    centre: Floats
+    spread: Floats
+    jump: float
+
+    def __post_init__(self) -> None:
+        if self.centre.ndim != 1 or self.centre.shape != self.spread.shape:
+            raise ValueError("a scaling needs one centre and one spread per column")
+
+    @classmethod
+    def learn(cls, values: Floats) -> Self:
+        """Mean and population deviation of each column, ignoring NaN."""
+        centre, spread = column_moments(np.ascontiguousarray(values))
+        return cls(centre, spread, max(_LEAST_JUMP, float(np.sqrt(len(values)))))
+
+    @property
+    def constant(self) -> Bools:
+        return self.spread == 0
+
+    def apply(self, values: Floats, missing: float = 0.0) -> Floats:
+        """Deviations from the centre, capped at ±1e15, with `missing` in place of NaN."""
+        if values.shape[1] != len(self.centre):
+            raise ValueError(f"expected {len(self.centre)} columns, got {values.shape[1]}")
+        values = np.ascontiguousarray(values).view()
+        values.flags.writeable = False  # One compiled signature serves read-only input too.
+        return standardise(values, self.centre, self.spread, self.jump, missing)
+
+    def undo(self, deviations: Floats) -> Floats:
+        return self.centre + deviations * self.spread

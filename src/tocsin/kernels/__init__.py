@@ -1,0 +1,3 @@
+"""Compiled loops: arrays in, arrays out. Internal."""
+
+__all__: list[str] = []

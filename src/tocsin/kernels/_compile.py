@@ -1,0 +1,42 @@
+"""The one way a kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from tocsin._feedback import logger
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first call, cache on disk where that is possible, and release the GIL.
+
+    Threads come from `kernels._threads`: Numba's own `parallel=True` aborts under several calling
+    threads or after a fork. There is no `fastmath`, which would drop NaN handling and let a row's
+    score depend on its place in the batch.
+    """
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(_Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No writable folder for the cache, as in a read-only container.
+        return cast(_Function, numba.njit(**options)(function))
+
+
+class _FirstCompile(event.Listener):
+    """Explains the pause. Numba raises this event only when its cache has no answer."""
+
+    announced = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.announced and compiling.data["dispatcher"].__module__.startswith("tocsin."):
+            self.announced = True
+            logger.warning("Compiling kernels for this machine. Later runs reuse them.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompile())
