@@ -1,0 +1,158 @@
+"""Find the lag at which a series repeats itself.
+
+Each octave of lags is searched on its own, in the series less a moving mean of about that width.
+Trends, random walks and autoregressive noise keep no correlation at such a lag, so a peak of the
+autocorrelation that is past its sampling error (Bartlett 1946) and comes again is a period.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+
+from tocsin._types import Floats
+
+_MOST_ROWS = 2**15
+_MOST_COLUMNS = 32
+_LEAST_CYCLES = 3
+_LEAST_CORRELATION = 0.3
+_LEAST_DEVIATIONS = 4.2
+# A longer period replaces a shorter one if it repeats this much more of the variance.
+_LEAST_GAIN = 0.3
+
+
+def find_period(values: Floats) -> int | None:
+    """The period of one column or of most periodic columns, in rows. None if nothing repeats.
+
+    It needs three cycles, and more in noise. Missing values are allowed. Of a wide table it reads
+    32 evenly spaced columns.
+    """
+    table = np.asarray(values, dtype=np.float64)
+    table = table[:, None] if table.ndim == 1 else table
+    columns = table.T[:: max(1, -(-table.shape[1] // _MOST_COLUMNS))]
+    found = np.sort([period for period in map(column_period, columns) if period is not None])
+    if not len(found):
+        return None
+    agree = np.abs(np.log(found[:, None] / found)) < 0.05
+    return round(float(np.median(found[agree[agree.sum(axis=1).argmax()]])))
+
+
+def column_period(column: Floats) -> float | None:
+    """The period of one column, which need not be a whole number of rows."""
+    known = np.isfinite(column)
+    if known.sum() < 4 * _LEAST_CYCLES:
+        return None
+    column = column[known.argmax() : len(column) - known[::-1].argmax()]
+    period = _search(_tamed(column[-_MOST_ROWS:]))
+    if len(column) <= _MOST_ROWS or (period is not None and period < _MOST_ROWS / 16):
+        return period
+    # A long period shows only in the whole record, and there it needs no fine detail.
+    stride = -(-len(column) // _MOST_ROWS)
+    thinned = _search(_tamed(_block_means(column, stride)))
+    return period if thinned is None or thinned * stride < _MOST_ROWS / 32 else thinned * stride
+
+
+def _search(series: Floats) -> float | None:
+    # Spikes are clipped first, lest a few hide the period, then kept, lest they be the period.
+    for kept in (0.98, 1.0):
+        best = None
+        for period in _candidates(series, kept):
+            if best is None or _gain(series, best, period, kept) > _LEAST_GAIN:
+                best = period
+        if best is not None:
+            return best
+    return None
+
+
+def _candidates(series: Floats, kept: float) -> Iterator[float]:
+    """The lags at which the series repeats, shortest first, at most one for each octave."""
+    shortest, longest = 2, len(series) // _LEAST_CYCLES
+    while shortest <= longest:
+        width = shortest * 3 // 2
+        band = _moving_mean(_detrended(series, width), max(1, shortest // 8))
+        correlation = _autocorrelation(band, kept)
+        lags = np.arange(shortest, min(2 * shortest, longest, len(band) // 2 - 1) + 1)
+        height = correlation[lags]
+        peaks = lags[(height > correlation[lags - 1]) & (height >= correlation[lags + 1])]
+        if len(peaks):
+            lag = int(peaks[np.argmax(correlation[peaks] > correlation[peaks].max() - 0.1)])
+            if _repeats(correlation, lag, width):
+                yield _refined(correlation, lag)
+        shortest *= 2
+
+
+def _repeats(correlation: Floats, lag: int, width: int) -> bool:
+    height = min(float(correlation[lag]), 1 - 1e-9)
+    if height < _LEAST_CORRELATION or correlation[:lag].min() > 0:
+        return False
+    # A damped oscillation, such as second-order noise, soon fades.
+    later = lag * max(2, min(12, len(correlation) // 2) // lag)
+    if correlation[later - lag // 4 : later + lag // 4 + 1].max() < 0.6 * height:
+        return False
+    # Rows that count as one: at worst about half the width, which a random walk comes to.
+    memory = min(1 + 2 * float(np.sum(correlation[1:lag] ** 2)), 1 + 0.6 * width)
+    independent = (len(correlation) - lag) / memory
+    return bool(np.arctanh(height) * np.sqrt(max(independent - 1, 0)) > _LEAST_DEVIATIONS)
+
+
+def _refined(correlation: Floats, lag: int) -> float:
+    """The peak after k cycles places the period k times as precisely as the first does."""
+    period, cycles, reach = float(lag), 2, max(1, lag // 4)
+    while (centre := round(cycles * period)) + reach < 0.7 * len(correlation):
+        peak = centre - reach + int(correlation[centre - reach : centre + reach + 1].argmax())
+        if correlation[peak] < 0.6 * correlation[lag]:
+            break
+        period, cycles = peak / cycles, 2 * cycles
+    return period
+
+
+def _gain(series: Floats, shorter: float, longer: float, kept: float) -> float:
+    """The share of the variance that repeats at the longer period but not at the shorter."""
+    correlation = _autocorrelation(_detrended(series, round(longer)), kept)
+    multiples = shorter * np.arange(1, max(2, round(longer / shorter)))
+    heights = np.interp(np.r_[longer, multiples], np.arange(len(correlation)), correlation)
+    return float(heights[0] - heights[1:].mean())
+
+
+def _autocorrelation(series: Floats, kept: float) -> Floats:
+    """Pearson's correlation of the overlapping parts at each lag, about the overall mean."""
+    series = _clipped(series - series.mean(), kept)
+    size = next_fast_len(2 * len(series), real=True)
+    products = irfft(np.abs(rfft(series, size)) ** 2, size)[: len(series)]
+    head, tail = np.cumsum(series**2)[::-1], np.cumsum(series[::-1] ** 2)[::-1]
+    # The floor keeps the rounding error left by a straight line from counting as a signal.
+    return products / np.maximum(np.sqrt(head * tail), 1e-16 * len(series) + 1e-3 * head[0])
+
+
+def _clipped(series: Floats, kept: float) -> Floats:
+    limit = float(np.quantile(np.abs(series), kept))
+    clipped = series.clip(-limit, limit) if limit > 1e-8 else series
+    return clipped - clipped.mean()
+
+
+def _tamed(column: Floats) -> Floats:
+    """Within ±1 but for outliers, and with straight lines across the gaps."""
+    known = np.flatnonzero(np.isfinite(column))
+    if not len(known):
+        return np.zeros(len(column))
+    halves = column[known] / 2
+    deviations = halves - np.quantile(halves, 0.5, method="lower")
+    unit = np.quantile(np.abs(deviations), 0.999, method="lower") or np.abs(deviations).max() or 1.0
+    return np.interp(np.arange(len(column)), known, deviations.clip(-unit, unit) / unit)
+
+
+def _detrended(series: Floats, width: int) -> Floats:
+    trend = _moving_mean(series, width | 1)
+    return series[width // 2 : width // 2 + len(trend)] - trend
+
+
+def _moving_mean(series: Floats, width: int) -> Floats:
+    sums = np.r_[0.0, np.cumsum(series)]
+    return (sums[width:] - sums[:-width]) / width
+
+
+def _block_means(column: Floats, size: int) -> Floats:
+    blocks = column[: len(column) // size * size].reshape(-1, size)
+    known = np.isfinite(blocks)
+    with np.errstate(invalid="ignore"):
+        return np.sum(blocks / size, axis=1, where=known) / known.mean(axis=1)
