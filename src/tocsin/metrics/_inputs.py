@@ -1,0 +1,109 @@
+"""Labels, alarms and scores in one form, whatever type they came in."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tocsin._feedback import notice
+from tocsin._types import Bools, Floats, Ints
+from tocsin.errors import TocsinError
+
+NO_ANOMALY = "the labels hold no anomaly"
+NO_NORMAL = "the labels hold no normal row"
+NO_ALARM = "there is no alarm"
+
+
+def as_flags(values: ArrayLike, name: str) -> Bools:
+    array = _vector(values, name)
+    if array.dtype == np.bool_:
+        return array
+    flags = array == 1
+    if (wrong := ~flags & (array != 0)).any():
+        row = int(wrong.argmax())
+        hint = " For the output of predict, pass `predict(X) == -1`." if array[row] == -1 else ""
+        raise TocsinError(
+            f"The {name} must be 1 for an anomaly and 0 otherwise; "
+            f"position {row:,} holds {array[row]:g}.{hint}"
+        )
+    return flags
+
+
+def labels_and_alarms(labels: ArrayLike, alarms: ArrayLike) -> tuple[Bools, Bools]:
+    labels, alarms = as_flags(labels, "labels"), as_flags(alarms, "alarms")
+    _require_same_length(labels, alarms, "alarms")
+    return labels, alarms
+
+
+def labels_and_scores(labels: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floats]:
+    labels, scores = as_flags(labels, "labels"), _vector(scores, "scores").astype(float, copy=False)
+    _require_same_length(labels, scores, "scores")
+    if (missing := np.isnan(scores)).any():
+        raise TocsinError(
+            f"The score at position {missing.argmax():,} is missing. Fill missing scores with "
+            "-inf to rank them last, as tocsin.evaluate does."
+        )
+    return labels, scores
+
+
+def runs(flags: Bools) -> tuple[Ints, Ints]:
+    """The start and the stop (one past the end) of each maximal run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2].copy(), edges[1::2].copy()
+
+
+def one_class(labels: Bools) -> str | None:
+    """Why these labels cannot judge a ranking, if they cannot."""
+    if not labels.any():
+        return NO_ANOMALY
+    return NO_NORMAL if labels.all() else None
+
+
+def undefined(metric: str, reason: str) -> float:
+    """NaN, with a notice of the reason, which a float cannot carry."""
+    notice(f"{metric} is undefined: {reason}.")
+    return math.nan
+
+
+def share(part: float, whole: float) -> float:
+    return float(part / whole) if whole else math.nan
+
+
+def or_none(value: float) -> float | None:
+    """JSON has no NaN and no infinity."""
+    return float(value) if math.isfinite(value) else None
+
+
+def require_whole(name: str, value: object, least: int = 0, most: float = math.inf) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise TocsinError(f"{name} must be a whole number, {span}; got {value!r}.")
+
+
+def require_within(name: str, value: object, low: float, high: float) -> None:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise TocsinError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}.")
+
+
+def _vector(values: ArrayLike, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biuf":
+            array = array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise TocsinError(f"The {name} must be numbers or booleans ({error}).") from error
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        raise TocsinError(f"The {name} must be one value per row; got the shape {array.shape}.")
+    return array
+
+
+def _require_same_length(labels: Bools, other: np.ndarray, name: str) -> None:
+    if len(labels) != len(other):
+        raise TocsinError(f"There are {len(labels):,} labels but {len(other):,} {name}.")
