@@ -15,6 +15,7 @@ from tocsin._types import Floats
 _MOST_ROWS = 2**15
 _MOST_COLUMNS = 32
 _LEAST_CYCLES = 3
+_LEAST_SPIKES = 8
 _LEAST_CORRELATION = 0.3
 _LEAST_DEVIATIONS = 4.2
 # A longer period replaces a shorter one if it repeats this much more of the variance.
@@ -54,19 +55,20 @@ def column_period(column: Floats) -> float | None:
 
 def _search(series: Floats) -> float | None:
     # Spikes are clipped first, lest a few hide the period, then kept, lest they be the period.
-    for kept in (0.98, 1.0):
-        best = None
-        for period in _candidates(series, kept):
-            if best is None or _gain(series, best, period, kept) > _LEAST_GAIN:
+    for kept, cycles in ((0.98, _LEAST_CYCLES), (1.0, _LEAST_SPIKES)):
+        limits = np.quantile(series, [(1 - kept) / 2, (1 + kept) / 2])
+        tamed, best = _tamed(series.clip(*limits)), None
+        for period in _candidates(tamed, kept, cycles):
+            if best is None or _gain(tamed, best, period, kept) > _LEAST_GAIN:
                 best = period
         if best is not None:
             return best
     return None
 
 
-def _candidates(series: Floats, kept: float) -> Iterator[float]:
+def _candidates(series: Floats, kept: float, cycles: int) -> Iterator[float]:
     """The lags at which the series repeats, shortest first, at most one for each octave."""
-    shortest, longest = 2, len(series) // _LEAST_CYCLES
+    shortest, longest = 2, len(series) // cycles
     while shortest <= longest:
         width = shortest * 3 // 2
         band = _moving_mean(_detrended(series, width), max(1, shortest // 8))
@@ -76,14 +78,14 @@ def _candidates(series: Floats, kept: float) -> Iterator[float]:
         peaks = lags[(height > correlation[lags - 1]) & (height >= correlation[lags + 1])]
         if len(peaks):
             lag = int(peaks[np.argmax(correlation[peaks] > correlation[peaks].max() - 0.1)])
-            if _repeats(correlation, lag, width):
+            if _repeats(correlation, lag, width, _LEAST_CORRELATION if kept < 1 else 0.45):
                 yield _refined(correlation, lag)
         shortest *= 2
 
 
-def _repeats(correlation: Floats, lag: int, width: int) -> bool:
+def _repeats(correlation: Floats, lag: int, width: int, least: float) -> bool:
     height = min(float(correlation[lag]), 1 - 1e-9)
-    if height < _LEAST_CORRELATION or correlation[:lag].min() > 0:
+    if height < least or correlation[:lag].min() > 0:
         return False
     # A damped oscillation, such as second-order noise, soon fades.
     later = lag * max(2, min(12, len(correlation) // 2) // lag)
