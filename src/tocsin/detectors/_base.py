@@ -66,8 +66,6 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def anomaly_score(self, X: ArrayLike) -> Floats:
         """One score per row. Higher is stranger."""
-        if "calibration_" not in vars(self):
-            check_is_fitted(self, "calibration_")
         rows = Rows.of(self._validated(X, reset=False), in_time=self._needs_time)
         with thread_limit(self.n_jobs):
             return self._score_all(rows)
@@ -187,6 +185,8 @@ class Detector(OutlierMixin, BaseEstimator):
             return np.concatenate(parallel_map(score, blocks(len(rows), size)))
 
     def _validated(self, X: ArrayLike, *, reset: bool) -> Floats:
+        if not reset and "calibration_" not in vars(self):
+            check_is_fitted(self, "calibration_")
         if not reset and self._is_plain(X):
             return np.array(X, order="C", copy=None)
         try:

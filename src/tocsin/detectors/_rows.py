@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
+from tocsin.detectors._scaling import Scaling
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Rows:
     steps: Ints | None = None
     labels: Bools | None = None
     names: tuple[str, ...] | None = None
+    shared_scaling: Scaling | None = None
 
     @classmethod
     def of(
@@ -56,6 +58,10 @@ class Rows:
         """The rows themselves, without their history."""
         return self.values if self.steps is None else self.values[self.steps]
 
+    def scaling(self) -> Scaling:
+        """How to standardise: as the whole ensemble does, since a small sample would guess."""
+        return self.shared_scaling or Scaling.learn(self.table)
+
     def take(self, chosen: Ints | Bools | slice) -> Self:
         return replace(
             self,
@@ -81,7 +87,7 @@ class Rows:
 
     def viewed(self, values: Floats, names: tuple[str, ...] | None = None) -> Self:
         """The same rows in other columns."""
-        return replace(self, values=values, names=names)
+        return replace(self, values=values, names=names, shared_scaling=None)
 
 
 class Cause(NamedTuple):

@@ -1,0 +1,279 @@
+"""Exact nearest neighbours, in single precision.
+
+Queries that lie close together travel through a k-d tree as a packet of 32, one per lane, and skip
+a box only if it is too far for all of them. Where boxes never help, as in many dimensions, what
+remains is a register-blocked brute-force search. A query's answer never depends on its packet.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tocsin._feedback import progress
+from tocsin._types import Floats, Ints, Singles
+from tocsin.kernels._compile import kernel
+from tocsin.kernels._lanes import (
+    LANES,
+    add_magnitude,
+    add_square,
+    any_lane,
+    greater,
+    lesser,
+    load,
+    select,
+    splat,
+    store,
+)
+from tocsin.kernels._partition import home_leaves, partition
+from tocsin.kernels._threads import blocks, parallel_map
+from tocsin.registry import part
+
+_PACKET = 2 * LANES
+_GROUP = 4
+_ONE_LEAF = 512
+_PACKETS_PER_TASK = 64
+_FAR = np.float32(np.inf)
+_Int32s = NDArray[np.int32]
+
+
+class _Tree(NamedTuple):
+    points: Singles  # In leaf order, padded with infinities to whole groups.
+    ids: _Int32s
+    order: Ints
+    edges: Ints
+    boxes: Singles
+    axes: Ints
+    cuts: Singles
+
+
+class _Best(NamedTuple):
+    """A packet's running answer. Every array has one column per query."""
+
+    distances: Singles
+    positions: Ints  # Empty unless they were asked for.
+    bar: Singles  # A point matters only if it is nearer than this.
+    barred: _Int32s  # The first id that may not be a neighbour, and the one after the last.
+
+
+@part("neighbour_index")
+@dataclass(frozen=True)
+class NeighbourIndex:
+    """Reference points and their ids. The tree is rebuilt from them, never stored."""
+
+    points: Singles
+    ids: Ints
+    manhattan: bool
+
+    def __post_init__(self) -> None:
+        if self.points.ndim != 2 or not self.points.size or self.ids.shape != (len(self.points),):
+            raise ValueError("an index needs points, and one id for each")
+        if self.points.dtype != np.float32 or not np.isfinite(self.points).all():
+            raise ValueError("an index needs finite single-precision points")
+        vars(self)["_tree"] = self._grow_tree()
+
+    @classmethod
+    def of(cls, points: Floats, ids: Ints | None = None, *, manhattan: bool = False) -> Self:
+        ids = np.arange(len(points)) if ids is None else ids
+        return cls(np.ascontiguousarray(points, dtype=np.float32), ids, manhattan)
+
+    def distances(
+        self, queries: Floats | Singles, k: int, ids: Ints | None = None, radius: int = 0
+    ) -> Floats:
+        """Ascending distances to the `k` nearest points; infinite where there are no more.
+
+        Given the queries' `ids`, a point whose id is within `radius` of a query's is passed over.
+        """
+        return self._query(queries, k, ids, radius, with_positions=False)[0]
+
+    def neighbours(
+        self, queries: Floats | Singles, k: int, ids: Ints | None = None, radius: int = 0
+    ) -> tuple[Floats, Ints]:
+        """The same, with each neighbour's position in `points`. Ties go to the earlier point."""
+        return self._query(queries, k, ids, radius, with_positions=True)
+
+    def _query(
+        self, queries: Floats | Singles, k: int, ids: Ints | None, radius: int, *, with_positions: bool
+    ) -> tuple[Floats, Ints]:
+        if queries.shape[1] != self.points.shape[1] or k < 1:
+            raise ValueError(f"cannot find {k} neighbours of rows with {queries.shape[1]} columns")
+        tree, n = vars(self)["_tree"], len(queries)
+        singles = np.array(queries, dtype=np.float32, order="C")
+        barred = np.zeros((2, n), dtype=np.int32)
+        if ids is not None:
+            barred[0], barred[1] = ids - radius, ids + radius + 1
+        visits = np.arange(n)
+        if n > _PACKET and len(tree.axes) > 1:
+            visits = np.argsort(home_leaves(singles, tree.axes, tree.cuts))
+        distances = np.empty((n, k))
+        positions = np.empty((n, k if with_positions else 0), dtype=np.int64)
+
+        with progress("Finding neighbours", n) as advance:
+
+            def search(task: slice) -> None:
+                answer = (distances, positions)
+                _search(tree, bool(self.manhattan), singles, barred, visits[task], answer)
+                advance(task.stop - task.start)
+
+            parallel_map(search, blocks(n, _PACKET * _PACKETS_PER_TASK))
+        return distances, positions
+
+    def _grow_tree(self) -> _Tree:
+        n, width = self.points.shape
+        leaf_size = 64 if width <= 32 else 256
+        leaves = 1 if n <= _ONE_LEAF else 2 ** int(np.ceil(np.log2(n / leaf_size)))
+        groups = -(-n // _GROUP)
+        edges = np.arange(leaves + 1) * groups // leaves * _GROUP
+        order = np.arange(n)
+        boxes = np.zeros((2 * leaves, 2, width), dtype=np.float32)
+        axes, cuts = np.zeros(leaves, dtype=np.int64), np.zeros(leaves, dtype=np.float32)
+        partition(np.array(self.points, order="C"), order, edges, boxes, axes, cuts)
+        points = np.full((groups * _GROUP, width), _FAR)
+        points[:n] = self.points[order]
+        order = np.append(order, np.zeros(len(points) - n, dtype=np.int64))
+        return _Tree(points, self.ids[order].astype(np.int32), order, edges, boxes, axes, cuts)
+
+
+@kernel
+def _search(
+    tree: _Tree,
+    manhattan: bool,
+    queries: Singles,
+    barred: _Int32s,
+    visits: Ints,
+    answer: tuple[Floats, Ints],
+) -> None:
+    distances, positions = answer
+    width, k, leaves = queries.shape[1], distances.shape[1], len(tree.axes)
+    packet = np.empty((width, _PACKET), np.float32)
+    best = _Best(
+        np.empty((k, _PACKET), np.float32),
+        np.empty((positions.shape[1], _PACKET), np.int64),
+        np.empty((2, _PACKET), np.float32),
+        np.empty((2, _PACKET), np.int32),
+    )
+    pending = np.empty(64, np.int64)
+    for start in range(0, len(visits), _PACKET):
+        count = min(_PACKET, len(visits) - start)
+        for lane in range(_PACKET):
+            row = visits[start + min(lane, count - 1)]
+            for j in range(width):
+                packet[j, lane] = queries[row, j]
+            for rank in range(k):
+                best.distances[rank, lane] = _FAR
+            for rank in range(len(best.positions)):
+                best.positions[rank, lane] = 0
+            best.bar[0, lane] = _FAR if lane < count else 0
+            best.barred[0, lane], best.barred[1, lane] = barred[0, row], barred[1, row]
+
+        pending[0], depth = 1, 1
+        while depth:
+            depth -= 1
+            node = pending[depth]
+            if not _within_reach(tree.boxes, node, packet, best.bar, manhattan):
+                continue
+            if node >= leaves:
+                _scan_leaf(tree, node - leaves, packet, best, manhattan)
+            else:
+                nearer = 2 * node + (packet[tree.axes[node], count // 2] >= tree.cuts[node])
+                pending[depth], pending[depth + 1] = nearer ^ 1, nearer
+                depth += 2
+
+        for lane in range(count):
+            row = visits[start + lane]
+            for rank in range(k):
+                found = np.float64(best.distances[rank, lane])
+                distances[row, rank] = found if manhattan else np.sqrt(found)
+            for rank in range(len(best.positions)):
+                positions[row, rank] = best.positions[rank, lane]
+
+
+@kernel
+def _grown(total: Any, step: Any, manhattan: bool) -> Any:
+    return add_magnitude(total, step) if manhattan else add_square(total, step)
+
+
+@kernel
+def _within_reach(
+    boxes: Singles, node: int, packet: Singles, bar: Singles, manhattan: bool
+) -> bool:
+    """Rounding is monotone, so the gap to a box never exceeds the distance to a point inside."""
+    left = right = splat(np.float32(0))
+    for j in range(len(packet)):
+        low, high = splat(boxes[node, 0, j]), splat(boxes[node, 1, j])
+        a, b = load(packet, j * _PACKET), load(packet, j * _PACKET + LANES)
+        left = _grown(left, a - lesser(greater(a, low), high), manhattan)
+        right = _grown(right, b - lesser(greater(b, low), high), manhattan)
+    return any_lane(left < load(bar, 0)) or any_lane(right < load(bar, LANES))
+
+
+@kernel
+def _scan_leaf(tree: _Tree, leaf: int, packet: Singles, best: _Best, manhattan: bool) -> None:
+    """Four points against both halves of the packet: eight sums that stay in registers."""
+    points, ids, order = tree.points, tree.ids, tree.order
+    distances, positions, bar, barred = best
+    for i in range(tree.edges[leaf], tree.edges[leaf + 1], _GROUP):
+        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(np.float32(0))
+        row = np.uint64(i)  # Unsigned, which spares the check for a negative index.
+        for j in range(len(packet)):
+            a, b = load(packet, j * _PACKET), load(packet, j * _PACKET + LANES)
+            p0, p1 = splat(points[row, j]), splat(points[row + np.uint64(1), j])
+            p2, p3 = splat(points[row + np.uint64(2), j]), splat(points[row + np.uint64(3), j])
+            a0, b0 = _grown(a0, a - p0, manhattan), _grown(b0, b - p0, manhattan)
+            a1, b1 = _grown(a1, a - p1, manhattan), _grown(b1, b - p1, manhattan)
+            a2, b2 = _grown(a2, a - p2, manhattan), _grown(b2, b - p2, manhattan)
+            a3, b3 = _grown(a3, a - p3, manhattan), _grown(b3, b - p3, manhattan)
+
+        for half in range(0, _PACKET, LANES):
+            d0, d1, d2, d3 = (b0, b1, b2, b3) if half else (a0, a1, a2, a3)
+            if not any_lane(lesser(lesser(d0, d1), lesser(d2, d3)) < load(bar, half)):
+                continue
+            first, past = load(barred, half), load(barred, _PACKET + half)
+            d0, d1 = _allowed(d0, ids[i], first, past), _allowed(d1, ids[i + 1], first, past)
+            d2, d3 = _allowed(d2, ids[i + 2], first, past), _allowed(d3, ids[i + 3], first, past)
+            if len(positions):
+                for offset, found in enumerate((d0, d1, d2, d3)):
+                    if any_lane(found < load(bar, half)):
+                        store(bar, _PACKET + half, found)
+                        _insert(distances, positions, bar, half, order[i + offset])
+                continue
+            # Sorted insertion with no branch: each rank keeps the least and passes the rest on.
+            kept = d0
+            for at in range(half, distances.size, _PACKET):
+                kept = load(distances, at)
+                kept, d0 = lesser(kept, d0), greater(kept, d0)
+                kept, d1 = lesser(kept, d1), greater(kept, d1)
+                kept, d2 = lesser(kept, d2), greater(kept, d2)
+                kept, d3 = lesser(kept, d3), greater(kept, d3)
+                store(distances, at, kept)
+            store(bar, half, lesser(kept, load(bar, half)))
+
+
+@kernel
+def _allowed(distance: Any, point_id: np.int32, first: Any, past: Any) -> Any:
+    own = splat(point_id)
+    return select((own >= first) & (own < past), splat(_FAR), distance)
+
+
+@kernel
+def _insert(distances: Singles, positions: Ints, bar: Singles, half: int, position: int) -> None:
+    """Rank one point, whose distances wait in the second row of `bar`, for sixteen queries."""
+    last = len(distances) - 1
+    for lane in range(half, half + LANES):
+        found = bar[1, lane]
+        if not found < bar[0, lane]:
+            continue
+        rank = last + 1
+        while rank and (
+            found < distances[rank - 1, lane]
+            or (found == distances[rank - 1, lane] and position < positions[rank - 1, lane])
+        ):
+            rank -= 1
+            if rank < last:
+                distances[rank + 1, lane] = distances[rank, lane]
+                positions[rank + 1, lane] = positions[rank, lane]
+        if rank <= last:
+            distances[rank, lane], positions[rank, lane] = found, position
+            # Just above the last distance, since an earlier point wins a tie.
+            bar[0, lane] = distances[last, lane] * np.float32(1.000001) + np.float32(1e-37)
