@@ -1,0 +1,44 @@
+"""Logistic regression: the linear supervised baseline."""
+
+import numpy as np
+
+from tocsin._feedback import notice
+from tocsin._types import Floats
+from tocsin.detectors._predictive import design_matrix
+from tocsin.detectors._regression import check_ridge, fit_regression
+from tocsin.detectors._rows import Rows
+from tocsin.detectors._supervised import Supervised
+from tocsin.kernels._linear import project
+
+
+class Logistic(Supervised):
+    """The log-odds of an anomaly, linear in the columns (Cox 1958). Takes `fit(X, y)`.
+
+    It finds only what resembles the labelled anomalies.
+
+    Parameters:
+        ridge: Penalty on the squared coefficients of the standardised columns, as 1 / C in
+            scikit-learn. The default is none.
+
+    >>> X, y = [[0], [1], [2], [3], [4], [5], [6], [7]], [0, 0, 0, 0, 1, 0, 1, 1]
+    >>> Logistic(ridge=0.1).fit(X, y).predict([[0], [9]]).tolist()
+    [1, -1]
+    """
+
+    ridge: float = 0.0
+
+    def _learn(self, rows: Rows) -> None:
+        check_ridge(self.ridge)
+        labels = self._both_classes(rows)
+        fitted = fit_regression(
+            "binomial", rows.table, labels * 1.0, np.ones(len(rows)), self.ridge, bayesian=False
+        )
+        self.scaling_, self.coefficients_ = fitted.scaling, fitted.coefficients
+        if not self.ridge and ((self._score(rows) > 0) == labels).all():
+            notice(
+                "The labelled rows can be separated perfectly, so Logistic is surer than the "
+                "data allow. A `ridge` penalty, such as 1, tempers it."
+            )
+
+    def _score(self, rows: Rows) -> Floats:
+        return project(design_matrix(self.scaling_, rows.table), self.coefficients_[:, None])[:, 0]
