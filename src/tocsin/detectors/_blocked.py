@@ -1,33 +1,120 @@
-"""Fit on a series, and calibrate on contiguous blocks that the scorer did not see."""
+"""Fit on a series, and calibrate on contiguous blocks that the scorer did not see.
 
+This is hv-block cross-validation (Racine 2000). The cost is six fits and two passes of scoring,
+the second on a bounded sample.
+"""
+
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.base import clone
 
-from tocsin._feedback import collect_notices
-from tocsin._types import Floats
+from tocsin._feedback import collect_notices, notice, progress
+from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration._in_time import held_out_in_time
 from tocsin.calibration._rules import Calibration
 from tocsin.detectors._rows import Rows
+from tocsin.errors import TocsinError
+from tocsin.kernels._threads import parallel_map
 
 if TYPE_CHECKING:
     from tocsin.detectors._base import Detector
 
 _BLOCKS = 5
+# A longer block is sampled in unbroken stretches, which keep its bursts whole.
+_MOST_SCORED = 50_000
+_STRETCHES = 10
+# Found once, on the whole history, so that every twin is the same kind of scorer.
+_FOUND_IN_DATA = ("period", "window")
+# A block is named if it makes the threshold this many times as far above the median score.
+_DOMINANT = 3
 
 
 def fit_in_blocks(detector: "Detector", rows: Rows) -> tuple[Floats, Calibration]:
     """Fit `detector` in place. Returns its training scores and its calibration."""
-    assert detector.false_alarm_rate is not None
+    assert detector.false_alarm_rate is not None and rows.steps is not None
+    # A row with no value at all, such as one in a gap of the clock, is never judged.
+    known = np.flatnonzero(~np.isnan(rows.values).all(axis=1)[rows.steps])
+    if len(known) < 2:
+        raise TocsinError("A series needs at least 2 rows with a value to learn from.")
     detector._learn(rows)
-    gap = min(max(1, detector._warm_up), len(rows) // (2 * _BLOCKS))
-    positions = np.arange(len(rows))
-    unseen = []
-    with collect_notices(mute=True):
-        for block in np.array_split(positions, min(_BLOCKS, len(rows))):
-            twin = clone(detector)
-            twin._learn(rows.take((positions < block[0] - gap) | (positions > block[-1] + gap)))
-            unseen.append(twin._score_all(rows.take(block)))
+    blocks = np.array_split(known, min(_BLOCKS, len(known)))
+    gap = min(max(1, detector._warm_up), len(known) // (4 * _BLOCKS))
+    ranges = np.array([_column_ranges(rows.take(slice(b[0], b[-1] + 1))) for b in blocks])
+
+    with collect_notices(mute=True), progress("Calibrating", len(blocks)) as advance:
+
+        def score_unseen(index: int) -> Floats:
+            block = blocks[index]
+            seen = np.ones(len(rows), dtype=bool)
+            seen[max(0, block[0] - gap) : block[-1] + gap + 1] = False
+            twin = _twin(detector)
+            twin._learn(rows.take(seen))
+            stretches = (
+                rows.take(stretch).with_history(twin._history) for stretch in _sample(block)
+            )
+            scores = [twin._score_all(_at_rest(stretch, ranges, index)) for stretch in stretches]
+            advance(1)
+            return np.concatenate(scores)
+
+        unseen = parallel_map(score_unseen, range(len(blocks)))
+
     calibration = held_out_in_time(np.concatenate(unseen), detector.false_alarm_rate)
+    _name_dominant_block(unseen, blocks, calibration, len(rows))
     return detector._score_all(rows), calibration
+
+
+def _twin(detector: "Detector") -> "Detector":
+    twin = clone(detector)
+    for name in _FOUND_IN_DATA:
+        if name in vars(twin) and f"{name}_" in vars(detector):
+            setattr(twin, name, getattr(detector, f"{name}_"))
+    return twin
+
+
+def _sample(block: Ints) -> list[Ints]:
+    if len(block) <= _MOST_SCORED:
+        return [block]
+    length = _MOST_SCORED // _STRETCHES
+    return [part[:length] for part in np.array_split(block, _STRETCHES)]
+
+
+def _column_ranges(rows: Rows) -> Floats:
+    table = rows.table
+    return np.array([np.fmin.reduce(table), np.fmax.reduce(table)])
+
+
+def _at_rest(rows: Rows, ranges: Floats, index: int) -> Rows:
+    """`rows`, with each column that moves only in block `index` put back to its usual value.
+
+    The twin takes such a column for a constant and any change in it for a gross fault. The final
+    scorer does not, and one rare valve setting must not leave it deaf.
+    """
+    others = np.delete(ranges, index, axis=0)
+    low, high = np.fmin.reduce(others[:, 0]), np.fmax.reduce(others[:, 1])
+    resting: Bools = ~(low < high) & (ranges[index] != low).any(axis=0)
+    if not resting.any():
+        return rows
+    usual = np.where(np.isnan(low), ranges[index].mean(axis=0), low)
+    return replace(rows, values=np.where(resting & ~np.isnan(rows.values), usual, rows.values))
+
+
+def _name_dominant_block(
+    unseen: list[Floats], blocks: list[Ints], calibration: Calibration, length: int
+) -> None:
+    """One strange stretch of the history can raise the threshold above most faults."""
+    worst = int(
+        np.argmax([np.maximum(s - calibration.threshold, 0).sum() + s.max() for s in unseen])
+    )
+    rest = np.concatenate(unseen[:worst] + unseen[worst + 1 :])
+    if len(rest) < 100 or calibration.rate is None:
+        return
+    median, top = np.quantile(rest, [0.5, 1 - calibration.rate])
+    if min(calibration.threshold, unseen[worst].max()) - median > _DOMINANT * (top - median) > 0:
+        row = np.concatenate(_sample(blocks[worst]))[unseen[worst].argmax()]
+        notice(
+            f"The history near step {row + 1:,} of {length:,} is unlike the rest and has raised the "
+            "threshold a long way, so smaller faults will be missed. If that stretch was not "
+            "normal, label it or leave it out."
+        )

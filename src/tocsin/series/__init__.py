@@ -1,0 +1,7 @@
+"""Detectors that know about time. Each gives one score per step of one sensor or many."""
+
+from tocsin.series._autoregression import Autoregression
+from tocsin.series._monitor import Monitor
+from tocsin.series._period import find_period
+
+__all__ = ["Autoregression", "Monitor", "find_period"]

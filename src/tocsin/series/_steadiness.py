@@ -1,0 +1,57 @@
+"""How much a history says about where a signal will be later."""
+
+import numpy as np
+
+from tocsin._types import Floats
+
+_BLOCKS = 32
+# With this many looks, as much slow movement is still to come as has been seen.
+_ENOUGH_LOOKS = 20
+_MOST_UNSEEN = 50
+# A normal law's reach in a history of modest length, in deviations.
+_REACH = 3.5
+
+
+def unseen_range(deviations: Floats) -> Floats:
+    """For each column, the spread of the slow movement that the history was too short to show.
+
+    It is next to nothing for a signal that has often returned to its mean. It is many times the
+    range seen for a random walk or a trend, and in between for noise about a wandering mean.
+    """
+    slow, looks = _slow_movement(deviations)
+    share = np.minimum(slow**2 / (known_mean(deviations**2) + 1e-18), 1.0)
+    return slow * share * np.minimum((_ENOUGH_LOOKS / looks) ** 2, _MOST_UNSEEN)
+
+
+def _slow_movement(signal: Floats) -> tuple[Floats, Floats]:
+    """The spread of the means of 32 consecutive blocks, and how many independent looks they give.
+
+    Von Neumann's ratio (1941) gives their correlation r, hence 32 (1 − r) / (1 + r) looks: about
+    32 for noise, 3 for a random walk of any length and 0.1 for a trend.
+    """
+    starts = np.linspace(0, len(signal), min(_BLOCKS, len(signal)), endpoint=False).astype(int)
+    known = np.isfinite(signal)
+    sums = np.add.reduceat(np.where(known, signal, 0.0), starts)
+    counts = np.add.reduceat(known, starts)
+    means = np.where(counts > 0, sums / counts.clip(1), np.nan)
+    variance = known_mean((means - known_mean(means)) ** 2)
+    ratio = (known_mean(np.diff(means, axis=0) ** 2) + 2e-18) / (variance + 1e-18)
+    ratio = ratio.clip(1e-3, 3.0)
+    return np.sqrt(variance), (counts > 0).sum(axis=0).clip(1) * ratio / (4 - ratio)
+
+
+def known_mean(values: Floats) -> Floats:
+    """The mean of each column's known values, or 0 if it has none."""
+    known = values == values
+    return np.where(known, values, 0.0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+
+
+def tail_spread(errors: Floats) -> Floats:
+    """Each column's root mean square, or more if a normal law would not cover its extremes.
+
+    Otherwise one spiky sensor would use up the false alarms of all.
+    """
+    sizes = np.fmax(np.abs(errors), 0.0)
+    rank = len(sizes) - 1 - len(sizes) // 2_000
+    extreme = np.partition(sizes, rank, axis=0)[rank]
+    return np.maximum(np.sqrt(known_mean(errors**2)), extreme / _REACH)
