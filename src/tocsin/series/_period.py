@@ -11,6 +11,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from tocsin._types import Floats
+from tocsin.detectors._rows import Rows
 
 _MOST_ROWS = 2**15
 _MOST_COLUMNS = 32
@@ -31,11 +32,30 @@ def find_period(values: Floats) -> int | None:
     table = np.asarray(values, dtype=np.float64)
     table = table[:, None] if table.ndim == 1 else table
     columns = table.T[:: max(1, -(-table.shape[1] // _MOST_COLUMNS))]
-    found = np.sort([period for period in map(column_period, columns) if period is not None])
-    if not len(found):
+    return commonest(np.array([period for period in map(column_period, columns) if period]))
+
+
+def commonest(periods: Floats) -> int | None:
+    """The period that most of these agree on, or the shortest of several such."""
+    if not len(periods):
         return None
-    agree = np.abs(np.log(found[:, None] / found)) < 0.05
-    return round(float(np.median(found[agree[agree.sum(axis=1).argmax()]])))
+    periods = np.sort(periods)
+    first, past = np.searchsorted(periods, [periods / 1.05, periods * 1.05])
+    most = int((past - first).argmax())
+    return round(float(np.median(periods[first[most] : past[most]])))
+
+
+def learnable(rows: Rows) -> Floats:
+    """The record from the first training step to the last, with NaN for the rows left out.
+
+    A sparse sample of steps shows no period on its own, so it keeps the history between them.
+    """
+    assert rows.steps is not None
+    first = int(rows.steps.min())
+    span = rows.values[first : rows.steps.max() + 1]
+    chosen = np.zeros(len(span), dtype=bool)
+    chosen[rows.steps - first] = True
+    return np.where(chosen[:, None], span, np.nan) if 0.5 < chosen.mean() < 1 else span
 
 
 def column_period(column: Floats) -> float | None:
