@@ -8,10 +8,11 @@ from tocsin.errors import TocsinError
 if TYPE_CHECKING:
     from tocsin.api import detect, fit
     from tocsin.model import Model, Stream, events, load
+    from tocsin.tables._reading import read
     from tocsin.validation import evaluate
 
 __version__ = "0.1.0"
-__all__ = ["Model", "Stream", "TocsinError", "detect", "evaluate", "events", "fit", "load"]
+__all__ = ["Model", "Stream", "TocsinError", "detect", "evaluate", "events", "fit", "load", "read"]
 
 # Resolved on first use, so that `tocsin --help` imports no numerical library.
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "events": "model",
     "fit": "api",
     "load": "model",
+    "read": "tables._reading",
 }
 _PACKAGES = {
     "datasets", "deploy", "detectors", "ensembles", "metrics", "report", "series", "validation",

@@ -8,6 +8,8 @@ from contextvars import ContextVar
 Advance = Callable[[float], None]
 Display = Callable[[str, float | None], AbstractContextManager[Advance]]
 
+_MOST_KEPT = 1_000
+
 logger = logging.getLogger("tocsin")
 progress_display: ContextVar[Display | None] = ContextVar("progress_display", default=None)
 _listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
@@ -20,7 +22,7 @@ def notice(text: str) -> None:
     if not _muted.get() and not any(text in heard for heard in listeners):
         logger.warning(text)
     for heard in listeners:
-        if text not in heard:
+        if text not in heard and len(heard) < _MOST_KEPT:
             heard.append(text)
 
 

@@ -4,6 +4,7 @@ High scores come in bursts, so a series holds fewer independent extremes than it
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import betainc
@@ -38,9 +39,9 @@ def held_out_in_time(scores: Floats, rate: float) -> Calibration:
     if later_rate > _EXCESS * rate and chance < _CHANCE:
         notice(
             f"The history is unsteady: thresholds set on its earlier rows alarm on "
-            f"{100 * later_rate:.3g}% of its later rows, not {100 * rate:.3g}%. The final threshold "
-            "allows for those rows, but further change would raise false alarms again. Label any "
-            "faults in the history, or fit on one that covers every normal way of running."
+            f"{100 * later_rate:.3g}% of its later rows, not {100 * rate:.3g}%. The final "
+            "threshold allows for those rows, but further change would raise false alarms again. "
+            "Label any faults in the history, or fit on one that covers every way of running."
         )
     return replace(calibration, later_rate=later_rate)
 
@@ -64,16 +65,27 @@ def _calibrate(scores: Floats, rate: float) -> tuple[Calibration, float]:
     """The calibration, and how many independent rows would pin the rate down as well."""
     burst = burst_length(scores, rate)
     ordered = np.sort(thinned(scores))
-    # A rank counts the new row among the old ones. Here that row brings its burst along.
-    company = round((burst - 1) * len(ordered) / len(scores))
-    padded = np.r_[ordered, np.full(company, ordered[-1])]
-    law = Ranks(padded, float(len(padded)), Tail.fit(ordered))
+    law = _ranks_with_reserve(ordered, 1 + (burst - 1) * len(ordered) / len(scores))
     # Bursts of geometric length multiply the variance of a count by 2 × mean − 1.
     independent = 1 / (2 * (burst - 1) / len(scores) + 1 / len(ordered))
     interval = rate_interval(rate, independent)
     threshold = threshold_at(law, rate)
     calibration = Calibration("held_out", rate, threshold, law, len(ordered), "estimated", interval)
     return calibration, independent
+
+
+def _ranks_with_reserve(ordered: Floats, burst: float) -> Ranks:
+    """Ranks as if two more bursts had topped every score seen, at the heights the tail gives.
+
+    A conformal p-value counts the new row among the old ones, and here that row brings its burst.
+    The second is a margin, since later rows are never quite like earlier ones. It about halves the
+    rate while the history is too short to show it, and fades as the history grows.
+    """
+    tail, reserve = Tail.fit(ordered), round(2 * burst)
+    top = float(tail.hazard(ordered[-1]))
+    unseen = [tail.score_at(top + np.log(reserve / rank)) for rank in range(reserve - 1, 0, -1)]
+    padded = np.r_[ordered, np.maximum(unseen, ordered[-1])]
+    return Ranks(padded, float(len(padded)), tail)
 
 
 def _replay(scores: Floats, rate: float) -> tuple[float, float]:
@@ -83,7 +95,7 @@ def _replay(scores: Floats, rate: float) -> tuple[float, float]:
     """
     edges = np.linspace(0, len(scores), _BLOCKS + 1).astype(int)[_FIRST_LATER_BLOCK:]
     alarms = 0
-    for start, stop in zip(edges[:-1], edges[1:], strict=True):
+    for start, stop in pairwise(edges):
         earlier, _ = _calibrate(scores[:start], rate)
         alarms += int(earlier.alarms(scores[start:stop]).sum())
     later = len(scores) - edges[0]

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from tocsin._feedback import collect_notices, notice, progress
@@ -26,7 +27,9 @@ def fit_and_calibrate(detector: "Detector", rows: Rows, within: bool) -> tuple[F
     """Fit `detector` in place. Returns its training scores and its calibration."""
     if detector.calibration != "held_out" or within or detector._looks_ahead:
         scores = _learn_and_score(detector, rows)
-        calibration = _from_training_scores(detector, scores[_normal(rows)], rows.in_time)
+        if within and not detector._needs_time:
+            scores = _equal_for_equal_rows(rows.table, scores)
+        calibration = _from_training_scores(detector, scores[_normal(rows)])
     elif rows.in_time and not detector._supervised:
         scores, calibration = fit_in_blocks(detector, rows)
     else:
@@ -43,7 +46,7 @@ def fit_and_calibrate(detector: "Detector", rows: Rows, within: bool) -> tuple[F
     return scores, calibration
 
 
-def _from_training_scores(detector: "Detector", scores: Floats, in_time: bool) -> Calibration:
+def _from_training_scores(detector: "Detector", scores: Floats) -> Calibration:
     rate = detector.false_alarm_rate
     if detector.calibration == "sigma":
         return rules.three_sigma(scores)
@@ -84,7 +87,10 @@ def _with_unseen_scores(detector: "Detector", rows: Rows) -> tuple[Floats, Float
             twin = clone(detector)
             twin._learn(_without(rows, fold))
             advance(1)
-            return twin._score_all(rows.take(fold))
+            scores = twin._score_all(rows.take(fold))
+            if detector._supervised:  # With fewer normal rows to learn from, its odds ran high.
+                return scores + np.log1p(-len(fold) / len(normal))
+            return scores
 
         return scores, np.concatenate(parallel_map(score_fold, folds)), False
 
@@ -92,6 +98,14 @@ def _with_unseen_scores(detector: "Detector", rows: Rows) -> tuple[Floats, Float
 def _learn_and_score(detector: "Detector", rows: Rows) -> Floats:
     detector._learn(rows)
     return detector._score_all(rows)
+
+
+def _equal_for_equal_rows(values: Floats, scores: Floats) -> Floats:
+    """A sample may hold one of two equal rows, which is then a neighbour only of the other."""
+    fingerprints = pd.util.hash_pandas_object(pd.DataFrame(values + 0.0, copy=False), index=False)
+    return (
+        pd.Series(scores).groupby(fingerprints.to_numpy(), sort=False).transform("min").to_numpy()
+    )
 
 
 def _normal(rows: Rows) -> Ints:

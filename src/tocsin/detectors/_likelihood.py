@@ -32,7 +32,7 @@ class LikelihoodDetector(Detector):
         raise NotImplementedError
 
     @property
-    def _n_parameters(self) -> int:
+    def _n_parameters(self) -> float:
         raise NotImplementedError
 
 

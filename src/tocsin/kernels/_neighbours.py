@@ -94,7 +94,13 @@ class NeighbourIndex:
         return self._query(queries, k, ids, radius, with_positions=True)
 
     def _query(
-        self, queries: Floats | Singles, k: int, ids: Ints | None, radius: int, *, with_positions: bool
+        self,
+        queries: Floats | Singles,
+        k: int,
+        ids: Ints | None,
+        radius: int,
+        *,
+        with_positions: bool,
     ) -> tuple[Floats, Ints]:
         if queries.shape[1] != self.points.shape[1] or k < 1:
             raise ValueError(f"cannot find {k} neighbours of rows with {queries.shape[1]} columns")

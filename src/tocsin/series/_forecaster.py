@@ -75,7 +75,7 @@ class Forecaster:
             blind = without._from_own_past(levels, 0).errors(levels)
             factor = tail_spread(blind[steps]) / np.maximum(tail_spread(errors[steps]), 1.0)
             alone = replace(alone, unseasoned=np.maximum(factor, 1.0))
-        candidates = np.hstack([errors, _delayed(errors)])[steps]
+        candidates = np.hstack([errors, delayed(errors)])[steps]
         chosen = choose_partners(candidates, width, _PARTNERS)
         columns = np.where(chosen < 0, -1, chosen % width)
         cross = Ladder.learn(errors, errors, steps, columns, (chosen >= width).astype(np.int64))
@@ -88,7 +88,7 @@ class Forecaster:
     def partners(self) -> Ints:
         """For each sensor, those whose errors come with its own, best first, then −1."""
         cross = self.cross
-        used = (np.arange(cross.lags.shape[1]) < cross.lengths[:, None]) & (cross.lags == 0)
+        used = cross.in_use & (cross.lags == 0)
         order = np.argsort(~used, axis=1, kind="stable")
         return np.take_along_axis(np.where(used, cross.columns, -1), order, axis=1)
 
@@ -109,7 +109,7 @@ class Forecaster:
             seasonal = self.own.lengths > self.order + 1
             factor = np.where(cycles > 0, widening(cycles), self.unseasoned)
             spread *= np.where(seasonal, factor, 1.0)
-        return Expectation(_delayed(levels[start:])[first - start :] + change, spread)
+        return Expectation(delayed(levels[start:])[first - start :] + change, spread)
 
 
 def history_of(order: int | None, period: int | None) -> int:
@@ -120,14 +120,15 @@ def history_of(order: int | None, period: int | None) -> int:
 def _inputs(levels: Floats, start: int, period: int | None) -> tuple[Floats, Ints | None]:
     """Side by side from row `start`: levels, their changes, and the changes in earlier cycles."""
     recent = levels[start:]
-    blocks, cycles = [recent, recent - _delayed(recent)], None
+    blocks, cycles = [recent, recent - delayed(recent)], None
     if period:
         medians, cycles = seasonal_medians(levels, start, period, CYCLES)
-        blocks.append(medians - _delayed(medians))
+        blocks.append(medians - delayed(medians))
     return np.hstack(blocks), cycles
 
 
-def _delayed(values: Floats) -> Floats:
-    delayed = np.empty_like(values)
-    delayed[:1], delayed[1:] = np.nan, values[:-1]
-    return delayed
+def delayed(values: Floats) -> Floats:
+    """Each row's predecessor."""
+    before = np.empty_like(values)
+    before[:1], before[1:] = np.nan, values[:-1]
+    return before

@@ -41,11 +41,11 @@ class Gauge:
             raise ValueError("a gauge averages over at least one row")
 
     @classmethod
-    def learn(cls, signal: Floats, steps: Ints) -> Self:
+    def learn(cls, signal: Floats, steps: Ints, fitted: Floats | float = 0.0) -> Self:
         centre = known_mean(signal[steps])
         deviations = signal[steps] - centre
         spread = np.sqrt(known_mean(deviations**2) + FINEST**2)
-        unseen = unseen_range(deviations)
+        unseen = unseen_range(deviations, fitted)
         limit = _CLIP * np.hypot(spread, unseen)
         totals, counts = running_totals(signal, centre, limit)
         spreads = [np.hypot(np.maximum(tail_spread(deviations), spread), unseen)]

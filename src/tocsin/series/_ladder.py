@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tocsin._types import Floats, Ints
+from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels._ladder import forward_select, ladder_predict, ladder_products
 from tocsin.registry import part
 
@@ -64,6 +64,11 @@ class Ladder:
         criterion[:, :least] = 1e9 - terms[:least]
         criterion[(counts < _ROWS_PER_TERM * (terms + 1)) & (terms > 0)] = np.inf
         return cls(columns, lags, criterion.argmin(axis=1), weights, spreads)
+
+    @property
+    def in_use(self) -> Bools:
+        """Which of `columns` are terms, and not padding."""
+        return np.arange(self.columns.shape[1]) < self.lengths[:, None]
 
     def predict(self, inputs: Floats, first: int = 0) -> tuple[Floats, Floats]:
         """Expected values and spreads for the rows from `first` on."""

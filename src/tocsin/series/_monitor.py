@@ -10,18 +10,20 @@ from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.series._autoregression import checked_order, warm_up
 from tocsin.series._causes import culprits
-from tocsin.series._forecaster import Expectation, Forecaster, history_of
+from tocsin.series._forecaster import Expectation, Forecaster, delayed, history_of
 from tocsin.series._gauge import SPANS, Gauge
 from tocsin.series._ladder import Ladder
 from tocsin.series._season import choose_period, seasonal_swing, widening
 from tocsin.series._stretches import excerpt, learning_steps
 from tocsin.series._stuck import LONGEST_REST, StuckWatch
 
-_REACH = int(SPANS[-1]) - 1
+_REACH = int(SPANS[-1])
 # The checks that do not lean on other sensors.
 _ALONE = ("level", "season", "forecast", "stuck")
 # A rest this strange is the reason, even if the forecasts it spoils look stranger.
 _PLAINLY_STUCK = 5.0
+# A sensor wanders if its level is expected to spread this many times as far as it was seen to.
+_WANDERING = 10.0
 
 
 class _Reading(NamedTuple):
@@ -68,7 +70,11 @@ class Monitor(Detector):
         partners = self.forecaster_.partners()
         self.relations_ = Ladder.learn(levels, levels, steps, partners, np.zeros_like(partners))
         signals = _signals(levels, self._expectations(levels, 0))
-        self.gauges_ = {check: Gauge.learn(signal, steps) for check, signal in signals.items()}
+        self.gauges_ = {"level": Gauge.learn(signals.pop("level"), steps)}
+        wandering = self.gauges_["level"].spreads[0] > _WANDERING
+        fitted = {"relation": (wandering[partners] & self.relations_.in_use).sum(axis=1)}
+        for check, signal in signals.items():
+            self.gauges_[check] = Gauge.learn(signal, steps, fitted.get(check, 0.0))
         self.stuck_ = StuckWatch.learn(levels, steps)
 
     def _score(self, rows: Rows) -> Floats:
@@ -181,7 +187,9 @@ class Monitor(Detector):
 
 def _signals(levels: Floats, expectations: dict[str, Expectation]) -> dict[str, Floats]:
     signals = {check: expected.errors(levels) for check, expected in expectations.items()}
-    return {**signals, "noise": np.abs(signals["joint"])}
+    # The moving range ignores a run of like errors, such as follows a step. Its root is near normal.
+    signals["noise"] = np.sqrt(np.abs(signals["joint"] - delayed(signals["joint"])))
+    return signals
 
 
 def _unbroken(rows: Rows) -> bool:

@@ -8,17 +8,22 @@ _BLOCKS = 32
 # With this many looks, as much slow movement is still to come as has been seen.
 _ENOUGH_LOOKS = 20
 _MOST_UNSEEN = 50
+_PER_FITTED = 0.5
 # A normal law's reach in a history of modest length, in deviations.
 _REACH = 3.5
 
 
-def unseen_range(deviations: Floats) -> Floats:
+def unseen_range(deviations: Floats, fitted: Floats | float = 0.0) -> Floats:
     """For each column, the spread of the slow movement that the history was too short to show.
 
     It is next to nothing for a signal that has often returned to its mean. It is many times the
     range seen for a random walk or a trend, and in between for noise about a wandering mean.
+
+    The errors of a regression on `fitted` wandering sensors look steadier than they are (Engle and
+    Granger 1987), so their looks count for less.
     """
     slow, looks = _slow_movement(deviations)
+    looks /= 1 + _PER_FITTED * fitted
     share = np.minimum(slow**2 / (known_mean(deviations**2) + 1e-18), 1.0)
     return slow * share * np.minimum((_ENOUGH_LOOKS / looks) ** 2, _MOST_UNSEEN)
 

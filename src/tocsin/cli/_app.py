@@ -1,0 +1,66 @@
+"""Assemble the commands, and turn a user's mistake into a message."""
+
+import os
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from tocsin import __version__
+from tocsin.cli import _commands
+from tocsin.cli._output import complain, feedback_on_stderr
+from tocsin.errors import TocsinError
+
+_ORDER = ("demo", "detect", "fit", "score", "inspect", "validate", "evaluate", "audit", "benchmark")
+
+app = typer.Typer(
+    help="Find anomalies in tables and sensor series, at the false-alarm rate you ask for.",
+    epilog="Start with: tocsin demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tocsin {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+_names = [module.name.removeprefix("_") for module in pkgutil.iter_modules(_commands.__path__)]
+for _name in sorted(_names, key=lambda name: (*_ORDER, name).index(name)):
+    app.command(_name)(getattr(import_module(f"{_commands.__name__}._{_name}"), _name))
+
+
+def main() -> None:
+    # Leaving through an exception lets half-written files be removed.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    # OpenBLAS's idle threads spin, and take the cores from our own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with feedback_on_stderr():
+            app(prog_name="tocsin")
+    except TocsinError as error:
+        complain(str(error))
+    except OSError as error:
+        # Or Python would fail again, loudly, on flushing the same full or closed output at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        complain(f"{error.filename or 'Output'}: {error.strerror or error}.")
+    except MemoryError:
+        complain("Out of memory. Fit on a sample of the rows; `score` then takes any size.")

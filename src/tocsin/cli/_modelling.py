@@ -1,0 +1,83 @@
+"""The options that `fit`, `detect` and `score` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from tocsin.cli import _options as options
+from tocsin.errors import TocsinError
+
+
+@dataclass(frozen=True)
+class Modelling:
+    label: options.Label = None
+    anomaly_label: options.AnomalyLabel = None
+    time: options.Time = None
+    no_time: options.NoTime = False
+    row_order: options.RowOrder = False
+    by: options.By = None
+    columns: options.Columns = None
+    ignore: options.Ignore = None
+    false_alarm_rate: options.FalseAlarmRate = None
+    detector: Annotated[str, Option(metavar="NAME", help=options.DETECTOR_HELP)] = "auto"
+    calibration: options.Calibration = None
+    missing: options.Missing = "auto"
+    response: Annotated[
+        str | None, Option(metavar="COL", help="Judge this column, given the others.")
+    ] = None
+    family: Annotated[
+        str | None,
+        Option(
+            metavar="LAW",
+            help="The response's law: normal, gamma, poisson, negative_binomial, binomial or auto.",
+        ),
+    ] = None
+    trials: Annotated[
+        str | None, Option(metavar="COL", help="The number of trials, for a binomial response.")
+    ] = None
+    ridge: Annotated[
+        float | None, Option(metavar="X", help="A ridge penalty on the response's regression.")
+    ] = None
+    bayesian: Annotated[
+        bool, Option("--bayesian", help="Widen the response's limits where data is thin.")
+    ] = False
+    random_state: options.Seed = 0
+    n_jobs: options.Jobs = None
+
+    def keywords(self, frame: Any) -> dict[str, Any]:
+        """The arguments of `tocsin.fit` and `tocsin.detect`."""
+        passed = ("label", "anomaly_label", "by", "false_alarm_rate", "calibration", "missing")
+        return {name: getattr(self, name) for name in (*passed, "random_state", "n_jobs")} | {
+            "time": options.time_setting(self.time, self.no_time, self.row_order),
+            "columns": options.column_names(self.columns, frame),
+            "ignore": options.column_names(self.ignore, frame),
+            "detector": self._detector(frame),
+        }
+
+    def _detector(self, frame: Any) -> Any:
+        from tocsin.detectors import Conditional
+        from tocsin.tables._columns import find_column
+
+        names = ("response", "family", "trials", "ridge", "bayesian")
+        given = {name: getattr(self, name) for name in names if getattr(self, name)}
+        if not given:
+            return self.detector
+        if self.detector not in ("auto", "conditional"):
+            raise TocsinError(f"--{next(iter(given))} is for the detector 'conditional' only.")
+        columns = {key: find_column(frame, given[key]) for key in given.keys() & names[:3:2]}
+        return Conditional(**given | columns)
+
+
+@dataclass(frozen=True)
+class Events:
+    events: Annotated[
+        Path | None, Option(metavar="OUT", help="Write the alarms merged into events.")
+    ] = None
+    min_duration: Annotated[
+        str, Option(metavar="SPAN", help="The shortest event: rows, or a time such as 10min.")
+    ] = "1"
+    quiet_period: Annotated[
+        str, Option(metavar="SPAN", help="Alarms with no more than this between are one event.")
+    ] = "0"

@@ -1,0 +1,29 @@
+"""Outlier ensembles. Each takes any detector, other ensembles included."""
+
+from tocsin.ensembles._auto import AutoEnsemble
+from tocsin.ensembles._iterative_removal import IterativeRemoval
+from tocsin.ensembles._matrices import combine, normalise
+from tocsin.ensembles._mixed import Ensemble, Select
+from tocsin.ensembles._repeated import (
+    Bagging,
+    FeatureBagging,
+    NoiseInjection,
+    Parametric,
+    RotatedBagging,
+    VariableSubsampling,
+)
+
+__all__ = [
+    "AutoEnsemble",
+    "Bagging",
+    "Ensemble",
+    "FeatureBagging",
+    "IterativeRemoval",
+    "NoiseInjection",
+    "Parametric",
+    "RotatedBagging",
+    "Select",
+    "VariableSubsampling",
+    "combine",
+    "normalise",
+]

@@ -1,0 +1,71 @@
+"""A sequential ensemble: take the outliers out of the training rows, and look again."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+
+from tocsin._types import Floats
+from tocsin.calibration._pruning import CONSERVATIVE, pruned_law
+from tocsin.calibration._rules import thinned
+from tocsin.detectors import KNN
+from tocsin.detectors._adapter import adapted
+from tocsin.detectors._base import Detector, require_between, require_count
+from tocsin.detectors._rows import Rows
+from tocsin.ensembles._engine import Composite, learn_as_member
+
+
+class IterativeRemoval(Composite):
+    """Fit, drop the rows past a conservative limit, and refit (Barbará et al. 2003).
+
+    Outliers that hide each other come out a few at a time. Every round judges all the rows, so a
+    row can return and clean data does not wear away. `removed_` lists the rows left out at the end.
+
+    Parameters:
+        tail_probability: The share that clean data should lose.
+        max_share: Never drop more than this share of the rows.
+        max_rounds: Never refit more often than this.
+    """
+
+    detector: Any = None
+    _: KW_ONLY
+    tail_probability: float = CONSERVATIVE
+    max_share: float = 0.15
+    max_rounds: int = 10
+    random_state: int | None = 0
+
+    def _learn(self, rows: Rows) -> None:
+        require_between("tail_probability", self.tail_probability, 0, 0.1)
+        require_between("max_share", self.max_share, 0, 0.5)
+        require_count("max_rounds", self.max_rounds)
+        assert rows.ids is not None
+        # One seed for all rounds, or chance alone would keep changing the rows.
+        seed = self._rng().integers(2**31)
+        dropped = np.zeros(len(rows), dtype=bool)
+        for refits in range(self.max_rounds + 1):
+            self.detector_ = adapted(*self._templates())
+            learn_as_member(self.detector_, rows.take(~dropped), np.random.default_rng(seed))
+            self.removed_, self.n_rounds_ = rows.ids[dropped], refits
+            if refits == self.max_rounds:
+                break
+            scores = self.detector_._score_all(rows)
+            law, _ = pruned_law(thinned(scores), self.tail_probability)
+            cap = np.quantile(scores, 1 - self.max_share, method="higher")
+            strange = (law.p_values(scores) <= self.tail_probability) & (scores > cap)
+            if (strange == dropped).all():
+                break
+            dropped = strange
+
+    def _score(self, rows: Rows) -> Floats:
+        return self.detector_._score_all(rows)
+
+    def _templates(self) -> Sequence[Any]:
+        return [KNN() if self.detector is None else self.detector]
+
+    def _fitted(self) -> Sequence[Detector]:
+        return [self.detector_]
+
+    @property
+    def _expects_anomalies(self) -> bool:
+        return True

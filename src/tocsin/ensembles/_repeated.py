@@ -1,0 +1,125 @@
+"""Ensembles of one detector, repeated on different settings, columns or rows.
+
+All follow Aggarwal and Sathe (2015 and 2017), unless they name another source.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from tocsin.detectors import KNN
+from tocsin.detectors._base import require_between, require_count
+from tocsin.detectors._rows import Rows
+from tocsin.ensembles._engine import BaseEnsemble
+from tocsin.ensembles._views import Columns, Rotation, View
+from tocsin.errors import TocsinError
+
+
+class _Repeated(BaseEnsemble):
+    detector: Any = None
+    _: KW_ONLY
+    n_estimators: int = 20
+
+    def _templates(self) -> Sequence[Any]:
+        return [KNN() if self.detector is None else self.detector]
+
+    def _new_members(self, rng: np.random.Generator) -> Sequence[Any]:
+        require_count("n_estimators", self.n_estimators)
+        return [*self._templates()] * self.n_estimators
+
+
+class Parametric(_Repeated):
+    """Each member draws its parameters. With no ranges, only the seed differs.
+
+    Parameters:
+        ranges: For each parameter, a list of choices, or inclusive limits as the tuple
+            `(low, high)` or the mapping `{"low": ..., "high": ...}`.
+    """
+
+    ranges: Mapping[str, Any] | None = None
+
+    def _new_members(self, rng: np.random.Generator) -> Sequence[Any]:
+        ranges = sorted((self.ranges or {}).items())
+        members = [clone(template) for template in super()._new_members(rng)]
+        for name, options in ranges:
+            if name not in members[0].get_params():
+                raise TocsinError(f"{type(members[0]).__name__} has no parameter {name!r}.")
+            for member in members:
+                member.set_params(**{name: _drawn(name, options, rng)})
+        return members
+
+
+class FeatureBagging(_Repeated):
+    """Each member sees from half to all but one of the columns (Lazarevic and Kumar 2005)."""
+
+    def _draw_view(self, rows: Rows, rng: np.random.Generator) -> View:
+        fewest = math.ceil(rows.width / 2)
+        count = rng.integers(fewest, max(fewest, rows.width - 1), endpoint=True)
+        return Columns(np.sort(rng.choice(rows.width, count, replace=False)))
+
+
+class RotatedBagging(_Repeated):
+    """Each member sees the standardised rows along 2 + ⌈√d / 2⌉ random orthonormal directions."""
+
+    def _draw_view(self, rows: Rows, rng: np.random.Generator) -> View:
+        count = min(rows.width, 2 + math.ceil(math.sqrt(rows.width) / 2))
+        return Rotation(rows.scaling(), np.linalg.qr(rng.normal(size=(rows.width, count)))[0])
+
+
+class Bagging(_Repeated):
+    """Each member fits on rows drawn with replacement. No copy of a row is its neighbour."""
+
+    def _draw_rows(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        return rows.take(np.sort(rng.integers(len(rows), size=len(rows))))
+
+
+class VariableSubsampling(_Repeated):
+    """Each member fits on a sample of its own size, so the cost is linear in the rows.
+
+    Parameters:
+        min_samples, max_samples: The sizes are uniform between these.
+    """
+
+    _: KW_ONLY
+    min_samples: int = 50
+    max_samples: int = 1000
+
+    def _draw_rows(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        require_count("min_samples", self.min_samples, least=2)
+        require_count("max_samples", self.max_samples, least=self.min_samples)
+        size = rng.uniform(min(self.min_samples, len(rows)), min(self.max_samples, len(rows)))
+        return rows.at_most(math.ceil(size), rng)
+
+
+class NoiseInjection(_Repeated):
+    """Each member fits on rows with a little Gaussian noise added.
+
+    Parameters:
+        noise: Its size, as a share of each column's standard deviation.
+    """
+
+    _: KW_ONLY
+    noise: float = 0.05
+
+    def _draw_rows(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        require_between("noise", self.noise, 0)
+        noise = rng.normal(size=rows.values.shape) * self.noise * rows.scaling().spread
+        return replace(rows, values=rows.values + noise)
+
+
+def _drawn(name: str, options: Any, rng: np.random.Generator) -> Any:
+    if isinstance(options, Mapping) and set(options) == {"low", "high"}:
+        options = (options["low"], options["high"])
+    if isinstance(options, tuple) and [isinstance(end, Real) for end in options] == [True, True]:
+        low, high = sorted(options)
+        if isinstance(low, Integral) and isinstance(high, Integral):
+            return int(rng.integers(int(low), int(high), endpoint=True))
+        return float(rng.uniform(low, high))
+    if not isinstance(options, list | tuple | range) or not options:
+        raise TocsinError(f"The range of {name!r} must be a list of choices, or a low and a high.")
+    return options[rng.integers(len(options))]

@@ -1,0 +1,76 @@
+"""Causes, in words."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tocsin._types import Floats, Ints
+from tocsin.detectors._rows import Cause
+from tocsin.tables._schema import Category, Schema
+from tocsin.tables._values import as_text
+
+_LONGEST_LEVEL = 60
+
+
+def reasons(
+    schema: Schema, frame: pd.DataFrame, values: Floats, rows: Ints, causes: Sequence[list[Cause]]
+) -> list[str]:
+    """For each of `rows`, a text such as "temp2 = 371.2, expected 352 ± 3; flow = …"."""
+    owners = schema.owners.tolist()
+    levels = {
+        position: as_text(frame[column.name].iloc[rows]).to_pylist()
+        for position, column in enumerate(schema.columns)
+        if isinstance(column, Category) and len(rows)
+    }
+    texts = []
+    for at, (row, own) in enumerate(zip(rows.tolist(), causes, strict=True)):
+        parts: dict[int, str] = {}
+        for cause in own:
+            position = owners[cause.feature]
+            column = schema.columns[position]
+            if isinstance(column, Category):
+                first = owners.index(position)
+                indicator = cause.feature - first - 1
+                text = _of_category(
+                    column, levels[position][at], values[row, first], indicator, cause
+                )
+            else:
+                text = _of_number(column.name, float(values[row, cause.feature]), cause)
+            parts.setdefault(position, text)
+        texts.append("; ".join(parts.values()))
+    return texts
+
+
+def _of_number(name: str, observed: float, cause: Cause) -> str:
+    note = f" ({cause.note})" if cause.note else ""
+    if cause.limits is not None:
+        low, high = cause.limits
+        unit = (high - low) / 60
+        expected = f"{_rounded(low, unit)} to {_rounded(high, unit)}"
+    elif (unit := cause.spread / 2) > 0:
+        expected = f"{_rounded(cause.expected, unit)} ± {_rounded(cause.spread, unit)}"
+    else:
+        expected = _rounded(cause.expected, 0)
+        note = note or " (it never varied)"
+    return f"{name} = {_rounded(observed, unit / 10)}, expected {expected}{note}"
+
+
+def _of_category(column: Category, level: str, rarity: float, indicator: int, cause: Cause) -> str:
+    seen = f"{column.name} = {level[:_LONGEST_LEVEL]!r}"
+    likeliest = column.levels[indicator] if indicator >= 0 and cause.expected > 0 else level
+    if likeliest.lower() != level.lower():
+        seen += f", expected {likeliest[:_LONGEST_LEVEL]!r}"
+    count = round(math.exp(-rarity)) if math.isfinite(rarity) else 0
+    if count <= 1:
+        return f"{seen} (a new or one-off value)"
+    return f"{seen} (seen in {count / column.counts.sum():.1%} of training rows)"
+
+
+def _rounded(value: float, unit: float) -> str:
+    """`value`, down to the leading digit of `unit`."""
+    if not (0 < unit < math.inf and math.isfinite(value)):
+        return f"{value:.10g}"
+    places = -math.floor(math.log10(unit))
+    value = round(value, places) + 0.0
+    return f"{value:.{12 if abs(value) < 1e12 else 4}g}"

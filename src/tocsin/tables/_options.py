@@ -1,0 +1,37 @@
+"""What a user may say about a file, where it cannot be told from the file itself."""
+
+from dataclasses import dataclass
+
+from tocsin.errors import TocsinError
+
+MAX_COLUMNS = 5_000
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None means "work it out". `header_row` counts from 1, and 0 says there is none."""
+
+    encoding: str = "utf-8"
+    separator: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise TocsinError(f"--separator takes one character, tab or space: {self.separator!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise TocsinError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if (self.header_row or 0) < 0:
+            raise TocsinError("--header-row counts from 1. Use 0 for a file with no header.")
+
+    @property
+    def delimiter(self) -> str | None:
+        return _SEPARATOR_NAMES.get(self.separator or "", self.separator)
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise TocsinError(f"{width:,} columns is past the limit of {MAX_COLUMNS:,}.")

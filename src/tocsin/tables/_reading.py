@@ -1,0 +1,207 @@
+"""The one reader: any file, frame or array, as pandas frames in standard notation."""
+
+import gzip
+import itertools
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tocsin._feedback import progress
+from tocsin.errors import TocsinError
+from tocsin.tables._columns import checked_names, positional_names
+from tocsin.tables._delimited import line_batches, row_batches
+from tocsin.tables._layout import HEAD_ROWS, table_chunks, without_sum_row
+from tocsin.tables._notation import Notation
+from tocsin.tables._options import ReadOptions, check_width
+from tocsin.tables._values import typed
+from tocsin.tables._workbooks import WORKBOOK_SUFFIXES, sheet_rows
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+_PARQUET_CELLS = 2**20
+
+
+def read(
+    path: str | PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    separator: str | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    header_row: int | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read a file as every command does, with the command line's flags as keywords.
+
+    `fit`, `detect` and `score` take paths themselves. Use this when a file needs a setting.
+    """
+    return read_table(path, ReadOptions(encoding, separator, decimal, day_first, header_row, sheet))
+
+
+def read_table(source: Any, options: ReadOptions | None = None) -> pd.DataFrame:
+    """The whole of a path, "-", a frame, an Arrow table or an array. Its input is not changed."""
+    options = options or ReadOptions()
+    if not isinstance(source, str | PathLike):
+        return Notation(options.decimal, options.day_first).rewrite(_as_frame(source))
+    frame = pd.concat(read_chunks(source, options), ignore_index=True)
+    if Path(source).suffix.lower() in PARQUET_SUFFIXES:
+        return frame
+    return pd.DataFrame({name: typed(frame[name]) for name in frame}, copy=False)
+
+
+def read_chunks(
+    source: str | PathLike[str], options: ReadOptions | None = None, *, live: bool = False
+) -> Iterator[pd.DataFrame]:
+    """A file in chunks of bounded size; at least one. Cells of a text file stay text.
+
+    With `live`, rows come out as they arrive on a pipe.
+    """
+    options, path = options or ReadOptions(), Path(source)
+    name = "standard input" if source == "-" else str(path)
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        chunks = _standardised(_parquet_chunks(path), options)
+    elif path.suffix.lower() in WORKBOOK_SUFFIXES:
+        chunks = _workbook_chunks(path, options)
+    else:
+        chunks = _text_chunks(None if source == "-" else path, options, live)
+    try:
+        yield from chunks
+    except OSError as error:
+        raise TocsinError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except (TocsinError, pa.ArrowException, EOFError, zlib.error) as error:
+        raise TocsinError(f"Cannot read {name}. {error}") from error
+
+
+def _standardised(chunks: Iterator[pd.DataFrame], options: ReadOptions) -> Iterator[pd.DataFrame]:
+    notation, done = Notation(options.decimal, options.day_first), 0
+    for chunk in chunks:
+        chunk.index = pd.RangeIndex(done, done + len(chunk))
+        done += len(chunk)
+        yield notation.rewrite(chunk)
+
+
+def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
+    from pyarrow import parquet
+
+    with path.open("rb") as handle:
+        file = parquet.ParquetFile(handle, buffer_size=2**20, pre_buffer=False)
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+        batches = file.iter_batches(_PARQUET_CELLS // max(8, len(schema)), use_threads=False)
+        with progress(f"Reading {path.name}", rows) as advance:
+            for batch in batches if rows else [schema.empty_table()]:
+                yield _as_frame(batch)
+                advance(len(batch))
+
+
+def _workbook_chunks(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    chunks = table_chunks(iter([sheet_rows(path, options.sheet)]), options.header_row)
+    yield from without_sum_row(_standardised(chunks, options))
+
+
+def _text_chunks(path: Path | None, options: ReadOptions, live: bool) -> Iterator[pd.DataFrame]:
+    with ExitStack() as stack:
+        raw: Any = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
+        zipped = hasattr(raw, "peek") and raw.peek(2)[:2] == b"\x1f\x8b"
+        stream = gzip.GzipFile(fileobj=raw) if zipped else raw
+        size = path.stat().st_size if path and not zipped else None
+        advance = stack.enter_context(progress(f"Reading {path.name if path else 'input'}", size))
+
+        def read_block(most: int) -> bytes:
+            block = stream.read1(most) if live else stream.read(most)
+            advance(len(block))
+            return block
+
+        batches = line_batches(read_block, options.encoding)
+        head: list[str] = []
+        for batch in batches:
+            head += batch
+            if _is_json(head) or len(head) >= (2 if live else HEAD_ROWS) + (
+                options.header_row or 0
+            ):
+                break
+        if _is_json(head):
+            yield from _standardised(_json_chunks(itertools.chain([head], batches)), options)
+            return
+        rows = row_batches(head, batches, options.delimiter)
+        chunks = _standardised(table_chunks(rows, options.header_row, live=live), options)
+        yield from chunks if live else without_sum_row(chunks)
+
+
+def _is_json(lines: list[str]) -> bool:
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if first == "[" or first.startswith("[{"):
+        raise TocsinError("It is a JSON array. Save it as JSON Lines, with one object per line.")
+    return first.startswith("{")
+
+
+def _json_chunks(batches: Iterator[list[str]]) -> Iterator[pd.DataFrame]:
+    """A key that a line leaves out is a missing value."""
+    names: dict[str, None] = {}
+    numbers = itertools.count(1)
+    for batch in batches:
+        records = []
+        for line, number in zip(batch, numbers, strict=False):
+            try:
+                records += [{**json.loads(line)}] if line.strip() else []
+            except (ValueError, TypeError, RecursionError) as error:
+                raise TocsinError(f"Line {number:,} is not a JSON object ({error}).") from error
+        names |= dict.fromkeys(key for record in records for key in record)
+        check_width(len(names))
+        yield _as_frame(pd.DataFrame(records, columns=list(names)))
+
+
+def _as_frame(data: Any) -> pd.DataFrame:
+    """A pandas frame with text names. An index of dates becomes a column too."""
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        data = data.to_pandas(ignore_metadata=True, types_mapper=_keeping_integers)
+    elif isinstance(data, pd.Series):
+        data = data.to_frame("x0" if data.name is None else data.name)
+    elif isinstance(data, dict) or (isinstance(data, list) and data and isinstance(data[0], dict)):
+        data = pd.DataFrame(data)
+    elif isinstance(data, np.ndarray | list | tuple):
+        data = _array_frame(data)
+    elif not isinstance(data, pd.DataFrame):
+        return _as_frame(_foreign_table(data))
+    check_width(data.shape[1])
+    names = checked_names(data.columns)
+    if names != list(data.columns):
+        data = data.set_axis(names, axis=1)
+    if isinstance(data.index, pd.DatetimeIndex) and str(data.index.name or "index") not in names:
+        data = data.assign(**{str(data.index.name or "index"): data.index})
+    return data
+
+
+def _keeping_integers(kind: pa.DataType) -> Any:
+    """NumPy would turn integers with a gap into floats, and round the long ones."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+
+
+def _array_frame(data: Any) -> pd.DataFrame:
+    try:
+        frame = pd.DataFrame(data, copy=False)
+    except ValueError as error:
+        raise TocsinError(f"An array must have one or two dimensions. {error}") from error
+    named = getattr(getattr(data, "dtype", None), "names", None)
+    return frame if named else frame.set_axis(positional_names(frame.shape[1]), axis=1)
+
+
+def _foreign_table(data: Any) -> pa.Table:
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(data, allow_series=True)
+    except TypeError as error:
+        raise TocsinError(
+            f"Data must be a path, a frame, an Arrow table or an array, not {type(data).__name__}."
+        ) from error
+    if isinstance(frame, narwhals.Series):
+        frame = frame.to_frame()
+    return (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_arrow()

@@ -1,0 +1,65 @@
+"""Labels from a list of events, each with a start and an end."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tocsin._feedback import counted, listing, notice
+from tocsin._types import Bools
+from tocsin.errors import TocsinError
+from tocsin.tables._reading import ReadOptions, read_table
+from tocsin.tables._values import as_numbers, as_times, holds_dates
+from tocsin.validation._flaws import widened
+
+_STARTS = ("start", "begin", "from")
+_ENDS = ("end", "stop", "to", "until")
+
+
+def label_events(
+    events: Any, times: pd.Series | None, n_rows: int, options: ReadOptions | None = None
+) -> Bools:
+    """Mark the rows from each start to its end, both included. `times` must be in order.
+
+    Without `times`, starts and ends are positions, counted from 0.
+    """
+    if isinstance(events, list | tuple):
+        events = pd.DataFrame(events, columns=["start", "end"])
+        if events.empty:
+            return np.zeros(n_rows, bool)
+    bounds = _start_and_end(read_table(events, options))
+    dated = times is not None and times.dtype.kind == "M"
+    if holds_dates(bounds[0]) and not dated:
+        raise TocsinError("The events are dates, but the data has none. Name them with --time.")
+    if times is None or dated != holds_dates(bounds[0]):
+        notice("The events' starts and ends are read as row positions, from 0, both included.")
+        times, dated = pd.Series(np.arange(n_rows)), False
+
+    first, last = (np.asarray(as_times(one) if dated else as_numbers(one)) for one in bounds)
+    if (wrong := ~(first <= last)).any():
+        at = int(wrong.argmax())
+        raise TocsinError(
+            f"Event {at + 1:,} needs a start, and an end that is no earlier; "
+            f"it has {listing(one.iloc[at] for one in bounds)}."
+        )
+    clock = times.to_numpy()
+    starts, stops = np.searchsorted(clock, first), np.searchsorted(clock, last, "right")
+    if (empty := starts == stops).any():
+        notice(
+            f"No row falls in {counted(int(empty.sum()), 'event')} of {len(empty):,}, "
+            f"such as the one that starts at {bounds[0].iloc[empty.argmax()]}."
+        )
+    return widened(starts, stops, 0, n_rows)
+
+
+def _start_and_end(table: pd.DataFrame) -> list[pd.Series]:
+    """The columns named like a start and an end, or else the only two."""
+    words = {column: set(str(column).lower().replace("_", " ").split()) for column in table}
+    named = [[one for one in table if words[one] & set(names)] for names in (_STARTS, _ENDS)]
+    if all(len(found) == 1 for found in named):
+        return [table[found[0]] for found in named]
+    if table.shape[1] != 2:
+        raise TocsinError(
+            f"The events need a 'start' and an 'end' column; there are {listing(table.columns)}."
+        )
+    return [table.iloc[:, 0], table.iloc[:, 1]]
