@@ -1,0 +1,35 @@
+import json
+import signal
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from tocsin.cli import main
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch, tmp_path):
+    """Run the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(*arguments):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["tocsin", *map(str, arguments)])
+        with pytest.raises(SystemExit) as leaving:
+            main()
+        return Run(leaving.value.code or 0, *capfd.readouterr())
+
+    return run
