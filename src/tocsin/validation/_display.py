@@ -1,7 +1,7 @@
 """Frames as aligned text for people, and as plain values for JSON."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,27 @@ import pandas as pd
 from rich.cells import cell_len
 
 
-def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """A table whose first `left` columns are flush left, and the others flush right."""
+def aligned(rows: Sequence[Sequence[str]], left: Collection[int] = (0,)) -> str:
+    """A table whose columns at `left` are flush left, and the others flush right."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def padded(at: int, cell: str) -> str:
         padding = " " * (widths[at] - cell_len(cell))
-        return cell + padding if at < left else padding + cell
+        return cell + padding if at in left else padding + cell
 
     return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows)
+
+
+def tabulated(frame: pd.DataFrame, formats: Mapping[str, str] | None = None) -> str:
+    """Floats to three places, unless `formats` says otherwise. A column headed "" is flush left."""
+
+    def cell(value: object, column: str) -> str:
+        form = (formats or {}).get(column, ".3f")
+        return figure(value, form) if isinstance(value, float) else str(value)
+
+    rows = [[str(name), *map(cell, row, frame.columns)] for name, *row in frame.itertuples()]
+    headings = ["", *map(str, frame.columns)]
+    return aligned([headings, *rows], left=[at for at, text in enumerate(headings) if not text])
 
 
 def figure(value: float, form: str = ".4f") -> str:
@@ -36,4 +48,6 @@ def plain(value: Any) -> Any:
         return plain(value.item())
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
-    return value
+    if isinstance(value, pd.Timestamp):
+        return value.isoformat()
+    return None if value is pd.NaT or value is pd.NA else value

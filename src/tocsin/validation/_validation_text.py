@@ -133,7 +133,7 @@ def _selected(result: "Validation") -> str:
         chosen = result.folds_of(name)["selected"].dropna()
         counts = Counter(column for columns in chosen for column in columns).most_common()
         rows.append([name, ", ".join(f"{listing([column])} {n}" for column, n in counts)])
-    return aligned(rows, left=2)
+    return aligned(rows, left=(0, 1))
 
 
 def _undefined(result: "Validation") -> list[str]:
