@@ -1,12 +1,24 @@
 """How far a detector can be trusted: inspection, column selection, cross-validation, evaluation."""
 
+from tocsin.validation._audit import audit
+from tocsin.validation._benchmark import benchmark
 from tocsin.validation._collinearity import vif
+from tocsin.validation._evaluation import evaluate
+from tocsin.validation._findings import Audit
+from tocsin.validation._leaderboard import Benchmark
+from tocsin.validation._scorecard import Evaluation
 from tocsin.validation._validation_result import Validation
 from tocsin.validation._why_it_works import bias_variance, member_auroc
 
 __all__ = [
+    "Audit",
+    "Benchmark",
+    "Evaluation",
     "Validation",
+    "audit",
+    "benchmark",
     "bias_variance",
+    "evaluate",
     "member_auroc",
     "vif",
 ]

@@ -8,7 +8,8 @@ import pandas as pd
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Bools
 from tocsin.errors import TocsinError
-from tocsin.tables._reading import ReadOptions, read_table
+from tocsin.tables._options import ReadOptions
+from tocsin.tables._reading import read_table
 from tocsin.tables._values import as_numbers, as_times, holds_dates
 from tocsin.validation._flaws import widened
 
@@ -19,15 +20,19 @@ _ENDS = ("end", "stop", "to", "until")
 def label_events(
     events: Any, times: pd.Series | None, n_rows: int, options: ReadOptions | None = None
 ) -> Bools:
-    """Mark the rows from each start to its end, both included. `times` must be in order.
+    """Mark the rows from each start to its end, both included.
 
     Without `times`, starts and ends are positions, counted from 0.
     """
     if isinstance(events, list | tuple):
-        events = pd.DataFrame(events, columns=["start", "end"])
-        if events.empty:
-            return np.zeros(n_rows, bool)
+        if any(np.shape(event) != (2,) for event in events):
+            raise TocsinError("Each event must be a pair: its start and its end.")
+        events = pd.DataFrame(list(events), columns=["start", "end"])
+    # The events are a file of their own, so only what is said of notation carries over.
+    options = options and ReadOptions(options.encoding, None, options.decimal, options.day_first)
     bounds = _start_and_end(read_table(events, options))
+    if bounds[0].empty:
+        return np.zeros(n_rows, bool)
     dated = times is not None and times.dtype.kind == "M"
     if holds_dates(bounds[0]) and not dated:
         raise TocsinError("The events are dates, but the data has none. Name them with --time.")
@@ -42,14 +47,17 @@ def label_events(
             f"Event {at + 1:,} needs a start, and an end that is no earlier; "
             f"it has {listing(one.iloc[at] for one in bounds)}."
         )
-    clock = times.to_numpy()
+    order = np.argsort(times.to_numpy(), kind="stable")
+    clock = times.to_numpy()[order]
     starts, stops = np.searchsorted(clock, first), np.searchsorted(clock, last, "right")
     if (empty := starts == stops).any():
         notice(
             f"No row falls in {counted(int(empty.sum()), 'event')} of {len(empty):,}, "
             f"such as the one that starts at {bounds[0].iloc[empty.argmax()]}."
         )
-    return widened(starts, stops, 0, n_rows)
+    labels = np.empty(n_rows, bool)
+    labels[order] = widened(starts, stops, 0, n_rows)
+    return labels
 
 
 def _start_and_end(table: pd.DataFrame) -> list[pd.Series]:

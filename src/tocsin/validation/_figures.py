@@ -9,8 +9,9 @@ from tocsin import metrics
 from tocsin._feedback import collect_notices, progress
 from tocsin._types import Bools, Floats
 from tocsin.metrics._adjusted import adjusted_scores
-from tocsin.metrics._inputs import one_class
+from tocsin.metrics._inputs import one_class, require_whole
 from tocsin.metrics._ranking import Ranking
+from tocsin.metrics._volume import MAX_WINDOW
 
 TITLES = {
     "vus_pr": "VUS-PR",
@@ -34,6 +35,7 @@ TITLES = {
     "false_alarm_runs": "False-alarm runs",
 }
 OF_RANKING = tuple(TITLES)[:6]
+OF_POINTS = tuple(TITLES)[4:10]
 LOWER_IS_BETTER = ("false_alarm_rate", "mean_delay", "false_alarm_runs")
 _MOST_DRAWS = 20
 _DRAWN_ROWS = 2_000_000
@@ -47,6 +49,12 @@ class Yardstick:
     window: int = 100
     thresholds: int | None = None
     delay: int = 10
+
+    def __post_init__(self) -> None:
+        require_whole("window", self.window, most=MAX_WINDOW)
+        require_whole("delay", self.delay)
+        if self.thresholds is not None:
+            require_whole("thresholds", self.thresholds, least=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,16 +83,14 @@ def measure(labels: Bools, scores: Floats, alarms: Bools | None, yardstick: Yard
         return metrics.point_adjusted_f1(labels, own, delay=delay)
 
     points = metrics.point_metrics(labels, alarms, scores)
-    values = {name: getattr(points, name) for name in TITLES if hasattr(points, name)}
+    values = {name: getattr(points, name) for name in OF_POINTS}
     if not yardstick.in_time:
         return Figures(values, alarms, threshold, None)
 
     with collect_notices(mute=True):  # The caller says once why figures are undefined.
         volume = metrics.vus(labels, scores, yardstick.window, yardstick.thresholds)
-        ranges, events = (
-            metrics.range_metrics(labels, alarms),
-            metrics.event_metrics(labels, alarms),
-        )
+        ranges = metrics.range_metrics(labels, alarms)
+        events = metrics.event_metrics(labels, alarms)
         values |= {
             "vus_pr": volume.pr,
             "vus_roc": volume.roc,

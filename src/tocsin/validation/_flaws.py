@@ -25,6 +25,10 @@ class Finding:
     flawed: bool
     detail: str
 
+    @property
+    def verdict(self) -> str:
+        return "undefined" if np.isnan(self.figure) else "flawed" if self.flawed else "sound"
+
 
 def triviality(sensors: dict[str, Floats], labels: Bools) -> Finding:
     """The largest share of the events that one line of code ranks above every normal row."""

@@ -1,24 +1,18 @@
-"""Benchmark folders as their authors publish them, each with its training split."""
+"""Recognise benchmark folders as their authors publish them."""
 
 import json
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from tocsin._feedback import counted, listing, notice
-from tocsin._types import Floats
 from tocsin.errors import TocsinError
-from tocsin.tables._columns import find_column
-from tocsin.tables._labels import read_labels
-from tocsin.tables._reading import ReadOptions, read_table
-from tocsin.tables._values import as_times
-from tocsin.validation._event_times import label_events
-from tocsin.validation._labelled import Labelled, read_labelled
+from tocsin.tables._reading import read_table
+from tocsin.tables._values import as_text
+from tocsin.validation._journal import JOURNAL
 
 SPLITS = {
     "NAB": "the probation (the first 15%, at most 750 rows) trains, and the rest is judged",
@@ -30,13 +24,18 @@ SPLITS = {
     "ADBench": "a stratified 70% of a table trains, and the rest is judged",
     "plain": "a file named train trains for those beside it; otherwise there is no split",
 }
-_TSB_AD = re.compile(r"\d+_.+_id_\d+_(?P<domain>[^_]+)_tr_(?P<train>\d+)_1st_\d+\.csv")
-_UCR = re.compile(r".*UCR_Anomaly_(?P<name>.+)_(?P<train>\d+)_(?P<begin>\d+)_(?P<end>\d+)\.txt")
+TSB_AD_NAME = re.compile(r"\d+_.+_id_\d+_(?P<domain>[^_]+)_tr_(?P<train>\d+)_1st_\d+\.csv")
+UCR_NAME = re.compile(r".*UCR_Anomaly_(?P<name>.+)_(?P<train>\d+)_(?P<begin>\d+)_(?P<end>\d+)\.txt")
 _NAB_WINDOWS = Path("labels", "combined_windows.json")
 _SKAB_HEADER = b"datetime;Accelerometer1RMS;"
 _TIMEEVAL_HEADER = b"collection_name,dataset_name,train_path,test_path"
-_OWN_HEADERS = (b"file,domain,detector,", b"file_name")
 _TABLES = (".csv", ".tsv", ".parquet", ".csv.gz")
+# Names of a test file, each with those of its training file, the better first.
+_TRAINS_FOR = {
+    ".test.out": [".train.out"],
+    ".test.csv": [".train.csv"],
+    "test.csv": ["train_no_anomaly.csv", "train_anomaly.csv", "train.csv"],
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def find_cases(source: str | Path) -> list[Case]:
     taken = {path for case in cases for path in (case.path, case.train_path)}
     others = [case for path in paths if path not in taken and (case := _by_name(root, path))]
     training = {case.train_path for case in others}
-    cases += [case for case in others if case.path not in training]
+    cases += [case for case in others if case.path not in training and not _trains(case)]
     published = [case for case in cases if case.layout != "plain"]
     if published and (strays := [case.name for case in cases if case.layout == "plain"]):
         layout = Counter(case.layout for case in published).most_common(1)[0][0]
@@ -77,17 +76,100 @@ def find_cases(source: str | Path) -> list[Case]:
     return sorted(published or cases, key=lambda case: case.name)
 
 
-def load_case(case: Case, seed: int = 0, **columns: object) -> Labelled:
-    """`columns` go to `read_labelled` for a plain file. `seed` draws a table's split."""
-    if case.layout == "ADBench":
-        return _adbench(case.path, seed)
-    if case.layout == "UCR":
-        return _ucr(case.path)
-    test = _read(case, case.path, columns)
-    if case.train_path is not None:
-        return test.after(_read(case, case.train_path, columns | {"unlabelled_ok": True}))
-    if case.layout == "TSB-AD":
-        return test.split_at(int(_parts(_TSB_AD, case.path)["train"]), judge_training=True)
-    if case.layout == "NAB":
-        return test.split_at(min(len(test.labels) * 15 // 100, 750))
-    return test.split_at(400) if case.layout == "SKAB" else test
+def _visible_files(top: Path) -> list[Path]:
+    """Hidden files, what macOS adds to a zip, and a benchmark's own results are not data."""
+    found = []
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if not name.startswith((".", "__MACOSX"))]
+        if JOURNAL not in names:
+            found += [Path(folder, name) for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.is_file())
+
+
+def _nab(root: Path, paths: list[Path]) -> Iterator[Case]:
+    """NAB keeps its labels apart, in labels/ beside data/. Any part of the tree may be given."""
+    homes = [root, *root.parents[:2]]
+    if (home := next((one for one in homes if (one / _NAB_WINDOWS).is_file()), None)) is None:
+        return
+    try:
+        listed = json.loads((home / _NAB_WINDOWS).read_bytes())
+        windows = {home / "data" / name: tuple(map(tuple, own)) for name, own in listed.items()}
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise TocsinError(f"{home / _NAB_WINDOWS} is not NAB's list of windows: {error}") from error
+    for path in paths:
+        if path in windows:
+            yield Case(_name(root, path), path.parent.name, "NAB", path, windows=windows[path])
+
+
+def _timeeval_index(root: Path, paths: list[Path]) -> Iterator[Case]:
+    """An index lists every collection, though most people download only some."""
+    for index in (path for path in paths if path.name == "datasets.csv"):
+        if not _header(index).startswith(_TIMEEVAL_HEADER):
+            continue
+        table = read_table(index)
+        rows = zip(*(as_text(table[name]).to_pylist() for name in table.columns[:4]), strict=True)
+        cases: dict[Path, Case] = {}
+        # GutenTAG lists a series once for each kind of learning; its clean training file wins.
+        for domain, _, train, test in sorted(
+            rows, key=lambda row: ("no_anomaly" in row[2], row[2])
+        ):
+            path, train_path = index.parent / test, index.parent / train if train else None
+            cases[path] = Case(_name(root, path), domain, "TimeEval", path, train_path)
+        present = set(paths)
+        if absent := [case.name for path, case in cases.items() if path not in present]:
+            notice(
+                f"{_name(root, index)} lists {counted(len(absent), 'file')} that the folder does "
+                f"not hold: {listing(absent, 2)}."
+            )
+        yield from (case for path, case in cases.items() if path in present)
+
+
+def _by_name(root: Path, path: Path) -> Case | None:
+    """The layout that a file's own name or header shows."""
+    name, domain = _name(root, path), path.parent.name
+    if parts := TSB_AD_NAME.fullmatch(path.name):
+        return Case(name, parts["domain"], "TSB-AD", path)
+    if parts := UCR_NAME.fullmatch(path.name):
+        source = re.sub(r"^(DISTORTED|NOISE)|\d+$", "", parts["name"])
+        return Case(name, source or domain, "UCR", path)
+    if path.suffix == ".npz":
+        return Case(name, domain, "ADBench", path)
+    if path.suffix == ".out":
+        return Case(name, domain, "TSB-UAD", path, _paired(path))
+    if not path.name.lower().endswith(_TABLES):
+        return None
+    header = _header(path)
+    if header.startswith(_SKAB_HEADER):
+        return Case(name, domain, "SKAB", path)
+    if header.startswith(_TIMEEVAL_HEADER):
+        return None
+    paired = path.name.endswith(("test.csv", "train.csv", "_anomaly.csv"))
+    if paired and header.startswith(b"timestamp,") and header.endswith(b",is_anomaly"):
+        return Case(name, domain, "TimeEval", path, _paired(path))
+    trains = (path.with_name(f"train{suffix}") for suffix in _TABLES)
+    return Case(name, domain, "plain", path, next(filter(Path.is_file, trains), None))
+
+
+def _paired(path: Path) -> Path | None:
+    for test, trains in _TRAINS_FOR.items():
+        if path.name.endswith(test):
+            others = [path.with_name(path.name.removesuffix(test) + train) for train in trains]
+            return next((other for other in others if other.is_file()), None)
+    return None
+
+
+def _trains(case: Case) -> bool:
+    """GutenTAG writes two training files for a series, of which one is used."""
+    return case.layout == "TimeEval" and case.path.name in _TRAINS_FOR["test.csv"]
+
+
+def _header(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.readline(2**17).strip()
+    except OSError:
+        return b""  # Reading it in full will fail too, and be reported as that file's failure.
+
+
+def _name(root: Path, path: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()

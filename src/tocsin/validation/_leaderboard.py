@@ -10,9 +10,10 @@ from scipy import stats
 
 from tocsin._feedback import counted
 from tocsin.metrics._inputs import or_none
-from tocsin.tables._writing import write_table
+from tocsin.tables._writing import all_or_nothing, write_table
+from tocsin.validation._display import aligned, figure, plain
 from tocsin.validation._figures import TITLES
-from tocsin.validation._printing import records, tabulated
+from tocsin.validation._scorecard import figure_text
 
 CHANCE = "chance"
 _SIGNIFICANCE = 0.05
@@ -68,9 +69,10 @@ class Benchmark:
     def write(self, folder: str | Path) -> None:
         """Write leaderboard.csv, domains.csv, files.csv and runs.csv."""
         Path(folder).mkdir(parents=True, exist_ok=True)
-        write_table(self.runs, Path(folder, "runs.csv"))
-        for name in ("leaderboard", "domains", "files"):
-            write_table(getattr(self, name).reset_index(), Path(folder, f"{name}.csv"))
+        with all_or_nothing():
+            write_table(self.runs, Path(folder, "runs.csv"))
+            for name in ("leaderboard", "domains", "files"):
+                write_table(getattr(self, name).reset_index(), Path(folder, f"{name}.csv"))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -78,31 +80,37 @@ class Benchmark:
             "layout": self.layout,
             "protocol": self.protocol,
             "metric": self.metric,
-            "leaderboard": records(self.leaderboard.reset_index()),
-            "domains": records(self.domains.reset_index()),
-            "runs": records(self.runs),
+            "leaderboard": plain(self.leaderboard.reset_index()),
+            "domains": plain(self.domains.reset_index()),
+            "runs": plain(self.runs),
             "friedman_p": or_none(self.friedman_p),
             "verdict": self.verdict,
         }
 
     def __str__(self) -> str:
-        title = TITLES[self.metric]
-        others = ["vus_roc" if "vus_roc" in self.leaderboard else "average_precision", "auroc"]
-        figures = list(dict.fromkeys([self.metric, *others, "f1", "false_alarm_rate"]))
-        shown = self.leaderboard[[*figures, "mean_rank", "p_value", "seconds", "failed"]]
-        formats = {"False-alarm rate": ".2%", "Rank": ".2f", "p": ".2g", "Seconds": ".1f"}
-        headings = {"mean_rank": "Rank", "p_value": "p", "seconds": "Seconds", "failed": "Failed"}
         compared = counted(int(self.leaderboard["files"].max()), "file")
         parts = [
-            f"{self.name}: {counted(self.runs['file'].nunique(), 'file')}, {self.layout} layout. "
+            f"{self.name}: {counted(self.runs['file'].nunique(), 'file')}, {self.layout} layout.\n"
             f"{self.protocol}",
-            f"Means over {compared}:\n"
-            + tabulated(shown.rename(columns=TITLES | headings), formats),
+            f"Means over {compared}:\n{self._board()}",
             self.verdict,
         ]
         if len(self.domains) > 1:
-            parts.append(f"{title} by domain:\n{tabulated(self.domains)}")
+            rows = [[f"{TITLES[self.metric]} by domain", *self.domains.columns]]
+            for domain, means in self.domains.iterrows():
+                rows.append([domain, *(figure(mean, ".3f") for mean in means)])
+            parts.append(aligned(rows))
         return "\n\n".join([*parts, *self._left_out()])
+
+    def _board(self) -> str:
+        others = ["vus_roc" if "vus_roc" in self.leaderboard else "average_precision", "auroc"]
+        shown = list(dict.fromkeys([self.metric, *others, "f1", "false_alarm_rate"]))
+        forms = {"mean_rank": ".2f", "p_value": ".2g", "seconds": ".1f", "failed": ",.0f"}
+        rows = [["", *(TITLES[name] for name in shown), "Rank", "p", "Seconds", "Failed"]]
+        for detector, own in self.leaderboard.iterrows():
+            cells = [figure_text(name, own[name]) for name in shown]
+            rows.append([detector, *cells, *(figure(own[key], forms[key]) for key in forms)])
+        return aligned(rows)
 
     def _left_out(self) -> list[str]:
         parts = []
@@ -132,7 +140,7 @@ def summarise(runs: pd.DataFrame, metric: str, name: str, layout: str, protocol:
     # A detector that finished nothing is not ranked, or it would leave no file to compare on.
     wide = wide.dropna(axis=1, how="all").dropna()
     compared = runs[runs["file"].isin(wide.index) & runs["detector"].isin(wide.columns)]
-    figures = [figure for figure in TITLES if figure in runs]
+    figures = [name for name in TITLES if name in runs]
     board = compared.groupby("detector")[figures].mean().reindex(detectors)
 
     rivals = wide.drop(columns=CHANCE, errors="ignore")

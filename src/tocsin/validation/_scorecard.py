@@ -10,10 +10,11 @@ from tocsin._feedback import counted
 from tocsin._types import Bools, Floats
 from tocsin.metrics import RangeAreas
 from tocsin.metrics._inputs import or_none, runs
+from tocsin.validation._display import aligned, plain
 from tocsin.validation._figures import OF_RANKING, TITLES, Yardstick
-from tocsin.validation._printing import records, tabulated
 
 _FLATTERY = 0.1
+_INVERTED = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,8 @@ class Evaluation:
                 f"{lead['title']} is no better than chance: "
                 f"random scores reached {lead['chance_max']:.3f}."
             )
+        if self["auroc"] < _INVERTED:
+            remarks.append("Anomalies score low here. If lower means stranger, negate the scores.")
         return [remark for remark in remarks if remark]
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,27 +91,22 @@ class Evaluation:
             "threshold": None if self.threshold is None else or_none(self.threshold),
             "threshold_tuned_on_labels": self.tuned,
             "chance_draws": self.draws,
-            "metrics": dict(
-                zip(self.table.index, records(self.table.drop(columns="title")), strict=True)
-            ),
+            "metrics": plain(self.table.drop(columns="title").to_dict("index")),
             "remarks": self.remarks,
             "notices": list(self.notices),
         }
 
     def __str__(self) -> str:
-        shown = pd.DataFrame(
-            {
-                "Result": map(figure_text, self.table.index, self.table["value"]),
-                "Chance": map(figure_text, self.table.index, self.table["chance"]),
-                "": ["tuned on the labels" if tuned else "" for tuned in self.table["tuned"]],
-            },
-            index=self.table["title"],
-        )
-        return "\n\n".join([self.heading, tabulated(shown), "\n".join(self.remarks)])
+        rows = [["", "Result", "Chance", ""]]
+        for name, row in self.table.iterrows():
+            figures = [figure_text(name, row[column]) for column in ("value", "chance")]
+            rows.append([row["title"], *figures, "tuned on the labels" if row["tuned"] else ""])
+        return "\n\n".join([self.heading, aligned(rows), "\n".join(self.remarks)])
 
     def _about_chance(self) -> str:
         fairness = "their thresholds tuned alike" if self.tuned else "as many alarms"
-        return f"Chance is the mean of {counted(self.draws, 'draw')} of random scores, with {fairness}."
+        draws = counted(self.draws, "draw")
+        return f"Chance is the mean of {draws} of random scores, with {fairness}."
 
     def _about_tuning(self) -> str | None:
         if not self.tuned:
