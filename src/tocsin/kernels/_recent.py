@@ -60,8 +60,9 @@ def strongest_means(
 ) -> tuple[Floats, Ints]:
     """From row `first` on, the mean over `spans` that is most spreads from `centre`, and its span.
 
-    The first span is the row itself, unclipped. A longer mean counts for at most twice the mean of
-    its last quarter, so it fades soon after its cause ends. Missing rows widen its spread.
+    The first span is the row itself, unclipped. So that a longer mean fades soon after its cause
+    ends, it counts for at most twice the mean of its last quarter, and at most two spreads more
+    than the mean over the second span. Missing rows widen its spread.
     """
     n, width = values.shape
     totals, counts = running_totals(values, centre, limit)
@@ -73,13 +74,15 @@ def strongest_means(
             if np.isnan(best):
                 continue
             tick = limit[j] / TICKS
+            lately = tick * (totals[t + 1, j] - totals[max(0, t + 1 - spans[1]), j]) / spans[1]
+            low, high = min(lately - 2 * spreads[1, j], 0.0), max(lately + 2 * spreads[1, j], 0.0)
             for k in range(1, len(spans)):
                 span, quarter = spans[k], (spans[k] + 3) // 4
                 start, late = max(0, t + 1 - span), max(0, t + 1 - quarter)
                 mean = (totals[t + 1, j] - totals[start, j]) / span
                 recent = 2 * (totals[t + 1, j] - totals[late, j]) / quarter
                 mean = tick * min(max(mean, min(recent, 0.0)), max(recent, 0.0))
-                spread = spreads[k, j]
+                mean, spread = min(max(mean, low), high), spreads[k, j]
                 missing = span - counts[t + 1, j] + counts[start, j]
                 if missing > 0:
                     spread = np.hypot(spread, spreads[0, j] * missing / span)

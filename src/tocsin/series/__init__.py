@@ -2,7 +2,8 @@
 
 from tocsin.series._autoregression import Autoregression
 from tocsin.series._hindsight import Hindsight
+from tocsin.series._holt_winters import HoltWinters
 from tocsin.series._monitor import Monitor
 from tocsin.series._period import find_period
 
-__all__ = ["Autoregression", "Hindsight", "Monitor", "find_period"]
+__all__ = ["Autoregression", "Hindsight", "HoltWinters", "Monitor", "find_period"]

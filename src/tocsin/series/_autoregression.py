@@ -9,9 +9,9 @@ from tocsin.detectors._base import Detector, require_between, require_count
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.series._causes import culprits
 from tocsin.series._forecaster import DEFAULT_ORDER, Expectation, Forecaster, history_of
-from tocsin.series._season import choose_period
-from tocsin.series._steadiness import known_mean, unseen_range
-from tocsin.series._stretches import excerpt, learning_steps
+from tocsin.series._season import choose_period, seasonal_swing
+from tocsin.series._steadiness import unseen_range
+from tocsin.series._stretches import excerpt, learning_steps, pieces
 
 MAX_ORDER = 32
 
@@ -44,7 +44,11 @@ class Autoregression(Detector):
         history = history_of(order, self.period_)
         values, steps = excerpt(rows.values, learning_steps(rows, history), history)
         levels = self.scaling_.apply(values, missing=np.nan)
-        unseen = unseen_range(levels[steps] - known_mean(levels[steps]))
+        unseen = unseen_range(levels[steps])
+        if self.period_:
+            # A strong cycle hides the slow movement beneath it.
+            beneath = levels - seasonal_swing(levels, 0, self.period_)[0]
+            unseen = np.maximum(unseen, unseen_range(beneath[steps]))
         self.level_spread_ = np.hypot(1.0, unseen)
         self.forecaster_ = Forecaster.learn(levels, steps, order, self.period_, unseen < 1)
 
@@ -54,6 +58,9 @@ class Autoregression(Detector):
         return np.sqrt(np.cumsum(np.fmax(alone**2, jointly**2), axis=1)[:, -1])
 
     def _explain(self, rows: Rows) -> list[list[Cause]]:
+        return [own for piece in pieces(rows, self._history) for own in self._explain_some(piece)]
+
+    def _explain_some(self, rows: Rows) -> list[list[Cause]]:
         (own, joint), alone, jointly = self._errors(rows)
         helped = np.abs(jointly) > 1.2 * np.abs(alone)
         expected = self.scaling_.undo(np.where(helped, joint.value, own.value))
@@ -79,7 +86,7 @@ class Autoregression(Detector):
         levels, first = self.scaling_.apply(values, missing=np.nan), int(steps.min())
         own, joint = (
             Expectation(value[steps - first], spread[steps - first])
-            for value, spread in self.forecaster_.expect(levels, first)
+            for value, spread in self.forecaster_.expect(levels, levels, first)
         )
         blind = np.isnan(own.value)
         own = Expectation(

@@ -54,7 +54,7 @@ class Forecaster:
         """Learn from `steps`. With no `order`, each sensor takes the one that suits it."""
         width = levels.shape[1]
         lags = DEFAULT_ORDER if order is None else order
-        inputs, _ = _inputs(levels, 0, period)
+        inputs, _ = _inputs(levels, levels, 0, period)
         inputs[:, :width] *= reverts
         # Pairs of a block of `_inputs` and a lag.
         terms = [(0, 1), *((1, lag) for lag in range(1, lags + 1))]
@@ -69,17 +69,19 @@ class Forecaster:
             least=1 if order is None else 1 + order,
         )
         alone = cls(own, own, lags, period, np.ones(width))
-        errors = alone._from_own_past(levels, 0).errors(levels)
+        errors = alone._from_own_past(levels, levels, 0).errors(levels)
         if period:
             without = replace(alone, own=replace(own, lengths=np.minimum(own.lengths, lags + 1)))
-            blind = without._from_own_past(levels, 0).errors(levels)
+            blind = without._from_own_past(levels, levels, 0).errors(levels)
             factor = tail_spread(blind[steps]) / np.maximum(tail_spread(errors[steps]), 1.0)
             alone = replace(alone, unseasoned=np.maximum(factor, 1.0))
         candidates = np.hstack([errors, delayed(errors)])[steps]
         chosen = choose_partners(candidates, width, _PARTNERS)
         columns = np.where(chosen < 0, -1, chosen % width)
         cross = Ladder.learn(errors, errors, steps, columns, (chosen >= width).astype(np.int64))
-        return replace(alone, cross=cross)
+        # Errors of an exact series are far below their own spread, which must not shrink for that.
+        shares = cross.spreads / np.minimum(cross.spreads[:, :1], 1.0)
+        return replace(alone, cross=replace(cross, spreads=shares))
 
     @property
     def history(self) -> int:
@@ -92,17 +94,22 @@ class Forecaster:
         order = np.argsort(~used, axis=1, kind="stable")
         return np.take_along_axis(np.where(used, cross.columns, -1), order, axis=1)
 
-    def expect(self, levels: Floats, first: int) -> tuple[Expectation, Expectation]:
-        """For the rows from `first` on: given a sensor's own past, and given the others too."""
+    def expect(
+        self, levels: Floats, trusted: Floats, first: int
+    ) -> tuple[Expectation, Expectation]:
+        """For the rows from `first` on: given a sensor's own past, and given the others too.
+
+        Earlier cycles are read from `trusted`: the levels, less any that are known to be false.
+        """
         start = max(0, first - 1)
-        alone = self._from_own_past(levels, start)
+        alone = self._from_own_past(levels, trusted, start)
         shift, share = self.cross.predict(alone.errors(levels), first - start)
         value, spread = alone.value[first - start :], alone.spread[first - start :]
         return Expectation(value, spread), Expectation(value + shift * spread, spread * share)
 
-    def _from_own_past(self, levels: Floats, first: int) -> Expectation:
+    def _from_own_past(self, levels: Floats, trusted: Floats, first: int) -> Expectation:
         start = max(0, first - self.order - 2)
-        inputs, cycles = _inputs(levels, start, self.period)
+        inputs, cycles = _inputs(levels, trusted, start, self.period)
         change, spread = self.own.predict(inputs, first - start)
         if cycles is not None:
             cycles = cycles[first - start :]
@@ -117,12 +124,14 @@ def history_of(order: int | None, period: int | None) -> int:
     return (DEFAULT_ORDER if order is None else order) + 2 + CYCLES * (period or 0)
 
 
-def _inputs(levels: Floats, start: int, period: int | None) -> tuple[Floats, Ints | None]:
+def _inputs(
+    levels: Floats, trusted: Floats, start: int, period: int | None
+) -> tuple[Floats, Ints | None]:
     """Side by side from row `start`: levels, their changes, and the changes in earlier cycles."""
     recent = levels[start:]
     blocks, cycles = [recent, recent - delayed(recent)], None
     if period:
-        medians, cycles = seasonal_medians(levels, start, period, CYCLES)
+        medians, cycles = seasonal_medians(trusted, start, period, CYCLES)
         blocks.append(medians - delayed(medians))
     return np.hstack(blocks), cycles
 

@@ -8,8 +8,7 @@ import numpy as np
 from tocsin._types import Floats, Ints
 from tocsin.kernels._recent import TICKS, running_totals, strongest_means
 from tocsin.registry import part
-from tocsin.series._ladder import FINEST
-from tocsin.series._steadiness import known_mean, tail_spread, unseen_range
+from tocsin.series._steadiness import known_mean, tail_spread
 
 SPANS = np.array([1, 4, 16, 64])
 # In spreads. One wild reading must not move a mean.
@@ -17,7 +16,7 @@ _CLIP = 4.0
 # No real sensor holds its mean more closely than this share of its spread.
 _SLACK = 0.25
 # A false alarm of a long mean lasts long, so it gets a smaller share of the rate.
-_ALLOWANCE = 0.07
+_ALLOWANCE = 0.05
 
 
 @part("gauge")
@@ -37,15 +36,15 @@ class Gauge:
         (width,), (count,) = self.centre.shape, self.spans.shape
         if self.limit.shape != (width,) or self.spreads.shape != (count, width):
             raise ValueError("the parts of a gauge differ in shape")
-        if self.spans.min() < 1:
-            raise ValueError("a gauge averages over at least one row")
+        if count < 2 or self.spans.min() < 1:
+            raise ValueError("a gauge has two spans or more, of at least one row")
 
     @classmethod
-    def learn(cls, signal: Floats, steps: Ints, fitted: Floats | float = 0.0) -> Self:
+    def learn(cls, signal: Floats, steps: Ints, unseen: Floats, finest: float) -> Self:
+        """Learn from `steps`. No spread is less than `finest`, however exact the history was."""
         centre = known_mean(signal[steps])
         deviations = signal[steps] - centre
-        spread = np.sqrt(known_mean(deviations**2) + FINEST**2)
-        unseen = unseen_range(deviations, fitted)
+        spread = np.maximum(np.sqrt(known_mean(deviations**2)), finest)
         limit = _CLIP * np.hypot(spread, unseen)
         totals, counts = running_totals(signal, centre, limit)
         spreads = [np.hypot(np.maximum(tail_spread(deviations), spread), unseen)]

@@ -1,10 +1,12 @@
 """The default for watching a series: a panel of control charts on every sensor."""
 
+import math
+from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tocsin._feedback import listing
+from tocsin._feedback import listing, notice
 from tocsin._types import Floats, Ints
 from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Cause, Rows
@@ -12,15 +14,27 @@ from tocsin.series._autoregression import checked_order, warm_up
 from tocsin.series._causes import culprits
 from tocsin.series._forecaster import Expectation, Forecaster, delayed, history_of
 from tocsin.series._gauge import SPANS, Gauge
-from tocsin.series._ladder import Ladder
+from tocsin.series._ladder import FINEST, Ladder
 from tocsin.series._season import choose_period, seasonal_swing, widening
-from tocsin.series._stretches import excerpt, learning_steps
+from tocsin.series._steadiness import unseen_range
+from tocsin.series._stretches import excerpt, learning_steps, pieces
 from tocsin.series._stuck import LONGEST_REST, StuckWatch
 
 _REACH = int(SPANS[-1])
 # The checks that do not lean on other sensors.
 _ALONE = ("level", "season", "forecast", "stuck")
-# A rest this strange is the reason, even if the forecasts it spoils look stranger.
+# The checks that do not lean on a sensor's last readings, which say nothing once it is stuck.
+_LASTING = ("level", "season", "relation")
+# The least spread of each check's signal. Errors of a regression come in its own spreads.
+_FINEST = {
+    "level": FINEST,
+    "season": FINEST,
+    "forecast": 0.9,
+    "joint": 0.9,
+    "relation": 0.9,
+    "noise": 0.3,
+}
+# In normal deviates. A rest this strange is no chance.
 _PLAINLY_STUCK = 5.0
 # A sensor wanders if its level is expected to spread this many times as far as it was seen to.
 _WANDERING = 10.0
@@ -69,13 +83,25 @@ class Monitor(Detector):
         # Any two sensors that wander look related. Only those that also move together are.
         partners = self.forecaster_.partners()
         self.relations_ = Ladder.learn(levels, levels, steps, partners, np.zeros_like(partners))
-        signals = _signals(levels, self._expectations(levels, 0))
-        self.gauges_ = {"level": Gauge.learn(signals.pop("level"), steps)}
-        wandering = self.gauges_["level"].spreads[0] > _WANDERING
-        fitted = {"relation": (wandering[partners] & self.relations_.in_use).sum(axis=1)}
-        for check, signal in signals.items():
-            self.gauges_[check] = Gauge.learn(signal, steps, fitted.get(check, 0.0))
         self.stuck_ = StuckWatch.learn(levels, steps)
+        signals = _signals(levels, self._expectations(levels, 0))
+        unseen = {check: unseen_range(signal[steps]) for check, signal in signals.items()}
+        if self.period_:
+            # A strong cycle hides the slow movement beneath it.
+            unseen["level"] = np.maximum(unseen["level"], unseen["season"])
+        wandering = unseen["level"] > _WANDERING
+        if wandering.any():
+            notice(
+                f"The history shows no settled level for {_named(np.flatnonzero(wandering), rows.names)}. "
+                "A shift there alarms as it happens, but may then pass for normal."
+            )
+        if "relation" in signals:
+            fitted = (wandering[partners] & self.relations_.in_use).sum(axis=1)
+            unseen["relation"] = unseen_range(signals["relation"][steps], fitted)
+        self.gauges_ = {
+            check: Gauge.learn(signal, steps, unseen[check], _FINEST[check])
+            for check, signal in signals.items()
+        }
 
     def _score(self, rows: Rows) -> Floats:
         levels, places = self._levels(rows)
@@ -86,11 +112,7 @@ class Monitor(Detector):
         return strongest.max(axis=1)[places]
 
     def _explain(self, rows: Rows) -> list[list[Cause]]:
-        causes = []
-        size = max(1, 2**18 // (rows.width * (1 if _unbroken(rows) else _REACH)))
-        for start in range(0, len(rows), size):
-            causes += self._explain_some(rows.take(slice(start, start + size)))
-        return causes
+        return [own for piece in pieces(rows, self._history) for own in self._explain_some(piece)]
 
     def _explain_some(self, rows: Rows) -> list[list[Cause]]:
         levels, places = self._levels(rows)
@@ -99,20 +121,25 @@ class Monitor(Detector):
         checks = list(readings)
         strength = np.abs([readings[check].departure[places] for check in checks])
         alone = strength[np.isin(checks, _ALONE)].max(axis=0)
+        # A plain rest is the reason, even if the forecasts that it spoils look stranger.
         strongest = np.where(
             strength[-1] > _PLAINLY_STUCK, len(checks) - 1, strength.argmax(axis=0)
         )
 
+        def expected(source: str, place: int, j: int) -> tuple[float, float]:
+            value, spread = (part[place - count, j] for part in expectations[source])
+            gauge = self.gauges_[source]
+            return float(value + spread * gauge.centre[j]), float(spread * gauge.spreads[0, j])
+
         def cause(check: str, place: int, j: int) -> Cause:
             departure, span = (part[place, j] for part in readings[check])
-            source = {"stuck": "forecast", "noise": "joint"}.get(check, check)
-            if np.isnan(expectations[source].value[place - count, j]):
-                source = "level"
-            value, spread = (part[place - count, j] for part in expectations[source])
-            gauge, unit = self.gauges_[source], self.scaling_.spread[j]
-            expected = self.scaling_.centre[j] + unit * (value + spread * gauge.centre[j])
+            sources = {"stuck": _LASTING, "noise": ("joint",)}.get(check, (check,))
+            offers = [expected(source, place, j) for source in sources if source in expectations]
+            known = [offer for offer in offers if not math.isnan(offer[0])]
+            value, spread = min(known or [expected("level", place, j)], key=lambda offer: offer[1])
+            centre, unit = float(self.scaling_.centre[j]), float(self.scaling_.spread[j])
             note = self._note(check, j, departure, span, rows.names)
-            return Cause(j, float(expected), float(unit * spread * gauge.spreads[0, j]), note)
+            return Cause(j, centre + unit * value, unit * spread, note)
 
         return [
             [cause(checks[strongest[t, j]], places[t], j) for j in columns]
@@ -132,8 +159,7 @@ class Monitor(Detector):
         ladder = {"relation": self.relations_, "joint": self.forecaster_.cross}.get(check)
         if ladder is not None and ladder.lengths[j]:
             partners = dict.fromkeys(ladder.columns[j, : ladder.lengths[j]])
-            given = listing((names[k] for k in partners), 2) if names else "the other sensors"
-            parts.append(f"given {given}")
+            parts.append(f"given {_named(partners, names, most=2)}")
         return " ".join(parts)
 
     def _levels(self, rows: Rows) -> tuple[Floats, Ints]:
@@ -161,10 +187,15 @@ class Monitor(Detector):
     def _expectations(self, levels: Floats, first: int) -> dict[str, Expectation]:
         shape = levels[first:].shape
         expectations = {"level": Expectation(np.zeros(shape), np.ones(shape))}
+        trusted = levels
         if self.period_:
-            swing, cycles = seasonal_swing(levels, first, self.period_)
+            # Otherwise a sensor that stuck for cycles would look wrong for as long once mended.
+            trusted = self.stuck_.without_stuck(levels)
+            swing, cycles = seasonal_swing(trusted, first, self.period_)
             expectations["season"] = Expectation(swing, widening(cycles))
-        expectations["forecast"], expectations["joint"] = self.forecaster_.expect(levels, first)
+        expectations["forecast"], expectations["joint"] = self.forecaster_.expect(
+            levels, trusted, first
+        )
         if self.relations_.lengths.any():
             value, spread = self.relations_.predict(levels, first)
             # With no partner to go by, the level's own check applies.
@@ -178,11 +209,18 @@ class Monitor(Detector):
 
     @property
     def _history(self) -> int:
-        return max(self.stuck_.memory, _REACH + self.forecaster_.history + (self.period_ or 0))
+        forecasts = _REACH + self.forecaster_.history
+        if self.period_:
+            return forecasts + self.period_ + self.stuck_.memory
+        return max(forecasts, self.stuck_.memory)
 
     @property
     def _warm_up(self) -> int:
         return warm_up(self.order)
+
+
+def _named(columns: Iterable[int], names: tuple[str, ...] | None, most: int = 8) -> str:
+    return listing((names[j] if names else f"x{j}" for j in columns), most)
 
 
 def _signals(levels: Floats, expectations: dict[str, Expectation]) -> dict[str, Floats]:
@@ -190,8 +228,3 @@ def _signals(levels: Floats, expectations: dict[str, Expectation]) -> dict[str, 
     # The moving range ignores a run of like errors, such as follows a step. Its root is near normal.
     signals["noise"] = np.sqrt(np.abs(signals["joint"] - delayed(signals["joint"])))
     return signals
-
-
-def _unbroken(rows: Rows) -> bool:
-    assert rows.steps is not None
-    return bool((np.diff(rows.steps) == 1).all())

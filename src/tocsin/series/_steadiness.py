@@ -13,7 +13,7 @@ _PER_FITTED = 0.5
 _REACH = 3.5
 
 
-def unseen_range(deviations: Floats, fitted: Floats | float = 0.0) -> Floats:
+def unseen_range(signal: Floats, fitted: Floats | float = 0.0) -> Floats:
     """For each column, the spread of the slow movement that the history was too short to show.
 
     It is next to nothing for a signal that has often returned to its mean. It is many times the
@@ -22,6 +22,7 @@ def unseen_range(deviations: Floats, fitted: Floats | float = 0.0) -> Floats:
     The errors of a regression on `fitted` wandering sensors look steadier than they are (Engle and
     Granger 1987), so their looks count for less.
     """
+    deviations = signal - known_mean(signal)
     slow, looks = _slow_movement(deviations)
     looks /= 1 + _PER_FITTED * fitted
     share = np.minimum(slow**2 / (known_mean(deviations**2) + 1e-18), 1.0)

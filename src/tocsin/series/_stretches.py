@@ -1,5 +1,7 @@
 """Cut a long record down to the stretches that a job reads."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from tocsin._types import Floats, Ints
@@ -9,6 +11,7 @@ _MOST_STEPS = 20_000
 _LEAST_STEPS = 1_000
 _MOST_CELLS = 500_000
 _STRETCHES = 40
+_PIECE_CELLS = 2**16
 
 
 def excerpt(values: Floats, steps: Ints, history: int) -> tuple[Floats, Ints]:
@@ -21,6 +24,14 @@ def excerpt(values: Floats, steps: Ints, history: int) -> tuple[Floats, Ints]:
     ends = np.cumsum(lengths) - 1
     kept = np.arange(ends[-1] + 1) + np.repeat(distinct - ends, lengths)
     return values[kept], ends[places]
+
+
+def pieces(rows: Rows, history: int) -> list[Rows]:
+    """`rows` in consecutive parts, each of which has an excerpt of bounded size."""
+    assert rows.steps is not None
+    read = np.minimum(np.abs(np.diff(rows.steps, prepend=rows.steps[:1])), history + 1).cumsum()
+    starts = np.flatnonzero(np.diff(read // max(history, _PIECE_CELLS // rows.width), prepend=-1))
+    return [rows.take(slice(*ends)) for ends in pairwise([*starts, len(rows)])]
 
 
 def learning_steps(rows: Rows, history: int) -> Ints:

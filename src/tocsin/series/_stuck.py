@@ -40,3 +40,7 @@ class StuckWatch:
         start = max(0, first - self.memory)
         held = held_for(levels[start:], first - start, max(1, self.memory))
         return np.sqrt(2 * self.weight * np.maximum(held / self.longest - 1, 0.0)), held
+
+    def without_stuck(self, levels: Floats) -> Floats:
+        """The levels, with NaN wherever a sensor rested for longer than it ever did."""
+        return np.where(self.read(levels, 0)[0] > 0, np.nan, levels)
