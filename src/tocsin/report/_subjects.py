@@ -1,0 +1,116 @@
+"""From whatever Tocsin returned to its report."""
+
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from tocsin._feedback import collect_notices
+from tocsin.errors import TocsinError
+from tocsin.model import Model
+from tocsin.model._events import Duration
+from tocsin.report._benchmark_page import benchmark_page
+from tocsin.report._evaluation_page import evaluation_page
+from tocsin.report._model_page import model_page
+from tocsin.report._page import Page
+from tocsin.report._recording import Recording
+from tocsin.report._run_page import run_page
+from tocsin.report._validation_page import validation_page
+from tocsin.tables._reading import read_table
+from tocsin.validation._leaderboard import Benchmark
+from tocsin.validation._scorecard import Evaluation
+from tocsin.validation._validation_result import Validation
+
+
+def write_report(
+    subject: Any,
+    path: str | PathLike[str],
+    *,
+    data: Any = None,
+    title: str | None = None,
+    **run: Any,
+) -> None:
+    """Write one page that works offline. An existing file is replaced whole or not at all.
+
+    Parameters:
+        subject: A result of `detect` or `Model.score`, a `Model`, or the result of `validate`,
+            `evaluate` or `benchmark`.
+        data: The rows behind a result or a model. It adds the series, missing values and VIF.
+        title: What the page is about, such as the name of a file or a line.
+
+    A result of `detect` or `Model.score` also takes:
+        label, anomaly_label: The labels in `data`, as for `fit`. They add ROC and PR curves.
+        min_duration, quiet_period: How alarms merge into events, as for `events`.
+        model: The model that scored. It adds an ensemble's members, and machines' thresholds.
+    """
+    _page(subject, data, run).write(path, title)
+
+
+def figures(subject: Any, *, data: Any = None, **run: Any) -> dict[str, Figure]:
+    """The Plotly figures of a report, by name. The parameters are those of `write_report`.
+
+    >>> import tocsin
+    >>> history, today = tocsin.datasets.make_production_line()
+    >>> result = tocsin.fit(history, label="label", detector="hotelling").score(today)
+    >>> "roc" in figures(result, data=today, label="label")
+    True
+    """
+    return _page(subject, data, run).figures
+
+
+def _page(subject: Any, data: Any, run: dict[str, Any]) -> Page:
+    with collect_notices(mute=True):  # It has been read once, with all its notices.
+        frame = None if data is None else read_table(data)
+    if isinstance(subject, pd.DataFrame) and "summary" in subject.attrs:
+        return _result_page(subject, frame, **run)
+    if run:
+        raise TocsinError(f"{next(iter(run))} is only for a result of detect or score.")
+    match subject:
+        case Model():
+            return model_page(subject, frame)
+        case Validation():
+            return validation_page(subject)
+        case Evaluation():
+            return evaluation_page(subject)
+        case Benchmark():
+            return benchmark_page(subject)
+    raise TocsinError(
+        "A report is of a Model, or of a result just as detect, score, validate, evaluate or "
+        f"benchmark returned it. This {type(subject).__name__} is none of those."
+    )
+
+
+def _result_page(
+    result: pd.DataFrame,
+    frame: pd.DataFrame | None,
+    *,
+    model: Model | None = None,
+    label: str | None = None,
+    anomaly_label: object = None,
+    min_duration: Duration = 1,
+    quiet_period: Duration = 0,
+) -> Page:
+    summary = result.attrs["summary"]
+    if len(result) != summary["rows"]:
+        raise TocsinError(
+            f"The result has {len(result):,} rows of the {summary['rows']:,} that were scored. "
+            "Report on all of it, or score the part on its own."
+        )
+    recording = Recording(
+        summary["model"] if model is None else model.summary, model, label=label,
+        anomaly_label=anomaly_label, min_duration=min_duration, quiet_period=quiet_period,
+    )  # fmt: skip
+    if frame is None:
+        if needed := label or summary["model"]["by"]:
+            raise TocsinError(f"Pass the data too: the report needs its column {needed!r}.")
+        frame = pd.DataFrame(index=result.index)
+    elif len(frame) != len(result):
+        raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")
+    elif model is None:
+        frame = recording.readings.bound(frame)
+    else:
+        with collect_notices(mute=True):
+            frame = model._schema.bind(frame)
+    recording.add(frame, result)
+    return run_page(recording, summary)
