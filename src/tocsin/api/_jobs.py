@@ -1,7 +1,6 @@
 """The two ways in: learn from normal history, or look within data that has none."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,14 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices, notice
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector
 from tocsin.errors import TocsinError
 from tocsin.model import Model
-from tocsin.model._preparing import Prepared, prepare
+from tocsin.model._preparing import prepare
 from tocsin.model._tally import Tally
-from tocsin.model._training import choose_detector, look_within, train
+from tocsin.model._training import choose_detector, look_within, suited
 from tocsin.tables._reading import read_table
+from tocsin.tables._sampling import bounded_sample, is_dask_frame
+from tocsin.validation._selector import Selector, select_and_train
 
 
 def fit(
@@ -33,13 +33,17 @@ def fit(
     false_alarm_rate: float | None = None,
     calibration: str | None = None,
     missing: str = "auto",
+    select: str | None = None,
+    criterion: str | None = None,
+    n_columns: int | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Model:
     """Learn what is normal from `data`, and set a threshold that keeps a false-alarm rate.
 
     Parameters:
-        data: A path, a pandas or Polars frame, an Arrow table or an array.
+        data: A path, a pandas or Polars frame, an Arrow table or an array. Of a Dask frame, a
+            random sample of at most 200,000 rows is used.
         label: The column of labels. Rows labelled anomalous are kept out of an unsupervised fit.
         anomaly_label: The label of an anomaly, if it is not 1, true or "anomaly".
         time: "auto" takes a date column that runs mostly in order as the clock. Otherwise a
@@ -51,6 +55,9 @@ def fit(
         false_alarm_rate: None keeps the detector's own, 0.0027.
         calibration: "held_out", "chi2", "sigma" or "quota". None keeps the detector's own.
         missing: "drop" incomplete rows, "impute" them, or "auto": drop up to a fifth of the rows.
+        select: Choose the columns first: "forward", "backward" or "stepwise".
+        criterion: What `select` judges by: "f1" (default), another label metric, "aic" or "bic".
+        n_columns: How many columns `select` keeps. None goes on until no step helps.
         random_state: The seed, for a detector that was not given one of its own.
         n_jobs: Threads. None is every core. Results do not depend on it.
 
@@ -60,16 +67,26 @@ def fit(
     >>> list(result.columns)
     ['score', 'p_value', 'alarm', 'status', 'reason']
     """
+    selector = Selector.asked(select, criterion, n_columns, random_state)
     with collect_notices() as notices:
+        data, sampled = bounded_sample(data, random_state) if is_dask_frame(data) else (data, False)
         prepared = prepare(
-            read_table(data),
-            label=label, anomaly_label=anomaly_label, time=time, by=by, columns=columns, ignore=ignore,
+            read_table(data), label=label, anomaly_label=anomaly_label, time=time, by=by,
+            columns=columns, ignore=ignore,
         )  # fmt: skip
         chosen = choose_detector(
             detector, in_time=prepared.in_time, false_alarm_rate=false_alarm_rate,
             calibration=calibration, random_state=random_state, n_jobs=n_jobs,
         )  # fmt: skip
-        model = train(_suited(prepared, chosen, time), chosen, missing)
+        if sampled and (prepared.in_time or chosen._needs_time):
+            raise TocsinError(
+                "This Dask frame is a series, which a random sample would break. Pass a stretch "
+                f"of it of up to {len(data):,} rows, or time=False to fit it as a plain table."
+            )
+        prepared = suited(prepared, chosen, time)
+        if selector is not None:
+            selector.check(prepared, chosen)
+        model, _ = select_and_train(prepared, chosen, missing, selector)
     model._summary["notices"] = notices
     if isinstance(data, str | PathLike):
         model._summary["provenance"]["source"] = Path(data).name
@@ -94,19 +111,19 @@ def detect(
 ) -> pd.DataFrame:
     """Find the anomalies inside `data`, with no clean history to learn from.
 
-    The parameters are those of `fit`, except that labels only evaluate the result. The rate is an
-    estimate. Returns the same frame as `Model.score`, with a summary in `attrs["summary"]`.
+    The parameters are those of `fit`, less selection, and labels only evaluate the result. The rate
+    is an estimate. Returns the same frame as `Model.score`, with a summary in `attrs["summary"]`.
     """
     with collect_notices() as notices:
         prepared = prepare(
-            read_table(data),
-            label=label, anomaly_label=anomaly_label, time=time, by=by, columns=columns, ignore=ignore,
+            read_table(data), label=label, anomaly_label=anomaly_label, time=time, by=by,
+            columns=columns, ignore=ignore,
         )  # fmt: skip
         chosen = choose_detector(
             detector, in_time=prepared.in_time, within=True, false_alarm_rate=false_alarm_rate,
             calibration=calibration, random_state=random_state, n_jobs=n_jobs,
         )  # fmt: skip
-        model, result = look_within(_suited(prepared, chosen, time), chosen, missing)
+        model, result = look_within(suited(prepared, chosen, time), chosen, missing)
         _notice_ties(result)
     tally = Tally(model)
     tally.add(prepared.frame, result)
@@ -114,17 +131,6 @@ def detect(
     if prepared.labels is not None:
         result.attrs["summary"]["labels"] = _against_labels(prepared.labels, result)
     return result
-
-
-def _suited(prepared: Prepared, detector: Detector, time: str | bool) -> Prepared:
-    """A detector for series makes row order time, unless the user has said it is not."""
-    if prepared.in_time or not detector._needs_time:
-        return prepared
-    name = type(detector).__name__
-    if time is False:
-        raise TocsinError(f"{name} is for series, but the data was declared a plain table.")
-    notice(f"{name} is for series, so row order is taken as time.")
-    return replace(prepared, in_time=True)
 
 
 def _notice_ties(result: pd.DataFrame) -> None:

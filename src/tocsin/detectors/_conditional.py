@@ -62,7 +62,9 @@ class Conditional(LikelihoodDetector):
     def _learn(self, rows: Rows) -> None:
         require_choice("family", self.family, [*FAMILIES, "auto"])
         check_ridge(self.ridge)
-        self._find_columns(rows)
+        self.response_, self.trials_ = self._find_columns(rows.width, rows.names)
+        if self.response is None and rows.width > 1 + (self.trials_ is not None):
+            notice(f"No response was named, so it is {_called(self.response_, rows)}.")
         inputs, response, trials = self._split(rows.table)
         fits = [
             fit_regression(name, inputs, response, trials, self.ridge, self.bayesian)
@@ -86,6 +88,9 @@ class Conditional(LikelihoodDetector):
             [Cause(self.response_, mean, deviation, limits=(low, high))]
             for mean, deviation, low, high in figures
         ]
+
+    def _essential(self, names: tuple[str, ...]) -> list[int]:
+        return [at for at in self._find_columns(len(names), names) if at is not None]
 
     def _log_densities(self, values: Floats) -> Floats:
         return self._given(values).log_density(values[:, self.response_])
@@ -113,19 +118,18 @@ class Conditional(LikelihoodDetector):
             trials, others = values[:, self.trials_], [self.response_, self.trials_]
         return np.delete(values, others, axis=1), values[:, self.response_], trials
 
-    def _find_columns(self, rows: Rows) -> None:
+    def _find_columns(self, width: int, names: tuple[str, ...] | None) -> tuple[int, int | None]:
+        """The positions of the response and of the trials."""
         if self.trials is not None and self.family not in ("binomial", "auto"):
             raise TocsinError(f"trials belong to the family 'binomial', not {self.family!r}.")
-        self.trials_ = None if self.trials is None else _position("trials", self.trials, rows)
-        others = [column for column in range(rows.width) if column != self.trials_]
-        if self.response is not None:
-            self.response_ = _position("response", self.response, rows)
+        trials = None if self.trials is None else _position("trials", self.trials, width, names)
+        if self.response is None:
+            response = max((column for column in range(width) if column != trials), default=0)
         else:
-            self.response_ = max(others, default=0)
-            if len(others) > 1:
-                notice(f"No response was named, so it is {_called(self.response_, rows)}.")
-        if self.response_ == self.trials_:
+            response = _position("response", self.response, width, names)
+        if response == trials:
             raise TocsinError("The response and the trials must be two different columns.")
+        return response, trials
 
     def _candidates(self, rows: Rows, response: Floats, trials: Floats) -> list[str]:
         """The families to fit."""
@@ -164,19 +168,19 @@ def _comparable_aic(fit: Regression, inputs: Floats, response: Floats, trials: F
     return 2 * fit.parameters - 2 * float(likelihood.sum())
 
 
-def _position(role: str, column: object, rows: Rows) -> int:
+def _position(role: str, column: object, width: int, names: tuple[str, ...] | None) -> int:
     if isinstance(column, Integral) and not isinstance(column, bool):
-        if -rows.width <= int(column) < rows.width:
-            return int(column) % rows.width
-        raise TocsinError(f"{role}={column} is past the {rows.width:,} columns of the data.")
-    if rows.names is None:
+        if -width <= int(column) < width:
+            return int(column) % width
+        raise TocsinError(f"{role}={column} is past the {width:,} columns of the data.")
+    if names is None:
         raise TocsinError(f"The data has no column names, so give {role} as a position.")
     for spelled in (str, lambda name: str(name).strip().casefold()):
-        names = [spelled(name) for name in rows.names]
-        if names.count(spelled(column)) == 1:
-            return names.index(spelled(column))
+        spellings = [spelled(name) for name in names]
+        if spellings.count(spelled(column)) == 1:
+            return spellings.index(spelled(column))
     raise TocsinError(
-        f"The {role} {column!r} is not among the numeric columns in use: {listing(rows.names)}."
+        f"The {role} {column!r} is not among the numeric columns in use: {listing(names)}."
     )
 
 

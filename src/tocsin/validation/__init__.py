@@ -3,10 +3,14 @@
 from tocsin.validation._audit import audit
 from tocsin.validation._benchmark import benchmark
 from tocsin.validation._collinearity import vif
+from tocsin.validation._cross_validation import cross_validate, validate
 from tocsin.validation._evaluation import evaluate
 from tocsin.validation._findings import Audit
+from tocsin.validation._inspection import Inspection, inspect
 from tocsin.validation._leaderboard import Benchmark
 from tocsin.validation._scorecard import Evaluation
+from tocsin.validation._selection import forward_select, select_columns
+from tocsin.validation._selector import Selection
 from tocsin.validation._validation_result import Validation
 from tocsin.validation._why_it_works import bias_variance, member_auroc
 
@@ -14,11 +18,18 @@ __all__ = [
     "Audit",
     "Benchmark",
     "Evaluation",
+    "Inspection",
+    "Selection",
     "Validation",
     "audit",
     "benchmark",
     "bias_variance",
+    "cross_validate",
     "evaluate",
+    "forward_select",
+    "inspect",
     "member_auroc",
+    "select_columns",
+    "validate",
     "vif",
 ]

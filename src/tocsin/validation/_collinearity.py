@@ -7,9 +7,9 @@ import pandas as pd
 
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Floats
-from tocsin.detectors._base import MAX_COLUMNS
 from tocsin.detectors._scaling import Scaling
 from tocsin.errors import TocsinError
+from tocsin.tables._options import check_width
 from tocsin.tables._reading import read_table
 
 SUSPECT_VIF = 10.0
@@ -43,8 +43,7 @@ def vif(frame: Any) -> pd.Series:
 
 def inflation(values: Floats) -> Floats:
     """The diagonal of the inverse correlation matrix: every regression at the cost of one."""
-    if values.shape[1] > MAX_COLUMNS:
-        raise TocsinError(f"{values.shape[1]:,} columns is past the limit of {MAX_COLUMNS:,}.")
+    check_width(values.shape[1])
     scaling = Scaling.learn(values)
     varying = scaling.apply(values)[:, ~scaling.constant]
     variances, directions = np.linalg.eigh(varying.T @ varying / len(values))

@@ -20,18 +20,6 @@ def aligned(rows: Sequence[Sequence[str]], left: Collection[int] = (0,)) -> str:
     return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows)
 
 
-def tabulated(frame: pd.DataFrame, formats: Mapping[str, str] | None = None) -> str:
-    """Floats to three places, unless `formats` says otherwise. A column headed "" is flush left."""
-
-    def cell(value: object, column: str) -> str:
-        form = (formats or {}).get(column, ".3f")
-        return figure(value, form) if isinstance(value, float) else str(value)
-
-    rows = [[str(name), *map(cell, row, frame.columns)] for name, *row in frame.itertuples()]
-    headings = ["", *map(str, frame.columns)]
-    return aligned([headings, *rows], left=[at for at, text in enumerate(headings) if not text])
-
-
 def figure(value: float, form: str = ".4f") -> str:
     return "-" if math.isnan(value) else format(value, form)
 

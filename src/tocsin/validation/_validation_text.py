@@ -34,18 +34,22 @@ _FOLDS = {
 
 
 def describe(result: "Validation") -> str:
+    tables = [_figures(result), _rates(result), _likelihoods(result), _selected(result)]
+    parts = [heading(result), *tables, "\n".join(undefined_lines(result))]
+    return "\n\n".join(part for part in [*parts, "\n".join(result.verdict)] if part)
+
+
+def heading(result: "Validation") -> str:
     count = result.tested["fold"].nunique()
     kind = (
         _FOLDS[result.split]
         if result.labelled
         else _FOLDS[result.split].replace(", stratified", "")
     )
-    heading = f"Tested {len(result.tested):,} rows in {count} {kind}."
+    text = f"Tested {len(result.tested):,} rows in {count} {kind}."
     if anomalies := result.anomalies_per_fold:
-        heading += f" Anomalies per fold: {', '.join(map(str, anomalies))}."
-    parts = [heading, _figures(result), _rates(result), _likelihoods(result), _selected(result)]
-    parts += ["\n".join(_undefined(result)), "\n".join(result.verdict)]
-    return "\n\n".join(part for part in parts if part)
+        text += f" Anomalies per fold: {', '.join(map(str, anomalies))}."
+    return text
 
 
 def verdict(result: "Validation") -> list[str]:
@@ -136,7 +140,7 @@ def _selected(result: "Validation") -> str:
     return aligned(rows, left=(0, 1))
 
 
-def _undefined(result: "Validation") -> list[str]:
+def undefined_lines(result: "Validation") -> list[str]:
     """One line for each reason, however many detectors and figures share it."""
     affected: dict[tuple[str, str, int], list[str]] = {}
     for name, reasons in result.undefined.items():

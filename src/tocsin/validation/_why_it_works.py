@@ -50,7 +50,7 @@ def bias_variance(
     """Split a detector's error against a known true score into bias and variance.
 
     `generate(rng)` draws a data set. One draw gives the test rows, and each replicate fits on
-    another, with a new seed. The data depends on `random_state` alone, so detectors can be compared.
+    another, with a new seed. The data depends on `random_state` alone, so detectors compare fairly.
 
     >>> draw, radius = lambda rng: rng.normal(size=(200, 2)), lambda X: (X**2).sum(axis=1)
     >>> bias_variance("hotelling", draw, radius).squared_bias < 0.01

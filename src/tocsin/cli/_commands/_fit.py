@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from tocsin.cli._modelling import Modelling
+from tocsin.cli._modelling import Modelling, Selecting
 from tocsin.cli._options import Data, Json, Reading, Report, option_groups
 from tocsin.cli._output import show
 
@@ -15,15 +15,7 @@ def fit(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     report: Report = None,
     modelling: Modelling,
-    select: Annotated[
-        str | None, Option(metavar="HOW", help="Choose columns: forward, backward or stepwise.")
-    ] = None,
-    criterion: Annotated[
-        str, Option(metavar="NAME", help="What --select judges by: a label metric, aic or bic.")
-    ] = "f1",
-    n_columns: Annotated[
-        int | None, Option(metavar="N", help="How many columns --select keeps.")
-    ] = None,
+    selecting: Selecting,
     reading: Reading,
     as_json: Json = False,
 ) -> None:
@@ -39,8 +31,7 @@ def fit(
     check_outputs([output, report], [data])
     with collect_notices() as notices:
         frame = read_table(data, reading.options)
-        keywords = modelling.keywords(frame)
-        model = tocsin.fit(frame, **keywords)
+        model = tocsin.fit(frame, **modelling.keywords(frame), **vars(selecting))
     model._summary["notices"] = notices
     model._summary["provenance"]["source"] = Path(data).name
     with all_or_nothing():

@@ -1,0 +1,81 @@
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from tocsin.cli._modelling import Modelling, Selecting
+from tocsin.cli._options import DETECTOR_HELP, Data, Json, Reading, Report, option_groups
+from tocsin.cli._output import show
+
+
+@dataclass(frozen=True)
+class Comparing(Modelling):
+    """The options of `fit`, with room for several detectors."""
+
+    detector: Annotated[  # type: ignore[assignment]
+        list[str] | None,
+        Option(metavar="NAME,…", help=f"Repeatable. Default: auto and baselines. {DETECTOR_HELP}"),
+    ] = None
+
+    def keywords(self, frame: Any) -> dict[str, Any]:
+        """The arguments of `validate`. Among several, --response is for 'conditional' alone."""
+        names = [name.strip() for item in self.detector or () for name in item.split(",")]
+        shaped = "conditional" if "conditional" in names else (names or ["auto"])[0]
+        keywords = Modelling(**vars(self) | {"detector": shaped}).keywords(frame)
+        built = keywords.pop("detector")
+        if not names:
+            return keywords | {"detectors": None if built == "auto" else built}
+        return keywords | {"detectors": [built if name == shaped else name for name in names]}
+
+
+@option_groups
+def validate(
+    data: Data,
+    *,
+    require: Annotated[
+        list[str] | None,
+        Option(metavar="RULE", help="Exit with 1 unless the first detector has, say, 'f1>=0.8'."),
+    ] = None,
+    folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
+    split: Annotated[
+        str | None,
+        Option(metavar="HOW", help="stratified (tables), forward (series), plain or group."),
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Keep each of these groups within one fold.")
+    ] = None,
+    gap: Annotated[
+        int | None, Option(metavar="N", help="Rows to skip before each forward test block.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="What ranks the detectors.  [default: f1]")
+    ] = None,
+    report: Report = None,
+    comparing: Comparing,
+    selecting: Selecting,
+    reading: Reading,
+    as_json: Json = False,
+) -> None:
+    """Compare detectors on rows of DATA that they did not see.
+
+    Each fold runs all of `fit` afresh. Without labels it checks the alarm rate and how stable the
+    ranking is. Example: tocsin validate history.csv --label label --require 'f1>=0.8'
+    """
+    import tocsin
+    from tocsin._feedback import collect_notices
+    from tocsin.tables._reading import read_table
+    from tocsin.tables._writing import check_outputs
+
+    check_outputs([report], [data])
+    with collect_notices() as notices:
+        frame = read_table(data, reading.options)
+        result = tocsin.validation.validate(
+            frame, folds=folds, split=split, group=group, gap=gap, metric=metric,
+            require=require or (), **comparing.keywords(frame), **vars(selecting),
+        )  # fmt: skip
+    result = replace(result, notices=tuple(notices))
+    if report:
+        tocsin.report.write_report(result, report, title=data)
+    show(result, result.to_dict(), as_json=as_json)
+    if not result.passed:
+        raise Exit(1)
