@@ -106,10 +106,12 @@ def _one_liners(values: Floats) -> Iterator[tuple[str, int, Floats]]:
         if width * _BLOCKS > len(x):
             return
         moving = pd.Series(x).rolling(width, center=True)
-        mean, spread = (part.bfill().ffill().to_numpy() for part in (moving.mean(), moving.std()))
+        centred = moving.mean()
+        mean, spread = (part.bfill().ffill().to_numpy() for part in (centred, moving.std()))
         yield f"movmean(x, {width})", width // 2, mean
         yield f"-movmean(x, {width})", width // 2, -mean
-        yield f"abs(x - movmean(x, {width}))", width // 2, np.abs(x - mean)
+        # At the ends a filled-in mean would lag behind the values, and look like an anomaly.
+        yield f"abs(x - movmean(x, {width}))", width // 2, np.nan_to_num(np.abs(x - centred))
         yield f"movstd(x, {width})", width // 2, spread
         yield f"-movstd(x, {width})", width // 2, -spread
 

@@ -22,8 +22,8 @@ _PARTS, _SAMPLE_PER_PART = 16, 128
 _CHUNK = 512
 _MOST_CANDIDATES = 512
 # Strangeness is in units of the usual peak among the unlabelled stretches.
-_TWIN_STRANGENESS, _LONE_STRANGENESS = 2.0, 3.0
-_TWIN_NEARNESS = 0.5
+_TWIN_STRANGENESS, _LONE_STRANGENESS = (1.5, 2.0), 3.0
+_TWIN_NEARNESS, _COPY_NEARNESS = 0.5, 0.1
 _LEAST_UNIT = 0.01
 
 
@@ -82,24 +82,29 @@ class _Stretches:
         self.windows = sliding_window_view(means, grain * (_POINTS - 1) + 1)[:, ::grain]
         self.grain, self.width, self.unlabelled = grain, grain * _POINTS, unlabelled
         distances = self._distances_to_normal()
-        self.unit = max(float(np.median(block_peaks(distances[unlabelled[::grain]]))), _LEAST_UNIT)
+        peaks = block_peaks(distances[unlabelled[::grain]])
+        self.unit = max(float(np.median(peaks)), _LEAST_UNIT)
         self.strangeness = distances / self.unit
+        # Where the normal peaks are all alike, less is needed to stand out from them.
+        spread = np.median(np.abs(peaks / self.unit - 1))
+        self.twin_bar = np.clip(1 + 10 * spread, *_TWIN_STRANGENESS)
 
     def strangest(self, labels: Bools) -> Iterator[tuple[int, float, int | None]]:
         """The strangest unlabelled stretches: start, strangeness, and the event each is twin to.
 
-        A twin is far nearer to a labelled stretch than to anything normal.
+        A twin is as near to a labelled stretch as noise allows, or far nearer to it than to
+        anything normal. An all but exact copy need hardly be strange.
         """
-        odd = np.flatnonzero(
-            self.unlabelled[:: self.grain] & (self.strangeness > _TWIN_STRANGENESS)
-        )
+        odd = np.flatnonzero(self.unlabelled[:: self.grain] & (self.strangeness > 1))
         odd = odd[np.argsort(-self.strangeness[odd])[:_MOST_CANDIDATES]]
         if not len(odd):
             return
         starts, stops = runs(labels)
         distances, nearest = self._nearest_labelled(odd * self.grain, labels)
         events = starts[np.searchsorted(stops, nearest, "right")]
-        twins = distances < _TWIN_NEARNESS * self.strangeness[odd] * self.unit
+        near = np.maximum(1, _TWIN_NEARNESS * self.strangeness[odd])
+        near[self.strangeness[odd] <= self.twin_bar] = _COPY_NEARNESS
+        twins = distances < near * self.unit
         for place, event, twin in zip(odd.tolist(), events.tolist(), twins, strict=True):
             yield place * self.grain, float(self.strangeness[place]), event if twin else None
 
