@@ -1,15 +1,18 @@
-"""Score a file of any size, in memory that does not grow with it."""
+"""Score files of any size, in memory that does not grow with them."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices
-from tocsin.model import Model
-from tocsin.model._tally import Tally
+from tocsin.api._parts import find_parts, naming, part_outputs
+from tocsin.model import Model, Stream
+from tocsin.model._ranges import normal_ranges
+from tocsin.model._tally import Count, Tally
 from tocsin.tables._columns import find_column
 from tocsin.tables._labels import read_labels
 from tocsin.tables._options import ReadOptions
@@ -19,31 +22,63 @@ from tocsin.tables._writing import beside, table_writer
 Observer = Callable[[pd.DataFrame, pd.DataFrame], None]
 
 
+@dataclass(frozen=True)
+class Scoring:
+    """How to read each file of a run, and which of its columns holds labels."""
+
+    options: ReadOptions
+    label: str | None = None
+    anomaly_label: object = None
+    normal_range: bool = False
+
+    def one_file(
+        self,
+        stream: Stream,
+        source: str | PathLike[str],
+        output: str | PathLike[str] | None,
+        observers: Sequence[Observer] = (),
+        rows_before: int = 0,
+    ) -> Count:
+        """Observers get rows on an index that counts on from `rows_before`."""
+        model = stream._model
+        tally = Tally(model)
+        with table_writer(output) if output else nullcontext() as write:
+            for chunk in read_chunks(source, self.options, live=source == output == "-"):
+                frame = model._schema.bind(chunk)
+                result = stream._advance(frame)
+                if self.normal_range:
+                    ranges = normal_ranges(model._schema, model._scorers, frame)
+                    result = pd.concat([result, ranges], axis=1)
+                labels = None
+                if self.label is not None:
+                    labels = read_labels(chunk[find_column(chunk, self.label)], self.anomaly_label)
+                if write:
+                    write(beside(chunk, result))
+                tally.add(frame, result, labels)
+                for observe in observers:
+                    observe(*(own.set_axis(own.index + rows_before) for own in (frame, result)))
+        return tally.count()
+
+
 def score_file(
     model: Model,
     source: str,
     output: str | None,
-    options: ReadOptions,
+    scoring: Scoring,
     observers: Sequence[Observer] = (),
-    *,
-    label: str | None = None,
-    anomaly_label: object = None,
 ) -> dict[str, Any]:
-    """Returns the run's summary. Each observer sees every chunk, bound, with its result."""
-    stream, tally, confusion = model.stream(), Tally(model), np.zeros(4, dtype=np.int64)
-    with collect_notices() as notices, table_writer(output) if output else nullcontext() as write:
-        for chunk in read_chunks(source, options, live=source == output == "-"):
-            frame = model._schema.bind(chunk)
-            result = stream._advance(frame)
-            if write:
-                write(beside(chunk, result))
-            for observe in (tally.add, *observers):
-                observe(frame, result)
-            if label is not None:
-                labels = read_labels(chunk[find_column(chunk, label)], anomaly_label)
-                outcomes = (2 * labels + result["alarm"].to_numpy())[~np.isnan(labels)]
-                confusion += np.bincount(outcomes.astype(int), minlength=4)
-    summary = tally.summary(notices)
-    if label is not None:
-        summary["labels"] = {"confusion": confusion.reshape(2, 2).tolist()}
-    return summary
+    """Returns the run's summary. Each observer sees every chunk, bound, with its result.
+
+    If `source` is a pattern, its files are one table, and `output` is a folder for their results.
+    """
+    stream, tally = model.stream(), Tally(model)
+    with collect_notices() as notices:
+        if (parts := find_parts(source)) is None:
+            tally.extend(scoring.one_file(stream, source, output, observers))
+        else:
+            with part_outputs(parts, output) as outputs:
+                for part, own in zip(parts, outputs, strict=True):
+                    with naming(part):
+                        count = scoring.one_file(stream, part, own, observers, tally.rows)
+                    tally.extend(count, str(part))
+    return tally.summary(notices)

@@ -91,6 +91,15 @@ def model_lines(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Clock", clock + (f", one row every {_duration(step)}" if step else "")
     if summary["by"]:
         yield "Machines", f"{summary['n_machines']:,} by {summary['by']!r}, each on its own"
+    if selection := summary.get("selection"):
+        steps = (
+            f"{step['action']} {step['column'] or 'with all'} ({step['score']:.6g})"
+            for step in selection["path"]
+        )
+        yield (
+            "Selected",
+            f"{selection['direction']} by {selection['criterion']}: {', '.join(steps)}",
+        )
     parts = [f"{rows['used']:,} used of {rows['read']:,}"]
     if rows["labelled_anomalous"]:
         parts.append(f"{rows['labelled_anomalous']:,} labelled anomalous")
@@ -100,6 +109,9 @@ def model_lines(summary: Summary) -> Iterator[tuple[str, str]]:
     if likelihood := summary.get("likelihood"):
         text = "log-likelihood {log_likelihood:.2f}, AIC {aic:.2f}, BIC {bic:.2f}"
         yield "Fit", text.format_map(likelihood)
+    if renewal := summary.get("recalibration"):
+        text = f"{renewal['time']}, on {counted(renewal['rows'], 'row')}"
+        yield "Recalibrated", f"{text}, of which {percent(renewal['alarm_rate_before'])} alarmed"
     yield from promise_lines(summary["calibration"])
 
 

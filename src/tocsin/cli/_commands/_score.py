@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 from tocsin.cli._modelling import Events
 from tocsin.cli._options import (
     AnomalyLabel,
@@ -12,6 +16,7 @@ from tocsin.cli._options import (
     option_groups,
 )
 from tocsin.cli._output import show
+from tocsin.errors import TocsinError
 
 
 @option_groups
@@ -23,40 +28,61 @@ def score(
     report: Report = None,
     label: Label = None,
     anomaly_label: AnomalyLabel = None,
+    normal_range: Annotated[
+        bool, Option("--normal-range", help="Add each row's limits, for a model with --response.")
+    ] = False,
     merging: Events,
+    cluster: Annotated[
+        str | None,
+        Option(metavar="local|ADDRESS", help="Score the files on Dask, here or at a scheduler."),
+    ] = None,
     n_jobs: Jobs = None,
     reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Score DATA with a saved model, in chunks, whatever its size.
 
-    On a pipe, each line is answered as it arrives. Example: tocsin score line.tocsin today.csv -o out.csv
+    DATA may be a quoted pattern such as 'parts/*.parquet', and OUT is then a folder. On a pipe,
+    each line is answered as it arrives. Example: tocsin score line.tocsin today.csv -o out.csv
     """
     import tocsin
-    from tocsin.api._score_file import score_file
+    from tocsin.api._parts import find_parts
+    from tocsin.api._score_file import Scoring, score_file
+    from tocsin.deploy._partitions import score_on_cluster
     from tocsin.model._events import EventLog
     from tocsin.model._tally import describe_run
     from tocsin.tables._writing import all_or_nothing, check_outputs, write_table
 
-    check_outputs([output, report, merging.events], [model, data])
+    if cluster and (report or merging.events):
+        raise TocsinError("--report and --events need the rows in one place. Leave out --cluster.")
+    parts = find_parts(data)
+    single = None if parts or cluster else output
+    check_outputs([single, report, merging.events], [model, *(parts or [data])])
     loaded = tocsin.load(model)
     loaded.n_jobs = n_jobs
     log = EventLog(loaded.summary, merging.min_duration, merging.quiet_period)
     observers = (
         [lambda frame, result: log.add(frame, result, frame.index + 1)] if merging.events else []
     )
+    if report:
+        from tocsin.report._recording import Recording
+        from tocsin.report._run_page import run_page
+
+        recording = Recording(
+            loaded.summary, loaded, label=label, anomaly_label=anomaly_label,
+            min_duration=merging.min_duration, quiet_period=merging.quiet_period,
+        )  # fmt: skip
+        observers.append(recording.add)
+    scoring = Scoring(reading.options, label, anomaly_label, normal_range)
     with all_or_nothing():
-        summary = score_file(
-            loaded,
-            data,
-            output,
-            reading.options,
-            observers,
-            label=label,
-            anomaly_label=anomaly_label,
-        )
+        if cluster:
+            summary = score_on_cluster(loaded, data, output, scoring, cluster)
+        else:
+            summary = score_file(loaded, data, output, scoring, observers)
         if merging.events:
             summary["events"] = len(events := log.events())
             write_table(events, merging.events)
+        if report:
+            run_page(recording, summary).write(report, data)
     taken = "-" in (output, str(merging.events))
     show(describe_run(summary, with_model=False), summary, as_json=as_json, stdout_taken=taken)

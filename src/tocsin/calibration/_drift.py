@@ -1,0 +1,237 @@
+"""Compare recent rows with those at calibration, and tell a stale model from a fault.
+
+When the normal state moves, all scores slide together, so near misses grow faster than alarms.
+A fault adds a separate group of rows, far past the threshold, or silences a sensor.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import betainc
+
+from tocsin._types import Bools, Floats, Ints
+from tocsin.calibration._in_time import burst_length
+from tocsin.calibration._rules import Calibration
+from tocsin.registry import part
+
+Drift = dict[str, Any]
+
+# From the least to the most urgent.
+VERDICTS = ("unknown", "steady", "stale", "broken")
+LEAST_ROWS = 100
+WINDOW = 1_000
+
+_LENGTHS = (LEAST_ROWS, 250, 500, WINDOW)
+_MOST_CELLS = 2**21
+_MOST_STRETCHES = 32
+_LEAST_BLOCKS = 8
+# In deviations. A gross value counts as this much, so that a few cannot move a mean.
+_CLIP = 10.0
+# A move must be this many standard errors, and also large enough to matter.
+_ERRORS = 5.0
+_LEAST_SHIFT = 0.5
+_LEAST_P_SHIFT = 0.1
+_UNIFORM_SPREAD = 12**-0.5
+# Alarms are in excess at this many times the expected rate, and this unlikely by chance.
+_EXCESS = 2.0
+_CHANCE = 1e-4
+_NEAR_MISSES = 0.05
+_MORE_MISSING = 0.25
+# A sensor is dead after this many times its longest rest in the history.
+_RESTS = 4
+
+
+class Recent(NamedTuple):
+    """Scored rows in arrival order. A row that was not fully scored has a p-value of NaN."""
+
+    values: Floats
+    p_values: Floats
+    alarms: Bools
+
+
+@part("drift_reference")
+@dataclass(frozen=True)
+class Reference:
+    """What the features and their scores looked like at calibration.
+
+    Means are of standardised and clipped values. `wander` has a row for each window length: the
+    variance of a window's mean beyond that of independent rows. Its last column is the p-value's.
+    """
+
+    rows: int
+    centre: Floats
+    spread: Floats
+    means: Floats
+    wander: Floats
+    missing: Floats
+    rests: Ints
+    mean_p_value: float
+    alarm_rate: float
+    burst: float
+
+    @classmethod
+    def learn(cls, values: Floats, scores: Floats, calibration: Calibration) -> Self:
+        """From normal rows in their order. A row that was not scored has a score of NaN."""
+        known = scores[~np.isnan(scores)]
+        rate = max(float(calibration.alarms(known).mean()), calibration.rate or 1 / len(known))
+        if calibration.interval is not None:
+            rate = max(rate, calibration.interval[1])
+        rows = _stretches(len(values), values.shape[1])
+        values, scores = values[rows], scores[rows]
+        centre, spread = _centre_and_spread(values)
+        p_values = np.where(np.isnan(scores), np.nan, calibration.p_values(scores))
+        points = np.c_[_standardised(values, centre, spread), p_values / _UNIFORM_SPREAD]
+        means = _means(points)
+        return cls(
+            rows=len(values),
+            centre=centre,
+            spread=spread,
+            means=means[:-1],
+            wander=np.array([_wander(points - means, length) for length in _LENGTHS]),
+            missing=np.isnan(values).mean(axis=0),
+            rests=_rests(values).max(axis=0),
+            mean_p_value=float(means[-1] * _UNIFORM_SPREAD),
+            alarm_rate=rate,
+            burst=burst_length(known, rate) if len(known) >= LEAST_ROWS else 1.0,
+        )
+
+    def check(self, recent: Recent, names: Sequence[str]) -> Drift:
+        """The verdict on `recent`, and the findings behind it. `names` are the features'."""
+        count = len(recent.alarms)
+        if count < LEAST_ROWS:
+            return undecided(count)
+        wander = self.wander[np.searchsorted(_LENGTHS, count, side="right") - 1]
+        limits = _ERRORS * np.sqrt(1 / count + 1 / self.rows + wander)
+        dead = dict(self._dead_columns(recent.values, names))
+        moved = dict(self._moved_columns(recent.values, limits[:-1], names, dead))
+        findings = list(dead.values())
+        if excess := self._alarms_in_excess(recent.alarms):
+            findings.append(
+                f"{recent.alarms.mean():.1%} of rows alarm, where up to "
+                f"{100 * self.alarm_rate:.2g}% were expected"
+            )
+        p_values = recent.p_values[~np.isnan(recent.p_values)]
+        if slide := self._slide(recent, wander[-1]):
+            findings.append(slide)
+        findings += moved.values()
+        verdict = "stale" if findings else "steady"
+        if dead or (excess and self._alarms_stand_apart(recent)):
+            verdict = "broken"
+        return {
+            "verdict": verdict,
+            "rows": count,
+            "alarm_rate": float(recent.alarms.mean()),
+            "mean_p_value": float(p_values.mean()) if len(p_values) else None,
+            "columns": [*dead, *moved],
+            "findings": findings,
+        }
+
+    def _dead_columns(self, values: Floats, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+        missing, rests = np.isnan(values).mean(axis=0), _rests(values)[-1]
+        silent = rests >= np.maximum(LEAST_ROWS // 2, _RESTS * self.rests)
+        for at in np.flatnonzero(silent | (missing > self.missing + _MORE_MISSING)):
+            name, last = names[at], values[-1, at]
+            if not silent[at]:
+                yield name, f"{name} is missing in {missing[at]:.0%} of rows"
+            elif np.isnan(last):
+                yield name, f"{name} has been missing for {rests[at]:,} rows"
+            elif self.spread[at] > 0:
+                yield name, f"{name} has been stuck at {last:.6g} for {rests[at]:,} rows"
+
+    def _moved_columns(
+        self, values: Floats, limits: Floats, names: Sequence[str], dead: dict[str, str]
+    ) -> Iterator[tuple[str, str]]:
+        points = _standardised(values, self.centre, self.spread)
+        shifts, latest = (_means(own - self.means) for own in (points, _last_quarter(points)))
+        lasting = latest * np.sign(shifts) > _LEAST_SHIFT
+        moved = lasting & (np.abs(shifts) > np.maximum(limits, _LEAST_SHIFT))
+        for at in np.argsort(-np.abs(shifts), kind="stable"):
+            if moved[at] and names[at] not in dead:
+                now, before = np.nanmean(values[:, at]), self.centre[at]
+                yield names[at], f"{names[at]} averages {now:.5g}, and was {before:.5g}"
+
+    def _alarms_in_excess(self, alarms: Bools) -> bool:
+        count, rate = int(alarms.sum()), self.alarm_rate
+        if count <= min(_EXCESS * rate, (1 + rate) / 2) * len(alarms):
+            return False
+        # Bursts of geometric length multiply the variance of a count by 2 × mean − 1.
+        variance = 2 * self.burst - 1
+        return bool(betainc(count / variance, (len(alarms) - count) / variance + 1, rate) < _CHANCE)
+
+    def _alarms_stand_apart(self, recent: Recent) -> bool:
+        quiet = recent.p_values[~recent.alarms & ~np.isnan(recent.p_values)]
+        near = (quiet <= self.alarm_rate + _NEAR_MISSES).sum() - _NEAR_MISSES * len(quiet)
+        return bool(recent.alarms.sum() - self.alarm_rate * len(recent.alarms) > near)
+
+    def _slide(self, recent: Recent, wander: float) -> str | None:
+        """Whether the rows that do not alarm have moved too, and have not come back."""
+        quiet = recent.p_values[~recent.alarms & ~np.isnan(recent.p_values)]
+        if len(quiet) < LEAST_ROWS // 2:
+            return None
+        error = _UNIFORM_SPREAD * np.sqrt(1 / len(quiet) + 1 / self.rows + wander)
+        # Training rows score lower than unseen ones, whose p-values average one half.
+        low, high = sorted((self.mean_p_value, 0.5))
+        high += self.alarm_rate / 2
+        mean, latest = quiet.mean(), _last_quarter(quiet).mean()
+        limit = max(_ERRORS * error, _LEAST_P_SHIFT)
+        if mean < low - limit and latest < low - _LEAST_P_SHIFT:
+            return f"ordinary rows score higher (mean p-value {mean:.2f}, expected {low:.2f})"
+        if mean > high + limit and latest > high + _LEAST_P_SHIFT:
+            return f"ordinary rows score lower (mean p-value {mean:.2f}, expected {high:.2f})"
+        return None
+
+
+def undecided(rows: int) -> Drift:
+    figures = dict.fromkeys(("alarm_rate", "mean_p_value"))
+    return {"verdict": "unknown", "rows": rows, **figures, "columns": [], "findings": []}
+
+
+def _stretches(length: int, width: int) -> Ints:
+    """A bounded sample in unbroken stretches, which keep a series' slow movements."""
+    count = int(np.clip(_MOST_CELLS // (width * WINDOW), 1, _MOST_STRETCHES))
+    if length <= count * WINDOW:
+        return np.arange(length)
+    starts = np.linspace(length - WINDOW, 0, count).astype(np.int64)[::-1]
+    return (starts[:, None] + np.arange(WINDOW)).ravel()
+
+
+def _centre_and_spread(values: Floats) -> tuple[Floats, Floats]:
+    """Computed in units of each column's largest value, so that no square overflows."""
+    unit = np.fmax.reduce(np.abs(values), initial=np.finfo(float).tiny)
+    centre = _means(values / unit)
+    return centre * unit, np.sqrt(_means((values / unit - centre) ** 2)) * unit
+
+
+def _standardised(values: Floats, centre: Floats, spread: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        points = (values - centre) / np.maximum(spread, 1e-9 * np.abs(centre) + 1e-300)
+    return points.clip(-_CLIP, _CLIP)
+
+
+def _means(values: Floats) -> Floats:
+    """Along the first axis, without the NaNs. Zero where there is nothing else."""
+    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+
+
+def _wander(deviations: Floats, length: int) -> Floats:
+    """A history too short for blocks of `length` is judged by shorter ones, which vary more."""
+    length = max(1, min(length, len(deviations) // _LEAST_BLOCKS))
+    blocks = deviations[: len(deviations) // length * length]
+    means = _means(blocks.reshape(-1, length, blocks.shape[1]).swapaxes(0, 1))
+    # Half as much again as independent rows give is still within chance, with so few blocks.
+    return np.maximum((means**2).mean(axis=0) - 1.5 / length, 0.0)
+
+
+def _rests(values: Floats) -> Ints:
+    """For how many rows each cell's column has held that value, or been missing."""
+    missing = np.isnan(values)
+    changes = np.ones(values.shape, dtype=bool)
+    changes[1:] = (values[1:] != values[:-1]) & ~(missing[1:] & missing[:-1])
+    positions = np.arange(len(values))[:, None]
+    return positions + 1 - np.maximum.accumulate(np.where(changes, positions, 0), axis=0)
+
+
+def _last_quarter(values: Floats) -> Floats:
+    return values[-(len(values) // 4) :]

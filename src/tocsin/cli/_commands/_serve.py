@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from tocsin.cli._options import Jobs, Json, ModelFile
+from tocsin.cli._output import show
+from tocsin.errors import TocsinError
+
+
+def serve(
+    model: ModelFile,
+    *,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. Beyond loopback it needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8000,
+    token: Annotated[
+        str | None,
+        Option(metavar="TEXT", envvar="TOCSIN_TOKEN", help="The bearer token that clients send."),
+    ] = None,
+    no_token: Annotated[
+        bool, Option("--no-token", help="Serve anyone who can reach --host.")
+    ] = False,
+    state: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the streams here, across restarts.")
+    ] = None,
+    max_rows: Annotated[int, Option(metavar="N", min=1, help="Rows in one request.")] = 10_000,
+    max_body_mib: Annotated[int, Option(metavar="N", min=1, help="MiB in one request.")] = 10,
+    max_streams: Annotated[int, Option(metavar="N", min=0, help="Named streams.")] = 1_000,
+    n_jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Score rows over HTTP: POST /score, and GET /health, /model, /metrics and /openapi.json.
+
+    Replace the MODEL file to put a new one in service. Example: tocsin serve line.tocsin
+    """
+    from tocsin.deploy._extras import require_extra
+    from tocsin.deploy._settings import Limits, Settings
+
+    if token is not None and no_token:
+        raise TocsinError("Give either a token (--token, TOCSIN_TOKEN) or --no-token, not both.")
+    require_extra("serve")
+    from tocsin.deploy._server import run_server
+
+    def announce(url: str, version: str) -> None:
+        text = f"Serving {model} ({version}) at {url}. Ctrl+C stops it."
+        show(text, {"url": url, "version": version}, as_json=as_json)
+
+    limits = Limits(max_rows, max_body_mib * 2**20, max_streams)
+    run_server(model, Settings(host, port, token, no_token, state, limits), n_jobs, announce)
