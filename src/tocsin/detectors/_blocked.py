@@ -36,10 +36,12 @@ def fit_in_blocks(detector: "Detector", rows: Rows) -> tuple[Floats, Calibration
     assert detector.false_alarm_rate is not None and rows.steps is not None
     # A row with no value at all, such as one in a gap of the clock, is never judged.
     known = np.flatnonzero(~np.isnan(rows.values).all(axis=1)[rows.steps])
-    if len(known) < 2:
-        raise TocsinError("A series needs at least 2 rows with a value to learn from.")
+    if len(known) < _BLOCKS:
+        raise TocsinError(
+            f"A series needs at least {_BLOCKS} rows with a value to learn from; got {len(known)}."
+        )
     detector._learn(rows)
-    blocks = np.array_split(known, min(_BLOCKS, len(known)))
+    blocks = np.array_split(known, _BLOCKS)
     gap = min(max(1, detector._warm_up), len(known) // (4 * _BLOCKS))
     ranges = np.array([_column_ranges(rows.take(slice(b[0], b[-1] + 1))) for b in blocks])
 
@@ -114,7 +116,7 @@ def _name_dominant_block(
     if min(calibration.threshold, unseen[worst].max()) - median > _DOMINANT * (top - median) > 0:
         row = np.concatenate(_sample(blocks[worst]))[unseen[worst].argmax()]
         notice(
-            f"The history near step {row + 1:,} of {length:,} is unlike the rest and has raised the "
-            "threshold a long way, so smaller faults will be missed. If that stretch was not "
+            f"The history near step {row + 1:,} of {length:,} is unlike the rest and has raised "
+            "the threshold a long way, so smaller faults will be missed. If that stretch was not "
             "normal, label it or leave it out."
         )

@@ -15,6 +15,8 @@ from tocsin.tables._reading import read_table
 Duration = int | str | pd.Timedelta
 
 _COLUMNS = ["start", "end", "rows", "alarms", "peak", "score", "p_value", "reason"]
+# In steps. Neighbouring rows with a longer silence between them are not one event.
+_OUTAGE = 10
 
 
 def events(
@@ -78,7 +80,8 @@ class EventLog:
             alarms = alarms.assign(
                 machine=machine, name=frame[by].array[rows] if by else "", alarms=1,
                 start=stamps[rows], end=stamps[rows], peak=stamps[rows],
-                first_rows=positions, last_rows=positions, first_seconds=seconds, last_seconds=seconds,
+                first_rows=positions, last_rows=positions,
+                first_seconds=seconds, last_seconds=seconds,
             )  # fmt: skip
             if len(alarms):
                 self._runs.append(self._merged(alarms))
@@ -99,6 +102,9 @@ class EventLog:
         unit, quiet = self._quiet
         between = runs[f"first_{unit}"] - runs[f"last_{unit}"].shift() - self._one(unit)
         apart = (between > quiet) & (runs["first_rows"] - runs["last_rows"].shift() > 1)
+        if self._step:
+            silence = runs["first_seconds"] - runs["last_seconds"].shift()
+            apart |= silence > _OUTAGE * self._step + quiet * (self._step if unit == "rows" else 1)
         groups = runs.groupby((apart | (runs["machine"] != runs["machine"].shift())).cumsum())
         merged = runs.loc[groups["score"].idxmax()].reset_index(drop=True)
         for column in ("start", "first_rows", "first_seconds"):

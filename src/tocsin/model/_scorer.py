@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
+from tocsin.calibration._drift import Reference
 from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.kernels._threads import blocks
@@ -19,10 +20,14 @@ _PIECE_CELLS = 2**23
 @part("track")
 @dataclass(frozen=True)
 class Track:
-    """All that a series remembers: its last rows, and the latest time it has seen."""
+    """All that a series remembers: its last rows, and the latest time it has seen.
+
+    `stalled` counts the rows since then, whose times were missing, repeated or earlier.
+    """
 
     tail: Floats = field(default_factory=lambda: np.empty((0, 0)))
     latest: float = -np.inf
+    stalled: int = 0
 
 
 class Verdicts(NamedTuple):
@@ -42,6 +47,8 @@ class Scorer:
     expectations: Expectations | None
     narrator: Detector | None
     pace: Pace | None
+    reference: Reference | None = None
+    essential: list[int] = field(default_factory=list)  # Features that are never filled in.
 
     def judge(
         self, values: Floats, clock: Floats | None, track: Track, *, explain: bool
@@ -50,13 +57,18 @@ class Scorer:
         times = np.full(len(values), np.nan) if clock is None else clock
         latest = np.fmax.accumulate(np.append(track.latest, times))
         waits = np.where(np.isfinite(latest[:-1]), times - latest[:-1], np.nan)
+        places = np.arange(-1, len(values))
+        moved = np.where(latest[1:] > latest[:-1], places[1:], -1 - track.stalled)
+        stalled = places - np.maximum.accumulate(np.append(-1 - track.stalled, moved))
         if self.expectations is not None:
             verdicts, tail = self.judge_table(values, explain=explain), track.tail
         else:
-            verdicts, tail = self._judge_series(values, waits, track.tail, explain)
+            # A row that did not move the clock has filled one step of the wait after it.
+            unfilled = waits - stalled[:-1] * (self.pace.step if self.pace else 0.0)
+            verdicts, tail = self._judge_series(values, unfilled, track.tail, explain)
         late = waits < 0
         verdicts = verdicts._replace(partial=verdicts.partial | late)
-        return verdicts, Track(tail, float(latest[-1])), int(late.sum())
+        return verdicts, Track(tail, float(latest[-1]), int(stalled[-1])), int(late.sum())
 
     def judge_table(
         self, values: Floats, *, explain: bool, known: Floats | None = None
@@ -66,6 +78,7 @@ class Scorer:
         missing, filled = np.isnan(values), self.expectations.fill(values)
         scores = np.full(len(values), np.nan) if known is None else known
         open_rows = np.isnan(scores) & ~missing.all(axis=1)
+        open_rows &= ~missing[:, self.essential].any(axis=1)
         scored = filled if open_rows.all() else filled[open_rows]
         scores[open_rows] = self.detector._score_all(Rows.of(scored))
         causes: list[list[Cause]] = []
@@ -113,7 +126,7 @@ class Scorer:
 
 
 def with_gaps(values: Floats, missed: Ints) -> tuple[Floats, Ints]:
-    """The unbroken record, with `missed` rows of NaN before each row, and the rows' places in it."""
+    """The unbroken record, with `missed` rows of NaN before each row, and the rows' places."""
     steps = np.arange(len(values)) + np.cumsum(missed)
     if steps[-1] + 1 == len(values):
         return values, steps

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing, notice
+from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_limit
 from tocsin.model._archive import read_archive, write_archive
@@ -38,10 +39,13 @@ class Stream:
         state = {"features": self._model._schema.features, "tracks": self._tracks}
         write_archive(path, "stream", state)
 
-    def _advance(self, frame: pd.DataFrame, *, explain: bool = True) -> pd.DataFrame:
-        """Score a frame that is already read and bound."""
+    def _advance(
+        self, frame: pd.DataFrame, *, explain: bool = True, values: Floats | None = None
+    ) -> pd.DataFrame:
+        """Score a frame that is already read and bound. `values` are its features, if at hand."""
         model, schema = self._model, self._model._schema
-        values, clock_name = schema.encode(frame), schema.with_role("clock")
+        values = schema.encode(frame) if values is None else values
+        clock_name = schema.with_role("clock")
         clock = read_clock(frame[clock_name]) if clock_name in frame else None
         if clock_name is not None and clock is None and not self._tracks:
             notice(f"There is no column {clock_name!r}, so rows are taken to follow without gaps.")

@@ -1,7 +1,7 @@
 """The default for watching a series: a panel of control charts on every sensor."""
 
 import math
-from collections.abc import Iterable
+from itertools import compress
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -74,6 +74,7 @@ class Monitor(Detector):
         order = checked_order(self.order)
         self.period_ = choose_period(self.period, rows)
         self.scaling_ = rows.scaling()
+        self.names_ = rows.names or tuple(f"x{j}" for j in range(rows.width))
         history = max(LONGEST_REST, _REACH + history_of(order, self.period_) + (self.period_ or 0))
         values, steps = excerpt(rows.values, learning_steps(rows, history), history)
         levels = self.scaling_.apply(values, missing=np.nan)
@@ -91,9 +92,10 @@ class Monitor(Detector):
             unseen["level"] = np.maximum(unseen["level"], unseen["season"])
         wandering = unseen["level"] > _WANDERING
         if wandering.any():
+            sensors = listing(compress(self.names_, wandering))
             notice(
-                f"The history shows no settled level for {_named(np.flatnonzero(wandering), rows.names)}. "
-                "A shift there alarms as it happens, but may then pass for normal."
+                f"The history shows no settled level for {sensors}. A shift there alarms as it "
+                "happens, but may then pass for normal."
             )
         if "relation" in signals:
             fitted = (wandering[partners] & self.relations_.in_use).sum(axis=1)
@@ -138,7 +140,7 @@ class Monitor(Detector):
             known = [offer for offer in offers if not math.isnan(offer[0])]
             value, spread = min(known or [expected("level", place, j)], key=lambda offer: offer[1])
             centre, unit = float(self.scaling_.centre[j]), float(self.scaling_.spread[j])
-            note = self._note(check, j, departure, span, rows.names)
+            note = self._note(check, j, departure, span)
             return Cause(j, centre + unit * value, unit * spread, note)
 
         return [
@@ -146,9 +148,7 @@ class Monitor(Detector):
             for t, columns in enumerate(culprits(strength.max(axis=0), alone))
         ]
 
-    def _note(
-        self, check: str, j: int, departure: float, span: int, names: tuple[str, ...] | None
-    ) -> str:
+    def _note(self, check: str, j: int, departure: float, span: int) -> str:
         if check == "stuck":
             return f"stuck for {'at least ' * int(span >= self.stuck_.memory)}{span} rows"
         if check == "noise":
@@ -159,7 +159,7 @@ class Monitor(Detector):
         ladder = {"relation": self.relations_, "joint": self.forecaster_.cross}.get(check)
         if ladder is not None and ladder.lengths[j]:
             partners = dict.fromkeys(ladder.columns[j, : ladder.lengths[j]])
-            parts.append(f"given {_named(partners, names, most=2)}")
+            parts.append(f"given {listing((self.names_[k] for k in partners), 2)}")
         return " ".join(parts)
 
     def _levels(self, rows: Rows) -> tuple[Floats, Ints]:
@@ -219,12 +219,8 @@ class Monitor(Detector):
         return warm_up(self.order)
 
 
-def _named(columns: Iterable[int], names: tuple[str, ...] | None, most: int = 8) -> str:
-    return listing((names[j] if names else f"x{j}" for j in columns), most)
-
-
 def _signals(levels: Floats, expectations: dict[str, Expectation]) -> dict[str, Floats]:
     signals = {check: expected.errors(levels) for check, expected in expectations.items()}
-    # The moving range ignores a run of like errors, such as follows a step. Its root is near normal.
+    # The moving range ignores the run of like errors after a step. Its root is near normal.
     signals["noise"] = np.sqrt(np.abs(signals["joint"] - delayed(signals["joint"])))
     return signals
