@@ -12,6 +12,7 @@ from tocsin.registry import part
 # Scores this close are tied: rounding must not turn a common score into a record.
 _TIE = 1e-9
 _HEAVIEST = 0.5
+_CAUTION = 2.0
 
 
 @part("tail")
@@ -40,7 +41,8 @@ class Tail:
         mean = float(excess.mean())
         weighted = float(np.mean(excess * (1 - (np.arange(len(excess)) + 0.65) / len(excess))))
         shape = float(np.clip(2 - mean / (mean - 2 * weighted), 0.0, _HEAVIEST))
-        return cls(start, mean * (1 - shape), shape)
+        # A tail guessed too light adds more false alarms than one guessed too heavy takes away.
+        return cls(start, mean * (1 - shape), shape + _CAUTION / max(count, 10))
 
     def hazard(self, scores: Floats | float) -> Floats:
         """Minus the log of the chance that a score past `start` is also past each of `scores`."""

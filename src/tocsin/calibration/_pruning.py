@@ -12,10 +12,14 @@ from tocsin._types import Floats
 from tocsin.calibration._laws import Ranks, Tail
 
 CONSERVATIVE = 0.003
+# The search first admits only this far, and ends there if it has left out a group of this size.
+_WARY = 0.012
+_GROUP_SHARE = 0.025
+_GROUP_ROWS = 12
 _TAIL_FROM = 0.5
 _TRUSTED = 0.85
-_SHAPES = (-0.3, 0.25)
-_SHAPE_PRIOR = 0.15
+_SHAPES = (-1.2, 0.35)
+_SHAPE_PRIORS = (0.3, 0.2)  # Deviations below and above 0.
 _MOST_ROUNDS = 30
 _MOST_FITTED = 2_000
 
@@ -24,21 +28,36 @@ def pruned_law(scores: Floats, tail_probability: float = CONSERVATIVE) -> tuple[
     """The law, and how many scores it rests on."""
     ordered = np.sort(scores)
     start = float(ordered[int(_TAIL_FROM * (len(ordered) - 1))])
-    body = int(np.searchsorted(ordered, start + 1e-9 * abs(start), side="right"))
+    body = _count_up_to(ordered, start)
     limit = float(ordered[max(int(_TRUSTED * (len(ordered) - 1)), min(len(ordered) - 2, 8))])
-    kept = int(np.searchsorted(ordered, limit, side="right"))
-    if kept <= body:  # Nearly all scores are equal, so any other is strange.
+    if _count_up_to(ordered, limit) <= body:  # Nearly all are equal, so any other is strange.
         return Ranks.among(ordered[:body]), body
+    law, limit = _search(ordered, body, limit, max(_WARY, tail_probability))
+    # Each member of a large group that is admitted stretches the tail towards the next.
+    strange = (law.p_values(ordered[body:]) <= CONSERVATIVE).sum()
+    if strange < max(_GROUP_SHARE * len(ordered), _GROUP_ROWS):
+        law, limit = _search(ordered, body, limit, tail_probability)
+    return law, _count_up_to(ordered, limit)
+
+
+def _search(ordered: Floats, body: int, limit: float, admitted: float) -> tuple[Ranks, float]:
+    """Raise `limit` until every score left beyond it has a tail probability under `admitted`."""
+    start, kept = float(ordered[body - 1]), _count_up_to(ordered, limit)
     for _ in range(_MOST_ROUNDS):
         tail = _fit_truncated(_untied(ordered[body:kept], start), start, limit)
         # The cut hid some normal scores. Put their expected number back.
         in_tail = min((kept - body) / -np.expm1(-tail.hazard(limit)), len(ordered) - body)
         share = in_tail / (body + in_tail)
-        limit = max(limit, tail.score_at(max(0.0, np.log(share / tail_probability))))
-        kept, before = int(np.searchsorted(ordered, limit, side="right")), kept
+        limit = max(limit, tail.score_at(max(0.0, np.log(share / admitted))))
+        kept, before = _count_up_to(ordered, limit), kept
         if kept == before:
             break
-    return Ranks(ordered[:body], float(body + in_tail), tail), kept
+    return Ranks(ordered[:body], float(body + in_tail), tail), limit
+
+
+def _count_up_to(ordered: Floats, limit: float) -> int:
+    """Scores that pass `limit` only by rounding count too."""
+    return int(np.searchsorted(ordered, limit + 1e-9 * abs(limit), side="right"))
 
 
 def _untied(ordered: Floats, start: float) -> Floats:
@@ -57,7 +76,7 @@ def _fit_truncated(scores: Floats, start: float, limit: float) -> Tail:
         bend = np.log1p(abs(tail.shape) * (scores - start) / tail.scale)
         per_score = tail.hazard(scores) + np.sign(tail.shape) * bend
         seen = np.log(-np.expm1(-tail.hazard(limit)))
-        prior = (tail.shape / _SHAPE_PRIOR) ** 2 / 2
+        prior = (tail.shape / _SHAPE_PRIORS[tail.shape > 0]) ** 2 / 2
         return float(per_score.mean() + parameters[0] + seen + prior / len(scores))
 
     best = minimize(cost, [0.0, 0.0], method="L-BFGS-B", bounds=[(-2.0, 1.5), _SHAPES]).x

@@ -15,6 +15,7 @@ from tocsin.registry import part
 DEFAULT_RATE = 0.0027
 RULES = ("held_out", "chi2", "sigma", "quota")
 MAX_CALIBRATION_ROWS = 50_000
+_LEAST_P = 1e-300  # No score is impossible, and users take logarithms.
 
 
 @part("calibration")
@@ -36,7 +37,7 @@ class Calibration:
     later_rate: float | None = None
 
     def p_values(self, scores: Floats) -> Floats:
-        return self.law.p_values(scores)
+        return np.maximum(self.law.p_values(scores), _LEAST_P)
 
     def alarms(self, scores: Floats) -> Bools:
         return scores > self.threshold
