@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tocsin._feedback import progress
@@ -17,8 +18,8 @@ from tocsin.detectors._fitting import fit_and_calibrate
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import blocks, parallel_map, thread_count, thread_limit
+from tocsin.tables._options import check_width
 
-MAX_COLUMNS = 5_000
 _CHUNK_CELLS = 2**21
 _LEAST_CHUNK = 256
 
@@ -87,6 +88,10 @@ class Detector(OutlierMixin, BaseEstimator):
         """−1 for an alarm, +1 otherwise."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
+    def fit_predict(self, X: ArrayLike, y: ArrayLike | None = None) -> Ints:
+        """`fit`, then `predict` on the same rows. To look for anomalies among them, use `detect`."""
+        return self.fit(X, y).predict(X)
+
     @property
     def threshold_(self) -> float:
         """A row alarms when its anomaly score is above this."""
@@ -111,6 +116,10 @@ class Detector(OutlierMixin, BaseEstimator):
     def _explain(self, rows: Rows) -> list[list[Cause]] | None:
         """Why each row is strange, or None to leave that to the model's general account."""
         return None
+
+    def _essential(self, names: tuple[str, ...]) -> list[int]:
+        """The features that cannot be filled in. A row without one is neither used nor scored."""
+        return []
 
     def _labels(self, y: ArrayLike | None, count: int) -> Bools | None:
         """The labels to learn from, True for an anomaly."""
@@ -158,8 +167,7 @@ class Detector(OutlierMixin, BaseEstimator):
         require_choice("calibration", self.calibration, RULES)
         if self.false_alarm_rate is not None or not self._supervised:
             check_rate(self.false_alarm_rate)
-        if rows.width > MAX_COLUMNS:
-            raise TocsinError(f"{rows.width:,} columns is past the limit of {MAX_COLUMNS:,}.")
+        check_width(rows.width)
         self.n_features_in_ = rows.width
         with thread_limit(self.n_jobs):
             self.training_scores_, self.calibration_ = fit_and_calibrate(self, rows, within)
@@ -225,6 +233,8 @@ class Detector(OutlierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self._needs_time
         tags.target_tags.required = self._supervised
+        if self._supervised:
+            tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
 
