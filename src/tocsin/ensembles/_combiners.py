@@ -75,7 +75,8 @@ def _checked_weights(weights: ArrayLike | None, members: int, method: str) -> Fl
         return np.ones(members)
     if method not in _WEIGHTED:
         raise TocsinError(f"Weights need one of the combiners {', '.join(_WEIGHTED)}.")
-    checked = np.asarray(weights, dtype=float)
-    if checked.shape != (members,) or not (checked.min() >= 0 and 0 < checked.sum() < np.inf):
+    checked = np.asarray(weights)
+    numbers = checked.shape == (members,) and checked.dtype.kind in "iuf"
+    if not (numbers and checked.min() >= 0 and 0 < checked.sum() < np.inf):
         raise TocsinError(f"weights must be {members} numbers, none negative and not all zero.")
-    return checked
+    return checked.astype(float)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tocsin._types import Floats
+from tocsin._types import Bools, Floats
 from tocsin.calibration._pruning import CONSERVATIVE, pruned_law
 from tocsin.calibration._rules import thinned
 from tocsin.detectors import KNN
@@ -15,12 +15,15 @@ from tocsin.detectors._base import Detector, require_between, require_count
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles._engine import Composite, learn_as_member
 
+_ON_TRIAL = 0.05
+
 
 class IterativeRemoval(Composite):
     """Fit, drop the rows past a conservative limit, and refit (Barbará et al. 2003).
 
-    Outliers that hide each other come out a few at a time. Every round judges all the rows, so a
-    row can return and clean data does not wear away. `removed_` lists the rows left out at the end.
+    Every round judges all the rows, so a row can return and clean data does not wear away. That
+    lets the first refit leave out the top 5% on trial, which uncovers outliers that hide each
+    other too well for any to pass the limit. `removed_` lists the rows left out at the end.
 
     Parameters:
         tail_probability: The share that clean data should lose.
@@ -42,7 +45,7 @@ class IterativeRemoval(Composite):
         assert rows.ids is not None
         # One seed for all rounds, or chance alone would keep changing the rows.
         seed = self._rng().integers(2**31)
-        dropped = np.zeros(len(rows), dtype=bool)
+        dropped, tried = np.zeros(len(rows), dtype=bool), set()
         for refits in range(self.max_rounds + 1):
             self.detector_ = adapted(*self._templates())
             learn_as_member(self.detector_, rows.take(~dropped), np.random.default_rng(seed))
@@ -50,12 +53,15 @@ class IterativeRemoval(Composite):
             if refits == self.max_rounds:
                 break
             scores = self.detector_._score_all(rows)
+            if refits == 0 and self.max_rounds > 1:
+                dropped = _highest(scores, min(self.max_share, _ON_TRIAL))
+                continue
+            tried.add(np.packbits(dropped).tobytes())
             law, _ = pruned_law(thinned(scores), self.tail_probability)
-            cap = np.quantile(scores, 1 - self.max_share, method="higher")
-            strange = (law.p_values(scores) <= self.tail_probability) & (scores > cap)
-            if (strange == dropped).all():
+            strange = law.p_values(scores) <= self.tail_probability
+            dropped = strange & _highest(scores, self.max_share)
+            if np.packbits(dropped).tobytes() in tried:  # It has settled, or goes in circles.
                 break
-            dropped = strange
 
     def _score(self, rows: Rows) -> Floats:
         return self.detector_._score_all(rows)
@@ -69,3 +75,7 @@ class IterativeRemoval(Composite):
     @property
     def _expects_anomalies(self) -> bool:
         return True
+
+
+def _highest(scores: Floats, share: float) -> Bools:
+    return scores > np.quantile(scores, 1 - share, method="higher")

@@ -23,11 +23,7 @@ def normalise(
            [0. , 1. , 0.5]])
     """
     require_choice("method", method, NORMALISERS)
-    members = _by_member(scores)
-    known = members if reference is None else _by_member(reference)
-    if len(known) != len(members):
-        raise TocsinError(f"The reference has {len(known)} columns, the scores {len(members)}.")
-    pairs = zip(known, members, strict=True)
+    pairs = zip(*_known_and_new(reference, scores), strict=True)
     return np.column_stack([NORMALISERS[method](training)(new) for training, new in pairs])
 
 
@@ -50,16 +46,24 @@ def combine(
     array([4., 1.])
     """
     require_choice("method", method, COMBINERS)
-    reference = scores if reference is None else reference
+    known, new = _known_and_new(reference, scores)
     if method in OWN_NORMALISER:
-        scores = normalise(scores, OWN_NORMALISER[method], reference=reference)
+        new = normalise(scores, OWN_NORMALISER[method], reference=reference).T
     rng = np.random.default_rng(random_state)
-    combiner = Combiner.fit(method, _by_member(reference), weights, n_buckets, cut, rng)
-    return combiner(_by_member(scores))
+    return Combiner.fit(method, known, weights, n_buckets, cut, rng)(new)
+
+
+def _known_and_new(reference: ArrayLike | None, scores: ArrayLike) -> tuple[Floats, Floats]:
+    new = _by_member(scores)
+    known = new if reference is None else _by_member(reference)
+    if len(known) != len(new):
+        raise TocsinError(f"The reference has {len(known)} columns, the scores {len(new)}.")
+    return known, new
 
 
 def _by_member(scores: ArrayLike) -> Floats:
-    matrix = np.asarray(scores, dtype=float)
-    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+    matrix = np.asarray(scores)
+    numbers = matrix.ndim == 2 and matrix.size and matrix.dtype.kind in "biuf"
+    if not (numbers and np.isfinite(matrix).all()):
         raise TocsinError("Scores must be a matrix of finite numbers, with a column per member.")
-    return matrix.T
+    return matrix.T.astype(float, copy=False)

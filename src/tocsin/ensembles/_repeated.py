@@ -10,9 +10,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from tocsin.detectors import KNN
+from tocsin.detectors._adapter import unfitted
 from tocsin.detectors._base import require_between, require_count
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles._engine import BaseEnsemble
@@ -44,9 +44,10 @@ class Parametric(_Repeated):
     ranges: Mapping[str, Any] | None = None
 
     def _new_members(self, rng: np.random.Generator) -> Sequence[Any]:
-        ranges = sorted((self.ranges or {}).items())
-        members = [clone(template) for template in super()._new_members(rng)]
-        for name, options in ranges:
+        if not isinstance(self.ranges, Mapping | None):
+            raise TocsinError(f"ranges must map parameters to their ranges; got {self.ranges!r}.")
+        members = [unfitted(template) for template in super()._new_members(rng)]
+        for name, options in sorted((self.ranges or {}).items()):
             if name not in members[0].get_params():
                 raise TocsinError(f"{type(members[0]).__name__} has no parameter {name!r}.")
             for member in members:
