@@ -20,6 +20,7 @@ from tocsin.registry import part
 
 MOST_CAUSES = 3
 _MOST_ROWS = 5_000
+_EM_STEPS = 4
 _CHUNK_CELLS = 2**18
 # Indicators sum to one. Without a wide ridge each would give the others away.
 _INDICATOR_RIDGE = 0.05
@@ -56,18 +57,23 @@ class Expectations:
         ridge = np.full(len(owners), 1e-6 if len(sample) > 5 * len(owners) else 0.05)
         ridge[np.bincount(owners)[owners] > 1] = _INDICATOR_RIDGE
         ridge[scaling.constant] = 1.0
-        if np.isnan(sample).any():
-            rough = cls(scaling, Mixture.fit(scaling.apply(sample), 1, ridge, rng), owners)
-            sample = rough.fill(sample)
-        return cls(scaling, best_mixture(scaling.apply(sample), ridge, rng), owners)
+        complete = ~np.isnan(sample).any(axis=1)
+        filled = sample[complete] if complete.sum() > 5 * len(owners) else sample
+        for _ in range(0 if complete.all() else _EM_STEPS):  # Stochastic EM.
+            rough = cls(scaling, Mixture.fit(scaling.apply(filled), 1, ridge, rng), owners)
+            filled = rough.fill(sample, rng)
+        return cls(scaling, best_mixture(scaling.apply(filled), ridge, rng), owners)
 
-    def fill(self, values: Floats) -> Floats:
-        """`values` with each NaN replaced by its expected value."""
+    def fill(self, values: Floats, rng: np.random.Generator | None = None) -> Floats:
+        """`values` with each NaN replaced by its expected value, or given `rng`, by a draw.
+
+        Expected values are tamer than real ones, so a threshold learned from them is too low.
+        """
         holed = np.flatnonzero(np.isnan(values).any(axis=1))
         filled = values.copy() if len(holed) else values
         for rows in self._chunks(holed):
             hidden = np.isnan(values[rows])
-            expected, _ = self._expected(self.scaling.apply(values[rows]), hidden)
+            expected, _ = self._expected(self.scaling.apply(values[rows]), hidden, rng)
             filled[rows] = np.where(hidden, expected, values[rows])
         return filled
 
@@ -92,7 +98,7 @@ class Expectations:
 
         # Where either of two columns could have broken their relation, name both.
         top = first.max(axis=1)
-        rivals = first >= np.maximum(top - np.maximum(_TOSS_UP, 0.02 * top), _STRANGE)[:, None]
+        rivals = first >= np.maximum(top - np.maximum(_TOSS_UP, 1e-9 * top), _STRANGE)[:, None]
         rivals[everyone, blamed[:, 0]] = False
         rivals[blamed[:, 1] >= 0] = False
         rows, columns = np.nonzero(rivals & (rivals.cumsum(axis=1) < MOST_CAUSES))
@@ -129,10 +135,15 @@ class Expectations:
         )
         return Cause(feature, float(expected[feature]), float(spread[feature]), note)
 
-    def _expected(self, points: Floats, hidden: Bools) -> tuple[Floats, Floats]:
+    def _expected(
+        self, points: Floats, hidden: Bools, rng: np.random.Generator | None = None
+    ) -> tuple[Floats, Floats]:
         """Value and spread of the hidden features, under the component that fits the rest best."""
-        guesses = self._guesses(points, hidden)
-        best = np.argmax([guess.log_densities for guess in guesses], axis=0), np.arange(len(points))
+        guesses = self._guesses(points, hidden, rng)
+        fits = np.array([guess.log_densities for guess in guesses])
+        if rng is not None:  # With this noise, the best is a draw in proportion to the densities.
+            fits += rng.gumbel(size=fits.shape)
+        best = fits.argmax(axis=0), np.arange(len(points))
         filled = np.array([guess.filled for guess in guesses])[best]
         variances = np.array([guess.variances for guess in guesses])[best]
         return self.scaling.undo(filled), np.sqrt(variances) * self.scaling.spread
@@ -148,17 +159,26 @@ class Expectations:
         starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
         return np.maximum.reduceat(by_feature, starts, axis=1)
 
-    def _guesses(self, points: Floats, hidden: Bools) -> list[_Guess]:
+    def _guesses(
+        self, points: Floats, hidden: Bools, rng: np.random.Generator | None = None
+    ) -> list[_Guess]:
         mixture, precisions = self.mixture, vars(self)["_precisions"]
         components = zip(mixture.centres, precisions, mixture.log_peaks, strict=True)
-        return [_guess(points, hidden, *component) for component in components]
+        return [_guess(points, hidden, rng, *component) for component in components]
 
     def _chunks(self, rows: Ints) -> Iterator[Ints]:
         return (rows[chunk] for chunk in blocks(len(rows), 1 + _CHUNK_CELLS // len(self.owners)))
 
 
-def _guess(points: Floats, hidden: Bools, centre: Floats, precision: Floats, peak: float) -> _Guess:
-    offsets = np.where(hidden, 0.0, points - centre)
+def _guess(
+    points: Floats,
+    hidden: Bools,
+    rng: np.random.Generator | None,
+    centre: Floats,
+    precision: Floats,
+    peak: float,
+) -> _Guess:
+    offsets, noise = np.where(hidden, 0.0, points - centre), np.zeros_like(points)
     pulls = project(offsets, precision)
     variances, log_densities = np.zeros_like(points), np.full(len(points), peak)
     sharpness = np.tile(precision.diagonal(), (len(points), 1))
@@ -169,14 +189,17 @@ def _guess(points: Floats, hidden: Bools, centre: Floats, precision: Floats, pea
             rows = alike[chunk]
             features = np.nonzero(hidden[rows])[1].reshape(len(rows), count)
             at = rows[:, None], features
-            covariance = np.linalg.inv(precision[features[:, :, None], features[:, None, :]])
+            block = precision[features[:, :, None], features[:, None, :]]
+            covariance = np.linalg.inv(block)
             offsets[at] = -(covariance * pulls[at][:, None, :]).sum(axis=2)
             variances[at] = np.abs(np.diagonal(covariance, axis1=1, axis2=2))
+            if rng is not None:
+                root = np.linalg.cholesky(block).swapaxes(1, 2)
+                noise[at] = np.linalg.solve(root, rng.normal(size=(len(rows), count, 1)))[:, :, 0]
             links = precision[features]
             pulls[rows] += (offsets[at][:, :, None] * links).sum(axis=1)
             sharpness[rows] -= (links * (covariance @ links)).sum(axis=1)
             log_densities[rows] += np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
     log_densities -= (offsets * pulls).sum(axis=1) / 2
-    return _Guess(
-        centre + offsets, variances, log_densities, pulls**2 / np.maximum(sharpness, 1e-9)
-    )
+    surprises = pulls**2 / np.maximum(sharpness, 1e-9)
+    return _Guess(centre + offsets + noise, variances, log_densities, surprises)

@@ -23,6 +23,7 @@ def reasons(
         for position, column in enumerate(schema.columns)
         if isinstance(column, Category) and len(rows)
     }
+    flags = {name for name, dtype in frame.dtypes.items() if dtype.kind == "b"}
     texts = []
     for at, (row, own) in enumerate(zip(rows.tolist(), causes, strict=True)):
         parts: dict[int, str] = {}
@@ -35,6 +36,8 @@ def reasons(
                 text = _of_category(
                     column, levels[position][at], values[row, first], indicator, cause
                 )
+            elif column.name in flags:
+                text = _of_flag(column.name, float(values[row, cause.feature]), cause)
             else:
                 text = _of_number(column.name, float(values[row, cause.feature]), cause)
             parts.setdefault(position, text)
@@ -54,6 +57,12 @@ def _of_number(name: str, observed: float, cause: Cause) -> str:
         expected = _rounded(cause.expected, 0)
         note = note or " (it never varied)"
     return f"{name} = {_rounded(observed, unit / 10)}, expected {expected}{note}"
+
+
+def _of_flag(name: str, observed: float, cause: Cause) -> str:
+    if abs(observed - cause.expected) > 0.5:
+        return f"{name} = {bool(observed)}, expected {not observed}"
+    return _of_number(name, observed, cause)
 
 
 def _of_category(column: Category, level: str, rarity: float, indicator: int, cause: Cause) -> str:

@@ -41,10 +41,11 @@ def encode(value: Any, store: Callable[[np.ndarray], int], depth: int = 0) -> An
         return {"$dict": each(value)}
     name = stable_name(type(value))
     if name is None:
-        culprit = value.estimator if isinstance(value, Adapter) else value
+        culprit = type(value.estimator if isinstance(value, Adapter) else value)
         raise TocsinError(
-            f"This model cannot be saved: {type(culprit).__name__} would need pickle, and a model "
-            "file never holds code. Use one of Tocsin's own detectors in its place."
+            f"This model cannot be saved: {culprit.__name__}, from "
+            f"{culprit.__module__.partition('.')[0]}, would need pickle, and a model file never "
+            "holds code. Use one of Tocsin's own detectors in its place."
         )
     if isinstance(value, Detector):
         fitted = {key: item for key, item in vars(value).items() if _is_saved(key)}

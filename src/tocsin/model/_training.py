@@ -8,6 +8,7 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing, notice, progress
 from tocsin._types import Bools, Floats, Ints
+from tocsin.calibration._drift import Reference
 from tocsin.detectors._base import Detector, require_choice
 from tocsin.detectors._likelihood import LikelihoodDetector
 from tocsin.detectors._rows import Rows
@@ -52,6 +53,17 @@ def choose_detector(
     if getattr(detector, "random_state", "none") in (0, None):  # An estimator's own seed stands.
         detector.set_params(random_state=random_state)
     return detector
+
+
+def suited(prepared: Prepared, detector: Detector, time: str | bool) -> Prepared:
+    """A detector for series makes row order time, unless the user has said it is not."""
+    if prepared.in_time or not detector._needs_time:
+        return prepared
+    name = type(detector).__name__
+    if time is False:
+        raise TocsinError(f"{name} is for series, but the data was declared a plain table.")
+    notice(f"{name} is for series, so row order is taken as time.")
+    return replace(prepared, in_time=True)
 
 
 def train(prepared: Prepared, detector: Detector, missing: str = "auto") -> Model:
@@ -135,6 +147,8 @@ class _Job:
             scorer, verdicts = self._fit_series(detector, values, used, clock, pace)
         else:
             scorer, verdicts = self._fit_table(detector, values, used, labels == 1, pace)
+        if not self.within:
+            scorer = _with_reference(scorer, values, used, eligible & (labels != 1))
         counts = {"read": len(rows), "labelled_anomalous": int((labels == 1).sum())} | counts
         summary = machine_summary(self.prepared, scorer, counts)
         if isinstance(detector, LikelihoodDetector) and scorer.expectations is not None:
@@ -150,6 +164,7 @@ class _Job:
         affordable = incomplete.sum() <= _MOST_DROPPED * eligible.sum() and not detector._needs_time
         drop = self.missing == "drop" or (self.missing == "auto" and affordable)
         used = eligible & ~(incomplete if drop else holes.all(axis=1))
+        used &= ~holes[:, detector._essential(tuple(self.prepared.schema.features))].any(axis=1)
         if used.sum() < 2:
             raise TocsinError(
                 f"Too few rows are left to learn from: of {len(values):,}, {(~eligible).sum():,} are "
@@ -174,7 +189,7 @@ class _Job:
         normal = used & ~anomalous if (used & ~anomalous).any() else used
         expectations = Expectations.learn(_chosen(values, normal), schema.owners, rng)
         rows = Rows.of(
-            expectations.fill(_chosen(values, used)),
+            expectations.fill(_chosen(values, used), None if self.within else rng),
             training=True,
             in_time=self.prepared.in_time,
             labels=detector._labels(anomalous[used], used.sum()) if detector._supervised else None,
@@ -185,7 +200,8 @@ class _Job:
             plain = detector.calibration_.p_values(detector.training_scores_) > _SUSPECT
             if 2 <= plain.sum() < len(rows):
                 expectations = Expectations.learn(rows.values[plain], schema.owners, rng)
-        scorer = Scorer(detector, expectations, None, pace)
+        essential = detector._essential(tuple(schema.features))
+        scorer = Scorer(detector, expectations, None, pace, essential=essential)
         if not self.within:
             return scorer, None
         known = np.full(len(values), np.nan)
@@ -226,6 +242,16 @@ class _Job:
         dropped = ~used & ~np.isnan(values).all(axis=1)
         scores[dropped] = detector._score_all(everything.take(dropped))
         return scorer, scorer.judge_steps(everything, explain=True, scores=scores)
+
+
+def _with_reference(scorer: Scorer, values: Floats, used: Bools, normal: Bools) -> Scorer:
+    """Freeze what the normal rows and their scores were like, for the drift check."""
+    scores = np.full(len(values), np.nan)
+    scores[used] = scorer.detector.training_scores_
+    reference = Reference.learn(
+        _chosen(values, normal), scores[normal], scorer.detector.calibration_
+    )
+    return replace(scorer, reference=reference)
 
 
 def _chosen(values: Floats, rows: Bools) -> Floats:

@@ -1,0 +1,78 @@
+"""Which rows a model learns from."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import tocsin
+
+_a, _noise = np.random.default_rng(0).normal(size=(2, 400))
+TABLE = pd.DataFrame({"a": _a, "b": 10 + _a + 0.1 * _noise})
+
+
+def fit(table, **settings):
+    return tocsin.fit(table, detector="hotelling", **settings)
+
+
+def test_rows_labelled_anomalous_are_kept_out():
+    spoiled = pd.concat([TABLE.assign(state="Normal"), (TABLE[:40] * 9).assign(state="ANOMALY")])
+    model = fit(spoiled, label="state")
+    assert model.summary["rows"]["labelled_anomalous"] == 40
+    assert_frame_equal(model.score(TABLE), fit(TABLE).score(TABLE))
+
+
+def test_a_column_named_like_a_label_is_never_a_feature():
+    model = fit(TABLE.assign(is_anomaly=np.arange(400) % 50 == 0))
+    assert model.columns == ["a", "b"]
+    assert "is_anomaly" in model.summary["notices"][0]
+
+
+@pytest.mark.parametrize(
+    ("missing", "holes", "policy", "used"),
+    [
+        ("auto", 40, "dropped", 360),
+        ("auto", 200, "imputed", 400),
+        ("drop", 200, "dropped", 200),
+        ("impute", 40, "imputed", 400),
+    ],
+)
+def test_the_policy_for_missing_values_and_its_counts(missing, holes, policy, used):
+    table = TABLE.assign(b=TABLE["b"].mask(TABLE.index < holes), spare=np.nan)
+    model = fit(table, missing=missing, ignore=["spare"])
+    rows = model.summary["rows"]
+    assert (rows["missing"], rows["incomplete"], rows["used"]) == (policy, holes, used)
+    assert model.score([{"a": 1, "b": 11}, {"a": 1, "b": 9}])["alarm"].tolist() == [False, True]
+
+
+def test_imputed_history_keeps_the_rate_on_complete_rows():
+    """Imputed rows lie on the fitted relations, so they score too low to calibrate."""
+    rng = np.random.default_rng(0)
+    rates = []
+    for _ in range(4):
+        history = rng.normal(size=(1000, 4))
+        history[rng.random(history.shape) < 0.3] = np.nan
+        model = fit(history, false_alarm_rate=0.02)
+        rates.append(model.score(rng.normal(size=(3000, 4)))["alarm"].mean())
+    assert 0.005 < np.mean(rates) < 0.028
+
+
+def test_deleting_every_row_is_an_error_that_offers_imputation():
+    table = TABLE.mask(np.arange(800).reshape(400, 2) % 4 % 3 == 0)
+    with pytest.raises(tocsin.TocsinError, match="--missing impute"):
+        fit(table, missing="drop")
+
+
+def test_the_callers_estimator_is_left_unfitted():
+    detector = tocsin.detectors.KNN(false_alarm_rate=0.05)
+    model = tocsin.fit(TABLE, detector=detector)
+    assert not hasattr(detector, "calibration_")
+    assert model.summary["calibration"]["false_alarm_rate"] == 0.05
+
+
+def test_the_seed_reaches_the_detector():
+    first, second = (
+        tocsin.fit(TABLE, detector="isolation_forest", random_state=seed).score(TABLE)["score"]
+        for seed in (1, 2)
+    )
+    assert not first.equals(second)
