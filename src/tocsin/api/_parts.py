@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tocsin._feedback import listing, notice
+from tocsin._feedback import collect_notices, listing, notice
 from tocsin.errors import TocsinError
 from tocsin.tables._workbooks import WORKBOOK_SUFFIXES
 from tocsin.tables._writing import all_or_nothing
@@ -26,13 +26,16 @@ def find_parts(source: str) -> list[Path] | None:
 
 @contextmanager
 def naming(part: Path) -> Iterator[None]:
-    """Among many files, an error must say which one it is about."""
+    """Among many files, an error or a notice about a row must say which file it means."""
     try:
-        yield
+        with collect_notices(mute=True) as heard:
+            yield
     except TocsinError as error:
         if str(part) in str(error):
             raise
         raise TocsinError(f"{part}: {error}") from error
+    for text in heard:
+        notice(f"{part}: {text}" if re.search(r"\brows?\b", text) else text)
 
 
 @contextmanager

@@ -37,7 +37,8 @@ _UNIFORM_SPREAD = 12**-0.5
 # Alarms are in excess at this many times the expected rate, and this unlikely by chance.
 _EXCESS = 2.0
 _CHANCE = 1e-4
-_NEAR_MISSES = 0.05
+# Near misses are a band of p-values ten times as wide as the alarms', within these bounds.
+_NEAR_MISSES = (0.05, 0.25)
 _MORE_MISSING = 0.25
 # A sensor is dead after this many times its longest rest in the history.
 _RESTS = 4
@@ -162,7 +163,8 @@ class Reference:
 
     def _alarms_stand_apart(self, recent: Recent) -> bool:
         quiet = recent.p_values[~recent.alarms & ~np.isnan(recent.p_values)]
-        near = (quiet <= self.alarm_rate + _NEAR_MISSES).sum() - _NEAR_MISSES * len(quiet)
+        band = np.clip(10 * self.alarm_rate, *_NEAR_MISSES)
+        near = (quiet <= self.alarm_rate + band).sum() - band * len(quiet)
         return bool(recent.alarms.sum() - self.alarm_rate * len(recent.alarms) > near)
 
     def _slide(self, recent: Recent, wander: float) -> str | None:

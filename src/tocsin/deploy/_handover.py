@@ -17,12 +17,32 @@ from tocsin.model._scorer import Track
 from tocsin.tables._clock import read_clock
 
 
+class Past(NamedTuple):
+    """What counts of rows that are not kept: their latest time, and how many came after it."""
+
+    rows: int = 0
+    latest: float = -np.inf
+    stalled: int = 0
+
+    @classmethod
+    def of(cls, clock: Floats) -> "Past":
+        if np.isnan(clock).all():
+            return cls(len(clock), -np.inf, len(clock))
+        at = int(np.nanargmax(clock))
+        return cls(len(clock), float(clock[at]), len(clock) - 1 - at)
+
+    def then(self, later: "Past") -> "Past":
+        if later.latest > self.latest:
+            return later._replace(rows=self.rows + later.rows)
+        return Past(self.rows + later.rows, self.latest, self.stalled + later.rows)
+
+
 class Ending(NamedTuple):
-    """One machine's last rows, their times, and the latest time among the rows before those."""
+    """One machine's last rows, their times, and what came before them."""
 
     values: Floats
     clock: Floats
-    latest_before: float
+    past: Past
 
 
 Endings = dict[str, Ending]
@@ -41,7 +61,7 @@ def endings_of(model: Model, table: pd.DataFrame) -> Endings:
         clock = read_clock(frame[clock_name]) if clock_name in frame else None
     times = np.full(len(frame), np.nan) if clock is None else clock
     return {
-        name: _trimmed(Ending(values[rows], times[rows], -np.inf), model._scorers[name].history)
+        name: _trimmed(Ending(values[rows], times[rows], Past()), model._scorers[name].history)
         for name, rows in machine_rows(frame, schema.with_role("machine")).items()
         if name in model._scorers and len(rows)
     }
@@ -50,14 +70,13 @@ def endings_of(model: Model, table: pd.DataFrame) -> Endings:
 def joined(model: Model, earlier: Endings, later: Endings) -> Endings:
     both = earlier | later
     for name in earlier.keys() & later.keys():
-        first, second, history = earlier[name], later[name], model._scorers[name].history
-        whole = Ending(
-            np.concatenate([first.values, second.values]),
-            np.concatenate([first.clock, second.clock]),
-            max(first.latest_before, second.latest_before),
-        )
-        # If `second` was trimmed it is full, and so nothing of `first` is kept but its time.
-        both[name] = _trimmed(whole, history)
+        first, second = earlier[name], later[name]
+        if second.past.rows:  # It was trimmed, so it is a full history in itself.
+            past = first.past.then(Past.of(first.clock)).then(second.past)
+            both[name] = second._replace(past=past)
+        else:
+            values, clock = np.r_[first.values, second.values], np.r_[first.clock, second.clock]
+            both[name] = _trimmed(Ending(values, clock, first.past), model._scorers[name].history)
     return both
 
 
@@ -70,7 +89,7 @@ def stream_after(model: Model, endings: Endings) -> Stream:
     """The stream as it would be had it scored every row before."""
     tracks = {}
     for name, ending in endings.items():
-        start = Track(latest=ending.latest_before)
+        start = Track(latest=ending.past.latest, stalled=ending.past.stalled)
         scorer = model._scorers[name]
         _, tracks[name], _ = scorer.judge(ending.values, ending.clock, start, explain=False)
     return Stream(model, tracks)
@@ -78,5 +97,5 @@ def stream_after(model: Model, endings: Endings) -> Stream:
 
 def _trimmed(ending: Ending, history: int) -> Ending:
     cut = max(0, len(ending.values) - max(1, history))
-    latest = float(np.fmax.reduce(ending.clock[:cut], initial=ending.latest_before))
-    return Ending(ending.values[cut:].copy(), ending.clock[cut:].copy(), latest)
+    past = ending.past.then(Past.of(ending.clock[:cut]))
+    return Ending(ending.values[cut:].copy(), ending.clock[cut:].copy(), past)

@@ -51,6 +51,7 @@ class Served:
         self.problem = None
         if edition.version != self.edition.version:
             self.edition, self.swaps = edition, self.swaps + 1
+            # Above the level of notices, which the command line stops printing after a while.
             logger.error(f"Now serving the model {edition.version}.")
 
     def _load(self) -> Edition:
@@ -87,5 +88,4 @@ def _warm(model: Model) -> None:
     stream = model.stream()
     with collect_notices(mute=True):
         for some in (rows[:1], rows[:3], rows, rows[-1:]):
-            batch = checked_batch(some, schema)
-            stream._advance(batch.frame, values=batch.values)
+            _, stream._tracks = stream._judge(*checked_batch(some, schema))

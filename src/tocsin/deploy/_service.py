@@ -12,7 +12,7 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices
 from tocsin.calibration._drift import Drift
-from tocsin.deploy._requests import Address, Batch, Rows, checked_batch
+from tocsin.deploy._requests import Address, Rows, checked_batch
 from tocsin.deploy._served import Served
 from tocsin.deploy._settings import Limits
 from tocsin.deploy._streams import Answer, State, Streams
@@ -55,7 +55,7 @@ class Service:
     def _score_alone(self, rows: Rows, notices: list[str]) -> Answer:
         edition = self.served.edition
         batch = checked_batch(rows, edition.model._schema)
-        result = _advance(edition.model.stream(), batch)
+        result = edition.model.stream()._judge(*batch)[0].arrays()
         with self._lock:
             if self._unnamed.version != edition.version:
                 self._unnamed = State(edition.version)
@@ -75,9 +75,8 @@ class Service:
                 return answer
             edition = self.served.edition
             batch, draft = checked_batch(rows, edition.model._schema), state.draft_for(edition)
-            stream = Stream(edition.model, draft.tracks)
-            result = _advance(stream, batch)
-            draft.tracks, records = stream._tracks, _records(result)
+            judged, draft.tracks = Stream(edition.model, draft.tracks)._judge(*batch)
+            records = _records(result := judged.arrays())
             draft.watch.add(edition.model, batch.frame, result, batch.values)
             answer = Answer(sequence, digest, edition.version, _body(records, notices))
             if sequence is not None:
@@ -95,11 +94,6 @@ class Service:
 def _digest(rows: Rows) -> str:
     text = rows.to_csv() if isinstance(rows, pd.DataFrame) else json.dumps(rows, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-def _advance(stream: Stream, batch: Batch) -> dict[str, np.ndarray]:
-    result = stream._advance(batch.frame, values=batch.values)
-    return {name: column.to_numpy() for name, column in result.items()}
 
 
 def _records(result: dict[str, np.ndarray]) -> list[dict[str, Any]]:
