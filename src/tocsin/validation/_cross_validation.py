@@ -229,6 +229,7 @@ def _run(
                 notice(f"{name} failed in {len(errors)} of {len(folds)} folds. {errors[-1]}")
             if len(errors) < len(folds):
                 outcomes[name] = own
+            if name not in optional:
                 _tell_of(name, [outcome for outcome in own if not outcome.error])
     return outcomes
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -124,9 +123,11 @@ def inspect(
 def _with_found_labels(prepared: Prepared) -> Prepared:
     """Nothing is fitted here, so a column named like a label may as well be counted."""
     if prepared.labels is None and (name := prepared.schema.with_role("label")):
-        with suppress(TocsinError):
+        try:
             prepared = replace(prepared, labels=read_labels(prepared.frame[name]))
             notice(f"The labels counted here are those of {name!r}.")
+        except TocsinError as error:
+            notice(f"No labels are counted. {error}")
     return prepared
 
 

@@ -183,6 +183,8 @@ class Selector:
         groups = None if self.group is None else prepared.frame[self.group]
         split = choose_split(None, in_time=prepared.in_time, grouped=groups is not None)
         most = np.sum(labels == 1) if groups is None else groups.nunique()
+        if groups is not None and most < 2:
+            raise TocsinError("Selecting needs two groups among the training rows. Give more.")
         count = _FOLDS if split == "forward" else int(np.clip(most, 2, _FOLDS))
         return make_folds(
             split, len(prepared.frame), count,

@@ -76,6 +76,8 @@ def _standing(result: "Validation") -> list[str]:
     best, chance = result.mean.loc[[ranking[0], "chance"], result.metric]
     lead = f"Best by {title} is {ranking[0]}, with" if comparison else f"{title} is"
     sentences = [f"{lead} {best:.4f}, where chance gives {chance:.4f}."]
+    if best <= chance:
+        sentences.append("That is no better than chance.")
     if comparison and math.isnan(comparison.p_value):
         sentences.append(f"Too few folds define {title} to tell it from {comparison.runner_up}.")
     elif comparison:
