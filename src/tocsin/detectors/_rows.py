@@ -17,7 +17,8 @@ class Rows:
     ensembles nest, a detector can tell that a row it scores is one it holds. New rows have none.
 
     In a series, `values` is the unbroken record and `steps` are the positions in it to learn from
-    or to score. The other positions serve only as their history.
+    or to score. The other positions serve only as their history. `within` says that the record is
+    being judged against itself, as in `detect`, so a score may also read as far ahead as back.
     """
 
     values: Floats
@@ -26,6 +27,7 @@ class Rows:
     labels: Bools | None = None
     names: tuple[str, ...] | None = None
     shared_scaling: Scaling | None = None
+    within: bool = False
 
     @classmethod
     def of(
@@ -58,9 +60,10 @@ class Rows:
         """The rows themselves, without their history."""
         return self.values if self.steps is None else self.values[self.steps]
 
-    def scaling(self) -> Scaling:
+    def scaling(self, kind: str = "standard") -> Scaling:
         """How to standardise: as the whole ensemble does, since a small sample would guess."""
-        return self.shared_scaling or Scaling.learn(self.table)
+        standard = self.shared_scaling or Scaling.learn(self.table)
+        return standard if kind == "standard" else standard.as_kind(kind, self.table)
 
     def take(self, chosen: Ints | Bools | slice) -> Self:
         return replace(
@@ -82,7 +85,7 @@ class Rows:
         if self.steps is None or not len(self):
             return self
         start = max(0, int(self.steps.min()) - history)
-        values = self.values[start : self.steps.max() + 1]
+        values = self.values[start : self.steps.max() + 1 + history * self.within]
         return replace(self, values=values, steps=self.steps - start)
 
     def viewed(self, values: Floats, names: tuple[str, ...] | None = None) -> Self:

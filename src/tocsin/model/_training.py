@@ -167,15 +167,14 @@ class _Job:
         used &= ~holes[:, detector._essential(tuple(self.prepared.schema.features))].any(axis=1)
         if used.sum() < 2:
             raise TocsinError(
-                f"Too few rows are left to learn from: of {len(values):,}, {(~eligible).sum():,} are "
-                f"ruled out by their label and {incomplete.sum():,} have missing values."
+                f"Too few rows are left to learn from: of {len(values):,}, {(~eligible).sum():,} "
+                f"are ruled out by their label and {incomplete.sum():,} have missing values."
                 + (" Try --missing impute." if drop and incomplete.any() else "")
             )
         policy = "dropped" if drop else "bridged" if detector._needs_time else "imputed"
         if policy == "imputed" and self.missing == "auto":
-            notice(
-                f"Missing values are imputed: deletion would cost {counted(incomplete.sum(), 'row')}."
-            )
+            cost = counted(incomplete.sum(), "row")
+            notice(f"Missing values are imputed: deletion would cost {cost}.")
         return used, {
             "incomplete": int(incomplete.sum()),
             "missing": policy,
@@ -226,7 +225,8 @@ class _Job:
                 )
         kept = values if self.within or used.all() else np.where(used[:, None], values, np.nan)
         record, steps = with_gaps(kept, missed)
-        everything = Rows(record, steps, steps, names=tuple(self.prepared.schema.features))
+        names = tuple(self.prepared.schema.features)
+        everything = Rows(record, steps, steps, names=names, within=self.within)
         rows = everything.take(used)
         detector._fit_rows(rows, within=self.within)
         narrator = None

@@ -17,7 +17,7 @@ _ROWS_PER_WEIGHT = 12
 
 
 def usual_cycle(series: Floats, period: float) -> Floats:
-    """The typical value at each row's phase, about the local level. Zero if that explains little."""
+    """The typical value at each row's phase, about the local level. Zero if it helps little."""
     known = np.isfinite(series)
     level = uniform_filter1d(bridged(series, known), round(period))
     swing = series - baseline(level, 2 * max(round(period), 32))
@@ -89,7 +89,7 @@ class Relation(NamedTuple):
 
 
 def find_relations(sample: Floats) -> list[Relation | None]:
-    """Regress each standardised column on the few that it follows most closely, if there are any."""
+    """Regress each standardised column on the few that it follows most closely, if any."""
     count = min(_MOST_PEERS, sample.shape[1] - 1, len(sample) // _ROWS_PER_WEIGHT)
     if count < 1:
         return [None] * sample.shape[1]

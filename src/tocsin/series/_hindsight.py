@@ -170,7 +170,7 @@ class _Section:
 
 
 def _blame(finding: Finding, steps: Ints) -> Floats:
-    """A fault in one sensor also upsets its peers' relations, and a plain reason is the best one."""
+    """A fault in one sensor also upsets its peers' relations, and a plain reason is best."""
     preference = {"stuck": 3.0, "": 1.3, "given the other sensors": 0.7}.get(finding.note, 1.0)
     evidence = finding.evidence[steps]
     return evidence * np.where(evidence > 4, preference, min(preference, 1.0))
