@@ -94,7 +94,7 @@ def _leaderboard(result: Benchmark) -> Panel:
         ("mean_rank", "Mean rank", ".2f"), ("p_value", "p", ".2g"), ("seconds", "Seconds", ",.1f"),
     ):  # fmt: skip
         columns[title] = [figure(value, form) for value in board[name]]
-    caption = f"Means over the same files. Where p is under {_SIGNIFICANCE}, the leader is clearly better."
+    caption = f"Means over the same files. At p under {_SIGNIFICANCE}, the leader is clearly ahead."
     return Panel(
         "leaderboard", "Leaderboard", caption, table=Table(columns, list(columns)[1:]), wide=True
     )

@@ -8,7 +8,8 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from tocsin.model._summary import percent
-from tocsin.report._style import BLUE, GREY, INK, MUTED, Spec, chart, literal, named_rows, upright
+from tocsin.report._page import shortened
+from tocsin.report._style import BLUE, GREY, INK, Spec, chart, literal, named_rows, upright
 
 _MARGINS = 70
 
@@ -38,26 +39,25 @@ def bars(
     return chart(
         [trace], height=_height(len(values), 28), shapes=[] if guide is None else [upright(guide)],
         xaxis={"fixedrange": True, "rangemode": "tozero"} | x_axis,
-        yaxis=named_rows(list(values.index)), margin={"r": 60},
+        yaxis=named_rows(list(values.index)), margin={"r": 72},
     )  # fmt: skip
 
 
 def rate_bars(rates: Sequence[Rate], promised: float | None) -> Figure:
     """Shares of rows that alarmed, with their 95% intervals, against a dashed promise."""
-    values = pd.Series([rate.value for rate in rates], [rate.name for rate in rates])
-    low, high = np.array([rate.interval or (rate.value, rate.value) for rate in rates]).T
+    names = [
+        f"{shortened(rate.name, 28)}: {'-' if np.isnan(rate.value) else percent(rate.value)}"
+        for rate in rates
+    ]
+    values = np.array([rate.value for rate in rates])
+    low, high = np.array([rate.interval or (np.nan, np.nan) for rate in rates]).T
     figure = bars(
-        values, [], colours=[rate.colour for rate in rates], guide=promised, tickformat=".3~%",
-        range=[0, 1.1 * np.nanmax([*high, promised or 0, 1e-4])],
+        pd.Series(values, names), [], colours=[rate.colour for rate in rates], guide=promised,
+        tickformat=".3~%", range=[0, 1.05 * np.nanmax([*high, *values, promised or 0, 1e-4])],
     )  # fmt: skip
     whiskers = {"array": high - values, "arrayminus": values - low, "color": INK, "thickness": 1}
     figure.update_traces(error_x=whiskers | {"width": 3})
-    texts = ["" if np.isnan(value) else f"  {percent(value)}" for value in values]
-    figure.add_scatter(
-        x=high, y=np.arange(len(rates)), text=texts, mode="text", textposition="middle right",
-        textfont={"color": INK}, cliponaxis=False, hoverinfo="skip",
-    )  # fmt: skip
-    return figure.update_layout(showlegend=False, height=_height(len(rates), 40))
+    return figure.update_layout(height=_height(len(rates), 40), margin_r=16)
 
 
 def strips(samples: Mapping[str, pd.Series], title: str, chance: float | None = None) -> Figure:
@@ -93,12 +93,7 @@ def against_chance(values: pd.Series, chance: pd.Series) -> Figure:
         marker={"symbol": "diamond", "size": 9, "color": GREY, "line": {"color": INK, "width": 1}},
         hovertemplate="Chance: %{x:.3f}<extra></extra>",
     )  # fmt: skip
-    figure.add_scatter(
-        x=np.ones(len(values)), y=places, text=[f"  {value:.3f}" for value in values], mode="text",
-        textposition="middle right", textfont={"color": MUTED}, cliponaxis=False,
-        hoverinfo="skip", showlegend=False,
-    )  # fmt: skip
-    return figure
+    return figure.update_layout(height=_height(len(values), 36), margin_r=16)
 
 
 def _height(rows: int, each: int) -> int:

@@ -16,7 +16,7 @@ from tocsin.report._page import Page, Panel, Table, Tile, Tone
 from tocsin.report._recording import buckets
 from tocsin.report._reduction import Envelope
 from tocsin.report._style import AMBER, BLUE, chart
-from tocsin.report._timeline import Axis, Scores, timeline, timeline_caption
+from tocsin.report._timeline import MOST_SHADED, Axis, Scores, timeline, timeline_caption
 from tocsin.tables._clock import read_clock
 from tocsin.tables._values import holds_dates
 from tocsin.validation._figures import LOWER_IS_BETTER
@@ -33,8 +33,8 @@ def evaluation_page(result: Evaluation) -> Page:
         *_volume(result.vus),
     ]  # fmt: skip
     return Page(
-        "Evaluation report", headline, tone, list(_found(result, curve)), result.remarks,
-        list(_tiles(result)), panels, result.notices,
+        "Evaluation report", headline, tone, list(_found(result, curve)),
+        [result.heading, *result.remarks], list(_tiles(result)), panels, result.notices,
     )  # fmt: skip
 
 
@@ -42,14 +42,15 @@ def _headline(result: Evaluation) -> tuple[str, Tone]:
     lead = result.table.iloc[0]
     if np.isnan(lead["value"]):
         return "These labels cannot judge the scores", "warn"
-    figures = f"{lead['title']} {lead['value']:.2f} against {lead['chance']:.2f}"
     if lead["value"] <= lead["chance_max"]:
-        return f"No better than chance: {figures}", "bad"
-    return f"Better than chance: {figures}", "warn" if result.tuned else "good"
+        return "These scores find the anomalies no better than chance", "bad"
+    return "These scores find the anomalies better than chance", "warn" if result.tuned else "good"
 
 
 def _found(result: Evaluation, curve: Curve) -> Iterator[str]:
-    yield result.heading
+    if not np.isnan((lead := result.table.iloc[0])["value"]):
+        text = "{title} is {value:.2f}, where random scores get {chance:.2f} and perfect ones 1."
+        yield text.format_map(lead)
     (clear, false), (missed, caught) = curve.confusion.tolist()
     if caught + missed:
         yield f"Of {counted(caught + missed, 'anomalous row')}, {caught:,} alarmed."
@@ -88,12 +89,14 @@ def _timeline(result: Evaluation) -> Panel:
         starts, stops = runs(flags)
         return np.column_stack([times[starts], times[stops - 1]])
 
+    events = spans(result.alarms)
     figure = timeline(
         axis, [], Scores(envelope.line(0), envelope.line(1), result.threshold, joined=in_time),
-        events=spans(result.alarms) if in_time else None, labelled=spans(result.labels),
+        events=events if in_time and len(events) <= MOST_SHADED else None,
+        labelled=spans(result.labels),
     )  # fmt: skip
     caption = f"Red marks alarms, and green the labelled anomalies. {timeline_caption(envelope)}"
-    return Panel("timeline", "Scores against the threshold", caption, figure, wide=True)
+    return Panel("timeline", "Scores against the labels", caption, figure, wide=True)
 
 
 def _figures(table: pd.DataFrame) -> Iterator[Panel]:
@@ -105,9 +108,8 @@ def _figures(table: pd.DataFrame) -> Iterator[Panel]:
             "chance", "Against chance", caption, against_chance(shares["value"], shares["chance"])
         )
     columns = {"Measure": table["title"].tolist()}
-    for title, name in (("Result", "value"), ("Chance", "chance"), ("Luckiest", "chance_max")):
+    for title, name in (("Result", "value"), ("Chance", "chance")):
         columns[title] = list(map(figure_text, table.index, table[name]))
-    columns.pop("Luckiest")
     if table["tuned"].any():
         columns[""] = ["tuned on the labels" if tuned else "" for tuned in table["tuned"]]
     yield Panel("figures", "All figures", table=Table(columns, ("Result", "Chance", "")))

@@ -54,7 +54,7 @@ class Members:
             measure = "AU-ROC"
             caption = (
                 "How well each ranks anomalous rows above normal ones; 0.5 is chance. The ensemble "
-                f"matches or beats {(own <= lead.iloc[0]).sum():,} of {counted(len(own), 'member')}."
+                f"matches or beats {(own <= lead.iloc[0]).sum():,} of the {len(own):,}."
             )
         else:
             with np.errstate(invalid="ignore", divide="ignore"):

@@ -20,6 +20,9 @@ from tocsin.report._reduction import Envelope
 from tocsin.report._style import BLUE, RED, chart, upright
 from tocsin.report._timeline import MOST_LANES, Lane, timeline, timeline_caption, timeline_name
 
+# A promise is in doubt if the true rate could well be this many times higher.
+_LOOSE = 3
+
 
 def model_page(model: Model, data: pd.DataFrame | None) -> Page:
     summary = model.summary
@@ -27,8 +30,8 @@ def model_page(model: Model, data: pd.DataFrame | None) -> Page:
     rate, doubts = promised_rate(calibration), list(_doubts(calibration))
     history, columns = _about_data(model, data) if data is not None else ([], [])
     panels = [*history, *_threshold(model), *_promise(calibration), *_machines(summary), *columns]
-    headline = f"A model of {counted(rows['used'], 'row')}"
-    headline += f", set for {percent(rate)} false alarms" if rate else ", with no promised rate"
+    headline = f"Learned from {counted(rows['used'], 'row')}"
+    headline += f", and set for {percent(rate)} false alarms" if rate else ", with no promised rate"
     trust = [
         promise_sentence(calibration),
         *doubts,
@@ -44,15 +47,18 @@ def model_page(model: Model, data: pd.DataFrame | None) -> Page:
 def _learned(summary: Summary) -> Iterator[str]:
     rows, columns = summary["rows"], summary["columns"]
     order = "as a series in time" if summary["kind"] == "series" else "each row on its own"
-    yield f"{summary['detector']} learned {counted(len(columns), 'column')}, {order}: {listing(columns, 6)}."
+    what = f"{counted(len(columns), 'column')}, {order}"
+    yield f"{summary['detector']} learned {what}: {listing(columns, 6)}."
+    if selection := summary.get("selection"):
+        yield "Those were chosen by {direction} selection on {criterion}.".format_map(selection)
     if summary["by"]:
         yield f"Each of {counted(summary['n_machines'], 'machine')} has a model of its own."
-    text = f"It used {rows['used']:,} of {counted(rows['read'], 'row')}."
+    text = f"It used {rows['used']:,} of {counted(rows['read'], 'row')}"
     if rows["labelled_anomalous"]:
-        text += f" Labelled anomalous: {rows['labelled_anomalous']:,}."
+        text += f"; {rows['labelled_anomalous']:,} were labelled anomalous"
     if rows["incomplete"]:
-        text += f" With missing values, and {rows['missing']}: {rows['incomplete']:,}."
-    yield text
+        text += f"; {rows['incomplete']:,} with missing values were {rows['missing']}"
+    yield f"{text}."
     if per_day := summary["calibration"]["false_alarms_per_day"]:
         each = " on each machine" if summary["by"] else ""
         often = f"{roughly(per_day)} rows a day"
@@ -63,10 +69,10 @@ def _learned(summary: Summary) -> Iterator[str]:
 def _doubts(calibration: Summary) -> Iterator[str]:
     if (rate := promised_rate(calibration)) is None:
         return
-    if calibration["rows"] * rate < 1:
+    if calibration["interval"][1] > _LOOSE * rate:
         yield (
-            f"Only {counted(calibration['rows'], 'row')} set the threshold, too few to have seen an "
-            "alarm that rare. A longer history would firm it up."
+            f"Only {counted(calibration['rows'], 'row')} set the threshold, which is few for so "
+            "low a rate. A longer history would firm it up."
         )
     if (later := calibration["later_rate"] or 0) > calibration["interval"][1]:
         yield f"Late in the history, {percent(later)} of rows alarmed. The process may be drifting."
@@ -132,7 +138,7 @@ def _threshold(model: Model) -> Iterator[Panel]:
         [trace], height=240, bargap=0.1, shapes=[upright(threshold)], xaxis={"title": "Score"},
         yaxis={"title": "Rows", "type": "log", "dtick": 1},
     )  # fmt: skip
-    caption = f"The {len(scores):,} scores that set it. Right of the dashed line, a row alarms."
+    caption = "The scores that set it. Right of the dashed line, a row alarms."
     caption += " The last bar holds all higher scores." * bool(scores[-1] > reach)
     yield Panel("threshold", "Scores against the threshold", caption, figure)
 

@@ -11,6 +11,7 @@ from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 from tocsin import __version__
+from tocsin.errors import TocsinError
 from tocsin.tables._writing import atomic_path
 
 Tone = Literal["good", "warn", "bad", "plain"]
@@ -78,6 +79,10 @@ class Page:
         return {panel.name: panel.figure for panel in self.panels if panel.figure is not None}
 
     def write(self, path: str | PathLike[str], title: str | None) -> None:
+        if str(path) == "-":
+            raise TocsinError(
+                "A report goes to a file, not to a pipe. Name one, as in report.html."
+            )
         templates = Environment(
             loader=PackageLoader("tocsin.report"),
             autoescape=True,

@@ -70,8 +70,10 @@ class Readings:
 
     def panels(self) -> Iterator[Panel]:
         if self._sample.seen:
-            yield self._missing()
-            yield from self._overlap()
+            # One with nothing to draw is a line across the page, and would split a pair.
+            yield from sorted(
+                [self._missing(), *self._overlap()], key=lambda own: own.figure is None
+            )
 
     def _missing(self) -> Panel:
         present = np.where(self._numbers > self._words, 0, self._words) + self._numbers
@@ -102,7 +104,7 @@ class Readings:
         shown = factors.dropna().sort_values(ascending=False, kind="stable").head(_MOST_BARS)
         caption = (
             f"Over {SUSPECT_VIF:g}, the other columns predict a column almost wholly. "
-            f"That holds for {(factors > SUSPECT_VIF).sum():,} of {len(factors):,}."
+            f"That holds for {(factors > SUSPECT_VIF).sum() or 'none'} of the {len(factors):,}."
         )
         if len(constant := factors.index[factors.isna()]):
             caption += f" Constant, so undefined: {listing(constant, 4)}."
@@ -111,8 +113,12 @@ class Readings:
         longest = max([2 * SUSPECT_VIF, *shown[np.isfinite(shown)]])
         figure = bars(
             shown.clip(upper=longest),
-            ["infinite" if np.isinf(own) else f"{own:,.1f}" for own in shown],
+            list(map(_factor_text, shown)),
             colours=[AMBER if own > SUSPECT_VIF else BLUE for own in shown],
             guide=SUSPECT_VIF, type="log", range=[-0.05, np.log10(longest)], dtick=1,
         )  # fmt: skip
         yield Panel("vif", title, caption, figure if len(shown) else None)
+
+
+def _factor_text(factor: float) -> str:
+    return "infinite" if np.isinf(factor) else f"{factor:,.{int(factor < 100)}f}"

@@ -30,6 +30,7 @@ SCORE, ALARM_SCORE, FIRST_COLUMN = range(3)
 
 _BUCKETS, _FEWEST_BUCKETS, _ALL_BUCKETS = 4_096, 8, 2**19
 _RANKED_ROWS = 100_000
+_OF_EVENTS = ("rows", "alarms", "score", "p_value", "reason")
 
 
 def buckets(columns: int, machines: int) -> int:
@@ -107,9 +108,7 @@ class Recording:
     def events(self) -> pd.DataFrame:
         """Strongest first, with times as on the charts, and each one's `machine` and `column`."""
         found = self._log.events()
-        events = pd.DataFrame(
-            {name: found[name] for name in ("rows", "score", "p_value", "reason")}
-        )
+        events = pd.DataFrame({name: found[name] for name in _OF_EVENTS})
         with collect_notices(mute=True):
             for name in ("start", "end", "peak"):
                 events[name] = read_clock(found[name]) if len(found) else np.empty(0)
@@ -140,11 +139,12 @@ class Recording:
         self, frame: pd.DataFrame, times: Floats, drawn: Floats, labels: Floats | None
     ) -> None:
         by, width = self.model["by"], drawn.shape[1]
+        count = max(self.model["n_machines"], MOST_MACHINES_DRAWN) if by else 1
         for key, rows in machine_rows(frame, by).items():
             if key not in self.machines:
                 if len(self.machines) >= MAX_MACHINES and np.isnan(drawn[rows, SCORE]).all():
                     continue  # The model does not know it, and there may be no end of those.
-                envelope = Envelope(width, buckets(width, self.model["n_machines"]))
+                envelope = Envelope(width, buckets(width, count))
                 self.machines[key] = Machine(str(frame[by].iloc[rows[0]]) if by else "", envelope)
             machine, rows = self.machines[key], rows[np.argsort(times[rows], kind="stable")]
             machine.envelope.add(times[rows], drawn[rows])

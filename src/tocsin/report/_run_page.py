@@ -8,6 +8,7 @@ import pandas as pd
 from tocsin._feedback import counted
 from tocsin.metrics._points import binomial_interval
 from tocsin.model._summary import Summary, model_lines
+from tocsin.model._watch import drift_lines
 from tocsin.report._charts import Rate, bars, rate_bars
 from tocsin.report._curves import curve_panels
 from tocsin.report._page import Page, Panel, Table, Zoom, facts, shortened
@@ -25,6 +26,7 @@ from tocsin.report._run_verdict import Verdict
 from tocsin.report._style import BLUE, GUIDE, RED, chart
 from tocsin.report._timeline import (
     MOST_LANES,
+    MOST_SHADED,
     Lane,
     Scores,
     timeline,
@@ -39,16 +41,19 @@ def run_page(run: Recording, summary: Summary) -> Page:
     verdict = Verdict(run, summary)
     busiest = sorted(run.machines, key=lambda key: -run.machines[key].alarms)
     charts = {key: timeline_name(place) for place, key in enumerate(busiest[:MOST_MACHINES_DRAWN])}
+    thresholds = summary.get("thresholds", {"": run.model["calibration"]["threshold"]})
+    halves = [*_blame(run), *_false_alarms(run, verdict, summary)]
+    drift = drift_lines(summary["drift"]) if "drift" in summary else ()
     panels = [
-        *(_timeline(run, key, name) for key, name in charts.items()),
+        *(_timeline(run, key, name, thresholds.get(key)) for key, name in charts.items()),
         *(_events(run, verdict, charts) if len(run.events) else _alarms(run)),
         *_machines(run, busiest),
-        *_blame(run),
-        *_false_alarms(run, verdict, summary),
+        *halves[:2],
         *curve_panels({"Score": run.curve}, "" if run.curve_is_whole else "From a random sample."),
+        *halves[2:],
         *(run.members.panels() if run.members else ()),
         *run.readings.panels(),
-        facts("model", "The model", model_lines(summary["model"])),
+        facts("model", "The model", [*model_lines(summary["model"]), *drift]),
     ]
     return Page(
         "Alarm report", verdict.headline, verdict.tone, list(verdict.found()),
@@ -56,9 +61,10 @@ def run_page(run: Recording, summary: Summary) -> Page:
     )  # fmt: skip
 
 
-def _timeline(run: Recording, key: str, name: str) -> Panel:
+def _timeline(run: Recording, key: str, name: str, threshold: float | None) -> Panel:
     machine, readings = run.machines[key], run.readings
-    events = run.events[run.events["machine"] == key]
+    all_events = run.events[run.events["machine"] == key]
+    events = all_events.head(MOST_SHADED)
     spans = events[["start", "end"]].to_numpy()
     numeric = readings.numeric.tolist() if run.in_time else []
     listed = set(events["column"][events.index < MOST_LISTED])
@@ -76,7 +82,7 @@ def _timeline(run: Recording, key: str, name: str) -> Panel:
         for position in sorted(sorted(numeric, key=interest)[:MOST_LANES])
     ]
     scores = Scores(
-        machine.envelope.line(SCORE), machine.envelope.line(ALARM_SCORE), _threshold(run, key),
+        machine.envelope.line(SCORE), machine.envelope.line(ALARM_SCORE), threshold,
         joined=run.in_time,
     )  # fmt: skip
     numbered = {place + 1: peak for place, peak in events["peak"].items() if place < MOST_LISTED}
@@ -85,18 +91,16 @@ def _timeline(run: Recording, key: str, name: str) -> Panel:
     )
     caption = "Red dots are alarms."
     if len(events):
-        caption = "Events are shaded, and darker on the column most out of line."
+        which = (
+            "Events" if len(events) == len(all_events) else f"The {len(events)} strongest events"
+        )
+        caption = f"{which} are shaded, and numbered as in the table."
+        caption += " The darker patch is the column most out of line." * (len(lanes) > 1)
     if len(lanes) < len(numeric):
-        caption += f" Of {len(numeric):,} columns, these {len(lanes)} figure most in the alarms."
+        caption += f" Of {len(numeric):,} columns, {len(lanes)} are drawn, alarmed ones first."
     title = "What happened" if run.in_time else "Scores against the threshold"
     title += f": {shortened(machine.name, 80)}" if run.model["by"] else ""
     return Panel(name, title, f"{caption} {timeline_caption(machine.envelope)}", figure, wide=True)
-
-
-def _threshold(run: Recording, key: str) -> float | None:
-    """Each machine has its own, which the summary of a run does not hold."""
-    own = (run.model.get("machines") or {}).get(key) if run.model["by"] else run.model
-    return own and own["calibration"]["threshold"]
 
 
 def _events(run: Recording, verdict: Verdict, charts: dict[str, str]) -> Iterator[Panel]:
@@ -104,7 +108,8 @@ def _events(run: Recording, verdict: Verdict, charts: dict[str, str]) -> Iterato
     columns = {"#": [str(place + 1) for place in top.index]}
     if run.model["by"]:
         columns["Machine"] = [run.machines[key].name for key in top["machine"]]
-    columns["Start"] = [axis.text(start).replace(" ", "\N{NO-BREAK SPACE}") for start in top.start]
+    for title, times in (("From", top["start"]), ("To", top["end"])):
+        columns[title] = [axis.text(time) for time in times]
     columns["Rows"] = [f"{rows:,}" for rows in top["rows"]]
     columns["Why, at its peak"] = top["reason"].tolist()
     if run.confusion.any():
@@ -112,7 +117,7 @@ def _events(run: Recording, verdict: Verdict, charts: dict[str, str]) -> Iterato
     columns["Rarity"] = list(map(rarity, top["p_value"]))
     zooms = [_zoom(run, event, charts) for _, event in top.iterrows()]
     caption = _about_listing(len(top), len(run.events), "event")
-    table = Table(columns, ("Rows", "Rarity"), zooms)
+    table = Table(columns, ("From", "To", "Rows", "Rarity"), zooms)
     yield Panel("events", "Events, strongest first", caption, table=table, wide=True)
 
 
@@ -183,7 +188,7 @@ def _false_alarms(run: Recording, verdict: Verdict, summary: Summary) -> Iterato
     else:
         name, count, rows = "Here, on all rows", summary["alarms"], scored
         caption = "Whiskers are 95% intervals. With no labels, real anomalies count here too."
-    caption += " Alarms in a series come in runs, so they understate the doubt." * run.in_time
+    caption += " In a series they are too short, as alarms come in runs." * run.in_time
     colour = RED if verdict.promise_tone == "bad" else BLUE
     seen = Rate(name, count / rows, binomial_interval(count, rows), colour)
     figure = rate_bars([*promised_rates(calibration), seen], promised_rate(calibration))
@@ -202,7 +207,7 @@ def _at_other_rates(shares: np.ndarray) -> Panel:
         },
     ]  # fmt: skip
     figure = chart(
-        traces, height=260, showlegend=False, xaxis=axis | {"title": "False alarms asked for"},
+        traces, showlegend=False, xaxis=axis | {"title": "False alarms asked for"},
         yaxis=axis | {"title": "Normal rows alarmed"},
     )  # fmt: skip
     caption = "On or below the dashed line, the promise would have held."

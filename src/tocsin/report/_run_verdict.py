@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import betainc
 
 from tocsin._feedback import counted
 from tocsin._types import Bools, Floats
@@ -15,12 +15,16 @@ from tocsin.report._recording import Recording
 
 # Chance is ruled out as the cause of something that it would bring about this seldom.
 _UNLIKELY = 1e-3
+_SURPRISING = 0.05
+# False alarms in a series come in runs, so this many rows count as one piece of evidence.
+_BURST = 4
 
 
 class Verdict:
     def __init__(self, run: Recording, summary: Summary) -> None:
         self._run, self._summary = run, summary
         self._calibration = summary["model"]["calibration"]
+        self._drift = summary.get("drift", {})
         self._rate = promised_rate(self._calibration)
         self._alarms, self._scored = summary["alarms"], summary["rows"] - summary["unscored"]
         told = (summary.get("labels") or {}).get("confusion", run.confusion)
@@ -37,21 +41,30 @@ class Verdict:
         count = counted(self._alarms, "alarm")
         if self._run.in_time and len(self._run.events):
             count = counted(len(self._run.events), "event")
-        if self._rate is None:
-            return f"{count} in {rows}"
-        if self._too_many:
-            return f"{count} in {rows}: more than chance explains"
-        if self._too_strong:
-            return f"{count} in {rows}, and the strongest stands out"
-        return f"{count} in {rows}: no more than chance explains"
+        return f"{count} in {rows}{self._standing[0]}"
 
     @property
     def tone(self) -> Tone:
-        if not self._scored or (self._alarms and self._rate is None):
-            return "warn"
-        if self._alarms and (self._too_many or self._too_strong):
-            return "bad"
-        return "warn" if self._caught < self._anomalous / 2 else "good"
+        if self._alarms and self._standing[1] != "good":
+            return self._standing[1]
+        blind = self._summary["unscored"] >= self._scored / 10
+        drifted = self._drift.get("verdict") in ("stale", "broken")
+        return "warn" if blind or drifted or self._anomalous else "good"
+
+    @property
+    def _standing(self) -> tuple[str, Tone]:
+        """Whether the alarms call for action, as the end of the headline and a tone."""
+        if self._rate is None:
+            return "", "warn"
+        if self._chance_of_so_many(self._calibration["interval"][1]) < _UNLIKELY:
+            return ": more than false alarms can explain", "bad"
+        if self._run.top_alarms["p_value"].iloc[0] * self._scored < _UNLIKELY:
+            return ": at least one is far outside normal running", "bad"
+        if self._caught:
+            return f": {self._caught:,} of the alarms fell on labelled anomalies", "warn"
+        if self._chance_of_so_many(self._rate) < _SURPRISING:
+            return ": more than expected, but they could be false alarms", "warn"
+        return ": no more than normal running gives", "good"
 
     @property
     def promise_tone(self) -> Tone:
@@ -79,36 +92,33 @@ class Verdict:
             where += f" on {shortened(top['machine'], 60)}" if run.model["by"] else ""
             reason = shortened(top["reason"].partition("; ")[0], 200)
             yield f"The strongest was at {where}" + (f": {reason}." if reason else ".")
+        if self._drift.get("verdict") == "broken" and self.tone != "bad":
+            yield f"Something broke in the latest rows: {self._drift['findings'][0]}."
         if run.in_time and self._alarms and not len(run.events):
             yield "No run of alarms lasted long enough to count as an event."
         if faults := self._faults():
             yield (
-                f"Of {counted(faults[1], 'labelled fault')}, {faults[0]:,} raised an event. "
-                f"{counted(faults[2], 'event')} had no label."
+                f"It caught {faults[0]:,} of {counted(faults[1], 'labelled fault')}, and raised "
+                f"{counted(faults[2], 'event')} where none is labelled."
             )
         elif self._anomalous:
-            yield f"Of {counted(self._anomalous, 'row')} labelled anomalous, {self._caught:,} alarmed."
+            anomalous = counted(self._anomalous, "row")
+            yield f"Of {anomalous} labelled anomalous, {self._caught:,} alarmed."
 
     def trust(self) -> Iterator[str]:
         yield promise_sentence(self._calibration)
         if self.normal:
-            judgement = {
-                "good": ": the promise held",
-                "warn": ": above the promise, but within its uncertainty",
-                "bad": ": more than promised",
-                "plain": "",
-            }[self.promise_tone]
-            yield (
-                f"Here {self.false:,} of {counted(self.normal, 'row')} labelled normal alarmed "
-                f"({percent(self.false / self.normal)}){judgement}."
-            )
+            yield " ".join(self._about_false_alarms())
         elif not self._anomalous:
             yield "With no labels, this page cannot say which alarms are real, or what was missed."
+        if self._drift.get("verdict") == "stale":
+            yield "The latest rows have drifted from the history. If they are normal, recalibrate."
         partial, unscored = self._summary["partial"], self._summary["unscored"]
         if unscored:
             yield f"{counted(unscored, 'row')} could not be scored, and so could not alarm."
         if partial > self._scored / 10:
-            yield f"{counted(partial, 'row')} had missing values or too little history behind them."
+            lack = "missing values" + ", or too little history" * self._run.in_time
+            yield f"{counted(partial, 'row')} had {lack}."
 
     def tiles(self) -> Iterator[Tile]:
         run = self._run
@@ -144,13 +154,25 @@ class Verdict:
             count += len(machine.labelled)
         return (caught, count, int((~self.is_labelled()).sum())) if count else None
 
-    @property
-    def _too_many(self) -> bool:
-        return bdtrc(self._alarms - 1, self._scored, self._calibration["interval"][1]) < _UNLIKELY
+    def _chance_of_so_many(self, rate: float) -> float:
+        burst = _BURST if self._run.in_time else 1
+        quiet = self._scored - self._alarms
+        return float(betainc(self._alarms / burst, quiet / burst + 1, rate))
 
-    @property
-    def _too_strong(self) -> bool:
-        return self._run.top_alarms["p_value"].iloc[0] * self._scored < _UNLIKELY
+    def _about_false_alarms(self) -> Iterator[str]:
+        judgement = {
+            "good": ", in line with the promise",
+            "warn": ", above the promise but within its uncertainty",
+            "bad": ", more than promised",
+            "plain": "",
+        }[self.promise_tone]
+        yield (
+            f"Here {self.false:,} of {counted(self.normal, 'row')} labelled normal alarmed "
+            f"({percent(self.false / self.normal)}){judgement}."
+        )
+        at_faults = int(self._run.events["alarms"][self.is_labelled()].sum())
+        if (beside := min(at_faults - self._caught, self.false)) > 0:
+            yield f"Of those, {beside:,} came just before or after a labelled fault, in its event."
 
 
 def _touches(spans: Floats, others: Floats) -> Bools:

@@ -42,7 +42,7 @@ def write_report(
     A result of `detect` or `Model.score` also takes:
         label, anomaly_label: The labels in `data`, as for `fit`. They add ROC and PR curves.
         min_duration, quiet_period: How alarms merge into events, as for `events`.
-        model: The model that scored. It adds an ensemble's members, and machines' thresholds.
+        model: The model that scored. It adds an ensemble's members.
     """
     _page(subject, data, run).write(path, title)
 
@@ -98,7 +98,7 @@ def _result_page(
             "Report on all of it, or score the part on its own."
         )
     recording = Recording(
-        summary["model"] if model is None else model.summary, model, label=label,
+        summary["model"], model, label=label,
         anomaly_label=anomaly_label, min_duration=min_duration, quiet_period=quiet_period,
     )  # fmt: skip
     if frame is None:

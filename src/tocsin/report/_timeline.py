@@ -12,10 +12,12 @@ from tocsin.report._style import BLUE, GREEN, GUIDE, INK, MUTED, RED, Spec, char
 Line = tuple[Floats, Floats]
 
 MOST_LANES = 8
+# More shaded events than this tint the whole chart, and hide the ones that matter.
+MOST_SHADED = 60
 
-_MOST_SPANS = 400
+_MOST_SPANS = 2_000
 _LANE, _SCORE_LANE, _STRIP, _HEADING, _MARGINS = 56, 120, 12, 22, 70  # In pixels.
-_FAINT, _STRONG = "rgba(209,59,59,0.10)", "rgba(209,59,59,0.30)"
+_FAINT, _MIDDLING, _STRONG = (f"rgba(209,59,59,{opacity})" for opacity in (0.09, 0.17, 0.26))
 
 
 def _no_spans() -> Floats:
@@ -79,12 +81,13 @@ def timeline(
     height = _LANE * (1 if len(lanes) > 3 else 2 if len(lanes) > 1 else 3)
     for lane in lanes:
         y = stack.lane(literal(lane.name, 80), height, nticks=4, tickformat=",.6~g")
-        stack.shade(lane.blamed, y, _STRONG)
+        if len(lanes) > 1:
+            stack.shade(lane.blamed, y, _STRONG)
         stack.line(lane.line, y, BLUE, hovertemplate="%{y:,.7~g}<extra>%{x}</extra>")
     if scores is not None:
         _add_scores(stack, scores, _SCORE_LANE * (1 if lanes else 2))
     if events is not None:
-        stack.shade(events, None, _FAINT)
+        stack.shade(events, None, _FAINT if len(lanes) > 1 else _MIDDLING)
     for number, time in (numbered or {}).items():
         stack.number(number, time)
     return stack.figure()
@@ -106,7 +109,7 @@ def _add_scores(stack: "_Stack", scores: Scores, height: int) -> None:
     heading = "Score" + (", on a compressed scale" if scale.unit else "")
     y = stack.lane(heading, height, **scale.ticks())
     dots = {"mode": "markers", "marker": {"color": MUTED, "size": 3, "opacity": 0.6}}
-    alarms = {"mode": "markers", "marker": {"color": RED, "size": 5}}
+    alarms = {"mode": "markers", "marker": {"color": RED, "size": 5}, "cliponaxis": False}
     raised = ~np.isnan(scores.alarms[1])
     for name, (times, values), look in (
         ("Score", scores.line, {} if scores.joined else dots),
@@ -118,9 +121,8 @@ def _add_scores(stack: "_Stack", scores: Scores, height: int) -> None:
         level = float(scale(np.array(scores.threshold)))
         across = {"xref": "paper", "x0": 0, "x1": 1, "yref": y, "y0": level, "y1": level}
         stack.shapes.append({"type": "line", "line": GUIDE | {"color": RED}, **across})
-        stack.headings[-1] += (
-            f'  <span style="color:{RED}">- - threshold {scores.threshold:.4g}</span>'
-        )
+        key = f"dashed line: threshold {scores.threshold:.4g}"
+        stack.headings[-1] += f'   <span style="color:{RED}">{key}</span>'
 
 
 @dataclass(frozen=True)
@@ -222,6 +224,7 @@ class _Stack:
                 "font": {"color": INK, "size": 12},
             })  # fmt: skip
             own = {"domain": [(top - height) / total, top / total], "tickfont": {"size": 10}}
+            own["ticklabelstandoff"] = 3
             axes[f"yaxis{place + 1}"] = own | {"fixedrange": True} | y_axis
             top -= height
         x_axis = {
@@ -252,11 +255,11 @@ def _outages(times: Floats) -> list[int]:
 
 
 def _fewer(spans: Floats) -> Floats:
-    """In order, with the closest ones joined if there are too many. None is dropped."""
+    """In order, and if there are many, joined across the gaps that are too narrow to see."""
     spans = spans[~np.isnan(spans).any(axis=1)]
     spans = spans[np.argsort(spans[:, 0])]
     if len(spans) <= _MOST_SPANS:
         return spans
     ends = np.maximum.accumulate(spans[:, 1])
-    cuts = np.sort(np.argsort(ends[:-1] - spans[1:, 0], kind="stable")[: _MOST_SPANS - 1])
+    cuts = np.flatnonzero(spans[1:, 0] - ends[:-1] > np.ptp(spans) / _MOST_SPANS)
     return np.column_stack([spans[np.r_[0, cuts + 1], 0], ends[np.r_[cuts, -1]]])

@@ -1,0 +1,240 @@
+import base64
+import html
+import json
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import tocsin
+from tocsin.report import figures, write_report
+from tocsin.report._recording import Recording
+from tocsin.report._run_page import run_page
+
+
+def part(path, name):
+    page = Path(path).read_text(encoding="utf-8")
+    return re.search(rf'<section id="{name}".*?</section>', page, re.S)[0]
+
+
+def words(path, name="verdict"):
+    return " ".join(html.unescape(re.sub("<.*?>", " ", part(path, name))).split())
+
+
+def drawn(path, name="timeline"):
+    return json.loads(re.search('json">(.*?)</script>', part(path, name), re.S)[1])
+
+
+def numbers(packed):
+    return np.frombuffer(base64.b64decode(packed["bdata"]), packed["dtype"])
+
+
+@pytest.fixture
+def page(tmp_path):
+    return tmp_path / "report.html"
+
+
+@pytest.fixture(scope="module")
+def noise():
+    rng = np.random.default_rng(0)
+    history, new = (pd.DataFrame(rng.normal(size=(n, 2)), columns=["a", "b"]) for n in (5000, 999))
+    return tocsin.fit(history, detector="hotelling"), new
+
+
+def test_the_verdict_tells_normal_running_from_a_fault(noise, page):
+    model, new = noise
+    for shifted, shift, headline in (
+        (0, 0, "no more than normal running gives"),
+        (1, 30, "at least one is far outside normal running"),
+        (60, 4, "more than false alarms can explain"),
+    ):
+        data = new.assign(b=new["b"] + shift * (new.index < shifted))
+        write_report(model.score(data), page, data=data)
+        assert headline in words(page)
+        assert "cannot say which alarms are real" in words(page)
+    assert re.search(r"The strongest was at row \d+: b = ", words(page))
+
+
+def test_the_verdict_owns_up_to_a_broken_promise_and_unscored_rows(noise, page):
+    model, new = noise
+    data = (2 * new).assign(label=0)
+    data.loc[:4, ["a", "b"]] = np.nan
+    result = model.score(data)
+    write_report(result, page, data=data, label="label")
+    assert f"Here {result['alarm'].sum()} of 999 rows labelled normal alarmed" in words(page)
+    assert "more than promised" in words(page)
+    assert "5 rows could not be scored" in words(page)
+
+
+def test_a_dead_sensor_is_no_all_clear(noise, page):
+    model, new = noise
+    data = new.assign(a=new["a"].where(new.index < 600))
+    write_report(model.score(data), page, data=data)
+    assert "Something broke in the latest rows: a has been missing" in words(page)
+    assert 'id="verdict" class="warn"' in part(page, "verdict")
+
+
+def test_a_series_shows_the_events_that_the_library_finds(plant, page):
+    model, _, today = plant
+    result = model.score(today)
+    events = tocsin.events(result, today, quiet_period="2h")
+    write_report(result, page, data=today, label="label", quiet_period="2h")
+    assert words(page).startswith(f"{len(events)} events in 600 rows")
+    assert "It caught 2 of 2 labelled faults" in words(page)
+    for event in events.itertuples():
+        assert f"{event.start:%Y-%m-%d %H:%M} {event.end:%Y-%m-%d %H:%M}" in words(page, "events")
+        assert event.reason in words(page, "events")
+
+
+def test_curves_have_the_areas_that_scikit_learn_gives(line):
+    model, _, test = line
+    result = model.score(test)
+    charts = figures(result, data=test, label="label", model=model)
+    roc, pr = charts["roc"].data[0], charts["precision_recall"].data[0]
+    labels = test["label"] == "anomaly"
+    area = roc_auc_score(labels, result["score"])
+    assert np.trapezoid(roc.y, roc.x) == pytest.approx(area, abs=1e-3)
+    assert np.diff(pr.x) @ pr.y[1:] == pytest.approx(
+        average_precision_score(labels, result["score"])
+    )
+    assert charts["members"].data[0].x[0] == pytest.approx(area)
+    assert len(charts["members"].data[0].x) == 3
+
+
+def test_missing_values_and_vif_are_those_of_the_data(line):
+    model, train, _ = line
+    charts, columns = figures(model, data=train), train[model.columns]
+    shares = columns.isna().mean()
+    assert charts["missing"].data[0].x == pytest.approx(sorted(shares[shares > 0], reverse=True))
+    factors = sorted(tocsin.validation.vif(columns), reverse=True)
+    assert charts["vif"].data[0].x == pytest.approx(factors)
+
+
+def test_chunks_make_no_difference_to_the_report(plant):
+    model, _, today = plant
+    result, pages = model.score(today), []
+    for size in (600, 37):
+        recording = Recording(model.summary, model, label="label")
+        for start in range(0, 600, size):
+            recording.add(today[start : start + size], result[start : start + size])
+        pages.append(run_page(recording, result.attrs["summary"]))
+    whole, chunked = pages
+    assert (whole.found, whole.trust) == (chunked.found, chunked.trust)
+    for name, figure in whole.figures.items():
+        assert figure.to_json() == chunked.figures[name].to_json(), name
+
+
+def test_a_million_rows_keep_every_peak_in_under_10_mb_and_little_memory(page):
+    rng, names = np.random.default_rng(0), list("abcdefgh")
+
+    def rows(start, count):
+        times = pd.to_datetime(1.7e12 + 250 * np.arange(start, start + count), unit="ms")
+        frame = pd.DataFrame(rng.normal(size=(count, 8)), columns=names)
+        return frame.assign(time=times, label=rng.random(count) < 0.002)
+
+    model = tocsin.fit(rows(0, 2000), label="label", detector="hotelling")
+    recording, peaks, alarms, held = Recording(model.summary, label="label"), {}, 0, []
+    for start in range(0, 1_048_576, 65_536):
+        chunk, at = rows(start, 65_536), int(rng.integers(65_536))
+        chunk.loc[at, "c"] = peak = (-1) ** len(peaks) * (50.0 + len(peaks))
+        peaks[chunk["time"][at]] = peak
+        result = model.score(chunk)
+        recording.add(chunk, result)
+        held.append(len(pickle.dumps(recording)))
+        alarms += result["alarm"].sum()
+    summary = result.attrs["summary"] | {"rows": 1_048_576, "alarms": alarms}
+    run_page(recording, summary).write(page, None)
+
+    assert page.stat().st_size < 10_000_000
+    assert held[-1] < 1.5 * held[1]
+    lane = drawn(page)["data"][1 + names.index("c")]
+    shown = dict(zip(pd.to_datetime(lane["x"]), numbers(lane["y"]), strict=True))
+    assert peaks.items() <= shown.items()
+
+
+def test_rows_are_drawn_in_time_order_and_an_outage_stays_empty(plant):
+    _, history, _ = plant
+    data = pd.concat([history[:300], history[500:800]]).iloc[::-1]
+    lane = figures(tocsin.detect(data, detector="hotelling"), data=data)["timeline"].data[0]
+    assert list(lane.x) == sorted(lane.x)
+    assert np.flatnonzero(np.isnan(lane.y)).tolist() == [300]
+
+
+def test_machines_are_kept_apart_and_the_worst_comes_first(plant, page):
+    _, history, today = plant
+    both = pd.concat([history.assign(pump="North"), history.assign(pump="South")])
+    model = tocsin.fit(both, by="pump", detector="hotelling")
+    data = pd.concat([history[:600].assign(pump="North", label=0), today.assign(pump="South")])
+    write_report(model.score(data), page, data=data, label="label")
+    assert "What happened: South" in words(page, "timeline")
+    assert "dashed line: threshold" in part(page, "timeline_2")
+    assert "of 2 labelled faults" in words(page)
+    write_report(model, page, data=both)
+    assert "The history: South" in words(page, "timeline_2")
+
+
+def test_a_result_alone_still_gives_a_page(plant):
+    model, _, today = plant
+    assert set(figures(model.score(today))) == {"timeline", "columns", "false_alarms"}
+
+
+def test_categories_and_a_rule_with_no_promise(noise, page):
+    data = noise[1].assign(shift=np.resize(["day", "night", None], 999))
+    model = tocsin.fit(data, detector="hotelling", calibration="sigma")
+    for subject in (model, model.score(data)):
+        write_report(subject, page, data=data)
+        assert "promises no false-alarm rate" in words(page)
+        assert numbers(drawn(page, "missing")["data"][0]["x"]) == pytest.approx([1 / 3])
+
+
+@pytest.mark.parametrize("count", [0, 1, 20])
+def test_rows_that_cannot_be_scored(plant, page, count):
+    model, _, today = plant
+    data = today[:count].assign(**dict.fromkeys(model.columns, np.nan))
+    write_report(model.score(data), page, data=data, label="label")
+    assert words(page).startswith("Nothing could be scored")
+
+
+def test_mistakes_are_refused_and_leave_the_old_page(line, page):
+    model, train, test = line
+    result = model.score(test)
+    page.write_text("old")
+    for subject, keywords, message in (
+        (test, {}, "This DataFrame is none of those"),
+        (result[:10], {}, "10 rows of the 510"),
+        (result, {"data": train}, "The data has 1,020 rows"),
+        (result, {"data": test.drop(columns="temp2")}, "no column 'temp2'"),
+        (result, {"label": "label"}, "Pass the data too"),
+        (model, {"label": "label"}, "only for a result"),
+    ):
+        with pytest.raises(tocsin.TocsinError, match=message):
+            write_report(subject, page, **keywords)
+    assert [own.read_text() for own in page.parent.iterdir()] == ["old"]
+
+
+def test_the_score_command_reports_as_the_library_does(plant, cli):
+    model, _, today = plant
+    model.save("plant.tocsin")
+    today.to_csv("today.csv", index=False)
+    options = ("--label", "label", "--quiet-period", "2h", "--report", "command.html")
+    assert cli("score", "plant.tocsin", "today.csv", *options).code == 0
+    write_report(model.score(today), "own.html", data=today, label="label", quiet_period="2h")
+    for name in ("verdict", "events"):
+        assert words("command.html", name) == words("own.html", name)
+    assert drawn("command.html")["data"][1] == drawn("own.html")["data"][1]
+    assert cli("score", "plant.tocsin", "today.csv", "--report", "-").code == 2
+
+
+def test_a_failed_requirement_and_a_useless_score_lead_their_pages(line, cli):
+    _, train, _ = line
+    train.assign(score=-train["temp2"]).to_csv("line.csv", index=False)
+    gate = ("--detector", "hotelling", "--ignore", "score", "--require", "f1>=0.99")
+    assert cli("validate", "line.csv", "--label", "label", *gate, "--report", "v.html").code == 1
+    assert words("v.html").startswith("hotelling fails 1 of 1 requirement")
+    judged = ("--label", "label", "--score", "score", "--report", "e.html")
+    assert cli("evaluate", "line.csv", *judged).code == 0
+    assert "no better than chance" in words("e.html")
