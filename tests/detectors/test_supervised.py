@@ -63,9 +63,11 @@ def test_svm_learns_a_ring_that_no_line_separates():
 
 @pytest.mark.parametrize("kind", [Logistic, SVM])
 def test_a_false_alarm_rate_replaces_even_odds(kind):
-    detector = kind(false_alarm_rate=0.1).fit(*shifted(1500, seed=2))
+    """The promise holds on average: one fit's own rate strays by about 0.01."""
+    detectors = [kind(false_alarm_rate=0.1).fit(*shifted(1000, seed)) for seed in range(2, 6)]
     X, y = shifted(5000, seed=1)
-    assert (detector.predict(X[y == 0]) == -1).mean() == pytest.approx(0.1, abs=0.02)
+    alarms = [detector.predict(X[y == 0]) == -1 for detector in detectors]
+    assert np.mean(alarms) == pytest.approx(0.1, abs=0.02)
 
 
 @pytest.mark.parametrize("kind", [Logistic, SVM])

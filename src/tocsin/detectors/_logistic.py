@@ -30,9 +30,8 @@ class Logistic(Supervised):
     def _learn(self, rows: Rows) -> None:
         check_ridge(self.ridge)
         labels = self._both_classes(rows)
-        fitted = fit_regression(
-            "binomial", rows.table, labels * 1.0, np.ones(len(rows)), self.ridge, bayesian=False
-        )
+        response, trials = labels.astype(np.float64), np.ones(len(rows))
+        fitted = fit_regression("binomial", rows.table, response, trials, self.ridge, False)
         self.scaling_, self.coefficients_ = fitted.scaling, fitted.coefficients
         if not self.ridge and ((self._score(rows) > 0) == labels).all():
             notice(

@@ -12,16 +12,17 @@ from tocsin.cli._output import show
 class Comparing(Modelling):
     """The options of `fit`, with room for several detectors."""
 
-    detector: Annotated[  # type: ignore[assignment]
+    detector: Annotated[
         list[str] | None,
         Option(metavar="NAME,…", help=f"Repeatable. Default: auto and baselines. {DETECTOR_HELP}"),
-    ] = None
+    ] = None  # type: ignore[assignment]
 
     def keywords(self, frame: Any) -> dict[str, Any]:
         """The arguments of `validate`. Among several, --response is for 'conditional' alone."""
         names = [name.strip() for item in self.detector or () for name in item.split(",")]
         shaped = "conditional" if "conditional" in names else (names or ["auto"])[0]
-        keywords = Modelling(**vars(self) | {"detector": shaped}).keywords(frame)
+        single: dict[str, Any] = vars(self) | {"detector": shaped}
+        keywords = Modelling(**single).keywords(frame)
         built = keywords.pop("detector")
         if not names:
             return keywords | {"detectors": None if built == "auto" else built}
