@@ -89,7 +89,7 @@ class Detector(OutlierMixin, BaseEstimator):
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def fit_predict(self, X: ArrayLike, y: ArrayLike | None = None) -> Ints:
-        """`fit`, then `predict` on the same rows. To look for anomalies among them, use `detect`."""
+        """`fit`, then `predict` on the same rows. To find anomalies among them, use `detect`."""
         return self.fit(X, y).predict(X)
 
     @property

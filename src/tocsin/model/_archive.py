@@ -12,7 +12,7 @@ import numpy as np
 
 from tocsin import __version__
 from tocsin.errors import TocsinError
-from tocsin.model._state import decode, encode
+from tocsin.model._state import TOO_DEEP, decode, encode
 from tocsin.tables._writing import atomic_path
 
 _Built = TypeVar("_Built")
@@ -75,7 +75,10 @@ def _manifest(archive: zipfile.ZipFile, path: str | PathLike[str], kind: str) ->
         raise TocsinError(f"{path} is not a Tocsin {kind} file.")
     unpacked = sum(entry.file_size for entry in archive.infolist())
     _check_size(path, unpacked, archive.getinfo(_MANIFEST).file_size)
-    manifest = json.loads(archive.read(_MANIFEST))
+    try:
+        manifest = json.loads(archive.read(_MANIFEST))
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
     if manifest["format"] > FORMAT:
         raise TocsinError(
             f"{path} has format {manifest['format']}, from a newer Tocsin "

@@ -11,6 +11,8 @@ from tocsin._feedback import collect_notices
 from tocsin.detectors._base import Detector
 from tocsin.errors import TocsinError
 from tocsin.model._archive import read_archive, write_archive
+from tocsin.model._ranges import normal_ranges
+from tocsin.model._recalibration import recalibrated
 from tocsin.model._scorer import Scorer, Track
 from tocsin.model._stream import Stream, saved_tracks
 from tocsin.model._summary import describe
@@ -67,9 +69,29 @@ class Model:
         result.attrs["summary"] = tally.summary(notices)
         return result
 
+    def normal_range(self, data: Any) -> pd.DataFrame:
+        """For a conditional model, each row's `normal_low` and `normal_high` response."""
+        with collect_notices():
+            return normal_ranges(self._schema, self._scorers, self._schema.bind(read_table(data)))
+
     def stream(self, state: str | PathLike[str] | None = None) -> Stream:
         """A new stream, or one that resumes from a file written by `Stream.save`."""
         return Stream(self, {} if state is None else saved_tracks(state, self._schema.features))
+
+    def recalibrate(
+        self,
+        data: Any,
+        *,
+        label: str | None = None,
+        anomaly_label: object = None,
+        false_alarm_rate: float | None = None,
+    ) -> "Model":
+        """A new model with the same detector, and a threshold set on newer normal rows.
+
+        `data` must not be rows that it was fitted on. Rows labelled anomalous are kept out. The
+        drift check then compares with these rows. With no rate, the model keeps its own.
+        """
+        return recalibrated(self, data, label, anomaly_label, false_alarm_rate)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file. An existing file is replaced whole or not at all."""
@@ -96,5 +118,9 @@ def _working_model(state: Any) -> Model:
         verdicts, _, _ = scorer.judge(probe, None, Track(), explain=True)
         if not np.isfinite(scorer.detector.calibration_.p_values(verdicts.scores)).all():
             raise ValueError("it gives no score")
+    cells = {"number": 0.0, "category": "x", "machine": next(iter(model._scorers))}
+    row = {name: [cells[role]] for name, role in model._schema.roles.items() if role in cells}
+    with collect_notices(mute=True):
+        model.score(pd.DataFrame(row))
     str(model)
     return model

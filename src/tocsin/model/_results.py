@@ -1,5 +1,8 @@
 """The result frame: one row for each row of the input."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,7 +13,7 @@ from tocsin.model._reasons import reasons
 from tocsin.model._scorer import Verdicts
 from tocsin.tables._schema import Schema
 
-_STATUSES = pa.array(["ok", "partial", "unscored"], pa.large_string())
+_STATUSES = ["ok", "partial", "unscored"]
 _TEXT = pd.Series([""]).dtype
 
 
@@ -35,17 +38,23 @@ class ResultBuilder:
             self._reasons += reasons(self._schema, self._frame, self._values, rows, verdicts.causes)
 
     def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self._columns(_texts), index=self._frame.index, copy=False)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The frame's columns. For a single row, building the frame costs more than scoring."""
+        return self._columns(lambda choices, codes: np.array(choices, dtype=object)[codes])
+
+    def _columns(self, texts: Callable[[list[str], Ints], Any]) -> dict[str, Any]:
         unscored = np.isnan(self._scores)
-        columns = {
+        return {
             "score": self._scores,
             "p_value": np.where(unscored, np.nan, self._p_values),
             "alarm": self._alarms,
-            "status": _texts(_STATUSES, np.where(unscored, 2, self._partial)),
-            "reason": _texts(pa.array(self._reasons, pa.large_string()), self._reason_codes),
+            "status": texts(_STATUSES, np.where(unscored, 2, self._partial)),
+            "reason": texts(self._reasons, self._reason_codes),
         }
-        return pd.DataFrame(columns, index=self._frame.index, copy=False)
 
 
-def _texts(choices: pa.Array, codes: Ints) -> pd.api.extensions.ExtensionArray:
+def _texts(choices: list[str], codes: Ints) -> pd.api.extensions.ExtensionArray:
     """A text column of pandas' usual type, built with no Python object per row."""
-    return pd.array(choices.take(codes), dtype=_TEXT)
+    return pd.array(pa.array(choices, pa.large_string()).take(codes), dtype=_TEXT)

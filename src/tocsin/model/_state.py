@@ -14,6 +14,7 @@ from tocsin.errors import TocsinError
 from tocsin.registry import DETECTORS, PARTS, detector_class, stable_name
 
 MAX_DEPTH = 64
+TOO_DEEP = f"it is nested past the limit of {MAX_DEPTH} levels"
 # One entry per training row, or scikit-learn's own: scoring needs neither.
 _NOT_SAVED = {"training_scores_", "feature_names_in_"}
 
@@ -21,7 +22,7 @@ _NOT_SAVED = {"training_scores_", "feature_names_in_"}
 def encode(value: Any, store: Callable[[np.ndarray], int], depth: int = 0) -> Any:
     """JSON for `value`. `store` keeps an array and returns its number."""
     if depth > MAX_DEPTH:
-        raise TocsinError(f"The model is nested past the limit of {MAX_DEPTH} levels.")
+        raise TocsinError(f"This model cannot be saved: {TOO_DEEP}.")
 
     def each(named: dict[str, Any]) -> dict[str, Any]:
         return {name: encode(item, store, depth + 1) for name, item in named.items()}
@@ -59,7 +60,7 @@ def encode(value: Any, store: Callable[[np.ndarray], int], depth: int = 0) -> An
 
 def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
-        raise ValueError(f"it is nested past the limit of {MAX_DEPTH} levels")
+        raise ValueError(TOO_DEEP)
 
     def each(named: dict[str, Any]) -> dict[str, Any]:
         return {name: decode(item, fetch, depth + 1) for name, item in named.items()}
