@@ -1,0 +1,102 @@
+"""Small model files of format 1 that cover every saveable class, with their expected scores.
+
+    python tests/promises/frozen_models.py
+
+writes the files that are missing. It never replaces one, since each stands for a user's model.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import tocsin
+from tocsin.detectors import KNN, Conditional, Hotelling
+from tocsin.ensembles import Bagging, Ensemble
+from tocsin.registry import DETECTORS, detector_class
+
+FOLDER = Path(__file__).parent / "format-1"
+# The rows of a frozen model's results that its saved stream has seen already.
+STREAMED = 25
+_SMALL = {"n_estimators": 2, "max_rounds": 2}
+
+
+def rows_for(model):
+    """The rows that a frozen model scores."""
+    return pd.read_csv(FOLDER / f"rows-{model.summary['kind']}.csv")
+
+
+def _table(rng, count):
+    load = rng.normal(size=count)
+    columns = {
+        "load": load,
+        "grade": rng.choice(["a", "b"], count),
+        "defects": rng.poisson(np.exp(1 + load / 3)),
+        "heat": 50 + 3 * load + rng.normal(size=count),
+    }
+    return pd.DataFrame(columns).round(3).assign(label=(load + rng.normal(size=count) > 1.5) * 1)
+
+
+def _series(rng, count):
+    waves = np.sin(np.arange(count)[:, None] * np.pi / 6 + [0, 1]) + rng.normal(0, 0.1, (count, 2))
+    frame = pd.DataFrame(waves.round(3), columns=["load", "heat"])
+    return frame.assign(time=pd.date_range("2025-01-01", periods=count, freq="h"), label=0)
+
+
+def _new_rows(kind):
+    rng = np.random.default_rng(1)
+    rows = _table(rng, 12) if kind == "table" else _series(rng, 60).drop(index=[30, 31])
+    rows.loc[5, "load"] = np.nan
+    rows.loc[len(rows) - 3, "heat"] += 25
+    return rows.drop(columns="label")
+
+
+def _cases():
+    """The settings of `fit` for each file: every detector, then what their defaults leave out."""
+    cases = {}
+    for name in DETECTORS:
+        detector = detector_class(name)()
+        if not detector._looks_ahead:
+            known = detector.get_params(deep=False)
+            small = {key: value for key, value in _SMALL.items() if key in known}
+            cases[name] = {"detector": detector.set_params(**small)}
+    scales = [
+        Bagging(KNN(metric="manhattan"), n_estimators=2, normaliser=normaliser, combiner=combiner)
+        for normaliser, combiner in [("rank", "aom"), ("probability", "vote"), ("minmax", "moa")]
+    ]
+    counts = Conditional("defects", "negative_binomial", bayesian=True)
+    return cases | {
+        "normalisers": {"detector": Ensemble(scales, weights=[1, 2, 3])},
+        "chi2": {"detector": Hotelling(calibration="chi2")},
+        "bayesian": {"detector": counts},
+        "machines": {"detector": Hotelling(), "by": "grade"},
+    }
+
+
+def _freeze(name, settings):
+    rng = np.random.default_rng(0)
+    history = _series(rng, 200) if settings["detector"]._needs_time else _table(rng, 60)
+    model = tocsin.fit(history, label="label", **settings)
+    model.save(FOLDER / f"{name}.tocsin")
+    rows = rows_for(model)
+    expected = model.score(rows).drop(columns="reason")
+    expected.to_csv(FOLDER / f"{name}.csv", index=False, float_format="%.9g")
+    if model.summary["kind"] == "series":
+        stream = model.stream()
+        stream.update(rows[:STREAMED])
+        stream.save(FOLDER / f"{name}.stream")
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    for kind in ("table", "series"):
+        if not (path := FOLDER / f"rows-{kind}.csv").exists():
+            _new_rows(kind).to_csv(path, index=False)
+    for name, settings in _cases().items():
+        if not (FOLDER / f"{name}.tocsin").exists():
+            _freeze(name, settings)
+            print(f"Wrote {name}.tocsin")
+
+
+if __name__ == "__main__":
+    main()
