@@ -49,9 +49,10 @@ class Modelling:
     def keywords(self, frame: Any) -> dict[str, Any]:
         """The arguments of `tocsin.fit` and `tocsin.detect`."""
         passed = ("label", "anomaly_label", "by", "false_alarm_rate", "calibration", "missing")
+        columns = options.column_names(self.columns, frame)
         return {name: getattr(self, name) for name in (*passed, "random_state", "n_jobs")} | {
             "time": options.time_setting(self.time, self.no_time, self.row_order),
-            "columns": options.column_names(self.columns, frame),
+            "columns": columns and [*columns, *filter(None, (self.response, self.trials))],
             "ignore": options.column_names(self.ignore, frame),
             "detector": self._detector(frame),
         }
@@ -68,6 +69,20 @@ class Modelling:
             raise TocsinError(f"--{next(iter(given))} is for the detector 'conditional' only.")
         columns = {key: find_column(frame, given[key]) for key in given.keys() & names[:3:2]}
         return Conditional(**given | columns)
+
+
+@dataclass(frozen=True)
+class Selecting:
+    select: Annotated[
+        str | None, Option(metavar="HOW", help="Choose columns: forward, backward or stepwise.")
+    ] = None
+    criterion: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What --select judges by: f1 (default), auroc, aic, bic, …"),
+    ] = None
+    n_columns: Annotated[
+        int | None, Option(metavar="N", help="How many columns --select keeps.")
+    ] = None
 
 
 @dataclass(frozen=True)
