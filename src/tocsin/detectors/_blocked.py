@@ -35,7 +35,7 @@ def fit_in_blocks(detector: "Detector", rows: Rows) -> tuple[Floats, Calibration
     """Fit `detector` in place. Returns its training scores and its calibration."""
     assert detector.false_alarm_rate is not None and rows.steps is not None
     # A row with no value at all, such as one in a gap of the clock, is never judged.
-    known = np.flatnonzero(~np.isnan(rows.values).all(axis=1)[rows.steps])
+    known = np.flatnonzero(~np.all(np.isnan(rows.values), axis=1)[rows.steps])
     if len(known) < _BLOCKS:
         raise TocsinError(
             f"A series needs at least {_BLOCKS} rows with a value to learn from; got {len(known)}."

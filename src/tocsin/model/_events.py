@@ -1,5 +1,6 @@
 """Merge alarms into events, which are what an operator answers."""
 
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from tocsin.tables._clock import read_clock
 from tocsin.tables._columns import match_columns
 from tocsin.tables._reading import read_table
 
-Duration = int | str | pd.Timedelta
+Duration = int | str | timedelta
 
 _COLUMNS = ["start", "end", "rows", "alarms", "peak", "score", "p_value", "reason"]
 # In steps. Neighbouring rows with a longer silence between them are not one event.

@@ -85,7 +85,7 @@ class Scorer:
         if explain and (alarms := self.detector.calibration_.alarms(scores)).any():
             own = self.detector._explain(Rows.of(filled[alarms]))
             causes = own or self.expectations.explain(values[alarms])
-        return Verdicts(scores, missing.any(axis=1), causes)
+        return Verdicts(scores, np.any(missing, axis=1), causes)
 
     def judge_steps(self, rows: Rows, *, explain: bool, scores: Floats | None = None) -> Verdicts:
         """Judge the steps of a series whose gaps are already filled with NaN."""
@@ -93,7 +93,7 @@ class Scorer:
         missing = np.isnan(rows.values)
         if scores is None:
             scores = self.detector._score_all(rows)
-        scores = np.where(missing.all(axis=1)[rows.steps], np.nan, scores)
+        scores = np.where(np.all(missing, axis=1)[rows.steps], np.nan, scores)
         holes = np.where(missing.any(axis=1), np.arange(len(missing)), -1)
         partial = rows.steps - np.maximum.accumulate(holes)[rows.steps] <= self.detector._warm_up
         causes: list[list[Cause]] = []

@@ -39,12 +39,17 @@ class Stream:
         state = {"features": self._model._schema.features, "tracks": self._tracks}
         write_archive(path, "stream", state)
 
-    def _advance(
-        self, frame: pd.DataFrame, *, explain: bool = True, values: Floats | None = None
-    ) -> pd.DataFrame:
-        """Score a frame that is already read and bound. `values` are its features, if at hand."""
+    def _advance(self, frame: pd.DataFrame, *, explain: bool = True) -> pd.DataFrame:
+        """Score a frame that is already read and bound."""
+        result, tracks = self._judge(frame, self._model._schema.encode(frame), explain=explain)
+        scored, self._tracks = result.frame(), tracks
+        return scored
+
+    def _judge(
+        self, frame: pd.DataFrame, values: Floats, *, explain: bool = True
+    ) -> tuple[ResultBuilder, dict[str, Track]]:
+        """The results for a bound frame with these features, and the tracks that would follow."""
         model, schema = self._model, self._model._schema
-        values = schema.encode(frame) if values is None else values
         clock_name = schema.with_role("clock")
         clock = read_clock(frame[clock_name]) if clock_name in frame else None
         if clock_name is not None and clock is None and not self._tracks:
@@ -70,9 +75,7 @@ class Stream:
             )
         if late:
             notice(f"{counted(late, 'row')} came late: scored in arrival order and marked partial.")
-        scored = result.frame()
-        self._tracks = self._tracks | tracks
-        return scored
+        return result, self._tracks | tracks
 
 
 def saved_tracks(path: str | PathLike[str], features: list[str]) -> dict[str, Track]:

@@ -100,4 +100,4 @@ def _least_squares(products: Floats) -> tuple[Floats, Floats]:
     weights = np.linalg.solve(products[:, 1:, 1:] + ridge, products[:, 1:, :1])[:, :, 0]
     left = np.maximum(products[:, 0, 0] - (weights * products[:, 1:, 0]).sum(axis=1), 0.0)
     variance = left / np.maximum(count - size, 1) * (1 + size / np.maximum(count, 1))
-    return weights, np.where(count > size, np.sqrt(variance + FINEST**2), 1.0)
+    return weights.astype(float), np.where(count > size, np.sqrt(variance + FINEST**2), 1.0)

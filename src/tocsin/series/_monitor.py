@@ -10,6 +10,7 @@ from tocsin._feedback import listing, notice
 from tocsin._types import Floats, Ints
 from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Cause, Rows
+from tocsin.kernels._threads import parallel_map
 from tocsin.series._autoregression import checked_order, warm_up
 from tocsin.series._causes import culprits
 from tocsin.series._forecaster import Expectation, Forecaster, delayed, history_of
@@ -114,7 +115,8 @@ class Monitor(Detector):
         return strongest.max(axis=1)[places]
 
     def _explain(self, rows: Rows) -> list[list[Cause]]:
-        return [own for piece in pieces(rows, self._history) for own in self._explain_some(piece)]
+        explained = parallel_map(self._explain_some, pieces(rows, self._history))
+        return [causes for piece in explained for causes in piece]
 
     def _explain_some(self, rows: Rows) -> list[list[Cause]]:
         levels, places = self._levels(rows)

@@ -20,7 +20,8 @@ class StuckWatch:
     """Each sensor's longest rest in the history, and the log of how many rests it had.
 
     If the longest of R rests lasted m rows and their lengths are geometric, one outlasts it by k
-    rows with chance R^(−k/m). That chance is given as a normal deviate.
+    rows with chance R^(−k/m). That chance is given as a normal deviate. The last row counts half,
+    so that one chance tie of two readings is no alarm.
     """
 
     longest: Ints
@@ -39,7 +40,7 @@ class StuckWatch:
         """From row `first` on, how strange each sensor's rest is, and its length."""
         start = max(0, first - self.memory)
         held = held_for(levels[start:], first - start, max(1, self.memory))
-        return np.sqrt(2 * self.weight * np.maximum(held / self.longest - 1, 0.0)), held
+        return np.sqrt(2 * self.weight * np.maximum((held - 0.5) / self.longest - 1, 0.0)), held
 
     def without_stuck(self, levels: Floats) -> Floats:
         """The levels, with NaN wherever a sensor rested for longer than it ever did."""
