@@ -8,11 +8,9 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any, NoReturn
 
 from tocsin._feedback import Advance, logger, progress_display
-from tocsin.errors import TocsinError
 
 _MOST_NOTICES = 50
 _BAR_AFTER_SECONDS = 1.0
@@ -30,17 +28,6 @@ def show(text: object, data: dict[str, Any], *, as_json: bool, stdout_taken: boo
 def complain(message: str) -> NoReturn:
     print(f"Error: {_printable(message)}", file=sys.stderr)
     sys.exit(2)
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    try:
-        for module in modules:
-            import_module(module)
-    except ImportError as error:
-        raise TocsinError(
-            f"This needs the extra {extra!r}. In Tocsin's source folder, run: "
-            f'pip install ".[{extra}]"'
-        ) from error
 
 
 @contextmanager

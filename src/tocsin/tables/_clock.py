@@ -1,27 +1,62 @@
 """Real clocks: finding one, ordering by it, and counting the steps that a gap swallowed."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tocsin._feedback import counted, notice
 from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.registry import part
-from tocsin.tables._values import as_numbers, as_times, holds_dates
+from tocsin.tables._spellings import DATE
+from tocsin.tables._values import as_numbers, as_text, as_times, matches
 
 _MOSTLY = 0.9
 _HOUR = 3600.0
+_DAY = 24 * _HOUR
 
 
 def read_clock(column: pd.Series) -> Floats:
     """Seconds since 1970 for dates, the numbers themselves otherwise, and NaN for neither."""
-    if not holds_dates(column):
+    if column.dtype.kind in "OUT" and (seconds := iso_seconds(as_text(column))) is not None:
+        return seconds
+    if not _has_a_date(column):
         return as_numbers(column)
     stamps = as_times(column).to_numpy()
-    return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    clock = (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if _passes_midnight(clock[~np.isnan(clock)]):
+        raise TocsinError(
+            f"Column {str(column.name)!r} has times of day that pass midnight, and no dates. "
+            "Put the dates in the column before it, or use --row-order."
+        )
+    return clock
+
+
+def _has_a_date(column: pd.Series) -> bool:
+    """A stretch of a file may hold mostly damaged stamps. The sound ones still count."""
+    if column.dtype.kind in "OUT":
+        return bool(matches(as_text(column), DATE).any())
+    return column.dtype.kind == "M"
+
+
+def _passes_midnight(clock: Floats) -> bool:
+    if not len(clock) or clock.min() < 0 or clock.max() >= _DAY or not runs_in_order(clock):
+        return False
+    steps = np.diff(clock)
+    return bool((steps * np.sign(np.median(steps[steps != 0])) < -_DAY / 2).any())
+
+
+def iso_seconds(text: pa.Array) -> Floats | None:
+    """The quick way for the usual case, where every cell is an ISO 8601 time. Otherwise None."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            text[:1].cast(kind)  # Arrow would read all of a long column before it gave up.
+            return text.cast(kind).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+    return None
 
 
 def runs_in_order(clock: Floats) -> bool:
@@ -56,7 +91,7 @@ def _without_clock_changes(clock: Floats) -> Floats:
     if not (steps > 0).any():
         return clock
     step = np.median(steps[steps > 0])
-    changes = (np.abs(steps + _HOUR - step) <= step / 2) & (clock[1:] % 86400 < 4 * _HOUR)
+    changes = (np.abs(steps + _HOUR - step) <= step / 2) & (clock[1:] % _DAY < 4 * _HOUR)
     if step > _HOUR / 2 or not changes.any() or changes.sum() > 1 + np.ptp(clock) / 3e7:
         return clock
     adjusted = clock + _HOUR * np.r_[0, np.cumsum(changes)]

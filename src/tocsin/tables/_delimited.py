@@ -8,19 +8,20 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from tocsin.errors import TocsinError
+from tocsin.tables._cells import HEAD_ROWS, Batch, Cells, as_batch
 from tocsin.tables._spellings import is_value
 
-Cells = list[str]
-
+LONGEST_LINE = 2**24
 _BLOCK_BYTES = 2**22
-_LONGEST_LINE = 2**24
-_SNIFFED_LINES = 100
 _WIDE_GAP = re.compile(r" {2,}")
 _ALIGNED = "aligned"
 
 
-def line_batches(read: Callable[[int], bytes], encoding: str) -> Iterator[list[str]]:
+def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
     """The whole lines of each read. From a pipe, that is whatever has arrived."""
     try:
         "".encode(encoding)
@@ -39,40 +40,57 @@ def line_batches(read: Callable[[int], bytes], encoding: str) -> Iterator[list[s
                 f"It is not {encoding} text ({getattr(error, 'reason', error)}). Name its "
                 "encoding with --encoding, such as cp1252, cp949 or utf-16."
             ) from error
-        lines = io.StringIO(text).readlines()
-        unfinished = lines.pop() if block and lines and not text.endswith("\n") else ""
-        if len(unfinished) > _LONGEST_LINE:
-            raise TocsinError(f"A line is past the limit of {_LONGEST_LINE:,} characters.")
-        if lines:
-            yield lines
+        end = text.rfind("\n") + 1 if block else len(text)
+        unfinished = text[end:]
+        if len(unfinished) > LONGEST_LINE:
+            raise TocsinError(f"A line is past the limit of {LONGEST_LINE:,} characters.")
+        if end:
+            yield text[:end]
 
 
-def row_batches(
-    head: list[str], batches: Iterator[list[str]], delimiter: str | None
-) -> Iterator[list[Cells]]:
+def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iterator[Batch]:
     """Split lines into cells. The delimiter, unless given, is found from the `head` lines."""
-    sample = [line for line in head[:_SNIFFED_LINES] if line.strip() and line[0] != "#"]
-    delimiter = delimiter or _best_delimiter(sample)
-    waiting = deque(head)
+    lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    delimiter = delimiter or _best_delimiter([own for own in lines if own.strip()[:1] not in "#"])
+    done = 0
+    for block in itertools.chain([head], blocks):
+        if '"' in block or delimiter in (_ALIGNED, " "):
+            batch = as_batch(_parsed(block, blocks, delimiter, done))
+        else:
+            batch = _cut(block, delimiter)
+        done += len(batch)
+        yield batch
+
+
+def _cut(block: str, delimiter: str) -> Batch:
+    """With no quotation marks, every delimiter ends a cell, and Arrow can cut them all at once."""
+    text = pa.array([block.removesuffix("\n")], pa.large_string())
+    rows = pc.split_pattern(pc.split_pattern(text, "\n").flatten(), delimiter)
+    cells = pc.ascii_ltrim(rows.values, " ") if " " in block else rows.values
+    return Batch.from_arrays(rows.offsets.cast(pa.int64()), cells)
+
+
+def _parsed(block: str, blocks: Iterator[str], delimiter: str, done: int) -> list[Cells]:
+    """The rows of `block`, and of those after it for as long as a quoted cell runs on."""
+    waiting: deque[str] = deque()
 
     def lines() -> Iterator[str]:
-        for batch in itertools.chain([[]], batches):
-            waiting.extend(batch)
+        for text in itertools.chain([block], blocks):
+            waiting.extend(io.StringIO(text))
             while waiting:
                 yield waiting.popleft()
 
     rows: list[Cells] = []
-    done = 0
     try:
         for row in _split(lines(), delimiter):
             rows.append(row)
             if not waiting:
-                yield rows
-                done, rows = done + len(rows), []
+                break
     except csv.Error as error:
         raise TocsinError(
             f"Line {done + len(rows) + 1:,} cannot be read ({error}). Is a quotation mark unpaired?"
         ) from error
+    return rows
 
 
 def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iterator[Cells]:

@@ -1,7 +1,6 @@
 """Find the table within a sheet: below its titles and units, above its totals and notes."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,61 +8,38 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tocsin._feedback import counted, listing, notice
+from tocsin._types import Bools, Ints
 from tocsin.errors import TocsinError
+from tocsin.tables._cells import HEAD_ROWS, Batch, Cells, filled_width, holds_values
 from tocsin.tables._columns import checked_names, positional_names
-from tocsin.tables._delimited import Cells
 from tocsin.tables._options import check_width
 from tocsin.tables._spellings import is_value, is_word
-from tocsin.tables._values import parse_numbers
+from tocsin.tables._totals import TOTAL, footer_length
+from tocsin.tables._values import matches
 
-HEAD_ROWS = 100
 _MOST_UNIT_ROWS = 2
-_MOST_FOOTER_ROWS = 8
-_TOTAL = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|avg|mean|합계|총계|合計|合计)\W*", re.I
-)
 
 
 def table_chunks(
-    batches: Iterator[list[Cells]], header_row: int | None, *, live: bool = False
+    batches: Iterator[Batch], header_row: int | None, *, live: bool = False
 ) -> Iterator[pd.DataFrame]:
     """Text frames of the data rows. A `live` source has no known end, hence no footer."""
-    rows = next(batches, [])
-    body = _Body.after_header(rows, header_row)
+    rows = next(batches)
+    body = _Body.after_header(rows[: HEAD_ROWS + (header_row or 0)].to_pylist(), header_row)
     rows = rows[body.line :]
     if live:
         yield from map(body.frame, itertools.chain([rows], batches))
         return
     for following in batches:
-        rows, held = rows[:-HEAD_ROWS], rows[-HEAD_ROWS:]
-        if rows:
-            yield body.frame(rows)
-        rows = held + following
-    yield body.frame(_without_footer(rows, len(body.names)))
-
-
-def without_sum_row(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """Leave out a last row that adds up the others, even if nothing calls it a total."""
-    last = next(chunks)
-    sampled = last.head(HEAD_ROWS)
-    watched = [name for name in last if np.isfinite(parse_numbers(sampled[name])[0]).any()][-4:]
-    sums = np.zeros(len(watched))
-    for chunk in chunks:
-        sums += [np.nansum(parse_numbers(last[name])[0]) for name in watched]
-        yield last
-        last = chunk
-    verdicts = []
-    for name, earlier in zip(watched, sums, strict=True):
-        values = parse_numbers(last[name])[0]
-        if len(values) > 4 and abs(values[-1]) > 2 * np.abs(np.nan_to_num(values[:-1])).max():
-            with np.errstate(all="ignore"):
-                verdicts.append(np.isclose(values[-1], earlier + np.nansum(values[:-1]), rtol=1e-4))
-    if verdicts and all(verdicts):
-        notice("The last row is the sum of the rows above it, and is left out.")
-        last = last.iloc[:-1]
-    yield last
+        ready = max(0, len(rows) - HEAD_ROWS)
+        if ready:
+            yield body.frame(rows[:ready])
+        rows = pa.concat_arrays([rows[ready:], following])
+    footer = footer_length(rows[max(0, len(rows) - HEAD_ROWS) :].to_pylist(), len(body.names))
+    yield body.frame(rows[: len(rows) - footer])
 
 
 @dataclass
@@ -73,82 +49,100 @@ class _Body:
     names: list[str]
     header: Cells
     line: int
+    starts_with_values: bool
 
     @classmethod
     def after_header(cls, rows: list[Cells], header_row: int | None) -> "_Body":
-        head = [[cell.strip() for cell in row] for row in rows[: HEAD_ROWS + (header_row or 0)]]
+        head = [[cell.strip() for cell in row] for row in rows]
         if not any(map(any, head)):
             raise TocsinError("It is empty.")
         if (header_row or 0) > len(head):
             raise TocsinError(f"--header-row is {header_row}, past the last line.")
-        lower = [row for row in head[len(head) // 3 :] if any(row)] or head
-        width = Counter(map(_width, lower)).most_common(1)[0][0]
+        lower = [row for row in head[len(head) // 3 :] if any(row)] or list(filter(any, head))
+        width = Counter(map(filled_width, lower)).most_common(1)[0][0]
         check_width(width)
-        valued = [j for j in range(width) if _holds_values(lower, j)]
+        valued = [j for j in range(width) if holds_values(lower, j)]
         if header_row is None:
             at, named = _find_header(head, width, valued)
         else:
             at, named = max(0, header_row - 1), header_row > 0
+        if named and not any(head[at]):
+            raise TocsinError(f"--header-row is {header_row}, but that line is blank.")
         if titles := [" ".join(row).strip() for row in head[:at] if any(row)]:
             notice(f"Left out above the table: {listing(titles, 3)}. --header-row overrides that.")
         if not named:
             if header_row is None:
                 notice("No header was found, so columns are x0, x1, …. --header-row names one.")
-            return cls(positional_names(max(map(_width, head[at:]))), [], at)
+            width = max(map(filled_width, head[at:]))
+            check_width(width)
+            return cls(positional_names(width), [], at, 0 in valued)
 
-        header, start = rows[at], at + 1
+        start = at + 1
         for row in head[start : start + _MOST_UNIT_ROWS]:
-            cells = [row[j] for j in valued if j < len(row)]
-            if any(map(is_value, cells)) or not any(map(is_word, cells)):
+            if not _holds_units(row, head[start + 1 :], valued):
                 break
             notice(f"Left out as a row of units: {listing(filter(None, row), 4)}.")
             start += 1
-        width = max(_width(head[at]), min(width, len(header)))
+        width = max(filled_width(head[at]), min(width, len(head[at])))
         check_width(width)
-        return cls(checked_names(head[at][:width]), header, start)
+        return cls(checked_names(head[at][:width]), rows[at], start, 0 in valued)
 
-    def frame(self, rows: list[Cells]) -> pd.DataFrame:
-        width, first_line = len(self.names), self.line + 1
+    def frame(self, rows: Batch) -> pd.DataFrame:
+        cells, offsets = rows.flatten(), rows.offsets.to_numpy()
+        starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
+        self._check_long_rows(cells, starts, lengths)
+        kept = self._data_rows(rows, cells.take(starts), lengths)
+        if len(short := np.flatnonzero(kept & (lengths < len(self.names)))):
+            first = self.line + short[0] + 1
+            notice(f"{counted(len(short), 'line')} ended early (first: line {first:,}).")
         self.line += len(rows)
-        if set(map(len, rows)) != {width} or self.header in rows:
-            rows = list(self._tidied(rows, first_line))
-        cells = pa.array(list(itertools.chain.from_iterable(rows)), pa.large_string())
-        columns = (cells.take(np.arange(j, len(cells), width)) for j in range(width))
-        arrays = map(pd.arrays.ArrowStringArray, columns)
-        return pd.DataFrame(dict(zip(self.names, arrays, strict=True)), copy=False)
+        starts, lengths = starts[kept], lengths[kept]
+        columns = {}
+        for j, name in enumerate(self.names):
+            column = cells.take(pa.array(starts + j, mask=lengths <= j if len(short) else None))
+            columns[name] = pd.arrays.ArrowStringArray(column.fill_null(""))
+        return pd.DataFrame(columns, copy=False)
 
-    def _tidied(self, rows: list[Cells], first_line: int) -> Iterator[Cells]:
-        width, blank, short = len(self.names), 0, []
-        for line, row in enumerate(rows, first_line):
-            if len(row) > width and _width(row) > width:
-                raise TocsinError(
-                    f"Line {line:,} has {_width(row)} cells, but there are {width} columns. Check "
-                    "its quotation marks, or give --separator or --header-row."
-                )
-            if len(row) <= 1 and not _width(row) and width > 1:
-                blank += 1
-            elif row == self.header:
-                notice("The header is repeated further down. Those lines are left out.")
-            else:
-                short += [line] * (0 < len(row) < width)
-                yield row[:width] + [""] * (width - len(row))
-        if blank:
-            notice(f"{counted(blank, 'blank line')} left out.")
-        if short:
-            notice(f"{counted(len(short), 'line')} ended early (first: line {short[0]:,}).")
+    def _check_long_rows(self, cells: pa.Array, starts: Ints, lengths: Ints) -> None:
+        """Trailing separators are harmless. A value with no column to go in is not."""
+        width = len(self.names)
+        if not (lengths > width).any():
+            return
+        extra = np.flatnonzero(np.arange(len(cells)) - np.repeat(starts, lengths) >= width)
+        if (filled := matches(cells.take(extra), r"\S")).any():
+            at = int(np.searchsorted(starts, extra[filled.argmax()], side="right")) - 1
+            raise TocsinError(
+                f"Line {self.line + at + 1:,} has {lengths[at]:,} cells, but there are {width:,} "
+                "columns. Check its quotation marks, or give --separator or --header-row."
+            )
+
+    def _data_rows(self, rows: Batch, firsts: pa.Array, lengths: Ints) -> Bools:
+        """All but blank lines, subtotals, and the header again where files were joined."""
+        kept = np.ones(len(rows), dtype=bool)
+        if len(self.names) > 1 and (lengths == 1).any():
+            blank = (lengths == 1) & ~matches(firsts, r"\S")
+            if blank.any():
+                notice(f"{counted(blank.sum(), 'blank line')} left out.")
+            kept &= ~blank
+        if self.header:
+            alike = pc.equal(firsts, self.header[0]).to_numpy(zero_copy_only=False)
+            for at in np.flatnonzero(alike & kept):
+                if rows[at].as_py() == self.header:
+                    notice("The header is repeated further down. Those lines are left out.")
+                    kept[at] = False
+        if self.starts_with_values and (totals := matches(firsts, rf"^{TOTAL}\W*$")).any():
+            notice(f"{counted(totals.sum(), 'row')} of totals within the table left out.")
+            kept &= ~totals
+        return kept
 
 
-def _width(row: Cells) -> int:
-    """Its length without empty cells at the end."""
-    width = len(row)
-    while width and not row[width - 1].strip():
-        width -= 1
-    return width
-
-
-def _holds_values(rows: list[Cells], position: int) -> bool:
-    cells = [row[position] for row in rows[-20:] if position < len(row)]
-    return sum(map(is_value, cells)) >= max(1, sum(map(is_word, cells)))
+def _holds_units(row: Cells, below: list[Cells], valued: list[int]) -> bool:
+    """Words or dashes where the data has values, and no category that the data has too."""
+    cells = [row[j] for j in valued if j < len(row)]
+    if any(map(is_value, cells)) or not (any(map(is_word, cells)) or set(cells) - {""} == {"-"}):
+        return False
+    words = [(j, cell) for j, cell in enumerate(row) if is_word(cell)]
+    return not any(later[j : j + 1] == [cell] for j, cell in words for later in below)
 
 
 def _find_header(rows: list[Cells], width: int, valued: list[int]) -> tuple[int, bool]:
@@ -175,25 +169,3 @@ def _find_header(rows: list[Cells], width: int, valued: list[int]) -> tuple[int,
 
 def _all_words(row: Cells) -> bool:
     return any(map(is_word, row)) and not any(map(is_value, row))
-
-
-def _without_footer(rows: list[Cells], width: int) -> list[Cells]:
-    end = len(rows)
-    above = rows[-HEAD_ROWS : max(1, end - _MOST_FOOTER_ROWS)]
-    while end and (not _width(rows[end - 1]) or _is_footer(rows[end - 1], above, width)):
-        end -= 1
-    if footers := [" ".join(row).strip() for row in rows[end:] if _width(row)]:
-        notice(f"Left out below the table, as totals or notes: {listing(footers, 3)}.")
-    elif empty := sum(len(row) == width for row in rows[end:]):
-        notice(f"{counted(empty, 'empty row')} at the end left out.")
-    return rows[:end]
-
-
-def _is_footer(row: Cells, above: list[Cells], width: int) -> bool:
-    cells = [cell.strip() for cell in row]
-    for position, cell in enumerate(cells):
-        if _TOTAL.fullmatch(cell):
-            # The same word higher up in the column makes it a category.
-            return not any(other[position : position + 1] == row[position:][:1] for other in above)
-    alone = width > 1 and _width(cells) == 1 and is_word(cells[0])
-    return alone and (len(row) < width or _holds_values(above, 0))

@@ -3,6 +3,7 @@
 Cells stay text, so whatever is neither a number nor a date passes through untouched.
 """
 
+import itertools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,18 @@ from tocsin._feedback import notice
 from tocsin._types import Bools
 from tocsin.errors import TocsinError
 from tocsin.tables import _spellings as spellings
-from tocsin.tables._values import as_text, matches, present, row_name, spread_sample
+from tocsin.tables._values import as_text, matches, plain_numbers, present, row_name, spread_sample
+
+_KINDS = {
+    "number": f"{spellings.POINT_NUMBER}|{spellings.COMMA_NUMBER}",
+    # With dots and a short year, 1.2.10 is a version; a date would be 01.02.10.
+    "year last": r"^(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?\.\d\d?\.\d{4})",
+    "date": f"{spellings.YEAR_FIRST}|{spellings.NAMED_MONTH}",
+    "time of day": spellings.TIME_OF_DAY,
+}
+_DATES = ("year last", "date")
+_EITHER_WAY = r"^\W*[1-9]\d{0,2}%s\d{3}\W*$"
+_SAY_WHICH = "Say which mark is the decimal one: --decimal ',' or --decimal '.'."
 
 
 @dataclass
@@ -23,22 +35,31 @@ class Notation:
 
     decimal: str | None = None
     day_first: bool | None = None
+    _kinds: dict[object, str] = field(default_factory=dict)
     _marks: dict[object, str] = field(default_factory=dict)
+    _assumed: dict[object, str] = field(default_factory=dict)
 
     def rewrite(self, frame: pd.DataFrame) -> pd.DataFrame:
-        numbers: dict[object, pa.Array] = {}
+        names = [name for name, dtype in frame.dtypes.items() if dtype.kind in "OUT"]
+        for name in names:
+            if name not in self._kinds and (kind := _kind_of(frame[name])):
+                self._kinds[name] = kind
+        numbers = {own: as_text(frame[own]) for own in names if self._kinds.get(own) == "number"}
+        for name, text in numbers.items():
+            self._learn_mark(name, text)
         rewritten = {}
-        for name in (name for name, dtype in frame.dtypes.items() if dtype.kind in "OUT"):
-            sample = present(as_text(spread_sample(frame[name])))
-            if _mostly(sample, f"{spellings.POINT_NUMBER}|{spellings.COMMA_NUMBER}"):
-                numbers[name] = as_text(frame[name])
-                self._learn_mark(name, numbers[name])
-            elif _mostly(sample, spellings.YEAR_LAST):
-                rewritten[name] = self._standard_dates(frame[name])
         for name, text in numbers.items():
             mark = self._mark_of(frame[name], text)
-            if mark == "," or not _is_standard(text):
+            if mark == "," or plain_numbers(text) is None:
                 rewritten[name] = _standard_numbers(text, mark)
+        for name, following in itertools.pairwise([*names, None]):
+            if self._kinds.get(name) == "year last":
+                rewritten[name] = self._standard_dates(frame[name])
+            if self._kinds.get(name) in _DATES and self._kinds.get(following) == "time of day":
+                days = rewritten[name] if name in rewritten else as_text(frame[name])
+                if (stamps := _joined(days, as_text(frame[following]))) is not None:
+                    notice(f"The times of day in {following!r} take their dates from {name!r}.")
+                    rewritten[following] = stamps
         if rewritten:
             frame = frame.copy(deep=False)
             for name, text in rewritten.items():
@@ -49,32 +70,41 @@ class Notation:
         """Look for a cell that only one decimal mark can explain, such as 1,5 or 1,234.5."""
         if self.decimal or name in self._marks:
             return
-        for cells in (text[:100], text):
+        marked = text.filter(matches(text, "[.,]"))
+        for cells in (marked[:100], marked):
             point = matches(cells, spellings.POINT_NUMBER)
             comma = matches(cells, spellings.COMMA_NUMBER)
             if (point != comma).any():
-                self._marks[name] = "." if point.sum() >= comma.sum() else ","
+                mark = self._marks[name] = "." if point.sum() >= comma.sum() else ","
+                if self._assumed.get(name, mark) != mark:
+                    raise TocsinError(
+                        f"Column {str(name)!r} has {cells.filter(point != comma)[0].as_py()!r} "
+                        f"after many rows that could be read either way. {_SAY_WHICH}"
+                    )
                 return
 
     def _mark_of(self, column: pd.Series, text: pa.Array) -> str:
-        mark, elsewhere = self.decimal or self._marks.get(column.name), set(self._marks.values())
-        if not mark and len(elsewhere) == 1:
-            mark = elsewhere.pop()
-        if not mark and (open_cells := matches(text, r"^\W*\d{1,3},\d{3}\W*$")).any():
-            at = int(open_cells.argmax())
-            raise TocsinError(
-                f"In column {str(column.name)!r}, {text[at].as_py()!r} ({row_name(column, at)}) "
-                "could have a decimal comma or a thousands separator. Say which mark is the "
-                "decimal one: --decimal ',' or --decimal '.'."
-            )
+        mark = self.decimal or self._marks.get(column.name) or self._assumed.get(column.name)
+        if not mark:
+            if not (open_cells := matches(text, _EITHER_WAY % "[.,]")).any():
+                return "."
+            at, elsewhere = int(open_cells.argmax()), set(self._marks.values())
+            if len(elsewhere) != 1 and "," in text[at].as_py():
+                raise TocsinError(
+                    f"In column {str(column.name)!r}, {text[at].as_py()!r} ({row_name(column, at)})"
+                    f" could have a decimal comma or a thousands separator. {_SAY_WHICH}"
+                )
+            mark = self._assumed[column.name] = "," if elsewhere == {","} else "."
         if mark == "," and not self.decimal:
             notice("Numbers are read with a decimal comma. --decimal overrides that.")
-        return mark or "."
+        return mark
 
     def _standard_dates(self, column: pd.Series) -> pa.Array:
         """Dates whose order is still open stay as they are: it matters only for a clock."""
         text = as_text(column)
         dated = matches(text, spellings.YEAR_LAST)
+        if not dated.any():
+            return text
         parts = pc.extract_regex(text.filter(dated), spellings.YEAR_LAST)
         first, mark, second, year, rest = parts.flatten()
         if self.day_first is None:
@@ -91,29 +121,44 @@ class Notation:
         dash, nothing = pa.scalar("-", text.type), pa.scalar("", text.type)
         padded = (pc.utf8_lpad(part, 2, "0") for part in (month, day))
         date = pc.binary_join_element_wise(year, *padded, dash)
-        return _replaced(text, dated, pc.binary_join_element_wise(date, rest, nothing))
+        stamps = pc.binary_join_element_wise(date, rest, nothing)
+        possible = pc.less_equal(month.cast(pa.int8()), 12)
+        return _replaced(text, dated, pc.if_else(possible, stamps, text.filter(dated)))
 
 
-def _mostly(text: pa.Array, pattern: str) -> bool:
-    return len(text) > 0 and matches(text, pattern).mean() > 0.5
+def _kind_of(column: pd.Series) -> str | None:
+    """None while it holds only gaps or words: numbers may yet begin in a later chunk."""
+    sample = present(as_text(spread_sample(column)))
+    for kind, pattern in _KINDS.items():
+        if 2 * matches(sample, pattern).sum() > len(sample):
+            return kind
+    return None
 
 
-def _is_standard(text: pa.Array) -> bool:
-    try:
-        text.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _joined(days: pa.Array, hours: pa.Array) -> pa.Array | None:
+    """A logger's separate date and time, as one stamp. The time alone would mix up the days."""
+    whole = matches(hours, spellings.TIME_OF_DAY) & matches(days, "^[^:]{6,}$")
+    if not whole.any():
+        return None
+    stamps = pc.binary_join_element_wise(days, hours, pa.scalar(" ", days.type))
+    return _replaced(hours, whole, stamps.filter(whole))
 
 
 def _standard_numbers(text: pa.Array, mark: str) -> pa.Array:
+    if mark == "," and not pc.match_substring(text, ".").true_count:
+        swapped = pc.replace_substring(text, ",", ".")
+        if plain_numbers(swapped) is not None:
+            return swapped
     numeric = matches(text, spellings.POINT_NUMBER if mark == "." else spellings.COMMA_NUMBER)
+    if mark == ".":
+        numeric &= ~matches(text, spellings.PLAIN_NUMBER)
     group = "," if mark == "." else "."
     cells = text.filter(numeric)
     for pattern, replacement in (
         (f"[{group}{spellings.GROUP_MARKS}{spellings.CURRENCIES})]", ""),
         (",", "."),
         ("[(−]", "-"),
+        ("^(.+)-$", r"-\1"),
         ("%", "e-2"),
     ):
         cells = pc.replace_substring_regex(cells, pattern, replacement)

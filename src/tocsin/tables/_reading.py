@@ -1,12 +1,14 @@
 """The one reader: any file, frame or array, as pandas frames in standard notation."""
 
 import gzip
+import io
 import itertools
 import json
+import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,15 +19,18 @@ import pyarrow as pa
 
 from tocsin._feedback import progress
 from tocsin.errors import TocsinError
+from tocsin.tables._cells import HEAD_ROWS
 from tocsin.tables._columns import checked_names, positional_names
-from tocsin.tables._delimited import line_batches, row_batches
-from tocsin.tables._layout import HEAD_ROWS, table_chunks, without_sum_row
+from tocsin.tables._delimited import LONGEST_LINE, row_batches, text_blocks
+from tocsin.tables._layout import table_chunks
 from tocsin.tables._notation import Notation
 from tocsin.tables._options import ReadOptions, check_width
+from tocsin.tables._totals import without_sum_row
 from tocsin.tables._values import typed
 from tocsin.tables._workbooks import WORKBOOK_SUFFIXES, sheet_rows
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _PARQUET_CELLS = 2**20
 
 
@@ -76,7 +81,7 @@ def read_chunks(
         yield from chunks
     except OSError as error:
         raise TocsinError(f"Cannot read {name}: {error.strerror or error}.") from error
-    except (TocsinError, pa.ArrowException, EOFError, zlib.error) as error:
+    except (TocsinError, pa.ArrowException, EOFError, UnicodeError, zlib.error) as error:
         raise TocsinError(f"Cannot read {name}. {error}") from error
 
 
@@ -119,43 +124,60 @@ def _text_chunks(path: Path | None, options: ReadOptions, live: bool) -> Iterato
             advance(len(block))
             return block
 
-        batches = line_batches(read_block, options.encoding)
-        head: list[str] = []
-        for batch in batches:
-            head += batch
-            if _is_json(head) or len(head) >= (2 if live else HEAD_ROWS) + (
-                options.header_row or 0
-            ):
-                break
-        if _is_json(head):
-            yield from _standardised(_json_chunks(itertools.chain([head], batches)), options)
+        blocks = text_blocks(read_block, options.encoding)
+        head = _head(blocks, (2 if live else HEAD_ROWS) + (options.header_row or 0))
+        if _is_json(head) or (path and path.suffix.lower() in JSON_SUFFIXES and head.strip()):
+            yield from _standardised(_json_chunks(itertools.chain([head], blocks)), options)
             return
-        rows = row_batches(head, batches, options.delimiter)
+        rows = row_batches(head, blocks, options.delimiter)
         chunks = _standardised(table_chunks(rows, options.header_row, live=live), options)
         yield from chunks if live else without_sum_row(chunks)
 
 
-def _is_json(lines: list[str]) -> bool:
-    first = next((line.strip() for line in lines if line.strip()), "")
-    if first == "[" or first.startswith("[{"):
+def _head(blocks: Iterator[str], lines: int) -> str:
+    """Enough text to tell the layout from."""
+    head = ""
+    for block in blocks:
+        head += block
+        if _is_json(head) or head.count("\n") >= lines or len(head) > LONGEST_LINE:
+            break
+    return head
+
+
+def _is_json(head: str) -> bool:
+    if re.match(r"\s*\[\s*\{", head):
         raise TocsinError("It is a JSON array. Save it as JSON Lines, with one object per line.")
-    return first.startswith("{")
+    return re.match(r"\s*\{", head) is not None
 
 
-def _json_chunks(batches: Iterator[list[str]]) -> Iterator[pd.DataFrame]:
+def _json_chunks(blocks: Iterator[str]) -> Iterator[pd.DataFrame]:
     """A key that a line leaves out is a missing value."""
     names: dict[str, None] = {}
     numbers = itertools.count(1)
-    for batch in batches:
+    for block in blocks:
         records = []
-        for line, number in zip(batch, numbers, strict=False):
+        for line, number in zip(io.StringIO(block), numbers, strict=False):
             try:
                 records += [{**json.loads(line)}] if line.strip() else []
             except (ValueError, TypeError, RecursionError) as error:
                 raise TocsinError(f"Line {number:,} is not a JSON object ({error}).") from error
         names |= dict.fromkeys(key for record in records for key in record)
         check_width(len(names))
-        yield _as_frame(pd.DataFrame(records, columns=list(names)))
+        columns = {name: _json_column([own.get(name) for own in records]) for name in names}
+        yield _as_frame(pd.DataFrame(columns, index=range(len(records))))
+
+
+def _json_column(cells: list[Any]) -> pd.Series:
+    """Cells of one plain type keep it. Any others become text, as they would be in a CSV file."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds in ({bool}, {int}, {float}, {int, float}):
+        with suppress(OverflowError, pa.ArrowInvalid):
+            return pa.array(cells).to_pandas(types_mapper=_keeping_integers)
+    texts = [
+        cell if isinstance(cell, str | None) else json.dumps(cell, ensure_ascii=False)
+        for cell in cells
+    ]
+    return pd.Series(pd.arrays.ArrowStringArray(pa.array(texts, pa.large_string())))
 
 
 def _as_frame(data: Any) -> pd.DataFrame:
@@ -164,10 +186,8 @@ def _as_frame(data: Any) -> pd.DataFrame:
         data = data.to_pandas(ignore_metadata=True, types_mapper=_keeping_integers)
     elif isinstance(data, pd.Series):
         data = data.to_frame("x0" if data.name is None else data.name)
-    elif isinstance(data, dict) or (isinstance(data, list) and data and isinstance(data[0], dict)):
-        data = pd.DataFrame(data)
-    elif isinstance(data, np.ndarray | list | tuple):
-        data = _array_frame(data)
+    elif isinstance(data, dict | np.ndarray | list | tuple):
+        data = _built_frame(data)
     elif not isinstance(data, pd.DataFrame):
         return _as_frame(_foreign_table(data))
     check_width(data.shape[1])
@@ -184,13 +204,14 @@ def _keeping_integers(kind: pa.DataType) -> Any:
     return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 
 
-def _array_frame(data: Any) -> pd.DataFrame:
+def _built_frame(data: Any) -> pd.DataFrame:
+    """From an array, a list of rows or of dictionaries, or a dictionary of columns."""
     try:
         frame = pd.DataFrame(data, copy=False)
-    except ValueError as error:
-        raise TocsinError(f"An array must have one or two dimensions. {error}") from error
-    named = getattr(getattr(data, "dtype", None), "names", None)
-    return frame if named else frame.set_axis(positional_names(frame.shape[1]), axis=1)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise TocsinError(f"The data is not a table of rows and columns ({error}).") from error
+    unnamed = isinstance(frame.columns, pd.RangeIndex) and not isinstance(data, dict)
+    return frame.set_axis(positional_names(frame.shape[1]), axis=1) if unnamed else frame
 
 
 def _foreign_table(data: Any) -> pa.Table:

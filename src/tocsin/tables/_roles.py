@@ -14,6 +14,11 @@ FEATURES = ("number", "category")
 MAX_LEVELS = 10_000
 _FEW_LEVELS = 20
 _FEWEST_FOR_A_PATTERN = 10
+_FIRST_LOOK = 1_000
+_HUGE = 1e100
+_CLOCK_NAME = re.compile(
+    r"(?i:t|ts|(unix|epoch|elapsed|date)?[\W_]?(time(stamp)?|date|epoch)([\W_].*)?)"
+)
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|unnamed[\W_]+0|__index_level_\d+__)|.*[a-z]I[dD]"
 )
@@ -31,10 +36,12 @@ def role_of(column: pd.Series, *, wanted: bool = False) -> str:
     named_id = not wanted and _ID_NAME.fullmatch(str(column.name)) is not None
     if _holds_numbers(column) and not named_id:
         numbers = parse_numbers(column)[0]
+        if _plainly_measured(numbers[:_FIRST_LOOK]):
+            return "number"
         numbers = numbers[np.isfinite(numbers)]
         if not len(numbers):
             return "empty"
-        return "number" if wanted else _numeric_role(numbers)
+        return "number" if wanted else _numeric_role(numbers, str(column.name))
     levels = present(as_levels(column))
     distinct = len(pc.unique(levels))
     if not distinct:
@@ -50,6 +57,8 @@ def _holds_numbers(column: pd.Series) -> bool:
     """A few dirty cells do not make a sensor a category, nor a few numbers the reverse."""
     if column.dtype.kind in "fiubm":
         return True
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
     sample = spread_sample(column)
     numbers, words = parse_numbers(sample)
     numbers = numbers[~np.isnan(numbers)]
@@ -57,16 +66,27 @@ def _holds_numbers(column: pd.Series) -> bool:
     return len(numbers) > 9 * words.sum() or len(np.unique(numbers)) > 2 * kinds_of_word + 1
 
 
-def _numeric_role(numbers: Floats) -> str:
-    if len(numbers) < _FEWEST_FOR_A_PATTERN or np.abs(numbers).max() > 1e100:
+def _plainly_measured(first: Floats) -> bool:
+    """Whether its first numbers rule out a counter and an ID, which spares a pass over the rest."""
+    first = first[np.abs(first) < _HUGE]
+    steps = np.diff(first)
+    wanders = min((steps > 0).sum(), (steps < 0).sum()) > len(steps) / 10
+    return bool(wanders and ((first != first.round()).any() or len(np.unique(first)) < len(first)))
+
+
+def _numeric_role(numbers: Floats, name: str) -> str:
+    if len(numbers) < _FEWEST_FOR_A_PATTERN or np.abs(numbers).max() > _HUGE:
         return "number"
-    steps = np.diff(numbers) * (1 if numbers[-1] > numbers[0] else -1)
-    whole = bool((numbers == numbers.round()).all())
+    steps = np.diff(numbers)
+    steps *= 1 if (steps > 0).sum() > (steps < 0).sum() else -1
+    whole, many = bool((numbers == numbers.round()).all()), len(steps) >= 50
     if steps.min() >= 0 and steps.max() > 0:
         # A table sorted by a measurement also rises, but by very uneven steps.
-        steady = steps.std() <= (0.7 if len(steps) >= 50 else 0.2) * steps.mean()
-        if steady or (whole and steps.min() > 0 and len(steps) >= 50):
+        steady = steps.std() <= (1.3 if many else 0.2) * steps.mean()
+        if steady or (whole and many and steps.min() > 0) or _CLOCK_NAME.fullmatch(name):
             return "counter"
+    if whole and many and (steps == 1).mean() >= 0.98:
+        return "counter"  # One that starts again, as where files were joined.
     packed = whole and len(numbers) >= 50 and np.ptp(numbers) < len(numbers) ** 2 / 40
     if packed and steps.all() and len(pd.unique(numbers)) == len(numbers):
         return "ID"  # A measurement with so few possible values would have repeated one.

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from tocsin._feedback import listing, notice
@@ -49,12 +48,19 @@ class Category:
     counts: Ints
     blanks: list[str]
 
+    def __post_init__(self) -> None:
+        if self.counts.shape != (len(self.levels),):
+            raise ValueError("a category needs one count for each level")
+
     @classmethod
     def learn(cls, column: pd.Series) -> Self:
-        text = as_text(column)
-        cells = pd.Series(text.to_numpy(zero_copy_only=False))
-        groups = cells.groupby(pc.utf8_lower(text).to_numpy(zero_copy_only=False))
-        counts = groups.size().sort_values(ascending=False, kind="stable")
+        coded = as_levels(column).dictionary_encode()
+        _, firsts, sizes = np.unique(coded.indices, return_index=True, return_counts=True)
+        counts = pd.Series(sizes, index=coded.dictionary.to_pylist()).sort_index()
+        spellings = dict(
+            zip(coded.dictionary.to_pylist(), as_text(column).take(firsts).to_pylist(), strict=True)
+        )
+        counts = counts.sort_values(ascending=False, kind="stable")
         blanks = set(MISSING) - {"none", "nil"}  # As in "defect: none".
         others = counts.index.difference(list(MISSING))
         if len(others) and all(len(level) in (2, 3, 4) for level in others) and any(
@@ -62,8 +68,8 @@ class Category:
         ):  # fmt: skip
             blanks.remove("na")  # Among codes it is Namibia, or North America.
         counts = counts[(counts > 1) & ~counts.index.isin(blanks)]
-        spellings = groups.first()[counts.index].tolist()
-        return cls(str(column.name), spellings, counts.to_numpy(np.int64), sorted(blanks))
+        levels = [spellings[level] for level in counts.index]
+        return cls(str(column.name), levels, counts.to_numpy(np.int64), sorted(blanks))
 
     @property
     def features(self) -> list[str]:
@@ -72,7 +78,7 @@ class Category:
 
     def encode(self, column: pd.Series) -> Floats:
         levels = as_levels(column)
-        known = pc.utf8_lower(pa.array(self.levels, levels.type))
+        known = as_levels(pd.Series(self.levels, dtype=object)).cast(levels.type)
         codes = pc.index_in(levels, known).fill_null(-1).to_numpy()
         encoded = np.empty((len(column), len(self.features)))
         encoded[:, 0] = -np.log(np.append(self.counts, 1)[codes])
@@ -138,6 +144,13 @@ class Schema:
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         """The features of a bound frame, with NaN where a cell is missing."""
+        if all(isinstance(column, Number) for column in self.columns):
+            numbers = frame[self.names]
+            if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in numbers.dtypes):
+                # One copy of the whole block costs a fraction of one copy for each column.
+                encoded = np.array(numbers.to_numpy(), dtype=np.float64, order="C")
+                if not np.isinf(encoded).any():
+                    return encoded
         encoded = np.empty((len(frame), len(self.features)))
         start = 0
         for column in self.columns:

@@ -21,10 +21,10 @@ def _number(decimal: str, group: str) -> str:
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}"
     sign, money = "[-+−]?", f"(?:[{CURRENCIES}] ?)?"
     body = f"{money}{sign}{digits}(?:[ \u00a0]?[%{CURRENCIES}])?"
-    return rf"^(?:{sign}{body}|\({body}\))$"
+    return rf"^(?:{sign}{body}|\({body}\)|{digits}-)$"
 
 
-PLAIN_NUMBER = rf"^[+-]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|[iI]nf(?:inity)?|INF)$"
+PLAIN_NUMBER = rf"^[+-]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf(?:inity)?))$"
 POINT_NUMBER = _number(".", ",")
 COMMA_NUMBER = _number(",", ".")
 

@@ -41,14 +41,26 @@ def parse_numbers(column: pd.Series) -> tuple[Floats, Bools]:
     if column.dtype.kind == "m":
         return parse_numbers(column.dt.total_seconds())
     text = as_text(column)
-    try:
-        return text.cast(pa.float64()).to_numpy(), clean
-    except pa.ArrowInvalid:
-        numeric = matches(text, spellings.PLAIN_NUMBER)
-    numbers = np.full(len(column), np.nan)
+    if (numbers := plain_numbers(text)) is not None:
+        return numbers, clean
+    numeric, numbers = matches(text, spellings.PLAIN_NUMBER), np.full(len(column), np.nan)
     numbers[numeric] = text.filter(numeric).cast(pa.float64()).to_numpy()
-    numbers[spelled(text, spellings.TRUE)], numbers[spelled(text, spellings.FALSE)] = 1.0, 0.0
-    return numbers, np.isnan(numbers) & ~spelled(text, spellings.MISSING)
+    words, unreadable = text.filter(~numeric), clean
+    true, false = spelled(words, spellings.TRUE), spelled(words, spellings.FALSE)
+    numbers[~numeric] = np.where(true | false, true, np.nan)
+    unreadable[~numeric] = ~(true | false | spelled(words, spellings.MISSING))
+    return numbers, unreadable
+
+
+def plain_numbers(text: pa.Array) -> Floats | None:
+    """The quick way, if every cell is empty or a number in standard notation."""
+    if (empty := pc.equal(pc.binary_length(text), 0)).true_count:
+        text = pc.if_else(empty, None, text)
+    try:
+        text[:100].cast(pa.float64())  # Arrow reads on through a column of words before it fails.
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def as_numbers(column: pd.Series) -> Floats:
@@ -91,7 +103,7 @@ def as_times(column: pd.Series) -> pd.Series:
         at = int(unsettled.argmax())
         raise TocsinError(
             f"Column {str(column.name)!r} has dates such as {text[at].as_py()!r} "
-            f"({row_name(column, at)}) that could be day-first or month-first. "
+            f"({row_name(column, at)}) that could be day-first or month-first, or that disagree. "
             "Say which with --day-first or --month-first."
         )
     cells = pd.Series(text.to_numpy(zero_copy_only=False), index=column.index, name=column.name)
@@ -117,8 +129,14 @@ def holds_dates(column: pd.Series) -> bool:
 
 
 def as_levels(column: pd.Series) -> pa.Array:
-    """Category levels, for which letter case and surrounding spaces do not count."""
-    return pc.utf8_lower(as_text(column))
+    """Category levels, in which case, surrounding spaces and a number's last zeros do not count.
+
+    So machine 7 is the same whether a file says 7 or 7.0, and whether it was read as text or not.
+    """
+    coded = as_text(column).dictionary_encode()
+    levels = pc.utf8_lower(pc.utf8_normalize(coded.dictionary, "NFC"))
+    levels = pc.replace_substring_regex(levels, r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$", r"\1\2")
+    return levels.take(coded.indices)
 
 
 def present(text: pa.Array) -> pa.Array:
@@ -128,6 +146,8 @@ def present(text: pa.Array) -> pa.Array:
 def spread_sample(column: pd.Series, size: int = 2_000) -> pd.Series:
     """Cells from all along a column: enough to tell its kind."""
     cells = column.dropna()
+    if len(cells) > size and isinstance(cells.dtype, pd.StringDtype):
+        cells = cells[cells != ""]
     return cells.iloc[:: max(1, len(cells) // size)]
 
 

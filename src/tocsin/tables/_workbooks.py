@@ -7,19 +7,18 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from tocsin._feedback import listing, notice
 from tocsin.errors import TocsinError
+from tocsin.tables._cells import HEAD_ROWS, Batch, Cells, as_batch
 from tocsin.tables._columns import match_columns
-from tocsin.tables._delimited import Cells
-from tocsin.tables._layout import HEAD_ROWS
 from tocsin.tables._spellings import is_value
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def sheet_rows(path: Path, sheet: str | None) -> list[Cells]:
+def sheet_rows(path: Path, sheet: str | None) -> Batch:
     try:
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
-            return _rows(workbook, _chosen(workbook, sheet))
+            return as_batch(_rows(workbook, _chosen(workbook, sheet)))
     except CalamineError as error:
         raise TocsinError(f"It is not a readable workbook ({error}).") from error
 
@@ -46,10 +45,15 @@ def _chosen(workbook: CalamineWorkbook, sheet: str | None) -> str:
 def _rows(workbook: CalamineWorkbook, name: str, most: int | None = None) -> list[Cells]:
     sheet = workbook.get_sheet_by_name(name)
     above: list[Cells] = [[]] * (sheet.start or (0, 0))[0]  # Keeps the sheet's own row numbers.
-    return above + [[_text(cell) for cell in row] for row in sheet.to_python(nrows=most)]
+    rows = ([_text(cell) for cell in row] for row in sheet.to_python(nrows=most))
+    return above + [row if any(row) else [] for row in rows]
 
 
 def _text(cell: object) -> str:
     if isinstance(cell, datetime.timedelta):
         cell = cell.total_seconds()
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    text = str(cell).removesuffix(".0")
+    # A stored 1.234 must not be taken for a typed one, whose point could mark thousands.
+    return f"{text}0" if text[-4:-3] == "." and abs(cell) >= 1 and "e" not in text else text

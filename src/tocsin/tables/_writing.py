@@ -18,14 +18,13 @@ import pyarrow.compute as pc
 
 from tocsin._feedback import listing, notice
 from tocsin.errors import TocsinError
-from tocsin.tables._reading import PARQUET_SUFFIXES
+from tocsin.tables._reading import JSON_SUFFIXES, PARQUET_SUFFIXES
 from tocsin.tables._spellings import PLAIN_NUMBER
-from tocsin.tables._values import as_numbers, matches, typed
+from tocsin.tables._values import matches, parse_numbers, plain_numbers, row_name, typed
 from tocsin.tables._workbooks import WORKBOOK_SUFFIXES
 
 Write = Callable[[pd.DataFrame], None]
 
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _CHUNK_ROWS = 2**16
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@].)"
@@ -61,7 +60,7 @@ def atomic_path(path: str | PathLike[str]) -> Iterator[Path]:
             yield target
             return
         target = target.resolve()
-        draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+        draft = target.with_name(f".{secrets.token_hex(4)}.{target.name[-50:]}")
         with all_or_nothing() as drafts:
             drafts[draft] = target
             yield draft
@@ -77,8 +76,12 @@ def atomic_path(path: str | PathLike[str]) -> Iterator[Path]:
 
 def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any] = ()) -> None:
     """Refuse, before any work, a path that cannot be written or that would replace another."""
-    taken = {Path(path).resolve() for path in inputs if path not in (None, "-")}
-    for output in (Path(path) for path in outputs if path is not None and str(path) != "-"):
+    sources = ("/dev/stdin" if path == "-" else path for path in inputs if path is not None)
+    taken = {Path(path).resolve() for path in sources}
+    named = [Path(path) for path in outputs if path is not None]
+    if named.count(Path("-")) > 1:
+        raise TocsinError("Only one output can go to standard output. Name a file for the other.")
+    for output in (path for path in named if path != Path("-")):
         if output.resolve() in taken and not output.is_char_device():
             raise TocsinError(f"{output} is already an input or an output here. Name another file.")
         if not output.resolve().parent.is_dir() or output.is_dir():
@@ -112,14 +115,16 @@ def table_writer(path: str | PathLike[str]) -> Iterator[Write]:
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
     with ExitStack() as stack:
-        file: Any = sys.stdout.buffer
-        if str(path) != "-":
+        file: Any
+        if str(path) == "-":
+            file = sys.stdout.buffer
+        else:
             file = stack.enter_context(stack.enter_context(atomic_path(path)).open("wb"))
         if name.endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=3, fileobj=file))
         if suffix in PARQUET_SUFFIXES:
             yield _parquet_writer(file, stack)
-        elif suffix in _JSON_SUFFIXES:
+        elif suffix in JSON_SUFFIXES:
             yield lambda chunk: file.writelines(map(_json_line, records(_with_types(chunk))))
         else:
             yield _delimited_writer(file, "\t" if suffix == ".tsv" else ",")
@@ -151,12 +156,10 @@ def _delimited_writer(file: Any, delimiter: str) -> Write:
     def write(chunk: pd.DataFrame) -> None:
         if not names:
             names.extend(chunk.columns)
-            header = _cells(pd.Series(names, dtype=object), delimiter).to_pylist()
+            header = _cells(pd.Series(names, dtype=object)).to_pylist()
             file.write(f"{delimiter.join(header)}\n".encode())
         if len(chunk):
-            columns = [
-                _cells(column, delimiter) for _, column in _same_columns(chunk, names).items()
-            ]
+            columns = [_cells(column) for _, column in _same_columns(chunk, names).items()]
             lines = pc.binary_join_element_wise(*columns, delimiter)
             text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
             file.writelines([text[0].as_buffer(), b"\n"])
@@ -165,18 +168,26 @@ def _delimited_writer(file: Any, delimiter: str) -> Write:
     return write
 
 
-def _cells(column: pd.Series, delimiter: str) -> pa.Array:
+def _cells(column: pd.Series) -> pa.Array:
     """Arrow's own writer quotes every string, and pandas' is ten times slower."""
+    if column.dtype == bool:
+        return pc.if_else(pa.array(column), "True", "False")
     numeric = column.dtype.kind in "fiu"
     text = pa.array(column if numeric else column.astype("string[pyarrow]"), from_pandas=True)
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     text = text.cast(pa.string()).fill_null("")
-    if numeric or not matches(text, r'^[^\w.]|[,\t"\n\r]').any():
+    if numeric or plain_numbers(text) is not None:
         return text
+    special = matches(text, r'^[^\w.]|[,;\t"\n\r]')
+    return pc.replace_with_mask(text, special, _guarded(text.filter(special)))
+
+
+def _guarded(text: pa.Array) -> pa.Array:
+    """Quoted where a separator needs it, and after an apostrophe where it looks like a formula."""
     formula = matches(text, _FORMULA) & ~matches(pc.utf8_trim_whitespace(text), PLAIN_NUMBER)
     text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(matches(text, f'[{delimiter};"\\n\\r]'), quoted, text)
+    return pc.if_else(matches(text, r'[,;\t"\n\r]'), quoted, text)
 
 
 def _parquet_writer(file: Any, stack: ExitStack) -> Write:
@@ -213,7 +224,13 @@ def _parquet_column(column: pd.Series, kind: pa.DataType) -> pa.Array:
     if kind in (pa.string(), pa.large_string()):
         return pa.array(column.astype("string[pyarrow]")).cast(kind)
     if pa.types.is_floating(kind) and column.dtype.kind != "f":
-        return pa.array(as_numbers(column), kind, from_pandas=True)
+        numbers, unreadable = parse_numbers(column)
+        if unreadable.any():
+            notice(
+                f"The Parquet column {column.name!r} holds numbers, so its words are written as "
+                f"missing (first: {row_name(column, int(unreadable.argmax()))}). CSV keeps them."
+            )
+        return pa.array(numbers, kind, from_pandas=True)
     try:
         return pa.array(column, kind, from_pandas=True)
     except pa.ArrowException as error:

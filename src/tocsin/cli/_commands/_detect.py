@@ -39,7 +39,9 @@ def detect(
         if merging.events:
             write_table(events, merging.events)
         if report:
-            tocsin.report.write_report(result, report, data=frame, title=data)
+            run = {"label": modelling.label, "anomaly_label": modelling.anomaly_label}
+            run |= {"min_duration": merging.min_duration, "quiet_period": merging.quiet_period}
+            tocsin.report.write_report(result, report, data=frame, title=data, **run)
         if output:
             write_table(beside(frame, result), output)
     taken = "-" in (output, str(merging.events))
