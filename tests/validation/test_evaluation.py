@@ -128,6 +128,7 @@ def test_alarms_alone_and_inverted_scores(scored):
         ({"threshold": 1, "alarm": "label"}, "not both"),
         ({"label": "label", "events": [(1, 2)]}, "not both"),
         ({"events": [(5, 2)]}, "Event 1 needs"),
+        ({"events": [(45717.5, 45717.6)]}, "neither a date nor a row"),
         ({"events": [5, 8]}, "must be a pair"),
         ({"window": 10**9}, "window must be"),
     ],

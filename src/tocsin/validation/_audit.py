@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import collect_notices, counted, listing, notice, progress
+from tocsin._feedback import collect_notices, counted, notice, progress
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import parallel_map, thread_limit
@@ -21,7 +21,7 @@ from tocsin.validation._findings import FLAWS, SUSPECT_COLUMNS, Audit
 from tocsin.validation._flaws import Finding, density, event_places, run_to_failure, triviality
 from tocsin.validation._labelled import Labelled, Roles, with_labels
 from tocsin.validation._layouts import Case, find_cases
-from tocsin.validation._loading import load_case
+from tocsin.validation._loading import load_case, tell_of_files
 from tocsin.validation._suspects import Suspect, find_suspects
 
 _MOST_NAMED = 3
@@ -84,25 +84,22 @@ class _Examined:
 
 
 def _examine_folder(cases: list[Case], roles: Roles) -> list[_Examined]:
-    about: dict[str, list[str]] = {}
+    notices: dict[str, list[str]] = {}
     with progress("Auditing", len(cases)) as advance:
 
         def examine(case: Case) -> _Examined:
-            with collect_notices(mute=True) as heard:
+            with collect_notices(mute=True) as notices[case.name]:
                 try:
                     part = _examine(case.name, load_case(case, roles))
                 except TocsinError as error:
                     part = _Examined(_without_figures(case.name, "failed", str(error)))
-            for text in heard:
-                about.setdefault(text, []).append(case.name)
             advance(1)
             return part
 
         parts = parallel_map(examine, cases)
     if all(part.findings[0][3] == "failed" for part in parts):
         raise TocsinError(f"No file could be audited. {cases[0].name}: {parts[0].findings[0][4]}")
-    for text, names in sorted(about.items()):
-        notice(f"{'Every file' if len(names) == len(cases) else listing(sorted(names), 2)}: {text}")
+    tell_of_files(notices)
     return parts
 
 

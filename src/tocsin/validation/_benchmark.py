@@ -21,6 +21,7 @@ from tocsin.validation._journal import Journal
 from tocsin.validation._labelled import Roles
 from tocsin.validation._layouts import SPLITS, Case, find_cases
 from tocsin.validation._leaderboard import CHANCE, Benchmark, summarise
+from tocsin.validation._loading import tell_of_files
 from tocsin.validation._trial import TRAINING, Rules, Trial, named_detectors
 
 _RUN_COLUMNS = ["file", "domain", "detector", "status", "note", "mode", "rows", "seconds"]
@@ -109,6 +110,10 @@ def run_benchmark(
     runs = pd.DataFrame(rows, columns=[*_RUN_COLUMNS, *figures, "notices"])
     if (own := runs[runs["detector"] != CHANCE])["status"].eq("failed").all():
         raise TocsinError(f"Every run failed. {own['file'].iloc[0]}: {own['note'].iloc[0]}")
+    # Those of the random scores are about the reading alone. A detector's own are in `runs`.
+    tell_of_files(
+        {one.case.name: found[one].get("notices", []) for one in trials if one.name == CHANCE}
+    )
     layouts = [layout for layout, _ in Counter(case.layout for case in cases).most_common()]
     protocol = " ".join(_protocol(cases, layouts, rules))
     result = summarise(runs, metric, folder.resolve().name, " and ".join(layouts), protocol)
@@ -154,8 +159,9 @@ def _row(trial: Trial, found: dict[str, Any], metric: str) -> dict[str, Any]:
         status, note = "failed", found["failure"]
     elif math.isnan(found[metric]):
         status, note = "undefined", found["why_undefined"]
+    notices = " ".join(found.get("notices", []))
     place = {"file": trial.case.name, "domain": trial.case.domain, "detector": trial.name}
-    return place | {"status": status, "note": note} | found
+    return place | {"status": status, "note": note} | found | {"notices": notices}
 
 
 def _is_table(case: Case, rules: Rules) -> bool:

@@ -15,8 +15,8 @@ from tocsin.errors import TocsinError
 from tocsin.metrics._inputs import NO_ALARM, one_class, require_whole
 from tocsin.tables._columns import find_column, match_columns
 from tocsin.tables._options import ReadOptions
-from tocsin.tables._reading import read_table
-from tocsin.tables._values import parse_numbers, row_name
+from tocsin.tables._reading import read_chunks, read_table
+from tocsin.tables._values import parse_numbers, row_name, typed
 from tocsin.validation._figures import Yardstick, by_chance, measure
 from tocsin.validation._labelled import Roles, with_labels
 from tocsin.validation._scorecard import Evaluation, score_table
@@ -128,7 +128,7 @@ def _gathered(
     data: Any, given: Mapping[str, Any], reading: ReadOptions | None
 ) -> tuple[pd.DataFrame, dict[str, str | None]]:
     """The data with a column for each array that was given, and where each part is."""
-    frame, names = read_table(data, reading).reset_index(drop=True), dict.fromkeys(given)
+    frame, names = _read(data, reading), dict.fromkeys(given)
     for part, values in given.items():
         if isinstance(values, str):
             names[part] = find_column(frame, values)
@@ -144,6 +144,14 @@ def _gathered(
             names[part] = f"given {part}" if part in frame else part
             frame = frame.assign(**{str(names[part]): pd.Series(array, copy=False)})
     return frame, names
+
+
+def _read(data: Any, reading: ReadOptions | None) -> pd.DataFrame:
+    """A file's numbers are converted chunk by chunk: as text, ten million rows take gigabytes."""
+    if not isinstance(data, str | PathLike):
+        return read_table(data).reset_index(drop=True)
+    chunks = (chunk.apply(typed) for chunk in read_chunks(data, reading))
+    return pd.concat(chunks, ignore_index=True)
 
 
 def _outputs(

@@ -13,7 +13,7 @@ from tocsin.model._preparing import Names, machine_rows, prepare
 from tocsin.tables._clock import in_time_order
 from tocsin.tables._labels import named_like_label
 from tocsin.tables._options import ReadOptions
-from tocsin.tables._values import as_times, holds_dates
+from tocsin.tables._values import holds_dates
 from tocsin.validation._event_times import label_events
 
 
@@ -85,13 +85,15 @@ def with_labels(
         time=roles.time, by=roles.by, columns=roles.columns, ignore=roles.ignore,
     )  # fmt: skip
     times = None
-    if (clock := prepared.schema.with_role("clock")) is not None:
-        times = as_times(frame[clock]) if holds_dates(frame[clock]) else pd.Series(prepared.clock)
+    if prepared.clock is not None:
+        times = pd.Series(prepared.clock, copy=False)
+        if holds_dates(frame[prepared.schema.with_role("clock")]):
+            times = pd.Series((prepared.clock * 1e6).round().astype("datetime64[us]"), copy=False)
     labels = np.zeros(len(frame)) if prepared.labels is None else prepared.labels
     if events is not None:
         labels = label_events(events, times, len(frame), roles.reading).astype(float)
     labelled = Labelled(frame[prepared.schema.names], labels, roles.time is not False, times)
-    if prepared.clock is None and roles.by is None:
+    if roles.by is None and (prepared.clock is None or (np.diff(prepared.clock) > 0).all()):
         return labelled
     machines = machine_rows(frame, prepared.schema.with_role("machine")).values()
     if prepared.clock is not None:

@@ -101,7 +101,7 @@ class Evaluation:
         for name, row in self.table.iterrows():
             figures = [figure_text(name, row[column]) for column in ("value", "chance")]
             rows.append([row["title"], *figures, "tuned on the labels" if row["tuned"] else ""])
-        return "\n\n".join([self.heading, aligned(rows), "\n".join(self.remarks)])
+        return "\n\n".join([self.heading, aligned(rows, left=(0, 3)), "\n".join(self.remarks)])
 
     def _about_chance(self) -> str:
         fairness = "their thresholds tuned alike" if self.tuned else "as many alarms"

@@ -69,7 +69,7 @@ class Trial:
             except Exception as error:
                 kind = "" if isinstance(error, TocsinError) else f"{type(error).__name__}: "
                 found = {"failure": f"{kind}{error}"}
-        return found | {"notices": " ".join(notices)}
+        return found | {"notices": notices}
 
     def _figures(self) -> dict[str, Any]:
         data = load_case(self.case, self.rules.roles, self.rules.seed)
