@@ -134,6 +134,14 @@ def test_a_stream_is_unchanged_by_bad_and_repeated_requests(start, monitor, read
     assert metric(client, "tocsin_repeats_total") == 1
 
 
+@pytest.mark.parametrize(
+    ("stamp", "advice"), [(1_740_787_200_000, "seconds since 1970"), ("01/02/2025", "Send times")]
+)
+def test_a_doubtful_time_is_refused(start, monitor, readings, stamp, advice):
+    response = send(start(monitor), readings[:1].assign(time=stamp))
+    assert response.status_code == 422 and advice in response.json()["detail"]
+
+
 def test_a_request_without_a_stream_has_no_history(start, monitor, readings):
     client = start(monitor)
     send(client, readings[:50])

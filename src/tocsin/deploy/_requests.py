@@ -18,6 +18,7 @@ from tocsin._feedback import listing
 from tocsin._types import Bools, Floats
 from tocsin.deploy._settings import Refusal
 from tocsin.errors import TocsinError
+from tocsin.model import Model
 from tocsin.tables._clock import iso_seconds, read_clock
 from tocsin.tables._columns import match_columns
 from tocsin.tables._options import ReadOptions
@@ -27,6 +28,7 @@ from tocsin.tables._spellings import MISSING
 from tocsin.tables._values import as_text, parse_numbers, spelled
 
 _NUMBERS = {float, int, bool, type(None)}
+_LAST_SECOND = 253_402_300_800  # The end of the year 9999.
 
 
 class Address(BaseModel):
@@ -78,11 +80,31 @@ def read_csv(
         except Refusal:
             raise
         except TocsinError as error:
-            raise Refusal(400, str(error).replace(str(path), "the CSV body")) from error
+            raise Refusal(400, _for_senders(error).replace(str(path), "the CSV body")) from error
     return pd.concat(chunks, ignore_index=True), address
 
 
-def checked_batch(rows: Rows, schema: Schema) -> Batch:
+def checked_batch(rows: Rows, model: Model) -> Batch:
+    try:
+        batch = _as_batch(rows, model._schema)
+    except Refusal:
+        raise
+    except TocsinError as error:
+        raise Refusal(422, _for_senders(error)) from error
+    if model._summary["step_seconds"] and (clock := model._summary["time"]) in batch.frame:
+        # One stamp in milliseconds would make every later row of its stream look late.
+        column = batch.frame[clock]
+        _refuse_cells(column, read_clock(column) > _LAST_SECOND, "a date or seconds since 1970")
+    return batch
+
+
+def _for_senders(error: TocsinError) -> str:
+    """The reader settles an ambiguous spelling by a flag, which a request does not have."""
+    text, ambiguous, _ = str(error).partition(" Say which")
+    return f"{text} Send times as 2025-01-31T08:00:00 and numbers as 1234.5." if ambiguous else text
+
+
+def _as_batch(rows: Rows, schema: Schema) -> Batch:
     if isinstance(rows, pd.DataFrame):
         return _checked(schema.bind(rows), schema)
     cells = _cells_by_column(rows, schema)

@@ -88,4 +88,4 @@ def _warm(model: Model) -> None:
     stream = model.stream()
     with collect_notices(mute=True):
         for some in (rows[:1], rows[:3], rows, rows[-1:]):
-            _, stream._tracks = stream._judge(*checked_batch(some, schema))
+            _, stream._tracks = stream._judge(*checked_batch(some, model))

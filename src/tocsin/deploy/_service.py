@@ -54,7 +54,7 @@ class Service:
 
     def _score_alone(self, rows: Rows, notices: list[str]) -> Answer:
         edition = self.served.edition
-        batch = checked_batch(rows, edition.model._schema)
+        batch = checked_batch(rows, edition.model)
         result = edition.model.stream()._judge(*batch)[0].arrays()
         with self._lock:
             if self._unnamed.version != edition.version:
@@ -74,7 +74,7 @@ class Service:
                     self._counts["repeats"] += 1
                 return answer
             edition = self.served.edition
-            batch, draft = checked_batch(rows, edition.model._schema), state.draft_for(edition)
+            batch, draft = checked_batch(rows, edition.model), state.draft_for(edition)
             judged, draft.tracks = Stream(edition.model, draft.tracks)._judge(*batch)
             records = _records(result := judged.arrays())
             draft.watch.add(edition.model, batch.frame, result, batch.values)

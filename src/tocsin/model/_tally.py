@@ -89,6 +89,10 @@ class Tally:
             "model": model,
             "notices": list(notices),
         }
+        if machines := self._model._summary["machines"]:
+            summary["thresholds"] = {
+                name: own["calibration"]["threshold"] for name, own in machines.items()
+            }
         if self._confusion is not None:
             summary["labels"] = {"confusion": self._confusion.tolist()}
         if self._watching:
