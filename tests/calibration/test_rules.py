@@ -81,3 +81,10 @@ def test_a_guarantee_needs_rows_that_the_scorer_never_saw_and_ranks_that_reach(r
 def test_a_model_that_cannot_alarm_says_so(caplog):
     IsolationForest(false_alarm_rate=1e-12).fit(X)
     assert "may never alarm" in caplog.text
+
+
+def test_glitches_in_the_history_that_raise_the_threshold_are_reported():
+    assert tocsin.fit(X, detector="knn").summary["notices"] == []
+    glitches = np.vstack([X, 50 * np.eye(3)])
+    (text,) = tocsin.fit(glitches, detector="knn").summary["notices"]
+    assert text.startswith("3 rows of the history")

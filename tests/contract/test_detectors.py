@@ -104,7 +104,7 @@ def test_4_awkward_training_rows_give_finite_scores(name, flaw):
     }[flaw]
     if name in ("conditional", "logistic") and flaw == "wide":  # No regression fits that.
         with pytest.raises(TocsinError, match="rows"):
-            make(name).fit(values)
+            make(name).fit(values, labels)
         return
     detector = make(name).fit(values, labels)
     assert np.isfinite(detector.training_scores_).all()

@@ -76,3 +76,8 @@ def test_the_seed_reaches_the_detector():
         for seed in (1, 2)
     )
     assert not first.equals(second)
+
+
+def test_a_table_with_a_category_reports_no_likelihood():
+    assert "likelihood" in fit(TABLE).summary
+    assert "likelihood" not in fit(TABLE.assign(shift=["day", "night"] * 200)).summary

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from tocsin._feedback import collect_notices, notice, progress
+from tocsin._feedback import collect_notices, counted, notice, progress
 from tocsin._types import Floats, Ints
 from tocsin.calibration import _rules as rules
 from tocsin.calibration._rules import Calibration
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 # From this many rows a quarter can be spared for good, which makes the rate a guarantee.
 _SPARE_FROM = 8_000
 _FOLDS = 5
+# A score is far if it lies this many times as far above the median as the top handful begins.
+_FAR = 10
+_HANDFUL = 0.02
 
 
 def fit_and_calibrate(detector: "Detector", rows: Rows, within: bool) -> tuple[Floats, Calibration]:
@@ -41,6 +44,7 @@ def fit_and_calibrate(detector: "Detector", rows: Rows, within: bool) -> tuple[F
             calibration = rules.pruned(unseen, rate)
         else:
             calibration = rules.held_out(unseen, rate, by_deployed_scorer=deployed)
+            _warn_if_raised_by_outliers(unseen, calibration.threshold, rate)
     if not within and not (scores > calibration.threshold).any():
         _warn_if_deaf(detector, rows, calibration)
     return scores, calibration
@@ -116,6 +120,20 @@ def _without(rows: Rows, positions: Ints) -> Rows:
     kept = np.ones(len(rows), dtype=bool)
     kept[positions] = False
     return rows.take(np.flatnonzero(kept))
+
+
+def _warn_if_raised_by_outliers(unseen: Floats, threshold: float, rate: float) -> None:
+    """A handful of glitches in the history can lift the threshold above most real faults."""
+    if not _HANDFUL / 20 <= rate <= _HANDFUL / 2 or len(unseen) * _HANDFUL < 2:
+        return
+    median, high = np.quantile(unseen, [0.5, 1 - _HANDFUL])
+    bar = median + _FAR * (high - median)
+    if high > median and min(threshold, unseen.max()) > bar:
+        notice(
+            f"{counted(int((unseen > bar).sum()), 'row')} of the history, far from all the rest, "
+            "raised the threshold a long way, so smaller faults will be missed. `detect` finds "
+            "such rows. If they were not normal, label them or leave them out."
+        )
 
 
 def _warn_if_deaf(detector: "Detector", rows: Rows, calibration: Calibration) -> None:

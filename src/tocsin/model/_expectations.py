@@ -47,7 +47,7 @@ class Expectations:
 
     def __post_init__(self) -> None:
         factors = self.mixture.factors
-        vars(self)["_precisions"] = np.array([project(factor.T, factor) for factor in factors])
+        vars(self)["_precisions"] = np.array([factor.T @ factor for factor in factors])
 
     @classmethod
     def learn(cls, values: Floats, owners: Ints, rng: np.random.Generator) -> Self:

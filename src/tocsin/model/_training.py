@@ -151,7 +151,9 @@ class _Job:
             scorer = _with_reference(scorer, values, used, eligible & (labels != 1))
         counts = {"read": len(rows), "labelled_anomalous": int((labels == 1).sum())} | counts
         summary = machine_summary(self.prepared, scorer, counts)
-        if isinstance(detector, LikelihoodDetector) and scorer.expectations is not None:
+        # A category's indicators have no density, so they may serve only as a response's inputs.
+        dense = bool(scorer.essential) or "category" not in self.prepared.schema.roles.values()
+        if isinstance(detector, LikelihoodDetector) and scorer.expectations is not None and dense:
             seen = scorer.expectations.fill(values[used])
             criteria = (detector.log_likelihood, detector.aic, detector.bic)
             summary["likelihood"] = {criterion.__name__: criterion(seen) for criterion in criteria}
