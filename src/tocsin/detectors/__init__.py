@@ -10,6 +10,7 @@ from tocsin.detectors._isolation_forest import IsolationForest
 from tocsin.detectors._knn import KNN
 from tocsin.detectors._lof import LOF
 from tocsin.detectors._logistic import Logistic
+from tocsin.detectors._nearest_sample import NearestSample
 from tocsin.detectors._one_class_svm import OneClassSVM
 from tocsin.detectors._pca import PCA
 from tocsin.detectors._robust_hotelling import RobustHotelling
@@ -28,6 +29,7 @@ __all__ = [
     "Hotelling",
     "IsolationForest",
     "Logistic",
+    "NearestSample",
     "OneClassSVM",
     "RobustHotelling",
 ]

@@ -9,6 +9,7 @@ from tocsin._feedback import notice
 from tocsin._types import Floats
 from tocsin.detectors._base import Detector, require_choice, require_count
 from tocsin.detectors._rows import Rows
+from tocsin.detectors._scaling import SCALINGS
 from tocsin.kernels._neighbours import NeighbourIndex
 
 METRICS = ("euclidean", "manhattan")
@@ -22,6 +23,9 @@ class KNN(Detector):
         n_neighbors: How many neighbours.
         method: "kth" for the distance to the last of them, or "mean".
         metric: "euclidean" or "manhattan".
+        scaling: "standard" divides each column by its deviation, and "range" by a sixth of its
+            range, which weighs heavy-tailed columns less. "soft" is the inverse hyperbolic sine of
+            the distance from the median, so that no one column outweighs all the others.
         max_samples: Keep at most this many training rows, which makes the cost linear.
 
     >>> line = np.arange(10.0)[:, None]
@@ -34,6 +38,7 @@ class KNN(Detector):
     _: KW_ONLY
     method: str = "kth"
     metric: str = "euclidean"
+    scaling: str = "standard"
     max_samples: int | None = None
     random_state: int | None = 0
 
@@ -45,7 +50,8 @@ class KNN(Detector):
         require_count("n_neighbors", self.n_neighbors)
         require_choice("method", self.method, ("kth", "mean"))
         require_choice("metric", self.metric, METRICS)
-        self.scaling_ = rows.scaling()
+        require_choice("scaling", self.scaling, SCALINGS)
+        self.scaling_ = rows.scaling(self.scaling)
         kept = reference_rows(self, rows, self.max_samples)
         points = self.scaling_.apply(kept.table)
         self.index_ = NeighbourIndex.of(points, kept.ids, manhattan=self.metric == "manhattan")

@@ -51,7 +51,8 @@ class Mixture:
 
     @classmethod
     def _of_shares(cls, points: Floats, shares: Floats, ridge: Floats) -> Self:
-        shares = shares[shares.sum(axis=1) > 1e-3]
+        # A component of one or two rows would make an outlier the likeliest row of all.
+        shares = shares[shares.sum(axis=1) >= min(2.5, shares.sum(axis=1).max())]
         sizes = shares.sum(axis=1)
         centres = shares @ points / sizes[:, None]
         factors = []

@@ -1,6 +1,6 @@
 """Standardisation, which makes a score independent of units and offsets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,10 @@ from tocsin._types import Bools, Floats
 from tocsin.kernels._standardise import column_moments, standardise
 from tocsin.registry import part
 
+SCALINGS = ("standard", "range", "soft")
 _LEAST_JUMP = 10.0
+_DEVIATIONS_IN_RANGE = 6
+_ROWS_FOR_MEDIAN = 50_000
 
 
 @part("scaling")
@@ -24,6 +27,7 @@ class Scaling:
     centre: Floats
     spread: Floats
     jump: float
+    soft: bool = False
 
     def __post_init__(self) -> None:
         if self.centre.ndim != 1 or self.centre.shape != self.spread.shape:
@@ -35,6 +39,19 @@ class Scaling:
         centre, spread = column_moments(np.ascontiguousarray(values))
         return cls(centre, spread, max(_LEAST_JUMP, float(np.sqrt(len(values)))))
 
+    def as_kind(self, kind: str, values: Floats) -> Self:
+        """This standard scaling of `values`, turned into the kind "range" or "soft"."""
+        if kind == "range":
+            # Halves, since the range of finite values can overflow.
+            half = np.fmax.reduce(values) / 2 - np.fmin.reduce(values) / 2
+            spread = np.where(self.constant, 0, np.nan_to_num(half) / (_DEVIATIONS_IN_RANGE / 2))
+            return replace(self, spread=spread)
+        deviations = self.apply(values[:: -(-len(values) // _ROWS_FOR_MEDIAN)])
+        median = np.median(deviations, axis=0)
+        typical = np.abs(deviations - median).mean(axis=0)
+        spread = self.spread * np.where(typical > 0, typical, 1)
+        return replace(self, centre=self.undo(median), spread=spread, soft=True)
+
     @property
     def constant(self) -> Bools:
         return self.spread == 0
@@ -45,7 +62,8 @@ class Scaling:
             raise ValueError(f"expected {len(self.centre)} columns, got {values.shape[1]}")
         values = np.ascontiguousarray(values).view()
         values.flags.writeable = False  # One compiled signature serves read-only input too.
-        return standardise(values, self.centre, self.spread, self.jump, missing)
+        deviations = standardise(values, self.centre, self.spread, self.jump, missing)
+        return np.arcsinh(deviations, out=deviations) if self.soft else deviations
 
     def undo(self, deviations: Floats) -> Floats:
-        return self.centre + deviations * self.spread
+        return self.centre + (np.sinh(deviations) if self.soft else deviations) * self.spread

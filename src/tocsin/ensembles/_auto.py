@@ -1,19 +1,44 @@
-"""The default detector for tables."""
+"""The default detector for tables. docs/detectors.md explains its two recipes."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.stats import rankdata
 
-from tocsin._types import Floats
-from tocsin.detectors import KNN, GaussianMixture
+from tocsin._types import Bools, Floats
+from tocsin.detectors import KNN, LOF, EmpiricalTail, GaussianMixture, NearestSample
 from tocsin.detectors._base import Detector, require_choice
 from tocsin.detectors._rows import Rows
-from tocsin.ensembles._engine import member_frame
-from tocsin.ensembles._mixed import Ensemble
+from tocsin.ensembles._combiners import Combiner
+from tocsin.ensembles._engine import NORMALISING_ROWS, Member, learn_as_member, member_frame
+from tocsin.ensembles._normalisers import NORMALISERS
+from tocsin.ensembles._shared_cause import SharedCause, shared_direction
+from tocsin.kernels._threads import parallel_map, thread_limit
+
+# Caps on what is learned from, which keep the cost linear in the rows.
+_MOST_ROWS = 50_000
+_MOST_NEIGHBOURS = 16_384
+_MOST_FOR_DENSITY = 4_096
+# A covariance of more columns costs too much, and few tables have the rows to learn it.
+_WIDEST_COVARIANCE = 256
+_COMMON_SHARE = 0.03
+# The chance of being learned from falls from 1 to 0 between these ranks.
+_FADING_RANKS = (0.55, 0.9)
+
+# A detector, its weight, and the rows it learns from.
+_Entry = tuple[Detector, float, Rows]
 
 
 class AutoEnsemble(Detector):
+    """The default for tables: a weighted mean of a few members' z-scores.
+
+    Parameters:
+        training: "normal" for a clean history, where the distance to the very nearest rows tells
+            most. "mixed" for data with anomalies in it, which would hide one another from that.
+    """
+
     training: str = "normal"
     _: KW_ONLY
     random_state: int | None = 0
@@ -21,17 +46,81 @@ class AutoEnsemble(Detector):
     def member_scores(self, X: ArrayLike) -> pd.DataFrame:
         """Each member's normalised scores, one column per member."""
         rows = Rows.of(self._validated(X, reset=False))
-        return member_frame(self.ensemble_.members_, rows)
+        with thread_limit(self.n_jobs):
+            return member_frame(self.members_, rows)
 
     def _learn(self, rows: Rows) -> None:
         require_choice("training", self.training, ("normal", "mixed"))
-        members = [KNN(3, max_samples=8192), GaussianMixture(2)]
-        self.ensemble_ = Ensemble(members, random_state=int(self._rng().integers(2**31)))
-        self.ensemble_._learn(rows)
+        rng = self._rng()
+        rows = replace(rows, shared_scaling=rows.scaling()).at_most(_MOST_ROWS, rng)
+        recipe = _for_mixed(rows, rng) if self._expects_anomalies else _for_normal(rows)
+        sample = rows.at_most(NORMALISING_ROWS, rng)
+
+        def fit_member(job: tuple[_Entry, np.random.Generator]) -> Member:
+            (detector, _, own_rows), own_rng = job
+            learn_as_member(detector, own_rows, own_rng)
+            return Member(detector, None, NORMALISERS["zscore"](detector._score_all(sample)))
+
+        self.members_ = parallel_map(fit_member, zip(recipe, rng.spawn(len(recipe)), strict=True))
+        self.combiner_ = Combiner("mean", np.array([weight for _, weight, _ in recipe]), [], 0.0)
 
     def _score(self, rows: Rows) -> Floats:
-        return self.ensemble_._score(rows)
+        return self.combiner_(np.array([member.scores(rows) for member in self.members_]))
 
     @property
     def _expects_anomalies(self) -> bool:
         return self.training == "mixed"
+
+
+def _for_normal(rows: Rows) -> list[_Entry]:
+    def nearest_two(metric: str, scaling: str) -> KNN:
+        return KNN(2, method="mean", metric=metric, scaling=scaling, max_samples=_MOST_NEIGHBOURS)
+
+    recipe: list[_Entry] = [
+        (nearest_two("manhattan", "range"), 1.0, rows),
+        (nearest_two("euclidean", "soft"), 1.0, rows),
+        (LOF(10, max_samples=_MOST_FOR_DENSITY), 0.5, rows),
+    ]
+    if rows.width <= _WIDEST_COVARIANCE:
+        recipe.append((_mixture(None), 0.5, rows))
+    return recipe
+
+
+def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
+    points, first_look = rows.scaling().apply(rows.table), NearestSample(scaling="soft")
+    learn_as_member(first_look, rows, rng)
+    ordinary = rows.take(_ordinary(points, first_look._score_all(rows), rng))
+    recipe: list[_Entry] = [
+        (NearestSample(scaling="soft", min_samples=6), 1.0, ordinary),
+        (EmpiricalTail(), 0.3, ordinary),
+    ]
+    if rows.width <= _WIDEST_COVARIANCE:
+        recipe.append((_mixture(2), 0.5, rows))
+        if (direction := shared_direction(points)) is not None:
+            recipe.append((SharedCause(direction), 2.0, rows))
+    return recipe
+
+
+def _mixture(n_components: int | None) -> GaussianMixture:
+    return GaussianMixture(n_components, ridge=1e-3, max_samples=_MOST_FOR_DENSITY)
+
+
+def _ordinary(points: Floats, scores: Floats, rng: np.random.Generator) -> Bools:
+    """Rows to learn from: the stranger a row, the less its chance.
+
+    A hard cut would make the edge of clean data alarm. A common category is also ranked within
+    itself, or it could be left out whole.
+    """
+    bars = rng.uniform(*_FADING_RANKS, len(scores))
+    scores = scores.round(4)  # So that the ties of discrete data hold in any units.
+
+    def ordinary(among: Bools) -> Bools:
+        return (rankdata(scores[among], method="min") - 1) / among.sum() < bars[among]
+
+    kept = ordinary(np.ones(len(scores), dtype=bool))
+    low, high = points == points.min(axis=0), points == points.max(axis=0)
+    for flag in np.flatnonzero((low ^ high).all(axis=0)):
+        rarer = min(low[:, flag], high[:, flag], key=np.sum)
+        if rarer.mean() >= _COMMON_SHARE and kept[rarer].mean() < 0.5:
+            kept[rarer] |= ordinary(rarer)
+    return kept

@@ -20,7 +20,7 @@ from tocsin.kernels._threads import parallel_map, thread_limit
 from tocsin.registry import part
 
 # Normalisers learn from this many training rows, so memory does not grow as rows × members.
-_NORMALISING_ROWS = 5_000
+NORMALISING_ROWS = 5_000
 
 
 @part("member")
@@ -120,7 +120,7 @@ class BaseEnsemble(Composite):
         fit_normaliser = NORMALISERS[OWN_NORMALISER.get(self.combiner, self.normaliser)]
         rng = self._rng()
         rows = replace(rows, shared_scaling=rows.scaling())
-        sample = rows.at_most(_NORMALISING_ROWS, rng)
+        sample = rows.at_most(NORMALISING_ROWS, rng)
         detectors = [adapted(template) for template in self._new_members(rng)]
 
         def fit_member(job: tuple[Detector, np.random.Generator]) -> tuple[Member, Floats]:
