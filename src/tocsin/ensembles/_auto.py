@@ -91,7 +91,7 @@ def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
     learn_as_member(first_look, rows, rng)
     ordinary = rows.take(_ordinary(points, first_look._score_all(rows), rng))
     recipe: list[_Entry] = [
-        (NearestSample(scaling="soft", min_samples=6), 1.0, ordinary),
+        (NearestSample(200, scaling="soft"), 1.0, ordinary),
         (EmpiricalTail(), 0.3, ordinary),
     ]
     if rows.width <= _WIDEST_COVARIANCE:
