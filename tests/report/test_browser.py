@@ -93,3 +93,11 @@ def test_an_event_can_be_zoomed_to_at_the_time_that_the_data_gives(plant, tmp_pa
     page.locator("#events button").first.click()
     low, high = shown()
     assert low < start < high < low + pd.Timedelta(days=3)
+
+    # Between two lanes, where Plotly by itself would not hear the mouse.
+    box = page.locator("#timeline .annotation-text", has_text="pressure_bar").bounding_box()
+    page.mouse.move(500, box["y"] + 4)
+    page.mouse.down()
+    page.mouse.move(700, box["y"] + 4, steps=2)
+    page.mouse.up()
+    assert low < shown()[0] < shown()[1] < high

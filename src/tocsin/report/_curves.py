@@ -57,7 +57,8 @@ def curve_panels(curves: Mapping[str, Curve], remark: str = "") -> list[Panel]:
         used = curve.confusion[:, 1:] / curve.confusion.sum(axis=1, keepdims=True)
         roc += [line | {"x": np.r_[0, false], "y": np.r_[0, true]}]
         roc += [dot | {"x": used[0], "y": used[1]}]
-        precision = curve.precision(false, true)
+        gains = np.diff(true, prepend=0) > 0
+        true, precision = true[gains], curve.precision(false, true)[gains]
         steps = {"x": np.r_[0, true], "y": np.r_[precision[0], precision], "line_shape": "vh"}
         pr += [line | steps, dot | {"x": used[1], "y": curve.precision(*used)}]
     share = curve.confusion[1].sum() / curve.confusion.sum()

@@ -46,12 +46,15 @@ class Readings:
         wanted = [name for name in (*self.names, self._by, self._time) if name]
         found = dict(zip(wanted, match_columns(list(frame), wanted), strict=True))
         if absent := [name for name in wanted if found[name] is None and name != self._time]:
-            raise TocsinError(f"The data for the report has no column {listing(absent)}.")
+            raise TocsinError(
+                f"The data for the report has no column {listing(absent)}. "
+                "If its columns have no names, pass the model too."
+            )
         return frame.rename(columns={own: name for name, own in found.items() if own})
 
     def add(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
         """The times of a bound chunk, or else its row numbers, and its values."""
-        times = self.rows + 1.0 + np.arange(len(frame))
+        times: Floats = self.rows + 1 + np.arange(len(frame), dtype=np.float64)
         self.rows += len(frame)
         if self._time in frame:
             self.axis = Axis(self.axis.dated or holds_dates(frame[self._time]), self._time)

@@ -125,7 +125,7 @@ class Verdict:
         yield Tile(f"{self._scored:,}", "rows scored")
         yield Tile(f"{self._alarms:,}", "rows alarmed")
         if run.in_time:
-            yield Tile(f"{len(run.events):,}", "events, or runs of alarms")
+            yield Tile(f"{len(run.events):,}", "separate events")
         if faults := self._faults():
             tone: Tone = "good" if faults[0] == faults[1] else "warn"
             yield Tile(f"{faults[0]:,} of {faults[1]:,}", "labelled faults caught", tone)
@@ -135,6 +135,8 @@ class Verdict:
             yield Tile(percent(self._rate), "false alarms promised")
         if self.normal:
             yield Tile(percent(self.false / self.normal), "false alarms seen", self.promise_tone)
+        if 0 < (beside := self._beside_faults) < self.normal:
+            yield Tile(percent((self.false - beside) / (self.normal - beside)), "away from faults")
 
     def is_labelled(self) -> Bools:
         """For each event, whether it touches a stretch that is labelled anomalous."""
@@ -170,9 +172,14 @@ class Verdict:
             f"Here {self.false:,} of {counted(self.normal, 'row')} labelled normal alarmed "
             f"({percent(self.false / self.normal)}){judgement}."
         )
+        if beside := self._beside_faults:
+            yield f"Of those, {beside:,} are part of an event that overlaps a labelled fault."
+
+    @property
+    def _beside_faults(self) -> int:
+        """A fault's alarms often outlast its label, and an operator would not call those false."""
         at_faults = int(self._run.events["alarms"][self.is_labelled()].sum())
-        if (beside := min(at_faults - self._caught, self.false)) > 0:
-            yield f"Of those, {beside:,} came just before or after a labelled fault, in its event."
+        return max(0, min(at_faults - self._caught, self.false))
 
 
 def _touches(spans: Floats, others: Floats) -> Bools:

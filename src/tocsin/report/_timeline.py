@@ -17,6 +17,7 @@ MOST_SHADED = 60
 
 _MOST_SPANS = 2_000
 _LANE, _SCORE_LANE, _STRIP, _HEADING, _MARGINS = 56, 120, 12, 22, 70  # In pixels.
+_LANE_AXIS: Spec = {"fixedrange": True, "tickfont": {"size": 10}, "ticklabelstandoff": 3}
 _FAINT, _MIDDLING, _STRONG = (f"rgba(209,59,59,{opacity})" for opacity in (0.09, 0.17, 0.26))
 
 
@@ -76,14 +77,15 @@ def timeline(
     """`events` and `labelled` hold a start and an end per row. `numbered` marks times."""
     stack = _Stack(axis)
     if labelled is not None and len(labelled):
-        stack.shade(labelled, stack.lane("Labelled anomalous", _STRIP, visible=False), GREEN)
-        stack.traces.append({"x": axis.shown(labelled[:1, 0]), "y": [None], "yaxis": "y"})
+        y = stack.lane("Labelled anomalous", _STRIP, visible=False)
+        stack.shade(labelled, y, GREEN)
+        stack.traces.append({"x": axis.shown(labelled[:1, 0]), "y": [None], "yaxis": y})
     height = _LANE * (1 if len(lanes) > 3 else 2 if len(lanes) > 1 else 3)
     for lane in lanes:
         y = stack.lane(literal(lane.name, 80), height, nticks=4, tickformat=",.6~g")
         if len(lanes) > 1:
             stack.shade(lane.blamed, y, _STRONG)
-        stack.line(lane.line, y, BLUE, hovertemplate="%{y:,.7~g}<extra>%{x}</extra>")
+        stack.line(lane.line, y, BLUE, hovertemplate="%{y:,.7~g}<extra></extra>")
     if scores is not None:
         _add_scores(stack, scores, _SCORE_LANE * (1 if lanes else 2))
     if events is not None:
@@ -115,7 +117,7 @@ def _add_scores(stack: "_Stack", scores: Scores, height: int) -> None:
         ("Score", scores.line, {} if scores.joined else dots),
         ("Alarm", (scores.alarms[0][raised], scores.alarms[1][raised]), alarms),
     ):
-        hover = f"{name} %{{customdata:.4~g}}<extra>%{{x}}</extra>"
+        hover = f"{name} %{{customdata:.4~g}}<extra></extra>"
         stack.line((times, scale(values)), y, MUTED, values, name=name, hovertemplate=hover, **look)
     if scores.threshold is not None and np.isfinite(scores.threshold):
         level = float(scale(np.array(scores.threshold)))
@@ -151,7 +153,8 @@ class _Scale:
     def ticks(self) -> Spec:
         if not self.unit:
             return {"nticks": 5}
-        offsets = self.unit * np.sinh(np.linspace(*self(np.array(self.ends)), 5))
+        low, high = self(np.array(self.ends))
+        offsets = self.unit * np.sinh(np.linspace(low, high, 5))
         digits = -np.floor(np.log10(np.maximum(np.abs(offsets), self.unit))).astype(int)
         values = [round(self.centre + at, n) + 0.0 for at, n in zip(offsets, digits, strict=True)]
         return {"tickvals": self(np.array(values)), "ticktext": [f"{v:,.6g}" for v in values]}
@@ -172,7 +175,7 @@ class _Stack:
         """Returns the name of the new lane's y axis."""
         self.headings.append(f"<b>{heading}</b>")
         self._lanes.append((height, y_axis))
-        return f"y{len(self._lanes)}" if len(self._lanes) > 1 else "y"
+        return f"y{len(self._lanes) + 1}"
 
     def line(
         self, line: Line, y: str, colour: str, told: Floats | None = None, **look: object
@@ -223,9 +226,8 @@ class _Stack:
                 "yref": "paper", "y": top / total, "yanchor": "bottom", "showarrow": False,
                 "font": {"color": INK, "size": 12},
             })  # fmt: skip
-            own = {"domain": [(top - height) / total, top / total], "tickfont": {"size": 10}}
-            own["ticklabelstandoff"] = 3
-            axes[f"yaxis{place + 1}"] = own | {"fixedrange": True} | y_axis
+            domain = {"domain": [(top - height) / total, top / total]}
+            axes[f"yaxis{place + 2}"] = _LANE_AXIS | domain | y_axis
             top -= height
         x_axis = {
             "type": "date" if self._axis.dated else "linear",
@@ -235,8 +237,12 @@ class _Stack:
             "showline": True, "linecolor": MUTED, "tickcolor": MUTED, "exponentformat": "none",
             "separatethousands": True, "range": self._extent(),
         }  # fmt: skip
+        # An empty plot behind all lanes, so that a drag between two of them zooms as well.
+        axes["yaxis"] = {"visible": False, "fixedrange": True}
+        backdrop = {"x": self.traces[0]["x"][:1], "y": [None]}
         return chart(
-            self.traces, height=total + _MARGINS, xaxis=x_axis, **axes,
+            [*self.traces, backdrop], plot_bgcolor="rgba(0,0,0,0)",
+            height=total + _MARGINS, xaxis=x_axis, **axes,
             shapes=self.shapes, annotations=headings + self._numbers[::-1],
             margin={"l": 50, "t": 24, "b": _MARGINS - 24}, showlegend=False, hovermode="x",
         )  # fmt: skip

@@ -19,7 +19,7 @@ for (const button of document.querySelectorAll("[data-zoom]")) {
     const [name, start, end] = JSON.parse(button.dataset.zoom);
     const panel = document.getElementById(name);
     Plotly.relayout(panel.querySelector(".chart"), { "xaxis.range": [start, end] });
-    panel.scrollIntoView({ behavior: "smooth" });
+    panel.scrollIntoView();
   });
 }
 
