@@ -64,3 +64,11 @@ def test_most_periodic_columns_decide():
 
 def test_a_period_longer_than_the_stretch_read_in_detail():
     assert find_period(wave(40_000, 500_000)) == pytest.approx(40_000, rel=0.005)
+
+
+@pytest.mark.parametrize("period", [50, 170])
+def test_narrow_pulses_at_an_uneven_pace(period):
+    for seed in range(5):
+        lengths = np.random.default_rng(seed).normal(period, 0.06 * period, 40).round().astype(int)
+        angle = np.concatenate([np.linspace(0, 2 * np.pi, n, endpoint=False) for n in lengths])
+        assert find_period(np.exp(40 * np.cos(angle))) == pytest.approx(period, rel=0.06)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.series._analogues import find_analogues
@@ -15,6 +16,7 @@ _BASELINE_ROWS = 2048
 _PLAIN_WINDOW = 64
 _LEAST_WINDOW = 24
 _LEAST_CYCLES = 4
+_PLAINLY_OFF = 6.0
 # Row-to-row changes have longer tails than levels do, in most real sensors.
 _TRUST_IN_CHANGES = 0.85
 
@@ -40,6 +42,7 @@ def own_findings(series: Floats, period: float | None) -> Iterator[Finding]:
         cycle, window = usual_cycle(series, period), round(period * np.ceil(_LEAST_WINDOW / period))
     filled = cycle + bridged(series - cycle, known)
     usable = known | (_run_lengths(known) <= max(1, window // 32))
+    filled -= _lone_spikes(filled - cycle, window, floor)
     analogues = find_analogues(filled, usable, window, floor)
     if period is not None and analogues is not None:
         drifting, fixed = (_unexplained(series - c, window) for c in (analogues.swing, cycle))
@@ -52,6 +55,8 @@ def own_findings(series: Floats, period: float | None) -> Iterator[Finding]:
     yield from (level, *others)
     stuck = np.zeros(len(series))
     stuck[known] = _stuck(series[known])
+    # A plainly stuck sensor is also off its level, and being stuck is the reason for that.
+    stuck = np.where(stuck > 5, np.maximum(stuck, level.evidence), stuck)
     yield level._replace(evidence=stuck, note="stuck")
     if analogues is not None:
         expected = np.where(np.isfinite(analogues.swing), analogues.swing + analogues.level, filled)
@@ -74,7 +79,10 @@ def _findings(series: Floats, explained: Floats, errors: Floats, floor: float) -
     expected = np.where(np.isfinite(explained), explained + drift, series)
     residuals -= drift
     evidence, unit = scan(residuals, floor)
-    swings = scan(np.abs(residuals), floor, single_rows=False)[0]
+    # Rows that are plainly off their level would mark every wide window that touches them.
+    unclaimed = np.where(evidence > _PLAINLY_OFF, np.nan, 0.0)
+    # Sizes are skewed, which would pass for evidence. Their roots are close to normal.
+    swings = scan(np.sqrt(np.abs(residuals) * unit) + unclaimed, floor, single_rows=False)[0]
     findings = [
         Finding(evidence, expected, unit, ""),
         Finding(swings, expected, unit, "unusual spread"),
@@ -83,10 +91,20 @@ def _findings(series: Floats, explained: Floats, errors: Floats, floor: float) -
     if (known := np.isfinite(sizes)).any():
         unit, guessed = max(spread(sizes[known]), floor), series - np.nan_to_num(errors)
         jumps = discounted(np.nan_to_num(sizes) / unit, known.sum() / 2)
-        noise = scan(sizes, floor, single_rows=False)[0]
+        noise = scan(sizes + unclaimed, floor, single_rows=False)[0]
         findings.append(Finding(_TRUST_IN_CHANGES * jumps, guessed, unit, "sudden change"))
         findings.append(Finding(_TRUST_IN_CHANGES * noise, guessed, unit, "unusual noise"))
     return findings
+
+
+def _lone_spikes(series: Floats, window: int, floor: float) -> Floats:
+    """The height of each rare spike of one row, which would make the shape around it look odd."""
+    errors = np.nan_to_num(interpolation_errors(series))
+    sizes = np.abs(errors)
+    beside = maximum_filter1d(sizes, 2)[np.arange(len(sizes)) - 1]
+    beside = np.maximum(beside, np.roll(beside, -3))
+    lone = sizes > np.maximum(5 * max(spread(sizes), floor), 2 * beside)
+    return errors * lone * (lone.sum() <= max(1, len(series) / (4 * window)))
 
 
 def _stuck(readings: Floats) -> Floats:

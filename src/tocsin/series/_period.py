@@ -91,16 +91,25 @@ def _candidates(series: Floats, kept: float, cycles: int) -> Iterator[float]:
     shortest, longest = 2, len(series) // cycles
     while shortest <= longest:
         width = shortest * 3 // 2
-        band = _moving_mean(_detrended(series, width), max(1, shortest // 8))
-        correlation = _autocorrelation(band, kept)
-        lags = np.arange(shortest, min(2 * shortest, longest, len(band) // 2 - 1) + 1)
-        height = correlation[lags]
-        peaks = lags[(height > correlation[lags - 1]) & (height >= correlation[lags + 1])]
-        if len(peaks):
-            lag = int(peaks[np.argmax(correlation[peaks] > correlation[peaks].max() - 0.1)])
-            if _repeats(correlation, lag, width, _LEAST_CORRELATION if kept < 1 else 0.45):
+        detrended = _detrended(series, width)
+        # Narrow pulses at an uneven pace, such as heartbeats, line up only once they are blurred.
+        for blur in sorted({max(1, shortest // 8), max(1, shortest // 3)}):
+            correlation = _autocorrelation(_moving_mean(detrended, blur), kept)
+            lag = _first_high_peak(correlation, shortest, min(2 * shortest, longest))
+            sharp = kept < 1 and blur <= max(1, shortest // 8)
+            if lag and _repeats(correlation, lag, width, _LEAST_CORRELATION if sharp else 0.45):
                 yield _refined(correlation, lag)
+                break
         shortest *= 2
+
+
+def _first_high_peak(correlation: Floats, shortest: int, longest: int) -> int | None:
+    lags = np.arange(shortest, min(longest, len(correlation) // 2 - 1) + 1)
+    height = correlation[lags]
+    peaks = lags[(height > correlation[lags - 1]) & (height >= correlation[lags + 1])]
+    if not len(peaks):
+        return None
+    return int(peaks[np.argmax(correlation[peaks] > correlation[peaks].max() - 0.1)])
 
 
 def _repeats(correlation: Floats, lag: int, width: int, least: float) -> bool:
@@ -130,7 +139,8 @@ def _refined(correlation: Floats, lag: int) -> float:
 
 def _gain(series: Floats, shorter: float, longer: float, kept: float) -> float:
     """The share of the variance that repeats at the longer period but not at the shorter."""
-    correlation = _autocorrelation(_detrended(series, round(longer)), kept)
+    band = _moving_mean(_detrended(series, round(longer)), max(1, int(shorter / 4)))
+    correlation = _autocorrelation(band, kept)
     multiples = shorter * np.arange(1, max(2, round(longer / shorter)))
     heights = np.interp(np.r_[longer, multiples], np.arange(len(correlation)), correlation)
     return float(heights[0] - heights[1:].mean())

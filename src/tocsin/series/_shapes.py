@@ -13,7 +13,8 @@ from tocsin.series._causes import culprits
 from tocsin.series._windows import Sensor, WindowDetector, training_shift
 
 _GAUGED_WINDOWS = 512
-# In a sensor's standard deviations. Without it, rounding would be news in a noiseless series.
+# In a sensor's standard deviations. Without these, rounding would be news in a noiseless series.
+_LEAST_DISTANCE = 1e-4
 _LEAST_UNIT = 1e-3
 
 
@@ -66,7 +67,7 @@ class ShapeDetector(WindowDetector):
             found = shapes.match(sensor.series, gauged, self.window_, training_shift(rows)).distance
             if np.isnan(found).all():
                 return None
-            usual, high = np.nanquantile(found, [0.5, 0.84])
+            usual, high = np.nanquantile(np.maximum(found, _LEAST_DISTANCE), [0.5, 0.84])
             return _Norm(shapes, usual, max(high - usual, 0.05 * usual, _LEAST_UNIT))
 
         self.norms_ = parallel_map(learn, self._sensors(rows))
@@ -93,7 +94,8 @@ class ShapeDetector(WindowDetector):
         usual, unit = np.array([(n.usual, n.unit) if n else (0.0, 1.0) for n in self.norms_]).T
 
         def distances(ends: Ints) -> Floats:
-            return np.column_stack([m.distance for m in self._matches(rows, sensors, ends)])
+            found = np.column_stack([m.distance for m in self._matches(rows, sensors, ends)])
+            return np.maximum(found, _LEAST_DISTANCE)
 
         return (self._at_rows(rows, distances) - usual) / unit
 

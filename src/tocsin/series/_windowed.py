@@ -1,7 +1,7 @@
 """Any table detector on sliding windows."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,10 @@ _MOST_WINDOWS = 20_000
 _LEAST_WINDOWS = 512
 _MOST_CELLS = 2**22
 _DONORS = 128
-# In a sensor's standard deviations. A feature that varies less does so by rounding alone.
-_RESOLUTION = 1e-6
+# A feature's least spread, in its sensor's standard deviations, and the share of its spread that
+# is rounding. The mean over each cycle of a noiseless wave must count as constant.
+_RESOLUTION = 1e-4
+_ROUNDING = 1e-6
 
 
 class Windowed(WindowDetector):
@@ -74,7 +76,8 @@ class Windowed(WindowDetector):
         )
         ends = some_of(ends, most, int(rng.integers(2**31)))
         table = self._table(sensors, ends)
-        self.feature_scaling_ = Scaling.learn(table)
+        scaling = Scaling.learn(table)
+        self.feature_scaling_ = replace(scaling, spread=np.maximum(scaling.spread, _RESOLUTION))
         fullest = np.lexsort([rng.random(len(table)), np.isnan(table).sum(axis=1)])
         self.donors_ = self.feature_scaling_.apply(table[fullest[:_DONORS]])
         training = Rows(self._completed(table), (ends + shift) // self.stride_)
@@ -151,7 +154,6 @@ class Windowed(WindowDetector):
             if segments:
                 means = segment_means(series, ends[known], self.window_, segments)
                 table[known, j, len(chosen) :] = means
-        table[np.abs(table) < _RESOLUTION] = 0.0
         return table.reshape(len(ends), -1)
 
     def _completed(self, table: Floats) -> Floats:
@@ -163,4 +165,5 @@ class Windowed(WindowDetector):
             lengths = project(known[rows].astype(np.float64), self.donors_.T**2)
             nearest = (lengths - 2 * project(points[rows], self.donors_.T)).argmin(axis=1)
             points[rows] = np.where(known[rows], points[rows], self.donors_[nearest])
+        points[np.abs(points) < _ROUNDING] = 0.0
         return points
