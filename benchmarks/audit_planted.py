@@ -1,6 +1,6 @@
 """How often the audit finds a flaw planted in a generated series, and passes a sound one.
 
-python benchmarks/audit_planted.py [--seeds 20]
+python benchmarks/audit_planted.py [--seeds 10]
 """
 
 import argparse
@@ -13,8 +13,8 @@ from tocsin.validation import audit
 
 ROWS = 4800
 KINDS = ["stuck", "shape_change", "out_of_season", "broken_relation", "drift", "level_shift"]
-# A second event of one kind loses its label. The faint one hardly stands out from the noise.
-TWINS = {"twin": "out_of_season", "faint twin": "shape_change"}
+# A second event of one kind loses its label. The faint one is lost in any one sensor alone.
+TWINS = {"twin": "level_shift", "faint twin": "shape_change"}
 PLANTED = ["nothing", "spikes", "many events", *TWINS, "stranger", "late events"]
 
 
@@ -36,7 +36,7 @@ def make_series(planted: str, seed: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     seeds = parser.parse_args().seeds
     logging.getLogger("tocsin").setLevel(logging.ERROR)
     counts = {

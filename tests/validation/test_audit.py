@@ -98,3 +98,12 @@ def test_the_command_on_a_file_and_on_a_folder(cli, tmp_path):
     (tmp_path / "events.txt").write_text("start,end\n990,999\n")
     run = cli("audit", "quiet.csv", "--events", "events.txt", "--json")
     assert json.loads(run.out)["flaws"] == ["run_to_failure"]
+
+
+def test_a_twin_that_shows_only_against_the_other_sensors():
+    plant = make_plant(2000, anomalies=["shape_change"] * 2)
+    kept, hidden = plant.attrs["anomalies"]
+    plant.loc[hidden["start"] :, "label"] = 0
+    suspects = audit(plant).suspects
+    assert set(suspects["column"]) == {hidden["column"]}
+    assert set(suspects["twin_of_row"]) == {kept["start"]}

@@ -95,10 +95,10 @@ def with_labels(
     labelled = Labelled(frame[prepared.schema.names], labels, roles.time is not False, times)
     if roles.by is None and (prepared.clock is None or (np.diff(prepared.clock) > 0).all()):
         return labelled
-    machines = machine_rows(frame, prepared.schema.with_role("machine")).values()
+    machines = list(machine_rows(frame, prepared.schema.with_role("machine")).values())
     if prepared.clock is not None:
         machines = [rows[in_time_order(prepared.clock[rows])[0]] for rows in machines]
-    return labelled.take(np.concatenate(list(machines)))
+    return labelled.take(np.concatenate(machines))
 
 
 def _label_column(frame: pd.DataFrame, optional: bool) -> str | None:

@@ -6,6 +6,7 @@ strange as it is far from a fixed sample of unlabelled stretches, so time grows 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -42,12 +43,13 @@ def find_suspects(sensors: dict[str, Floats], labels: Bools) -> list[Suspect] | 
     """Twins of a labelled event, and stretches stranger than all events. None if too short."""
     candidates: list[Suspect] = []
     labelled_peaks = []
+    signals = [*sensors.items(), *_given_the_others(sensors, labels)]
     for grain in _GRAINS:
         width = grain * _POINTS
         unlabelled = _clear_of_events(labels, width)
         if unlabelled.sum() < 8 * width:
             break
-        for name, values in sensors.items():
+        for name, values in signals:
             stretches = _Stretches(values, grain, unlabelled)
             labelled_peaks.append(stretches.strangeness[~unlabelled[::grain]].max(initial=0))
             candidates += [
@@ -66,6 +68,21 @@ def find_suspects(sensors: dict[str, Floats], labels: Bools) -> list[Suspect] | 
             taken[max(0, one.start - _POINTS) : one.stop + _POINTS] = True
             kept.append(one)
     return sorted(kept, key=lambda one: one.start)
+
+
+def _given_the_others(sensors: dict[str, Floats], labels: Bools) -> list[tuple[str, Floats]]:
+    """What the others leave unexplained of each sensor, where they explain most of it.
+
+    A fault that is lost in the swings that sensors share stands out here.
+    """
+    if not 1 < len(sensors) < np.count_nonzero(~labels) / 10:
+        return []
+    values = np.column_stack(list(sensors.values()))
+    covariance = np.cov(values[~labels].T)
+    precision = np.linalg.inv(covariance + _LEAST_UNIT**2 * np.eye(len(sensors)))
+    explained = np.diag(precision) * np.diag(covariance) > 4
+    residuals = (values @ precision / np.diag(precision)).T
+    return list(compress(zip(sensors, residuals, strict=True), explained))
 
 
 def _clear_of_events(labels: Bools, width: int) -> Bools:
@@ -92,8 +109,8 @@ class _Stretches:
     def strangest(self, labels: Bools) -> Iterator[tuple[int, float, int | None]]:
         """The strangest unlabelled stretches: start, strangeness, and the event each is twin to.
 
-        A twin is as near to a labelled stretch as noise allows, or far nearer to it than to
-        anything normal. An all but exact copy need hardly be strange.
+        A twin is as near to a strange labelled stretch as noise allows, or far nearer to it than
+        to anything normal. An all but exact copy need hardly be strange.
         """
         odd = np.flatnonzero(self.unlabelled[:: self.grain] & (self.strangeness > 1))
         odd = odd[np.argsort(-self.strangeness[odd])[:_MOST_CANDIDATES]]
@@ -103,7 +120,8 @@ class _Stretches:
         distances, nearest = self._nearest_labelled(odd * self.grain, labels)
         events = starts[np.searchsorted(stops, nearest, "right")]
         near = np.maximum(1, _TWIN_NEARNESS * self.strangeness[odd])
-        near[self.strangeness[odd] <= self.twin_bar] = _COPY_NEARNESS
+        both = np.minimum(self.strangeness[odd], self.strangeness[nearest // self.grain])
+        near[both <= self.twin_bar] = _COPY_NEARNESS
         twins = distances < near * self.unit
         for place, event, twin in zip(odd.tolist(), events.tolist(), twins, strict=True):
             yield place * self.grain, float(self.strangeness[place]), event if twin else None
@@ -146,7 +164,7 @@ class _Stretches:
 
 
 def _squared_distances(rows: Floats, others: Floats) -> Floats:
-    table = rows @ (-2 * others.T)
-    table += (others**2).sum(axis=1)
-    table += (rows**2).sum(axis=1, keepdims=True)
-    return table
+    """The norms ride along in the product, which saves two passes over the table."""
+    left = np.column_stack([rows, (rows**2).sum(axis=1), np.ones(len(rows))])
+    right = np.column_stack([-2 * others, np.ones(len(others)), (others**2).sum(axis=1)])
+    return left @ right.T

@@ -55,8 +55,8 @@ class Trial:
         """It changes with the files, the detector, the rules or the release."""
         paths = [path for path in (self.case.path, self.case.train_path) if path and path.exists()]
         stamps = [(path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-        detector = self.detector
-        if isinstance(detector, Detector):
+        detector: Any = self.detector
+        if isinstance(self.detector, Detector):  # A plain repr cuts a long recipe short.
             detector = detector.__repr__(N_CHAR_MAX=10**9)
         described = repr((__version__, self.case, stamps, self.name, detector, self.rules))
         return hashlib.sha256(described.encode(errors="backslashreplace")).hexdigest()[:32]
