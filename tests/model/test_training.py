@@ -81,3 +81,9 @@ def test_the_seed_reaches_the_detector():
 def test_a_table_with_a_category_reports_no_likelihood():
     assert "likelihood" in fit(TABLE).summary
     assert "likelihood" not in fit(TABLE.assign(shift=["day", "night"] * 200)).summary
+
+
+def test_a_series_with_no_clock_is_pointed_out_unless_declared_a_table():
+    wandering = TABLE.rolling(10).mean()[10:]
+    assert "--row-order" in fit(wandering).summary["notices"][0]
+    assert fit(wandering, time=False).summary["notices"] == fit(TABLE).summary["notices"] == []

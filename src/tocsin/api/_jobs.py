@@ -17,6 +17,7 @@ from tocsin.model._tally import Tally
 from tocsin.model._training import choose_detector, look_within, suited
 from tocsin.tables._reading import read_table
 from tocsin.tables._sampling import bounded_sample, is_dask_frame
+from tocsin.validation._dependence import notice_if_series
 from tocsin.validation._selector import Selector, select_and_train
 
 
@@ -84,6 +85,8 @@ def fit(
                 f"of it of up to {len(data):,} rows, or time=False to fit it as a plain table."
             )
         prepared = suited(prepared, chosen, time)
+        if time == "auto" and not prepared.in_time:
+            notice_if_series(prepared)
         if selector is not None:
             selector.check(prepared, chosen)
         model, _ = select_and_train(prepared, chosen, missing, selector)

@@ -1,8 +1,11 @@
 """Whether neighbouring rows are alike, which lets shuffled folds leak."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from tocsin._feedback import listing, notice
 from tocsin.detectors._scaling import Scaling
 from tocsin.model._preparing import Prepared, machine_rows
 from tocsin.tables._schema import Number
@@ -10,6 +13,7 @@ from tocsin.tables._schema import Number
 _SUSPECT = 0.3
 # Of many independent columns, some reach a few standard errors by chance.
 _STANDARD_ERRORS = 4
+_GLANCE = 2_000
 
 
 def autocorrelation(prepared: Prepared) -> pd.Series:
@@ -35,6 +39,20 @@ def remembering(correlations: pd.Series, prepared: Prepared) -> list[str]:
     """The columns whose autocorrelation is both large and beyond chance."""
     limit = max(_SUSPECT, _STANDARD_ERRORS / np.sqrt(len(prepared.frame)))
     return list(correlations.index[correlations.abs() > limit])
+
+
+def notice_if_series(prepared: Prepared) -> None:
+    """A series with no clock passes for a table, whose shuffled calibration rows then leak."""
+    labels = None if prepared.labels is None else prepared.labels[:_GLANCE]
+    start = replace(prepared, frame=prepared.frame.iloc[:_GLANCE], labels=labels)
+    correlations = autocorrelation(start)
+    columns = remembering(correlations, start)
+    if 3 * len(columns) > len(correlations):
+        notice(
+            f"Neighbouring rows are alike in {listing(columns, 3)}. If the rows are a series, use "
+            "--row-order (time=True), or false alarms may far exceed the rate. --no-time confirms "
+            "a plain table."
+        )
 
 
 def _correlation(pairs: np.ndarray) -> float:
