@@ -87,3 +87,10 @@ def test_detect_finds_most_anomalies_of_the_production_line_and_says_they_ran_ho
         observed, expected = re.match(r"temp[123] = ([\d.]+), expected ([\d.]+)", text).groups()
         assert float(observed) > float(expected)
     assert result["score"].equals(tocsin.detect(table.drop(columns="label"))["score"])
+
+
+def test_chance_relations_in_a_wide_table_put_no_blame_on_other_columns():
+    rng = np.random.default_rng(0)
+    model, rows = tocsin.fit(rng.normal(size=(150, 100)), detector="knn"), rng.normal(size=(9, 100))
+    rows[:, 7] = 40
+    assert [blamed(text) for text in model.score(rows)["reason"]] == [["x7"]] * 9

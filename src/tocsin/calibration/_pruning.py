@@ -30,7 +30,7 @@ def pruned_law(scores: Floats, tail_probability: float = CONSERVATIVE) -> tuple[
     start = float(ordered[int(_TAIL_FROM * (len(ordered) - 1))])
     body = _count_up_to(ordered, start)
     limit = float(ordered[max(int(_TRUSTED * (len(ordered) - 1)), min(len(ordered) - 2, 8))])
-    if _count_up_to(ordered, limit) <= body:  # Nearly all are equal, so any other is strange.
+    if limit <= ordered[body - 1]:  # Nearly all are equal, so any other is strange.
         return Ranks.among(ordered[:body]), body
     law, limit = _search(ordered, body, limit, max(_WARY, tail_probability))
     # Each member of a large group that is admitted stretches the tail towards the next.
@@ -46,7 +46,7 @@ def _search(ordered: Floats, body: int, limit: float, admitted: float) -> tuple[
     for _ in range(_MOST_ROUNDS):
         tail = _fit_truncated(_untied(ordered[body:kept], start), start, limit)
         # The cut hid some normal scores. Put their expected number back.
-        in_tail = min((kept - body) / -np.expm1(-tail.hazard(limit)), len(ordered) - body)
+        in_tail = min((kept - body) / -float(np.expm1(-tail.hazard(limit))), len(ordered) - body)
         share = in_tail / (body + in_tail)
         limit = max(limit, tail.score_at(max(0.0, np.log(share / admitted))))
         kept, before = _count_up_to(ordered, limit), kept

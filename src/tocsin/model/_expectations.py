@@ -53,9 +53,8 @@ class Expectations:
     def learn(cls, values: Floats, owners: Ints, rng: np.random.Generator) -> Self:
         scaling = Scaling.learn(values)
         sample = values[np.sort(rng.choice(len(values), min(len(values), _MOST_ROWS), False))]
-        # With few rows per column, a chance relation would pass for an exact one.
-        ridge = np.full(len(owners), 1e-6 if len(sample) > 5 * len(owners) else 0.05)
-        ridge[np.bincount(owners)[owners] > 1] = _INDICATOR_RIDGE
+        ridge = np.full(len(owners), _ridge(scaling.apply(sample)))
+        ridge[np.bincount(owners)[owners] > 1] += _INDICATOR_RIDGE
         ridge[scaling.constant] = 1.0
         complete = ~np.isnan(sample).any(axis=1)
         filled = sample[complete] if complete.sum() > 5 * len(owners) else sample
@@ -168,6 +167,15 @@ class Expectations:
 
     def _chunks(self, rows: Ints) -> Iterator[Ints]:
         return (rows[chunk] for chunk in blocks(len(rows), 1 + _CHUNK_CELLS // len(self.owners)))
+
+
+def _ridge(points: Floats) -> float:
+    """With few rows per column, chance relations pass for real ones, and blame the innocent."""
+    if len(points) > 5 * points.shape[1]:
+        return 1e-6
+    from sklearn.covariance import ledoit_wolf_shrinkage
+
+    return max(0.05, ledoit_wolf_shrinkage(points, assume_centered=True) if len(points) > 1 else 0)
 
 
 def _guess(

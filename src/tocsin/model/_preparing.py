@@ -23,7 +23,7 @@ _WHY_LEFT_OUT = {
     "label": "named like a label (--label puts one to use)",
     "date": "dates",
     "ID": "IDs",
-    "counter": "running counters",
+    "counter": "running counters (--time makes one the clock)",
     "text": "free text",
     "empty": "empty",
 }

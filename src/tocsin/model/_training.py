@@ -220,7 +220,7 @@ class _Job:
         missed = np.zeros(len(values), dtype=np.int64)
         if pace is not None and clock is not None:
             missed[1:] = pace.missed(np.diff(clock), _LONGEST_GAP)
-            if gaps := np.count_nonzero(missed):
+            if gaps := int(np.count_nonzero(missed)):
                 missed = np.minimum(missed, max(1, 4 * len(values) // gaps))
                 notice(
                     f"The clock has {counted(gaps, 'gap')}. The rows just after one are partial."
