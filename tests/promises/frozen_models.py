@@ -12,7 +12,7 @@ import pandas as pd
 
 import tocsin
 from tocsin.detectors import KNN, Conditional, Hotelling
-from tocsin.ensembles import Bagging, Ensemble
+from tocsin.ensembles import AutoEnsemble, Bagging, Ensemble
 from tocsin.registry import DETECTORS, detector_class
 
 FOLDER = Path(__file__).parent / "format-1"
@@ -70,12 +70,16 @@ def _cases():
         "chi2": {"detector": Hotelling(calibration="chi2")},
         "bayesian": {"detector": counts},
         "machines": {"detector": Hotelling(), "by": "grade"},
+        "mixed": {"detector": AutoEnsemble("mixed"), "columns": ["load", "heat"]},
     }
 
 
 def _freeze(name, settings):
     rng = np.random.default_rng(0)
     history = _series(rng, 200) if settings["detector"]._needs_time else _table(rng, 60)
+    if name == "mixed":  # Enough rows, and anomalies of one cause, for every member to take part.
+        history = _table(rng, 500).assign(label=0)
+        history.loc[::50, "heat"] += 7
     model = tocsin.fit(history, label="label", **settings)
     model.save(FOLDER / f"{name}.tocsin")
     rows = rows_for(model)
