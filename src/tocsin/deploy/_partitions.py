@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,16 @@ from tocsin.tables._sampling import is_dask_frame
 from tocsin.tables._writing import atomic_path
 
 
+@dataclass(frozen=True)
+class _Job:
+    """One file. A worker has its own working folder, so the user's `name` is only for messages."""
+
+    scoring: Scoring
+    name: Path
+    source: Path
+    output: Path | None
+
+
 def score_dask(model: Model, frame: Any) -> Any:
     """Score a Dask frame lazily. The result is a Dask frame with the same index and partitions.
 
@@ -51,8 +62,7 @@ def score_dask(model: Model, frame: Any) -> Any:
     if not is_dask_frame(frame):
         raise TocsinError(f"score_dask takes a Dask frame, not {type(frame).__name__}.")
     empty = model.stream().update(frame._meta)  # A missing column shows now, not on a worker.
-    parts = [(part,) for part in frame.to_delayed()]
-    results = _tasks(model, parts, _frame_endings, _score_frame)
+    results = _tasks(model, frame.to_delayed(), _frame_endings, _score_frame)
     return dd.from_delayed(results, empty, frame.divisions, verify_meta=False)
 
 
@@ -76,7 +86,10 @@ def score_on_cluster(
         connect(address) as client,
         progress("Scoring", len(parts)) as advance,
     ):
-        jobs = [(scoring, part.absolute(), own) for part, own in zip(parts, drafts, strict=True)]
+        jobs = [
+            _Job(scoring, part, part.absolute(), draft)
+            for part, draft in zip(parts, drafts, strict=True)
+        ]
         futures = client.compute(_tasks(model, jobs, _file_endings, _score_file))
         for future in as_completed(futures):
             if future.status == "error":
@@ -107,11 +120,11 @@ def _drafts_of(outputs: Sequence[Path | None]) -> Iterator[list[Path | None]]:
 
 def _tasks(
     model: Model,
-    parts: Sequence[tuple[Any, ...]],
+    parts: Sequence[Any],
     find_endings: Callable[..., Endings],
     score: Callable[..., Any],
 ) -> list[Any]:
-    """A delayed `score(model, endings, *part)` for each part, given the endings before it."""
+    """A delayed `score(model, endings, part)` for each part, given the endings before it."""
     from dask import delayed
 
     alone = copy.copy(model)
@@ -119,11 +132,11 @@ def _tasks(
     # As a task, unlike scattered data, the model outlives the workers that hold it.
     shared = delayed(alone, traverse=False)
     if not remembers(model):
-        return [delayed(score)(shared, {}, *part) for part in parts]
+        return [delayed(score)(shared, {}, part) for part in parts]
     before, tasks = delayed(dict)(), []
     for part in parts:
-        own = delayed(find_endings)(shared, *part)
-        tasks.append(delayed(score)(shared, delayed(shared_with)(before, own), *part))
+        own = delayed(find_endings)(shared, part)
+        tasks.append(delayed(score)(shared, delayed(shared_with)(before, own), part))
         before = delayed(joined)(shared, before, own)
     return tasks
 
@@ -137,14 +150,12 @@ def _score_frame(model: Model, before: Endings, part: pd.DataFrame) -> pd.DataFr
     return stream_after(model, before).update(part)
 
 
-def _file_endings(model: Model, scoring: Scoring, part: Path, _output: Path | None) -> Endings:
-    with collect_notices(mute=True), naming(part):
-        each = (endings_of(model, chunk) for chunk in read_chunks(part, scoring.options))
+def _file_endings(model: Model, job: _Job) -> Endings:
+    with collect_notices(mute=True), naming(job.name):
+        each = (endings_of(model, chunk) for chunk in read_chunks(job.source, job.scoring.options))
         return reduce(partial(joined, model), each)
 
 
-def _score_file(
-    model: Model, before: Endings, scoring: Scoring, part: Path, output: Path | None
-) -> tuple[Count, list[str]]:
-    with collect_notices(mute=True) as heard, naming(part):
-        return scoring.one_file(stream_after(model, before), part, output), heard
+def _score_file(model: Model, before: Endings, job: _Job) -> tuple[Count, list[str]]:
+    with collect_notices(mute=True) as heard, naming(job.name):
+        return job.scoring.one_file(stream_after(model, before), job.source, job.output), heard

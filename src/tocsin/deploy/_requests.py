@@ -7,7 +7,7 @@ in a file it would be read as missing.
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, NoReturn
+from typing import Annotated, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -51,7 +51,7 @@ class Batch(NamedTuple):
     values: Floats
 
 
-Rows = list[Any] | pd.DataFrame
+Rows: TypeAlias = list[Any] | pd.DataFrame
 
 
 def read_json(body: bytes, query: dict[str, str], most_rows: int) -> tuple[Rows, Address]:

@@ -57,7 +57,7 @@ def score(
         raise TocsinError("--report and --events need the rows in one place. Leave out --cluster.")
     parts = find_parts(data)
     single = None if parts or cluster else output
-    check_outputs([single, report, merging.events], [model, *(parts or [data])])
+    check_outputs([single, report, merging.events], [model, data, *(parts or [])])
     loaded = tocsin.load(model)
     loaded.n_jobs = n_jobs
     log = EventLog(loaded.summary, merging.min_duration, merging.quiet_period)
