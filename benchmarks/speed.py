@@ -21,7 +21,6 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 import numpy as np  # noqa: E402
 from scipy.stats import spearmanr, zscore  # noqa: E402
 from sklearn import ensemble, neighbors  # noqa: E402
-from sklearn.metrics import roc_auc_score  # noqa: E402
 
 import tocsin  # noqa: E402
 from tocsin.detectors import KNN, LOF, IsolationForest  # noqa: E402
@@ -61,7 +60,7 @@ def same_order(own, theirs):
     return f"rank correlation {correlation:.3f}"
 
 
-def forest(X, _y):
+def forest(X):
     from coniferest.isoforest import IsolationForest as Coniferest
 
     def peer():
@@ -72,7 +71,7 @@ def forest(X, _y):
     race("IsolationForest", "coniferest", lambda: ours.fit(X).training_scores_, peer, same_order)
 
 
-def subsampling(X, _y):
+def subsampling(X):
     X = X[:100_000]
 
     def peer():
@@ -95,18 +94,18 @@ def subsampling(X, _y):
     )
 
 
-def default(X, y):
+def default(X):
     from pyod.models.knn import KNN as PyodKNN
 
     race(
         "tocsin.fit, then score", "PyOD KNN",
         lambda: tocsin.fit(X, n_jobs=THREADS).score(X)["score"],
         lambda: PyodKNN(n_jobs=THREADS).fit(X).decision_scores_,
-        lambda *both: "AU-ROC {:.3f} and {:.3f}".format(*(roc_auc_score(y, s) for s in both)),
+        lambda *both: f"other methods, rank correlation {spearmanr(*both).statistic:.2f}",
     )  # fmt: skip
 
 
-def one_row(X, _y):
+def one_row(X):
     ours, peer = AutoEnsemble().fit(X), ensemble.IsolationForest(random_state=0).fit(X)
     batch = ours.anomaly_score(X[:100])
     race(
@@ -116,7 +115,7 @@ def one_row(X, _y):
     )  # fmt: skip
 
 
-def matrix_profile(_X, _y):
+def matrix_profile(_X):
     import stumpy
 
     walk = np.random.default_rng(0).normal(size=50_000).cumsum()
@@ -128,27 +127,29 @@ def matrix_profile(_X, _y):
     )  # fmt: skip
 
 
-def neighbours(X, _y):
+def neighbours(X):
     """The peer takes its faster algorithm: a k-d tree on `cover`, brute force in 100 columns."""
     wide = np.random.default_rng(0).normal(size=(20_000, 100))
     for table in (zscore(X[:50_000]), zscore(wide)):
+        search = neighbors.NearestNeighbors(n_neighbors=5, n_jobs=THREADS)
         shape = "{:,} × {}".format(*table.shape)
         race(
             f"KNN, {shape}", "scikit-learn",
             lambda t=table: KNN(5, n_jobs=THREADS).fit(t).training_scores_,
-            lambda t=table: neighbors.NearestNeighbors(n_jobs=THREADS).fit(t).kneighbors()[0][:, -1],
+            lambda t=table, search=search: search.fit(t).kneighbors()[0][:, -1],
             equal,
         )  # fmt: skip
         peer = neighbors.LocalOutlierFactor(20, n_jobs=THREADS)
         race(
             f"LOF, {shape}", "scikit-learn",
-            lambda t=table: LOF(20, n_jobs=THREADS).fit(t).training_scores_,
+            # With a quota no rows are held out, so both sides search them all.
+            lambda t=table: LOF(20, calibration="quota", n_jobs=THREADS).fit(t).training_scores_,
             lambda t=table, peer=peer: -peer.fit(t).negative_outlier_factor_,
-            same_order,
+            equal,
         )  # fmt: skip
 
 
-def vus(_X, _y):
+def vus(_X):
     from vus_speed import speed
 
     speed()
@@ -167,6 +168,6 @@ if __name__ == "__main__":
     logging.getLogger("tocsin").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     with np.load(options.data / "speed" / "cover.npz") as cover:
-        columns, labels = zscore(cover["X"].astype(float)), cover["y"]
+        columns = zscore(cover["X"].astype(float))
     for name in options.jobs or JOBS:
-        JOBS[name](columns, labels)
+        JOBS[name](columns)

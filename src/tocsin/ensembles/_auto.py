@@ -1,6 +1,7 @@
 """The default detector for tables. docs/detectors.md explains its two recipes."""
 
 from dataclasses import KW_ONLY, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,8 @@ class AutoEnsemble(Detector):
     training: str = "normal"
     _: KW_ONLY
     random_state: int | None = 0
+
+    _chunk_rows: ClassVar[int] = KNN._chunk_rows
 
     def member_scores(self, X: ArrayLike) -> pd.DataFrame:
         """Each member's normalised scores, one column per member."""
