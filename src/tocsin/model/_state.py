@@ -82,7 +82,7 @@ def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any
             detector = _class_of(name)(**each(parameters))
             if not isinstance(detector, Detector) or not all(map(_is_saved, fitted)):
                 raise ValueError(f"{name!r} is not a detector's state")
-            vars(detector).update(each(fitted))
+            detector.__dict__.update(each(fitted))
             return detector
         case dict():
             raise ValueError(f"it has an entry of unknown kind, {list(data)[:3]}")
