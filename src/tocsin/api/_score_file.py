@@ -45,7 +45,9 @@ class Scoring:
         with table_writer(output) if output else nullcontext() as write:
             for chunk in read_chunks(source, self.options, live=source == output == "-"):
                 frame = model._schema.bind(chunk)
-                result = stream._advance(frame)
+                values = model._schema.encode(frame)
+                judged, stream._tracks = stream._judge(frame, values)
+                result = judged.frame()
                 if self.normal_range:
                     ranges = normal_ranges(model._schema, model._scorers, frame)
                     result = pd.concat([result, ranges], axis=1)
@@ -54,7 +56,7 @@ class Scoring:
                     labels = read_labels(chunk[find_column(chunk, self.label)], self.anomaly_label)
                 if write:
                     write(beside(chunk, result))
-                tally.add(frame, result, labels)
+                tally.add(frame, result, labels, values)
                 for observe in observers:
                     observe(*(own.set_axis(own.index + rows_before) for own in (frame, result)))
         return tally.count()

@@ -42,8 +42,14 @@ class Tally:
     def rows(self) -> int:
         return self._counts["rows"]
 
-    def add(self, frame: pd.DataFrame, result: pd.DataFrame, labels: Floats | None = None) -> None:
-        """`frame` is the bound input that gave `result`."""
+    def add(
+        self,
+        frame: pd.DataFrame,
+        result: pd.DataFrame,
+        labels: Floats | None = None,
+        values: Floats | None = None,
+    ) -> None:
+        """`frame` is the bound input that gave `result`, and `values` its features, if at hand."""
         alarms, scores = np.flatnonzero(result["alarm"]), result["score"].to_numpy()
         p_values, clock = result["p_value"].to_numpy(), self._model._schema.with_role("clock")
         for at in alarms[np.lexsort((-scores[alarms], p_values[alarms]))[:_MOST_LISTED]].tolist():
@@ -65,7 +71,7 @@ class Tally:
             outcomes = (2 * labels + result["alarm"].to_numpy())[~np.isnan(labels)]
             self._add_confusion(np.bincount(outcomes.astype(int), minlength=4).reshape(2, 2))
         if self._watching:
-            self._watch.add(self._model, frame, result)
+            self._watch.add(self._model, frame, result, values)
 
     def count(self) -> Count:
         return Count(self._counts, self._top, self._confusion, self._watch.recent())
