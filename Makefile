@@ -2,14 +2,21 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+IN_PARALLEL := -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint install lock
+.PHONY: demo test test-lowest lint install lock
 
 demo: install
 	$(BIN)/tocsin demo
 
 test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL)
+
+test-lowest: | $(UV)
+	$(UV) venv --quiet --clear --python .tools/bin/python .tools/lowest
+	$(UV) pip install --quiet --python .tools/lowest --resolution lowest-direct --group dev --editable ".[all]"
+	$(ONE_THREAD) .tools/lowest/bin/pytest $(IN_PARALLEL)
 
 lint: install
 	$(BIN)/ruff check .
