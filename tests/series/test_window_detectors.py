@@ -32,7 +32,7 @@ each_detector = pytest.mark.parametrize("detector", DETECTORS, ids=lambda d: typ
 def sensors(rows=800, seed=0):
     angle = np.arange(rows)[:, None] * np.pi / 10 + [0, 1]
     noise = 0.05 * np.random.default_rng(seed).normal(size=(rows, 2))
-    return pd.DataFrame([10, 50] + np.sin(angle) + noise, columns=["flow", "heat"])
+    return pd.DataFrame(np.sin(angle) + noise + np.array([10, 50]), columns=["flow", "heat"])
 
 
 def flow(rows=400, seed=0):
@@ -134,6 +134,12 @@ def test_a_dead_sensor_neither_alarms_nor_hides_the_others(detector):
     today.loc[250:, "heat"] = 50 + 2 * np.sin(np.arange(50.0))
     alarms = tocsin.fit(sensors(), detector=detector).score(today)["alarm"]
     assert alarms[270:].all() and alarms[:250].mean() < 0.06
+
+
+@each_detector
+def test_a_noiseless_series_keeps_the_rate(detector):
+    for values in (np.ones(500), np.sin(np.arange(500) * np.pi / 10)):
+        assert tocsin.detect(values, detector=detector)["alarm"].sum() <= 2
 
 
 def test_twins_hide_from_the_matrix_profile_but_not_from_the_tenth_neighbour():

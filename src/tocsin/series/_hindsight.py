@@ -1,7 +1,6 @@
 """The default for looking back over a series that has no clean history."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,13 +9,14 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from tocsin._feedback import notice, progress
 from tocsin._types import Floats, Ints
 from tocsin.calibration._pruning import CONSERVATIVE
-from tocsin.calibration._rules import Calibration, held_out, pruned, thinned
+from tocsin.calibration._rules import thinned
 from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.kernels._threads import blocks, parallel_map
 from tocsin.series._evidence import Finding, own_findings, relation_findings
 from tocsin.series._expectations import find_relations
 from tocsin.series._period import column_period, commonest, learnable
+from tocsin.series._plausible import pruned_beyond
 from tocsin.series._robust import quantile
 from tocsin.series._season import choose_period
 
@@ -28,7 +28,7 @@ _COLUMNS_PER_TASK = 16
 _MOST_CAUSES = 3
 _CONTEXT_WIDTHS = (17, 65, 257)
 # The score of five and a half deviations. Noise can reach anything less.
-_PLAINLY_STRANGE = 6.9
+_PLAUSIBLE = 6.9
 
 
 class Hindsight(Detector):
@@ -63,7 +63,9 @@ class Hindsight(Detector):
     def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
         super()._fit_rows(rows, within=within)
         if self.calibration == "held_out" and self.false_alarm_rate is not None:
-            self.calibration_ = _calibration(self.training_scores_, self.false_alarm_rate)
+            self.calibration_ = pruned_beyond(
+                self.training_scores_, self.false_alarm_rate, _PLAUSIBLE
+            )
         return self
 
     def _learn(self, rows: Rows) -> None:
@@ -196,15 +198,6 @@ def _centre_and_unit(column: Floats) -> tuple[float, float]:
     return centre, max(unit, 1e-9 * abs(centre)) or 1.0
 
 
-def _calibration(scores: Floats, rate: float) -> Calibration:
-    """Pruning, unless it takes a run of scores that noise can reach for a group of anomalies."""
-    fitted, plausible = pruned(scores, rate), scores[scores <= _PLAINLY_STRANGE]
-    if len(plausible) < len(scores) / 2:
-        return fitted
-    ranked = held_out(plausible, rate, by_deployed_scorer=False)
-    return replace(ranked, rule=fitted.rule) if ranked.threshold > fitted.threshold else fitted
-
-
 def _as_scores(evidence: Floats) -> Floats:
     """Set the plain anomalies apart, and order the ordinary rows by what lies near them.
 
@@ -214,7 +207,7 @@ def _as_scores(evidence: Floats) -> Floats:
     evidence[evidence < 1e-2] = 0.0
     # No noise gets past five deviations often. A gap there stops the fitted tail from doing so.
     scores = evidence * (1 + np.clip(evidence - 5, 0, 3) ** 2)
-    ordinary = scores <= _calibration(scores, CONSERVATIVE).threshold
+    ordinary = scores <= pruned_beyond(scores, CONSERVATIVE, _PLAUSIBLE).threshold
     if ordinary.sum() < 2:
         return scores
     weight = np.minimum(evidence, 4 + 4 * np.log(np.maximum(evidence, 4) / 4)) ** 4

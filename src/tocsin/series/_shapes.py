@@ -1,7 +1,7 @@
 """Detectors that hold each sensor's window against that sensor's normal windows."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from tocsin.detectors._rows import Cause, Rows
 from tocsin.kernels._threads import parallel_map
 from tocsin.registry import part
 from tocsin.series._causes import culprits
+from tocsin.series._plausible import pruned_beyond
 from tocsin.series._windows import Sensor, WindowDetector, training_shift
 
 _GAUGED_WINDOWS = 512
+_PLAUSIBLE = 3.0
 # In a sensor's standard deviations. Without these, rounding would be news in a noiseless series.
 _LEAST_DISTANCE = 1e-4
 _LEAST_UNIT = 1e-3
@@ -52,6 +54,14 @@ class ShapeDetector(WindowDetector):
     def _learn_shapes(self, rows: Rows, series: Floats, ends: Ints, seed: int) -> Shapes:
         """Learn from one sensor's windows. `ends` are in order, and there is at least one."""
         raise NotImplementedError
+
+    def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
+        super()._fit_rows(rows, within=within)
+        if within and self.calibration == "held_out" and self.false_alarm_rate is not None:
+            self.calibration_ = pruned_beyond(
+                self.training_scores_, self.false_alarm_rate, _PLAUSIBLE
+            )
+        return self
 
     def _learn(self, rows: Rows) -> None:
         assert rows.steps is not None
@@ -93,11 +103,11 @@ class ShapeDetector(WindowDetector):
     def _strangeness(self, rows: Rows, sensors: list[Sensor]) -> Floats:
         usual, unit = np.array([(n.usual, n.unit) if n else (0.0, 1.0) for n in self.norms_]).T
 
-        def distances(ends: Ints) -> Floats:
+        def excesses(ends: Ints) -> Floats:
             found = np.column_stack([m.distance for m in self._matches(rows, sensors, ends)])
-            return np.maximum(found, _LEAST_DISTANCE)
+            return (np.maximum(found, _LEAST_DISTANCE) - usual) / unit
 
-        return (self._at_rows(rows, distances) - usual) / unit
+        return self._at_rows(rows, excesses)
 
     def _matches(self, rows: Rows, sensors: list[Sensor], ends: Ints) -> list[Match]:
         matches = []
