@@ -22,12 +22,32 @@ from tocsin.deploy._settings import Refusal
 from tocsin.deploy._streams import Answer
 from tocsin.errors import TocsinError
 
+_SMALL_BODY_BYTES = 4_096
+
+
+class _Dispatcher:
+    """Hands work to a thread, unless that would cost as much as the work itself."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._in_threads = service, 0
+
+    async def answer(self, body: bytes, content_type: str, query: dict[str, str]) -> Answer:
+        # The event loop must never wait for a disk, or for a stream that a thread holds.
+        if not (len(body) > _SMALL_BODY_BYTES or self._in_threads or self._service.streams.on_disk):
+            return _answer(self._service, body, content_type, query)
+        self._in_threads += 1
+        try:
+            return await run_in_threadpool(_answer, self._service, body, content_type, query)
+        finally:
+            self._in_threads -= 1
+
 
 def create_app(service: Service, token: str | None) -> FastAPI:
     # FastAPI's interactive pages load their scripts from the internet, so they are off.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.add_exception_handler(Refusal, lambda _request, error: _refused(error))
     metrics, served, limits = Metrics(service), service.served, service.limits
+    dispatcher = _Dispatcher(service)
 
     def admitted(request: Request) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
@@ -47,7 +67,7 @@ def create_app(service: Service, token: str | None) -> FastAPI:
             admit(request)
             body = await _bounded_body(request, limits.max_body_bytes)
             kind, query = request.headers.get("content-type", ""), dict(request.query_params)
-            answer = await run_in_threadpool(_answer, service, body, kind, query)
+            answer = await dispatcher.answer(body, kind, query)
             headers = {"Tocsin-Model": answer.version}
             response = Response(answer.body, headers=headers, media_type="application/json")
         except TocsinError as error:

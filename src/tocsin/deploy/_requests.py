@@ -4,6 +4,7 @@ Stricter than the file reader: a sender can mend a bad cell and try again, so it
 in a file it would be read as missing.
 """
 
+import functools
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -123,11 +124,18 @@ def _as_batch(rows: Rows, schema: Schema) -> Batch:
         block = None
     if block is None or np.isinf(block).any():
         return _checked(_text_frame(cells), schema)
-    frame = pd.DataFrame(block, columns=numbers, copy=False)
-    if others := {name: own for name, own in cells.items() if name not in frame}:
+    frame = pd.DataFrame(block, columns=_index(*numbers), copy=False)
+    taken = set(numbers)
+    if others := {name: own for name, own in cells.items() if name not in taken}:
         frame = pd.concat([frame, read_table(_text_frame(others))], axis=1)
         _check_clock(frame, schema)
     return Batch(frame, block[:, : len(schema.columns)].copy() if plain else schema.encode(frame))
+
+
+@functools.lru_cache(maxsize=8)
+def _index(*names: str) -> pd.Index:
+    """pandas takes longer to index the names than the model takes to score a row."""
+    return pd.Index(names, dtype=object)
 
 
 def _address(given: dict[str, Any]) -> Address:

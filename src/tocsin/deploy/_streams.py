@@ -94,6 +94,10 @@ class Streams:
                 name, state = read_archive(path, _KIND, _restored)
                 self._slots[name] = _Slot(state)
 
+    @property
+    def on_disk(self) -> bool:
+        return self._folder is not None
+
     def states(self) -> dict[str, State]:
         with self._lock:
             return {name: slot.state for name, slot in self._slots.items() if slot.state}
