@@ -158,7 +158,9 @@ def _find_header(rows: list[Cells], width: int, valued: list[int]) -> tuple[int,
             continue
         following = next((later for later in rows[at + 1 :] if any(later)), [])
         titled = _all_words(following) and (
-            sum(map(bool, following)) > filled or following is not rows[at + 1]
+            sum(map(bool, following)) > filled
+            or following is not rows[at + 1]
+            or row[0].startswith("# ")
         )
         if valued and titled:
             continue

@@ -145,7 +145,7 @@ class Schema:
     def encode(self, frame: pd.DataFrame) -> Floats:
         """The features of a bound frame, with NaN where a cell is missing."""
         if all(isinstance(column, Number) for column in self.columns):
-            numbers = frame[self.names]
+            numbers = frame if list(frame.columns) == self.names else frame[self.names]
             if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in numbers.dtypes):
                 # One copy of the whole block costs a fraction of one copy for each column.
                 encoded = np.array(numbers.to_numpy(), dtype=np.float64, order="C")

@@ -24,7 +24,7 @@ def footer_length(rows: list[Cells], width: int) -> int:
     filled = [row for row in rows if filled_width(row)]
     if not filled:
         return 0
-    end, above = len(rows), filled[: max(1, len(filled) - _MOST_FOOTER_ROWS)]
+    end, above = len(rows), filled[: max((len(filled) + 1) // 2, len(filled) - _MOST_FOOTER_ROWS)]
     while end and (not filled_width(rows[end - 1]) or _is_footer(rows[end - 1], above, width)):
         end -= 1
     if footers := [" ".join(row).strip() for row in rows[end:] if filled_width(row)]:
