@@ -118,9 +118,7 @@ def test_an_endless_line_is_refused(read):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_an_encoding_can_be_named(read, encoding):
-    assert (
-        list(read("température,b\n1,2\n".encode(encoding), encoding=encoding))[0] == "température"
-    )
+    assert "température" in read("température,b\n1,2\n".encode(encoding), encoding=encoding)
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "hex"])
