@@ -132,7 +132,7 @@ class Reference:
     def _dead_columns(self, values: Floats, names: Sequence[str]) -> Iterator[tuple[str, str]]:
         missing, rests = np.isnan(values).mean(axis=0), _rests(values)[-1]
         silent = rests >= np.maximum(LEAST_ROWS // 2, _RESTS * self.rests)
-        for at in np.flatnonzero(silent | (missing > self.missing + _MORE_MISSING)):
+        for at in np.flatnonzero(silent | (missing > self.missing + _MORE_MISSING)).tolist():
             name, last = names[at], values[-1, at]
             if not silent[at]:
                 yield name, f"{name} is missing in {missing[at]:.0%} of rows"

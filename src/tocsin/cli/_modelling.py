@@ -67,8 +67,9 @@ class Modelling:
             return self.detector
         if self.detector not in ("auto", "conditional"):
             raise TocsinError(f"--{next(iter(given))} is for the detector 'conditional' only.")
-        columns = {key: find_column(frame, given[key]) for key in given.keys() & names[:3:2]}
-        return Conditional(**given | columns)
+        for key in given.keys() & {"response", "trials"}:
+            given[key] = find_column(frame, given[key])
+        return Conditional(**given)
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ class LikelihoodDetector(Detector):
         return self._likelihood(X)[0]
 
     def aic(self, X: ArrayLike) -> float:
-        """Akaike's criterion, 2k − 2ℓ. It compares models of the same rows and columns."""
+        """Akaike's criterion, 2k − 2 log L. It compares models of the same rows and columns."""
         return 2 * self._n_parameters - 2 * self.log_likelihood(X)
 
     def bic(self, X: ArrayLike) -> float:
-        """Schwarz's criterion, k log n − 2ℓ."""
+        """Schwarz's criterion, k log n − 2 log L."""
         likelihood, count = self._likelihood(X)
         return self._n_parameters * float(np.log(count)) - 2 * likelihood
 

@@ -1,4 +1,4 @@
-"""Hotelling's distance from the minimum covariance determinant (Rousseeuw and Van Driessen 1999)."""
+"""Hotelling's T² from the minimum covariance determinant (Rousseeuw and Van Driessen 1999)."""
 
 from dataclasses import KW_ONLY, replace
 

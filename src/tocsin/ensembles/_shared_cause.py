@@ -68,5 +68,6 @@ class SharedCause(Detector):
         self.scaling_ = rows.scaling()
 
     def _score(self, rows: Rows) -> Floats:
+        assert self.direction is not None
         along = project(self.scaling_.apply(rows.table), np.reshape(self.direction, (-1, 1)))
         return np.maximum(along[:, 0], 0) ** 2

@@ -57,9 +57,9 @@ class Forest:
         seeds = rng.integers(1, 2**63, len(samples), dtype=np.uint64)
         _grow(points.astype(np.float32), samples.copy(), seeds, splits, depths, sizes)
         room = sizes.max() + 1
-        features, cuts, firsts, middles = (table[:, :room].copy() for table in splits)
-        width = points.shape[1]
-        return cls(features, cuts, firsts, middles, depths[:, :room].copy(), sizes, width)
+        used: list[np.ndarray] = [table[:, :room].copy() for table in (*splits, depths)]
+        features, cuts, firsts, middles, depths = used
+        return cls(features, cuts, firsts, middles, depths, sizes, points.shape[1])
 
     def mean_depths(self, rows: Floats) -> Floats:
         if rows.shape[1] != self.width:
