@@ -96,11 +96,11 @@ def threshold_at(law: Ranks | ChiSquare, rate: float) -> float:
     high = -low
     while high - low > 1:
         steps = np.unique([low + (high - low) * i // 64 for i in range(65)])
-        first_alarm = int((law.p_values(_float_at(steps[:-1])) > rate).sum())
+        first_alarm = int((law.p_values(float_at(steps[:-1])) > rate).sum())
         if first_alarm == 0:
             break
         low, high = int(steps[first_alarm - 1]), int(steps[first_alarm])
-    return float(_float_at(np.array([low]))[0])
+    return float(float_at(np.array([low]))[0])
 
 
 def rate_interval(rate: float, rows: float) -> tuple[float, float]:
@@ -124,6 +124,6 @@ def _unpromised(rule: str, rate: float | None, threshold: float, scores: Floats)
     return Calibration(rule, rate, float(threshold), law, len(scores), "none")
 
 
-def _float_at(positions: np.ndarray) -> Floats:
+def float_at(positions: np.ndarray) -> Floats:
     """The floats at signed positions in the order of all floats."""
     return np.sign(positions) * np.abs(positions).astype(np.int64).view(np.float64)

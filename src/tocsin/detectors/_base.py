@@ -1,8 +1,6 @@
 """The base class: validation, chunking, threads and calibration, once for every detector."""
 
-from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -11,6 +9,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tocsin._checks import require_choice, require_count
 from tocsin._feedback import progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration._rules import DEFAULT_RATE, RULES, check_rate
@@ -236,18 +235,3 @@ class Detector(OutlierMixin, BaseEstimator):
         if self._supervised:
             tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
-
-
-def require_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise TocsinError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
-
-
-def require_count(name: str, value: object, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise TocsinError(f"{name} must be a whole number, at least {least}; got {value!r}.")
-
-
-def require_between(name: str, value: object, low: float, high: float = np.inf) -> None:
-    if not isinstance(value, Real) or not low < float(value) < high:
-        raise TocsinError(f"{name} must be a number between {low:g} and {high:g}; got {value!r}.")

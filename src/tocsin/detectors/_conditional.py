@@ -6,13 +6,13 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_choice, require_within
 from tocsin._feedback import listing, notice
 from tocsin._types import Floats
-from tocsin.detectors._base import require_choice
 from tocsin.detectors._families import FAMILIES
 from tocsin.detectors._likelihood import LikelihoodDetector
 from tocsin.detectors._predictive import Predictive, Regression
-from tocsin.detectors._regression import check_ridge, fit_regression
+from tocsin.detectors._regression import fit_regression
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import blocks
@@ -61,7 +61,7 @@ class Conditional(LikelihoodDetector):
 
     def _learn(self, rows: Rows) -> None:
         require_choice("family", self.family, [*FAMILIES, "auto"])
-        check_ridge(self.ridge)
+        require_within("ridge", self.ridge, 0)
         self.response_, self.trials_ = self._find_columns(rows.width, rows.names)
         if self.response is None and rows.width > 1 + (self.trials_ is not None):
             notice(f"No response was named, so it is {_called(self.response_, rows)}.")

@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY
 
 import numpy as np
 
+from tocsin._checks import require_between, require_count
 from tocsin._types import Floats
-from tocsin.detectors._base import require_between, require_count
 from tocsin.detectors._likelihood import LikelihoodDetector, log_units
 from tocsin.detectors._mixture import Mixture, best_mixture
 from tocsin.detectors._rows import Rows

@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY
 
 import numpy as np
 
+from tocsin._checks import require_count
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.kernels._forest import Forest, expected_depth
 

@@ -5,9 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from tocsin._checks import require_choice, require_count
 from tocsin._feedback import notice
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector, require_choice, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.detectors._scaling import SCALINGS
 from tocsin.kernels._neighbours import NeighbourIndex

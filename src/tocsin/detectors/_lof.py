@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from tocsin._checks import require_choice, require_count
 from tocsin._types import Floats, Ints, Singles
-from tocsin.detectors._base import Detector, require_choice, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._knn import METRICS, reference_rows, usable_neighbours
 from tocsin.detectors._rows import Rows
 from tocsin.kernels._neighbours import NeighbourIndex

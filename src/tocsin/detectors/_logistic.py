@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from tocsin._checks import require_within
 from tocsin._feedback import notice
 from tocsin._types import Floats
 from tocsin.detectors._predictive import design_matrix
-from tocsin.detectors._regression import check_ridge, fit_regression
+from tocsin.detectors._regression import fit_regression
 from tocsin.detectors._rows import Rows
 from tocsin.detectors._supervised import Supervised
 from tocsin.kernels._linear import project
@@ -28,7 +29,7 @@ class Logistic(Supervised):
     ridge: float = 0.0
 
     def _learn(self, rows: Rows) -> None:
-        check_ridge(self.ridge)
+        require_within("ridge", self.ridge, 0)
         labels = self._both_classes(rows)
         response, trials = labels.astype(np.float64), np.ones(len(rows))
         fitted = fit_regression("binomial", rows.table, response, trials, self.ridge, False)

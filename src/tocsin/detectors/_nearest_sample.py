@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY
 
 import numpy as np
 
+from tocsin._checks import require_choice, require_count
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector, require_choice, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.detectors._scaling import SCALINGS
 from tocsin.kernels._nearest_sample import mean_nearest

@@ -2,8 +2,9 @@
 
 from dataclasses import KW_ONLY
 
+from tocsin._checks import require_between, require_count
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector, require_between, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._kernel_expansion import KernelExpansion
 from tocsin.detectors._rows import Rows
 

@@ -4,8 +4,9 @@ from numbers import Integral
 
 import numpy as np
 
+from tocsin._checks import require_between, require_count
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector, require_between, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._gaussian import Gaussian
 from tocsin.detectors._rows import Rows
 from tocsin.kernels._linear import project

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from tocsin._types import Bools, Floats
-from tocsin.calibration._rules import _float_at
+from tocsin.calibration._rules import float_at
 from tocsin.detectors._families import FAMILIES, Law
 from tocsin.detectors._log_tails import log_beta_below
 from tocsin.detectors._scaling import Scaling
@@ -166,7 +166,7 @@ def _last_true(holds: Callable[[Floats], Bools], count: int, *, whole: bool) -> 
 
     The search runs over the values themselves, so that a limit and an alarm never disagree.
     """
-    value_at = np.float64 if whole else _float_at
+    value_at = np.float64 if whole else float_at
     end = int(FARTHEST) if whole else np.finfo(np.float64).max.view(np.int64).item()
     low, high = np.full(count, -end), np.full(count, end)
     while (high - 1 > low).any():

@@ -1,6 +1,5 @@
 """Fit a generalised linear model, with an optional ridge penalty and a posterior."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -62,11 +61,6 @@ def fit_regression(
     return Regression(
         name, scaling, shift, unit, basis @ coefficients, dispersion, float(parameters), posterior
     )
-
-
-def check_ridge(ridge: object) -> None:
-    if not isinstance(ridge, Real) or not 0 <= float(ridge) < np.inf:
-        raise TocsinError(f"ridge must be a number from 0 up; got {ridge!r}.")
 
 
 def _response_units(name: str, response: Floats) -> tuple[float, float]:

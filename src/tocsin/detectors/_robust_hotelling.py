@@ -5,8 +5,9 @@ from dataclasses import KW_ONLY, replace
 import numpy as np
 from scipy.special import chdtr, chdtri, ndtri
 
+from tocsin._checks import require_within
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector, require_between
+from tocsin.detectors._base import Detector
 from tocsin.detectors._gaussian import Gaussian
 from tocsin.detectors._rows import Rows
 
@@ -29,7 +30,7 @@ class RobustHotelling(Detector):
     random_state: int | None = 0
 
     def _learn(self, rows: Rows) -> None:
-        require_between("support", self.support, 0.499, 1.001)
+        require_within("support", self.support, 0.5, 1)
         self.scaling_ = rows.scaling()
         points = self.scaling_.apply(rows.at_most(_MOST_ROWS, self._rng()).table)
         # Anomalies inflate the standard deviation, and the floor is relative to it.
@@ -45,7 +46,7 @@ class RobustHotelling(Detector):
         cores = [self._concentrate(points, distances) for distances in starts]
         core = min(cores, key=lambda gaussian: round(gaussian.log_determinant, 4))
 
-        distances = _widened(core, min(self.support, 1.0)).squared_distances(points)
+        distances = _widened(core, self.support).squared_distances(points)
         limit = max(chdtri(rows.width, 1 - _REWEIGHTED_SHARE), np.median(distances))
         kept = Gaussian.fit(points[distances <= limit], _LEAST_VARIANCE, self.scaling_.constant)
         self.gaussian_ = _widened(kept, _REWEIGHTED_SHARE)
@@ -54,7 +55,7 @@ class RobustHotelling(Detector):
         """Refit on the nearest rows. Each step can only shrink the determinant."""
         determinant = np.inf
         for _ in range(_MOST_STEPS):
-            nearest = distances <= np.quantile(distances, min(self.support, 1.0)) * (1 + 1e-6)
+            nearest = distances <= np.quantile(distances, self.support) * (1 + 1e-6)
             core = Gaussian.fit(points[nearest], _LEAST_VARIANCE)
             if core.log_determinant > determinant - 1e-4:
                 break

@@ -4,9 +4,9 @@ from dataclasses import KW_ONLY
 
 import numpy as np
 
+from tocsin._checks import require_between, require_count
 from tocsin._feedback import notice
 from tocsin._types import Bools, Floats, Ints
-from tocsin.detectors._base import require_between, require_count
 from tocsin.detectors._kernel_expansion import KernelExpansion
 from tocsin.detectors._regression import fit_regression
 from tocsin.detectors._rows import Rows

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
+from tocsin._checks import require_choice
 from tocsin._types import Bools, Floats
 from tocsin.detectors import KNN, LOF, EmpiricalTail, GaussianMixture, NearestSample
-from tocsin.detectors._base import Detector, require_choice
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles._combiners import Combiner
 from tocsin.ensembles._engine import NORMALISING_ROWS, Member, learn_as_member, member_frame

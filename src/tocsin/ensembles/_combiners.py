@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_between, require_count
 from tocsin._types import Floats, Ints
-from tocsin.detectors._base import require_between, require_count
 from tocsin.errors import TocsinError
 from tocsin.registry import part
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_choice
 from tocsin._feedback import progress
 from tocsin._types import Bools, Floats
 from tocsin.detectors._adapter import adapted
-from tocsin.detectors._base import Detector, require_choice
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles._combiners import COMBINERS, OWN_NORMALISER, Combiner
 from tocsin.ensembles._normalisers import NORMALISERS, Normaliser

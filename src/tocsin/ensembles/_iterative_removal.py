@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tocsin._checks import require_between, require_count
 from tocsin._types import Bools, Floats
 from tocsin.calibration._pruning import CONSERVATIVE, pruned_law
 from tocsin.calibration._rules import thinned
 from tocsin.detectors import KNN
 from tocsin.detectors._adapter import adapted
-from tocsin.detectors._base import Detector, require_between, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles._engine import Composite, learn_as_member
 

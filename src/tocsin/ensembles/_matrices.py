@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_choice
 from tocsin._types import Floats
-from tocsin.detectors._base import require_choice
 from tocsin.ensembles._combiners import COMBINERS, OWN_NORMALISER, Combiner
 from tocsin.ensembles._normalisers import NORMALISERS
 from tocsin.errors import TocsinError

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_between
 from tocsin._types import Floats
 from tocsin.detectors import KNN, GaussianMixture, IsolationForest
-from tocsin.detectors._base import require_between
 from tocsin.ensembles._engine import BaseEnsemble
 from tocsin.errors import TocsinError
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from tocsin._checks import require_between, require_count
 from tocsin.detectors import KNN
 from tocsin.detectors._adapter import unfitted
-from tocsin.detectors._base import require_between, require_count
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles._engine import BaseEnsemble
 from tocsin.ensembles._views import Columns, Rotation, View

@@ -3,16 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_count, require_within
 from tocsin._types import Bools, Floats
 from tocsin.metrics._events import Overlaps
-from tocsin.metrics._inputs import (
-    NO_ANOMALY,
-    labels_and_alarms,
-    require_whole,
-    require_within,
-    runs,
-    undefined,
-)
+from tocsin.metrics._inputs import NO_ANOMALY, labels_and_alarms, runs, undefined
 
 
 def point_adjusted_f1(
@@ -36,7 +30,7 @@ def point_adjusted_f1(
     labels, alarms = labels_and_alarms(labels, alarms)
     require_within("k_percent", k_percent, 0, 100)
     if delay is not None:
-        require_whole("delay", delay)
+        require_count("delay", delay, least=0)
     if not labels.any():
         return undefined("Point-adjusted F1", NO_ANOMALY)
     events = Overlaps.of(labels, alarms)

@@ -1,7 +1,6 @@
 """Labels, alarms and scores in one form, whatever type they came in."""
 
 import math
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -73,21 +72,6 @@ def share(part: float, whole: float) -> float:
 def or_none(value: float) -> float | None:
     """JSON has no NaN and no infinity."""
     return float(value) if math.isfinite(value) else None
-
-
-def require_whole(name: str, value: object, least: int = 0, most: float = math.inf) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        span = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
-        raise TocsinError(f"{name} must be a whole number, {span}; got {value!r}.")
-
-
-def require_within(name: str, value: object, low: float, high: float) -> None:
-    if not isinstance(value, Real) or not low <= float(value) <= high:
-        raise TocsinError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}.")
 
 
 def _vector(values: ArrayLike, name: str) -> np.ndarray:

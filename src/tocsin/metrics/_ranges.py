@@ -6,16 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_choice, require_within
 from tocsin._types import Ints
-from tocsin.errors import TocsinError
 from tocsin.metrics._events import Overlaps
-from tocsin.metrics._inputs import (
-    NO_ALARM,
-    NO_ANOMALY,
-    labels_and_alarms,
-    require_within,
-    undefined,
-)
+from tocsin.metrics._inputs import NO_ALARM, NO_ANOMALY, labels_and_alarms, undefined
 
 
 @dataclass(frozen=True)
@@ -49,12 +43,8 @@ def range_metrics(
     labels, alarms = labels_and_alarms(labels, alarms)
     require_within("alpha", alpha, 0, 1)
     require_within("beta", beta, 1e-6, 1e6)
-    for name, value, choices in (
-        ("bias", bias, tuple(_WEIGHT_OF_FIRST)),
-        ("cardinality", cardinality, ("one", "reciprocal")),
-    ):
-        if value not in choices:
-            raise TocsinError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
+    require_choice("bias", bias, _WEIGHT_OF_FIRST)
+    require_choice("cardinality", cardinality, ("one", "reciprocal"))
 
     recall = _mean_reward(Overlaps.of(labels, alarms), alpha, bias, cardinality)
     precision = _mean_reward(Overlaps.of(alarms, labels), 0.0, "flat", cardinality)

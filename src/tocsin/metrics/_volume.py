@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_count
 from tocsin._feedback import progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import parallel_map, thread_limit
-from tocsin.metrics._inputs import labels_and_scores, one_class, require_whole, runs, undefined
+from tocsin.metrics._inputs import labels_and_scores, one_class, runs, undefined
 
 MAX_WINDOW = 100_000
 MAX_POINTS = 2**30
@@ -59,7 +60,7 @@ def vus(
     >>> vus([0, 0, 1, 1, 0, 0], [0, 1, 9, 8, 2, 1], window=0).pr
     1.0
     """
-    require_whole("window", window, most=MAX_WINDOW)
+    require_count("window", window, least=0, most=MAX_WINDOW)
     return _areas("VUS", labels, scores, np.arange(int(window) + 1), thresholds)
 
 
@@ -70,7 +71,7 @@ def range_auc(
 
     An alarm up to `window // 2` rows outside an event earns part of the credit.
     """
-    require_whole("window", window, most=MAX_WINDOW)
+    require_count("window", window, least=0, most=MAX_WINDOW)
     return _areas("Range-AUC", labels, scores, np.array([int(window)]), thresholds)
 
 
@@ -79,7 +80,7 @@ def _areas(
 ) -> RangeAreas:
     labels, scores = labels_and_scores(labels, scores)
     if thresholds is not None:
-        require_whole("thresholds", thresholds, least=2, most=10_000_000)
+        require_count("thresholds", thresholds, least=2, most=10_000_000)
     if len(labels) > MAX_POINTS:
         raise TocsinError(f"{len(labels):,} points is past the limit of {MAX_POINTS:,}.")
     window = int(buffers[-1])

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tocsin._checks import require_choice
 from tocsin._feedback import collect_notices, counted, listing, notice, progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration._drift import Reference
-from tocsin.detectors._base import Detector, require_choice
+from tocsin.detectors._base import Detector
 from tocsin.detectors._likelihood import LikelihoodDetector
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles import AutoEnsemble

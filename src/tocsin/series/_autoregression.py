@@ -4,8 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from tocsin._checks import require_between, require_count
 from tocsin._types import Floats
-from tocsin.detectors._base import Detector, require_between, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.series._causes import culprits
 from tocsin.series._forecaster import DEFAULT_ORDER, Expectation, Forecaster, history_of

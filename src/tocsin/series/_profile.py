@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_between, require_count
 from tocsin._feedback import notice, progress
 from tocsin._types import Floats
-from tocsin.detectors._base import require_between, require_count
 from tocsin.errors import TocsinError
 from tocsin.kernels._profile import describe, self_join, window_moments
 from tocsin.kernels._threads import thread_limit

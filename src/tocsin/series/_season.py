@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tocsin._checks import require_count
 from tocsin._feedback import notice
 from tocsin._types import Floats, Ints
-from tocsin.detectors._base import require_count
 from tocsin.detectors._rows import Rows
 from tocsin.kernels._recent import TICKS, running_totals, seasonal_medians
 from tocsin.series._period import find_period

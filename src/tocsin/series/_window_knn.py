@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from tocsin._checks import require_count
 from tocsin._types import Floats, Ints
-from tocsin.detectors._base import require_count
 from tocsin.detectors._rows import Rows
 from tocsin.kernels._neighbours import NeighbourIndex
 from tocsin.registry import part

@@ -5,8 +5,8 @@ from numbers import Integral
 
 import numpy as np
 
+from tocsin._checks import require_between, require_count
 from tocsin._types import Floats, Ints
-from tocsin.detectors._base import require_between, require_count
 from tocsin.detectors._rows import Rows
 from tocsin.kernels._linear import project
 from tocsin.registry import part

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tocsin._checks import require_count
 from tocsin._feedback import listing, notice
 from tocsin._types import Bools, Floats, Ints
-from tocsin.detectors._base import Detector, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import blocks

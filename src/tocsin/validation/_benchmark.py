@@ -11,9 +11,9 @@ from typing import Any
 
 import pandas as pd
 
+from tocsin._checks import require_choice, require_count
 from tocsin._feedback import counted, notice, progress
 from tocsin.calibration._rules import check_rate
-from tocsin.detectors._base import require_choice, require_count
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_count, thread_limit
 from tocsin.validation._figures import LOWER_IS_BETTER, OF_POINTS, TITLES, Yardstick

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_choice
 from tocsin._feedback import collect_notices, counted, listing, notice, progress
-from tocsin.detectors._base import Detector, require_choice
+from tocsin.detectors._base import Detector
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import parallel_map, thread_limit
 from tocsin.model._preparing import Prepared, prepare

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tocsin._checks import require_count
 from tocsin._feedback import collect_notices, counted, listing, notice
 from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
-from tocsin.metrics._inputs import NO_ALARM, one_class, require_whole
+from tocsin.metrics._inputs import NO_ALARM, one_class
 from tocsin.tables._columns import find_column, match_columns
 from tocsin.tables._options import ReadOptions
 from tocsin.tables._reading import read_chunks, read_table
@@ -81,7 +82,7 @@ def evaluate_table(
     seed: int,
 ) -> Evaluation:
     """`given` has the label, the score and the alarm, each a name, values or None."""
-    require_whole("random_state", seed)
+    require_count("random_state", seed, least=0)
     if threshold is not None and given["alarm"] is not None:
         raise TocsinError("Give --alarm or --threshold, not both.")
     cut = _cut(threshold)

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from tocsin import metrics
+from tocsin._checks import require_count
 from tocsin._feedback import collect_notices, progress
 from tocsin._types import Bools, Floats
 from tocsin.metrics._adjusted import adjusted_scores
-from tocsin.metrics._inputs import one_class, require_whole
+from tocsin.metrics._inputs import one_class
 from tocsin.metrics._ranking import Ranking
 from tocsin.metrics._volume import MAX_WINDOW
 
@@ -51,10 +52,10 @@ class Yardstick:
     delay: int = 10
 
     def __post_init__(self) -> None:
-        require_whole("window", self.window, most=MAX_WINDOW)
-        require_whole("delay", self.delay)
+        require_count("window", self.window, least=0, most=MAX_WINDOW)
+        require_count("delay", self.delay, least=0)
         if self.thresholds is not None:
-            require_whole("thresholds", self.thresholds, least=2)
+            require_count("thresholds", self.thresholds, least=2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
+from tocsin._checks import require_choice, require_count
 from tocsin._feedback import counted, notice
 from tocsin._types import Floats, Ints
-from tocsin.detectors._base import require_choice, require_count
 from tocsin.errors import TocsinError
 
 SPLITS = ("stratified", "plain", "group", "forward")

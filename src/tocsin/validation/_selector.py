@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from tocsin._checks import require_choice, require_count
 from tocsin._feedback import collect_notices, counted, listing, notice
 from tocsin.detectors import Conditional
-from tocsin.detectors._base import Detector, require_choice, require_count
+from tocsin.detectors._base import Detector
 from tocsin.detectors._likelihood import LikelihoodDetector
 from tocsin.ensembles._recipes import make_detector
 from tocsin.errors import TocsinError

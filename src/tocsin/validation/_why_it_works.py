@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tocsin._checks import require_count
 from tocsin._feedback import collect_notices, progress
 from tocsin._types import Floats
-from tocsin.detectors._base import require_count
 from tocsin.detectors._scaling import Scaling
 from tocsin.ensembles._recipes import make_detector
 from tocsin.errors import TocsinError
