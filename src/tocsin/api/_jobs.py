@@ -17,7 +17,7 @@ from tocsin.model._tally import Tally
 from tocsin.model._training import choose_detector, look_within, suited
 from tocsin.tables._reading import read_table
 from tocsin.tables._sampling import bounded_sample, is_dask_frame
-from tocsin.validation._dependence import notice_if_series
+from tocsin.validation._autocorrelation import notice_if_series
 from tocsin.validation._selector import Selector, select_and_train
 
 

@@ -2,8 +2,8 @@
 
 from tocsin.ensembles._auto import AutoEnsemble
 from tocsin.ensembles._iterative_removal import IterativeRemoval
+from tocsin.ensembles._listed import Ensemble, Select
 from tocsin.ensembles._matrices import combine, normalise
-from tocsin.ensembles._mixed import Ensemble, Select
 from tocsin.ensembles._repeated import (
     Bagging,
     FeatureBagging,

@@ -6,7 +6,9 @@ from numpy.typing import ArrayLike
 from tocsin._checks import require_count, require_within
 from tocsin._types import Bools, Floats
 from tocsin.metrics._events import Overlaps
-from tocsin.metrics._inputs import NO_ANOMALY, labels_and_alarms, runs, undefined
+from tocsin.metrics._inputs import labels_and_alarms
+from tocsin.metrics._runs import runs
+from tocsin.metrics._undefined import NO_ANOMALY, undefined
 
 
 def point_adjusted_f1(

@@ -1,17 +1,10 @@
 """Labels, alarms and scores in one form, whatever type they came in."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tocsin._feedback import notice
-from tocsin._types import Bools, Floats, Ints
+from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
-
-NO_ANOMALY = "the labels hold no anomaly"
-NO_NORMAL = "the labels hold no normal row"
-NO_ALARM = "there is no alarm"
 
 
 def as_flags(values: ArrayLike, name: str) -> Bools:
@@ -44,34 +37,6 @@ def labels_and_scores(labels: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floa
             "-inf to rank them last, as tocsin.evaluate does."
         )
     return labels, scores
-
-
-def runs(flags: Bools) -> tuple[Ints, Ints]:
-    """The start and the stop (one past the end) of each maximal run of True."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return edges[::2].copy(), edges[1::2].copy()
-
-
-def one_class(labels: Bools) -> str | None:
-    """Why these labels cannot judge a ranking, if they cannot."""
-    if not labels.any():
-        return NO_ANOMALY
-    return NO_NORMAL if labels.all() else None
-
-
-def undefined(metric: str, reason: str) -> float:
-    """NaN, with a notice of the reason, which a float cannot carry."""
-    notice(f"{metric} is undefined: {reason}.")
-    return math.nan
-
-
-def share(part: float, whole: float) -> float:
-    return float(part / whole) if whole else math.nan
-
-
-def or_none(value: float) -> float | None:
-    """JSON has no NaN and no infinity."""
-    return float(value) if math.isfinite(value) else None
 
 
 def _vector(values: ArrayLike, name: str) -> np.ndarray:

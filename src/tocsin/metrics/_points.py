@@ -7,17 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tocsin.metrics._inputs import (
-    NO_ALARM,
-    NO_ANOMALY,
-    NO_NORMAL,
-    labels_and_alarms,
-    labels_and_scores,
-    one_class,
-    or_none,
-    share,
-)
+from tocsin.metrics._inputs import labels_and_alarms, labels_and_scores
 from tocsin.metrics._ranking import Ranking
+from tocsin.metrics._undefined import NO_ALARM, NO_ANOMALY, NO_NORMAL, one_class, or_none, share
 
 _TITLES = {
     "accuracy": "Accuracy",

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.metrics._inputs import labels_and_scores, one_class, undefined
+from tocsin.metrics._inputs import labels_and_scores
+from tocsin.metrics._undefined import one_class, undefined
 
 
 def auroc(labels: ArrayLike, scores: ArrayLike) -> float:

@@ -11,7 +11,9 @@ from tocsin._feedback import progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import parallel_map, thread_limit
-from tocsin.metrics._inputs import labels_and_scores, one_class, runs, undefined
+from tocsin.metrics._inputs import labels_and_scores
+from tocsin.metrics._runs import runs
+from tocsin.metrics._undefined import one_class, undefined
 
 MAX_WINDOW = 100_000
 MAX_POINTS = 2**30

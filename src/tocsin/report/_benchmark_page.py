@@ -8,10 +8,10 @@ import pandas as pd
 from tocsin._feedback import counted
 from tocsin.report._charts import Rate, rate_bars, strips
 from tocsin.report._page import Page, Panel, Table, Tile, Tone
+from tocsin.validation._benchmark_result import CHANCE, Benchmark
 from tocsin.validation._display import figure
-from tocsin.validation._figures import TITLES
-from tocsin.validation._leaderboard import CHANCE, Benchmark
-from tocsin.validation._scorecard import figure_text
+from tocsin.validation._evaluation_figures import TITLES
+from tocsin.validation._evaluation_result import figure_text
 
 _FEW_FILES = 10
 _MOST_DOTS = 20_000

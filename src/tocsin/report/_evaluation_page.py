@@ -8,7 +8,7 @@ import pandas as pd
 from tocsin._feedback import counted
 from tocsin._types import Bools, Floats
 from tocsin.metrics import RangeAreas
-from tocsin.metrics._inputs import runs
+from tocsin.metrics._runs import runs
 from tocsin.model._summary import percent
 from tocsin.report._charts import against_chance
 from tocsin.report._curves import Curve, curve_panels
@@ -19,8 +19,8 @@ from tocsin.report._style import AMBER, BLUE, chart
 from tocsin.report._timeline import MOST_SHADED, Axis, Scores, timeline, timeline_caption
 from tocsin.tables._clock import read_clock
 from tocsin.tables._values import holds_dates
-from tocsin.validation._figures import LOWER_IS_BETTER
-from tocsin.validation._scorecard import Evaluation, figure_text
+from tocsin.validation._evaluation_figures import LOWER_IS_BETTER
+from tocsin.validation._evaluation_result import Evaluation, figure_text
 
 _RECALLS = np.linspace(0, 1, 101)
 

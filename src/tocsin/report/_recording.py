@@ -8,8 +8,8 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices
 from tocsin._types import Floats
-from tocsin.metrics._inputs import runs
 from tocsin.metrics._ranking import Ranking
+from tocsin.metrics._runs import runs
 from tocsin.model import Model
 from tocsin.model._events import Duration, EventLog
 from tocsin.model._preparing import MAX_MACHINES, machine_rows

@@ -18,8 +18,8 @@ from tocsin.report._recording import Recording
 from tocsin.report._run_page import run_page
 from tocsin.report._validation_page import validation_page
 from tocsin.tables._reading import read_table
-from tocsin.validation._leaderboard import Benchmark
-from tocsin.validation._scorecard import Evaluation
+from tocsin.validation._benchmark_result import Benchmark
+from tocsin.validation._evaluation_result import Evaluation
 from tocsin.validation._validation_result import Validation
 
 

@@ -13,16 +13,22 @@ from tocsin._feedback import collect_notices, counted, notice, progress
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import parallel_map, thread_limit
-from tocsin.metrics._inputs import one_class
+from tocsin.metrics._undefined import one_class
 from tocsin.tables._reading import read_table
 from tocsin.tables._roles import role_of
 from tocsin.tables._values import as_numbers
-from tocsin.validation._findings import FLAWS, SUSPECT_COLUMNS, Audit
-from tocsin.validation._flaws import Finding, density, event_places, run_to_failure, triviality
+from tocsin.validation._audit_flaws import (
+    Finding,
+    density,
+    event_places,
+    run_to_failure,
+    triviality,
+)
+from tocsin.validation._audit_result import FLAWS, SUSPECT_COLUMNS, Audit
+from tocsin.validation._audit_suspects import Suspect, find_suspects
+from tocsin.validation._benchmark_layouts import Case, find_cases
+from tocsin.validation._benchmark_loading import load_case, tell_of_files
 from tocsin.validation._labelled import Labelled, Roles, with_labels
-from tocsin.validation._layouts import Case, find_cases
-from tocsin.validation._loading import load_case, tell_of_files
-from tocsin.validation._suspects import Suspect, find_suspects
 
 _MOST_NAMED = 3
 

@@ -16,13 +16,13 @@ from tocsin._feedback import counted, notice, progress
 from tocsin.calibration._rules import check_rate
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_count, thread_limit
-from tocsin.validation._figures import LOWER_IS_BETTER, OF_POINTS, TITLES, Yardstick
-from tocsin.validation._journal import Journal
+from tocsin.validation._benchmark_journal import Journal
+from tocsin.validation._benchmark_layouts import SPLITS, Case, find_cases
+from tocsin.validation._benchmark_loading import tell_of_files
+from tocsin.validation._benchmark_result import CHANCE, Benchmark, summarise
+from tocsin.validation._benchmark_trial import TRAINING, Rules, Trial, named_detectors
+from tocsin.validation._evaluation_figures import LOWER_IS_BETTER, OF_POINTS, TITLES, Yardstick
 from tocsin.validation._labelled import Roles
-from tocsin.validation._layouts import SPLITS, Case, find_cases
-from tocsin.validation._leaderboard import CHANCE, Benchmark, summarise
-from tocsin.validation._loading import tell_of_files
-from tocsin.validation._trial import TRAINING, Rules, Trial, named_detectors
 
 _RUN_COLUMNS = ["file", "domain", "detector", "status", "note", "mode", "rows", "seconds"]
 

@@ -20,12 +20,12 @@ from tocsin.model._training import MISSING, choose_detector, suited
 from tocsin.registry import stable_name
 from tocsin.tables._columns import find_column
 from tocsin.tables._reading import read_table
-from tocsin.validation._dependence import autocorrelation, remembering
+from tocsin.validation._autocorrelation import autocorrelation, remembering
 from tocsin.validation._folds import Fold, choose_split, make_folds, note_empty_folds
-from tocsin.validation._measuring import Outcome, Study
 from tocsin.validation._requirements import Requirement
 from tocsin.validation._selector import Selector
-from tocsin.validation._trials import complete_rows, in_order, with_rows
+from tocsin.validation._subsets import complete_rows, in_order, with_rows
+from tocsin.validation._validation_figures import Outcome, Study
 from tocsin.validation._validation_result import (
     LABEL_FREE_METRICS,
     LABEL_METRICS,

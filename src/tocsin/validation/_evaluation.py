@@ -13,14 +13,14 @@ from tocsin._checks import require_count
 from tocsin._feedback import collect_notices, counted, listing, notice
 from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
-from tocsin.metrics._inputs import NO_ALARM, one_class
+from tocsin.metrics._undefined import NO_ALARM, one_class
 from tocsin.tables._columns import find_column, match_columns
 from tocsin.tables._options import ReadOptions
 from tocsin.tables._reading import read_chunks, read_table
 from tocsin.tables._values import parse_numbers, row_name, typed
-from tocsin.validation._figures import Yardstick, by_chance, measure
+from tocsin.validation._evaluation_figures import Yardstick, by_chance, measure
+from tocsin.validation._evaluation_result import Evaluation, score_table
 from tocsin.validation._labelled import Roles, with_labels
-from tocsin.validation._scorecard import Evaluation, score_table
 
 
 def evaluate(

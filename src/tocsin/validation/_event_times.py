@@ -8,10 +8,10 @@ import pandas as pd
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Bools
 from tocsin.errors import TocsinError
+from tocsin.metrics._runs import widened
 from tocsin.tables._options import ReadOptions
 from tocsin.tables._reading import read_table
 from tocsin.tables._values import as_numbers, as_times, holds_dates
-from tocsin.validation._flaws import widened
 
 _STARTS = ("start", "begin", "from")
 _ENDS = ("end", "stop", "to", "until")

@@ -17,11 +17,11 @@ from tocsin.tables._reading import read_table
 from tocsin.tables._schema import Number
 from tocsin.tables._spellings import MISSING
 from tocsin.tables._values import as_levels, spelled
+from tocsin.validation._autocorrelation import autocorrelation, remembering
 from tocsin.validation._collinearity import SUSPECT_VIF, inflation
-from tocsin.validation._dependence import autocorrelation, remembering
 from tocsin.validation._display import aligned, figure, plain
+from tocsin.validation._subsets import in_order, missing_cells
 from tocsin.validation._taguchi import signal_to_noise
-from tocsin.validation._trials import in_order, missing_cells
 
 _FEW_ANOMALIES = 5
 _COSTLY_DELETION = 0.2

@@ -18,10 +18,11 @@ from tocsin.kernels._threads import thread_limit
 from tocsin.model import Model
 from tocsin.model._preparing import Prepared
 from tocsin.model._training import train
+from tocsin.validation._column_search import DIRECTIONS, Merit, Search
 from tocsin.validation._display import aligned, figure, plain
 from tocsin.validation._folds import Fold, choose_split, make_folds
-from tocsin.validation._search import DIRECTIONS, Merit, Search
-from tocsin.validation._trials import HeldOut, complete_rows, in_order, with_columns, with_rows
+from tocsin.validation._held_out import HeldOut
+from tocsin.validation._subsets import complete_rows, in_order, with_columns, with_rows
 from tocsin.validation._validation_result import RANKING_METRICS
 from tocsin.validation._validation_text import TITLES
 

@@ -59,9 +59,9 @@ def benchmark(
     import tocsin
     from tocsin.tables._writing import check_outputs
     from tocsin.validation._benchmark import run_benchmark
-    from tocsin.validation._figures import Yardstick
+    from tocsin.validation._benchmark_trial import Rules
+    from tocsin.validation._evaluation_figures import Yardstick
     from tocsin.validation._labelled import Roles
-    from tocsin.validation._trial import Rules
 
     if report and report.resolve().parent != output.resolve():  # That folder is yet to be made.
         check_outputs([report])

@@ -43,7 +43,7 @@ def evaluate(
     import tocsin
     from tocsin.tables._writing import check_outputs
     from tocsin.validation._evaluation import evaluate_table
-    from tocsin.validation._figures import Yardstick
+    from tocsin.validation._evaluation_figures import Yardstick
     from tocsin.validation._labelled import Roles
 
     check_outputs([report], [data, events])

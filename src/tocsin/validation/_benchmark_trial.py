@@ -15,14 +15,14 @@ from tocsin.detectors._base import Detector
 from tocsin.ensembles._recipes import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_limit
-from tocsin.metrics._inputs import NO_ALARM, one_class
+from tocsin.metrics._undefined import NO_ALARM, one_class
 from tocsin.model._preparing import Prepared, prepare
 from tocsin.model._training import choose_detector, look_within, train
+from tocsin.validation._benchmark_layouts import Case
+from tocsin.validation._benchmark_loading import load_case
 from tocsin.validation._evaluation import ranked_last
-from tocsin.validation._figures import Yardstick, by_chance, measure
+from tocsin.validation._evaluation_figures import Yardstick, by_chance, measure
 from tocsin.validation._labelled import Labelled, Roles
-from tocsin.validation._layouts import Case
-from tocsin.validation._loading import load_case
 
 TRAINING = {
     "mixed": "Only supervised detectors see the training labels.",

@@ -16,9 +16,9 @@ from tocsin.tables._labels import read_labels
 from tocsin.tables._options import ReadOptions
 from tocsin.tables._reading import read_table
 from tocsin.tables._values import as_times
+from tocsin.validation._benchmark_layouts import TSB_AD_NAME, UCR_NAME, Case
 from tocsin.validation._event_times import label_events
 from tocsin.validation._labelled import Labelled, Roles, with_labels
-from tocsin.validation._layouts import TSB_AD_NAME, UCR_NAME, Case
 
 _SKAB_TRAINING_ROWS = 400
 

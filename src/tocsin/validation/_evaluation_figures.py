@@ -10,8 +10,8 @@ from tocsin._checks import require_count
 from tocsin._feedback import collect_notices, progress
 from tocsin._types import Bools, Floats
 from tocsin.metrics._adjusted import adjusted_scores
-from tocsin.metrics._inputs import one_class
 from tocsin.metrics._ranking import Ranking
+from tocsin.metrics._undefined import one_class
 from tocsin.metrics._volume import MAX_WINDOW
 
 TITLES = {

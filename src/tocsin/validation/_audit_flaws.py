@@ -8,7 +8,7 @@ import pandas as pd
 
 from tocsin._feedback import counted
 from tocsin._types import Bools, Floats, Ints
-from tocsin.metrics._inputs import runs
+from tocsin.metrics._runs import runs, widened
 
 _WIDTHS = (5, 21, 101)
 _BLOCKS = 20
@@ -82,13 +82,6 @@ def event_places(labels: Bools) -> Floats:
 def is_late(places: Floats) -> bool:
     """Whether events lie later than evenly scattered ones would, 19 times in 20."""
     return bool((places.mean() - 0.5) * np.sqrt(12 * len(places)) > 1.645)
-
-
-def widened(starts: Ints, stops: Ints, reach: int, n: int) -> Bools:
-    """Which of `n` rows lie within `reach` of a run."""
-    opened = np.bincount(np.maximum(starts - reach, 0), minlength=n + 1)
-    closed = np.bincount(np.minimum(stops + reach, n), minlength=n + 1)
-    return np.cumsum(opened - closed)[:n] > 0
 
 
 def block_peaks(scores: Floats) -> Floats:

@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import stats
 
 from tocsin._feedback import counted
-from tocsin.metrics._inputs import or_none
+from tocsin.metrics._undefined import or_none
 from tocsin.tables._writing import all_or_nothing, write_table
 from tocsin.validation._display import aligned, figure, plain
-from tocsin.validation._figures import TITLES
-from tocsin.validation._scorecard import figure_text
+from tocsin.validation._evaluation_figures import TITLES
+from tocsin.validation._evaluation_result import figure_text
 
 CHANCE = "chance"
 _SIGNIFICANCE = 0.05

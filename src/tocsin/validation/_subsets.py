@@ -1,46 +1,17 @@
-"""Fit on some rows and test on others, with the same model that `fit` would deploy."""
+"""Some rows or columns of a prepared table, as a prepared table."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices
-from tocsin._types import Bools, Floats, Ints
-from tocsin.metrics._points import PointMetrics, point_metrics
-from tocsin.model import Model
-from tocsin.model._preparing import Prepared, machine_rows
+from tocsin._types import Ints
+from tocsin.model._preparing import Prepared
 from tocsin.tables._clock import in_time_order
 from tocsin.tables._roles import FEATURES
 from tocsin.tables._schema import Schema
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """A model's answers on rows that it did not see. An unscored row is NaN, with no alarm."""
-
-    scores: Floats
-    alarms: Bools
-
-    @classmethod
-    def of(cls, model: Model, prepared: Prepared, rows: Ints, *, with_history: bool) -> Self:
-        """`with_history` lets a series see the rows just before, as it would in service."""
-        stream, frame = model.stream(), prepared.frame
-        history = max(scorer.history for scorer in model._scorers.values())
-        if with_history and history and rows[0]:
-            machines = machine_rows(frame.iloc[: rows[0]], prepared.schema.with_role("machine"))
-            recent = np.sort(np.concatenate([own[-history:] for own in machines.values()]))
-            stream._advance(frame.iloc[recent], explain=False)
-        result = stream._advance(frame.iloc[rows], explain=False)
-        return cls(result["score"].to_numpy(), result["alarm"].to_numpy())
-
-    def against(self, labels: Floats) -> PointMetrics:
-        """Rows with no label are left out, and unscored rows rank last."""
-        known = ~np.isnan(labels)
-        scores = np.where(np.isnan(self.scores), -np.inf, self.scores)
-        return point_metrics(labels[known], self.alarms[known], scores[known])
 
 
 def with_rows(prepared: Prepared, rows: Ints) -> Prepared:

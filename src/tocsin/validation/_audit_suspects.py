@@ -14,8 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels._threads import blocks
-from tocsin.metrics._inputs import runs
-from tocsin.validation._flaws import block_peaks, widened
+from tocsin.metrics._runs import runs, widened
+from tocsin.validation._audit_flaws import block_peaks
 
 _POINTS = 16
 _GRAINS = (1, 4, 16)

@@ -9,9 +9,10 @@ import pandas as pd
 from tocsin._feedback import counted
 from tocsin._types import Bools, Floats
 from tocsin.metrics import RangeAreas
-from tocsin.metrics._inputs import or_none, runs
+from tocsin.metrics._runs import runs
+from tocsin.metrics._undefined import or_none
 from tocsin.validation._display import aligned, plain
-from tocsin.validation._figures import OF_RANKING, TITLES, Yardstick
+from tocsin.validation._evaluation_figures import OF_RANKING, TITLES, Yardstick
 
 _FLATTERY = 0.1
 _INVERTED = 0.3

@@ -12,7 +12,7 @@ from tocsin._feedback import counted, listing, notice
 from tocsin.errors import TocsinError
 from tocsin.tables._reading import read_table
 from tocsin.tables._values import as_text
-from tocsin.validation._journal import JOURNAL
+from tocsin.validation._benchmark_journal import JOURNAL
 
 SPLITS = {
     "NAB": "the probation (the first 15%, at most 750 rows) trains, and the rest is judged",

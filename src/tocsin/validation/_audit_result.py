@@ -8,8 +8,8 @@ import pandas as pd
 
 from tocsin._feedback import counted, listing
 from tocsin._types import Floats
+from tocsin.validation._audit_flaws import is_late
 from tocsin.validation._display import aligned, figure, plain
-from tocsin.validation._flaws import is_late
 
 # Each flaw's title, what its figure is, and that figure's format.
 FLAWS = {

@@ -15,8 +15,8 @@ from tocsin.errors import TocsinError
 from tocsin.model import Model
 from tocsin.model._preparing import Prepared
 from tocsin.validation._folds import Fold
+from tocsin.validation._held_out import HeldOut
 from tocsin.validation._selector import Selection, Selector, select_and_train
-from tocsin.validation._trials import HeldOut
 from tocsin.validation._validation_result import LABEL_FREE_METRICS, LABEL_METRICS, RANKING_METRICS
 
 _TOP_SHARE = 0.05
