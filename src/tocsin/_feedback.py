@@ -1,7 +1,7 @@
 """Notices and progress: how any room tells the user what it is doing."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
@@ -24,6 +24,17 @@ def notice(text: str) -> None:
     for heard in listeners:
         if text not in heard and len(heard) < _MOST_KEPT:
             heard.append(text)
+
+
+def notice_each(heard: Mapping[str, Iterable[str]], noun: str, most: int = 8) -> None:
+    """Pass on the notices of many files or machines: each once, with those that it is about."""
+    about: dict[str, list[str]] = {}
+    for name, texts in heard.items():
+        for text in texts:
+            about.setdefault(text, []).append(name)
+    for text, names in about.items():
+        subject = f"Every {noun}" if len(names) == len(heard) > 1 else listing(names, most)
+        notice(f"{subject}: {text}")
 
 
 @contextmanager

@@ -87,3 +87,9 @@ def test_a_series_with_no_clock_is_pointed_out_unless_declared_a_table():
     wandering = TABLE.rolling(10).mean()[10:]
     assert "--row-order" in fit(wandering).summary["notices"][0]
     assert fit(wandering, time=False).summary["notices"] == fit(TABLE).summary["notices"] == []
+
+
+def test_a_failure_names_only_the_machines_that_failed():
+    table = TABLE.assign(pump=["lone", "stray", *["left", "right"] * 199])
+    (failure,) = (own for own in fit(table, by="pump").summary["notices"] if "No model" in own)
+    assert failure.startswith("'lone', 'stray': ")

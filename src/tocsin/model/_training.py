@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin._checks import require_choice
-from tocsin._feedback import collect_notices, counted, listing, notice, progress
+from tocsin._feedback import collect_notices, counted, notice, notice_each, progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration._drift import Reference
 from tocsin.detectors._base import Detector
@@ -26,7 +26,8 @@ from tocsin.model._summary import machine_summary, model_summary
 from tocsin.tables._clock import Pace, in_time_order
 
 MISSING = ("auto", "drop", "impute")
-_MOST_DROPPED = 0.2
+# The share of rows that "auto" drops for their missing values. Past it, they are filled in.
+MOST_DROPPED = 0.2
 _LONGEST_GAP = 4_096
 # When looking within, expectations come from rows that are not even suspect.
 _SUSPECT = 0.01
@@ -126,7 +127,10 @@ class _Job:
         if not fitted:
             raise next(iter(failures.values()))
         if len(machines) > 1:
-            _tell_of_machines(fitted, failures)
+            unscored = "No model could be fitted, so rows are unscored."
+            told = {name: [f"{unscored} {error}"] for name, error in failures.items()}
+            told |= {name: own.summary["notices"] for name, own in fitted.items()}
+            notice_each(told, "machine")
         summaries = {name: own.summary for name, own in fitted.items()}
         summary = model_summary(self.prepared, self.template, summaries)
         scorers = {name: own.scorer for name, own in fitted.items()}
@@ -164,7 +168,7 @@ class _Job:
         """Which rows to learn from, under the policy for missing values."""
         holes = np.isnan(values)
         incomplete = eligible & holes.any(axis=1)
-        affordable = incomplete.sum() <= _MOST_DROPPED * eligible.sum() and not detector._needs_time
+        affordable = incomplete.sum() <= MOST_DROPPED * eligible.sum() and not detector._needs_time
         drop = self.missing == "drop" or (self.missing == "auto" and affordable)
         used = eligible & ~(incomplete if drop else holes.all(axis=1))
         used &= ~holes[:, detector._essential(tuple(self.prepared.schema.features))].any(axis=1)
@@ -259,17 +263,3 @@ def _with_reference(scorer: Scorer, values: Floats, used: Bools, normal: Bools) 
 
 def _chosen(values: Floats, rows: Bools) -> Floats:
     return values if rows.all() else values[rows]
-
-
-def _tell_of_machines(fitted: dict[str, _Fitted], failures: dict[str, TocsinError]) -> None:
-    """Each notice once, with the machines that it is about."""
-    about: dict[str, list[str]] = {}
-    for name, error in failures.items():
-        about.setdefault(f"No model could be fitted, so rows are unscored. {error}", []).append(
-            name
-        )
-    for name, own in fitted.items():
-        for text in own.summary["notices"]:
-            about.setdefault(text, []).append(name)
-    for text, names in about.items():
-        notice(f"{'Every machine' if len(names) == len(fitted) > 1 else listing(names)}: {text}")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import collect_notices, counted, notice, progress
+from tocsin._feedback import collect_notices, counted, notice, notice_each, progress
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import parallel_map, thread_limit
@@ -27,7 +27,7 @@ from tocsin.validation._audit_flaws import (
 from tocsin.validation._audit_result import FLAWS, SUSPECT_COLUMNS, Audit
 from tocsin.validation._audit_suspects import Suspect, find_suspects
 from tocsin.validation._benchmark_layouts import Case, find_cases
-from tocsin.validation._benchmark_loading import load_case, tell_of_files
+from tocsin.validation._benchmark_loading import load_case
 from tocsin.validation._labelled import Labelled, Roles, with_labels
 
 _MOST_NAMED = 3
@@ -105,7 +105,7 @@ def _examine_folder(cases: list[Case], roles: Roles) -> list[_Examined]:
         parts = parallel_map(examine, cases)
     if all(part.findings[0][3] == "failed" for part in parts):
         raise TocsinError(f"No file could be audited. {cases[0].name}: {parts[0].findings[0][4]}")
-    tell_of_files(notices)
+    notice_each({case.name: notices[case.name] for case in cases}, "file", 2)
     return parts
 
 

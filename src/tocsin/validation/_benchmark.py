@@ -12,13 +12,12 @@ from typing import Any
 import pandas as pd
 
 from tocsin._checks import require_choice, require_count
-from tocsin._feedback import counted, notice, progress
+from tocsin._feedback import counted, notice, notice_each, progress
 from tocsin.calibration._rules import check_rate
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_count, thread_limit
 from tocsin.validation._benchmark_journal import Journal
 from tocsin.validation._benchmark_layouts import SPLITS, Case, find_cases
-from tocsin.validation._benchmark_loading import tell_of_files
 from tocsin.validation._benchmark_result import CHANCE, Benchmark, summarise
 from tocsin.validation._benchmark_trial import TRAINING, Rules, Trial, named_detectors
 from tocsin.validation._evaluation_figures import LOWER_IS_BETTER, OF_POINTS, TITLES, Yardstick
@@ -111,9 +110,8 @@ def run_benchmark(
     if (own := runs[runs["detector"] != CHANCE])["status"].eq("failed").all():
         raise TocsinError(f"Every run failed. {own['file'].iloc[0]}: {own['note'].iloc[0]}")
     # Those of the random scores are about the reading alone. A detector's own are in `runs`.
-    tell_of_files(
-        {one.case.name: found[one].get("notices", []) for one in trials if one.name == CHANCE}
-    )
+    heard = {one.case.name: found[one].get("notices", []) for one in trials if one.name == CHANCE}
+    notice_each(heard, "file", 2)
     layouts = [layout for layout, _ in Counter(case.layout for case in cases).most_common()]
     protocol = " ".join(_protocol(cases, layouts, rules))
     result = summarise(runs, metric, folder.resolve().name, " and ".join(layouts), protocol)

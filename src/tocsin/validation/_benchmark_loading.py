@@ -1,14 +1,12 @@
 """Read one file of a benchmark, with the training split that its publishers use."""
 
 import zipfile
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import listing, notice
 from tocsin.errors import TocsinError
 from tocsin.metrics._inputs import as_flags
 from tocsin.tables._columns import find_column
@@ -41,16 +39,6 @@ def load_case(case: Case, roles: Roles, seed: int = 0) -> Labelled:
     if parts := TSB_AD_NAME.fullmatch(case.path.name):
         return series.split_at(int(parts["train"]), judge_training=True)
     return series
-
-
-def tell_of_files(notices: Mapping[str, Sequence[str]]) -> None:
-    """Each notice once, with the files that it is about."""
-    about: dict[str, list[str]] = {}
-    for name, texts in sorted(notices.items()):
-        for text in texts:
-            about.setdefault(text, []).append(name)
-    for text, names in about.items():
-        notice(f"{'Every file' if len(names) == len(notices) > 1 else listing(names, 2)}: {text}")
 
 
 def _plain(case: Case, roles: Roles) -> Labelled:

@@ -12,6 +12,7 @@ from tocsin._feedback import collect_notices, counted, listing, notice
 from tocsin._types import Bools
 from tocsin.errors import TocsinError
 from tocsin.model._preparing import Prepared, prepare
+from tocsin.model._training import MOST_DROPPED
 from tocsin.tables._labels import read_labels
 from tocsin.tables._reading import read_table
 from tocsin.tables._schema import Number
@@ -24,7 +25,6 @@ from tocsin.validation._subsets import in_order, missing_cells
 from tocsin.validation._taguchi import signal_to_noise
 
 _FEW_ANOMALIES = 5
-_COSTLY_DELETION = 0.2
 _SHOWN = {
     "missing_share": ("Missing", ".1%"),
     "deletion_cost": ("Costs rows", ",.0f"),
@@ -180,7 +180,7 @@ def _of_columns(found: Inspection, prepared: Prepared) -> Iterator[str]:
 
 
 def _of_rows(found: Inspection, prepared: Prepared) -> Iterator[str]:
-    if found.complete_rows < (1 - _COSTLY_DELETION) * found.rows:
+    if found.complete_rows < (1 - MOST_DROPPED) * found.rows:
         emptiest = found.columns.loc[prepared.schema.names, "missing_share"].idxmax()
         yield (
             "Deleting incomplete rows is costly, so `fit` will fill them in. "

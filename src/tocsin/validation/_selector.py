@@ -17,7 +17,7 @@ from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_limit
 from tocsin.model import Model
 from tocsin.model._preparing import Prepared
-from tocsin.model._training import train
+from tocsin.model._training import MOST_DROPPED, train
 from tocsin.validation._column_search import DIRECTIONS, Merit, Search
 from tocsin.validation._display import aligned, figure, plain
 from tocsin.validation._folds import Fold, choose_split, make_folds
@@ -29,7 +29,6 @@ from tocsin.validation._validation_text import TITLES
 _INFORMATION = ("aic", "bic")
 _NEED_NO_THRESHOLD = ("auroc", "average_precision", *_INFORMATION)
 _MOST_SETS = 10_000
-_MOST_DROPPED = 0.2
 _FOLDS = 5
 
 Judge = Callable[[list[str]], Merit]
@@ -231,7 +230,7 @@ def _varying(prepared: Prepared, names: list[str], needed: int) -> list[str]:
 def _comparable_rows(prepared: Prepared, missing: str) -> Prepared:
     """Sets of columns are compared on the same rows: the complete ones, where that is cheap."""
     complete, total = complete_rows(prepared), len(prepared.frame)
-    affordable = len(complete) >= (1 - _MOST_DROPPED) * total and not prepared.in_time
+    affordable = len(complete) >= (1 - MOST_DROPPED) * total and not prepared.in_time
     if len(complete) == total or not (missing == "drop" or (missing == "auto" and affordable)):
         return prepared
     if len(complete) < 2:
