@@ -132,12 +132,17 @@ def test_ranks_and_tests_agree_with_scipy():
     assert "cannot be told from" in found.verdict
 
 
+def test_estimators_are_named_as_validate_names_them(folder):
+    runs = benchmark(folder, [Hotelling(), Hotelling()], window=0).runs
+    assert set(runs["detector"]) == {"hotelling", "hotelling #2", "chance"}
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"detectors": "nope"}, "no detector 'nope'"),
         ({"detectors": []}, "at least one"),
-        ({"detectors": [Hotelling(), Hotelling()]}, "one name"),
+        ({"detectors": {"chance": Hotelling()}}, "under the name 'chance'"),
         ({"metric": "mean_delay"}, "metric must be"),
         ({"metric": "vus_pr", "time": False}, "metric must be"),
         ({"training": "all"}, "training must be"),

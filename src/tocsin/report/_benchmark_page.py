@@ -8,8 +8,9 @@ import pandas as pd
 from tocsin._feedback import counted
 from tocsin.report._charts import Rate, rate_bars, strips
 from tocsin.report._page import Page, Panel, Table, Tile, Tone
-from tocsin.validation._benchmark_result import CHANCE, Benchmark
+from tocsin.validation._benchmark_result import Benchmark
 from tocsin.validation._display import figure
+from tocsin.validation._entrants import CHANCE
 from tocsin.validation._evaluation_figures import TITLES
 from tocsin.validation._evaluation_result import figure_text
 

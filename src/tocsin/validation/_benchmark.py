@@ -14,12 +14,14 @@ import pandas as pd
 from tocsin._checks import require_choice, require_count
 from tocsin._feedback import counted, notice, notice_each, progress
 from tocsin.calibration._rules import check_rate
+from tocsin.ensembles._recipes import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_count, thread_limit
 from tocsin.validation._benchmark_journal import Journal
 from tocsin.validation._benchmark_layouts import SPLITS, Case, find_cases
-from tocsin.validation._benchmark_result import CHANCE, Benchmark, summarise
-from tocsin.validation._benchmark_trial import TRAINING, Rules, Trial, named_detectors
+from tocsin.validation._benchmark_result import Benchmark, summarise
+from tocsin.validation._benchmark_trial import TRAINING, Rules, Trial
+from tocsin.validation._entrants import CHANCE, named_entrants
 from tocsin.validation._evaluation_figures import LOWER_IS_BETTER, OF_POINTS, TITLES, Yardstick
 from tocsin.validation._labelled import Roles
 
@@ -88,8 +90,11 @@ def run_benchmark(
     require_count("random_state", rules.seed, least=0)
     if rules.false_alarm_rate is not None:
         check_rate(rules.false_alarm_rate)
-    if CHANCE in (named := named_detectors(detectors)):
-        raise TocsinError(f"{CHANCE!r} is the name of the random scores. Choose another.")
+    # Built now, so that a wrong name or recipe is refused before any file is read.
+    named = {
+        name: choice if choice == "auto" else make_detector(choice)
+        for name, choice in named_entrants(detectors).items()
+    }
     if output is not None and folder.resolve().is_relative_to(Path(output).resolve()):
         raise TocsinError(f"{output} holds the data. Name another folder for the results.")
     cases = find_cases(folder)

@@ -12,10 +12,10 @@ from tocsin._feedback import counted
 from tocsin.metrics._undefined import or_none
 from tocsin.tables._writing import all_or_nothing, write_table
 from tocsin.validation._display import aligned, figure, plain
+from tocsin.validation._entrants import CHANCE
 from tocsin.validation._evaluation_figures import TITLES
 from tocsin.validation._evaluation_result import figure_text
 
-CHANCE = "chance"
 _SIGNIFICANCE = 0.05
 _MOST_LISTED = 20
 

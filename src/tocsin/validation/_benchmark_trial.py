@@ -12,7 +12,6 @@ from tocsin import __version__
 from tocsin._feedback import collect_notices
 from tocsin.calibration._rules import DEFAULT_RATE
 from tocsin.detectors._base import Detector
-from tocsin.ensembles._recipes import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_limit
 from tocsin.metrics._undefined import NO_ALARM, one_class
@@ -103,21 +102,6 @@ class Trial:
         if detector._supervised or self.rules.training == "normal":
             prepared = replace(prepared, labels=data.train.labels)
         return "fit", train(prepared, detector).score(data.table)
-
-
-def named_detectors(detectors: Any) -> dict[str, Detector | str]:
-    """Built now, so that a wrong name or recipe is refused before any file is read."""
-    if not isinstance(detectors, dict):
-        listed = detectors if isinstance(detectors, list | tuple) else [detectors]
-        names = [type(one).__name__ if hasattr(one, "get_params") else str(one) for one in listed]
-        if len(set(names)) < len(names):
-            raise TocsinError("Two detectors have one name. Give a dictionary to name them apart.")
-        detectors = dict(zip(names, listed, strict=True))
-    if not detectors:
-        raise TocsinError("Name at least one detector.")
-    return {
-        str(name): one if one == "auto" else make_detector(one) for name, one in detectors.items()
-    }
 
 
 def _prepared(data: Labelled) -> Prepared:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,10 +15,10 @@ from tocsin.errors import TocsinError
 from tocsin.kernels._threads import parallel_map, thread_limit
 from tocsin.model._preparing import Prepared, prepare
 from tocsin.model._training import MISSING, choose_detector, suited
-from tocsin.registry import stable_name
 from tocsin.tables._columns import find_column
 from tocsin.tables._reading import read_table
 from tocsin.validation._autocorrelation import autocorrelation, remembering
+from tocsin.validation._entrants import named_entrants
 from tocsin.validation._folds import Fold, choose_split, make_folds, note_empty_folds
 from tocsin.validation._requirements import Requirement
 from tocsin.validation._selector import Selector
@@ -93,7 +91,7 @@ def validate(
         if group is not None and group == prepared.schema.with_role("machine"):
             raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
         baselines = _baselines(prepared) if detectors is None and selector is None else []
-        choices = _named(["auto", *baselines] if detectors is None else detectors)
+        choices = named_entrants(["auto", *baselines] if detectors is None else detectors)
         chosen = {
             name: choose_detector(
                 choice, in_time=prepared.in_time, false_alarm_rate=false_alarm_rate,
@@ -175,22 +173,6 @@ def _baselines(prepared: Prepared) -> list[str]:
     if prepared.in_time:
         return ["autoregression", "hotelling"]
     return ["hotelling", "knn", "isolation_forest", *["logistic"] * (prepared.labels is not None)]
-
-
-def _named(detectors: Any) -> dict[str, Any]:
-    if isinstance(detectors, Mapping):
-        named = {str(name): choice for name, choice in detectors.items()}
-    else:
-        named = {}
-        for choice in detectors if isinstance(detectors, list | tuple) else [detectors]:
-            if isinstance(choice, str | PathLike):
-                name = Path(choice).name
-            else:
-                name = stable_name(type(choice)) or type(choice).__name__
-            named[f"{name} #{len(named) + 1}" if name in named else name] = choice
-    if not named or "chance" in named:
-        raise TocsinError("Give at least one detector, and none under the name 'chance'.")
-    return named
 
 
 def _testable(prepared: Prepared, missing: str, split: str) -> Prepared:

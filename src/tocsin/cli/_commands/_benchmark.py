@@ -22,7 +22,7 @@ def benchmark(
     detectors: Annotated[
         list[str] | None,
         Option(
-            "--detector", "--detectors", metavar="NAME,…",
+            "--detector", metavar="NAME,…",
             help=f"Repeatable. {options.DETECTOR_HELP}",
         ),
     ] = None,
