@@ -48,7 +48,7 @@ def compare(folder: Path, scorers: dict, seeds=SEEDS) -> None:
                 figures.append(
                     [roc_auc_score(labels, scores), average_precision_score(labels, scores)]
                 )
-            print("   {:.3f} / {:.3f}".format(*np.mean(figures, axis=0)), end="", flush=True)
+            print(" {:.4f} / {:.4f}".format(*np.mean(figures, axis=0)), end="", flush=True)
         print()
 
 
@@ -111,15 +111,15 @@ def ensemble_methods(folder: Path) -> None:
 def members(folder: Path) -> None:
     """Weigh the default's members on some files, and judge those weights on the file left out."""
     for mode in MODES:
-        gains, choices = {}, None
+        figures = {}
         for name, train, test, labels in splits(folder, mode, seeds=(0,)):
             fitted = ensembles.AutoEnsemble(training=mode, calibration="quota").fit(train)
-            scores = fitted.member_scores(test).to_numpy()[:, :4]
-            if choices is None:
-                choices = np.array(list(np.ndindex(*[3] * scores.shape[1]))[1:])
-            combined = scores[:, : choices.shape[1]] @ choices[:, : scores.shape[1]].T
-            gains[name] = [roc_auc_score(labels, column) for column in combined.T]
-        table = pd.DataFrame(gains).T
+            scores = fitted.member_scores(test).to_numpy()
+            # Sums of slices, since a wide table has no mixtures.
+            parts = [*scores[:, :2].T, scores[:, 2:3].sum(axis=1), scores[:, 3:5].sum(axis=1)]
+            choices = list(np.ndindex(3, 3, 3, 3))[1:]
+            figures[name] = [roc_auc_score(labels, np.dot(choice, parts)) for choice in choices]
+        table = pd.DataFrame(figures).T
         left_out = [table.loc[name, table.drop(name).mean().idxmax()] for name in table.index]
         print(
             f"{mode}: AU-ROC {table.mean().max():.3f} with the best weights of 0, 1 or 2 for all "

@@ -99,7 +99,8 @@ def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
         (EmpiricalTail(), 0.3, ordinary),
     ]
     if rows.width <= _WIDEST_COVARIANCE:
-        recipe.append((_mixture(2), 0.5, rows))
+        # One mixture may spend a part on a group of anomalies. Three starts seldom all do.
+        recipe += [(_mixture(2), 0.15, rows) for _ in range(3)]
         if (direction := shared_direction(points)) is not None:
             recipe.append((SharedCause(direction), 2.0, rows))
     return recipe
