@@ -107,7 +107,7 @@ def find_relations(sample: Floats) -> list[Relation | None]:
             ordinary[:, peers][ordinary[:, column]].sum(axis=0) > 0.8 * ordinary[:, column].sum()
         ]
         whole = np.isfinite(sample[:, np.r_[peers, column]]).all(axis=1)
-        trusted = ordinary[:, np.r_[peers, column]].all(axis=1)[whole]
+        trusted = np.compress(whole, ordinary[:, np.r_[peers, column]].all(axis=1))
         if not len(peers) or row[peers[0]] < _LEAST_CORRELATION or trusted.sum() < 6 * len(peers):
             relations.append(None)
             continue

@@ -142,8 +142,9 @@ def _gain(series: Floats, shorter: float, longer: float, kept: float) -> float:
     band = _moving_mean(_detrended(series, round(longer)), max(1, int(shorter / 4)))
     correlation = _autocorrelation(band, kept)
     multiples = shorter * np.arange(1, max(2, round(longer / shorter)))
-    heights = np.interp(np.r_[longer, multiples], np.arange(len(correlation)), correlation)
-    return float(heights[0] - heights[1:].mean())
+    lags = np.arange(len(correlation))
+    repeated = np.interp(multiples, lags, correlation).mean()
+    return float(np.interp(longer, lags, correlation) - repeated)
 
 
 def _autocorrelation(series: Floats, kept: float) -> Floats:

@@ -65,7 +65,7 @@ class Windowed(WindowDetector):
         self.stride_ = max(1, min(self.window_ // 2, len(rows) // _LEAST_WINDOWS))
         sensors, shift = self._sensors(rows), training_shift(rows) or 0
         usable = np.array([sensor.usable[rows.steps] for sensor in sensors])
-        self._tell_of_blind((~usable.any(axis=1)).tolist(), rows)
+        self._tell_of_blind([not own.any() for own in usable], rows)
         ends = rng.permutation(rows.steps[usable.any(axis=0)])
         ends = ends[np.unique((ends + shift) // self.stride_, return_index=True)[1]]
         if len(ends) < 2:
