@@ -35,6 +35,12 @@ def test_fit_and_score_agree_with_the_library(cli, data, table, saved_model):
     np.testing.assert_allclose(pd.read_parquet("out.parquet")["score"], expected)
 
 
+def test_a_rate_may_be_a_percentage(cli, data):
+    runs = [cli("detect", data, "--false-alarm-rate", rate, *QUICK) for rate in ("5%", "0.05")]
+    assert runs[0].out == runs[1].out
+    assert "5%, estimated" in runs[0].out
+
+
 def test_a_pipe_carries_data_and_nothing_else(cli, data, saved_model, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data.read_bytes())))
     run = cli("score", saved_model, "-", "-o", "-")
@@ -97,6 +103,7 @@ def test_a_totals_row_is_not_the_top_anomaly(cli, table):
         ("detect data.csv --ignore a,b", "No column is left"),
         ("detect data.csv --detector nope", "hotelling"),
         ("detect data.csv --false-alarm-rate 5", "5"),
+        ("detect data.csv --false-alarm-rate low", "0.01 or 1%"),
         ("detect data.csv --missing guess", "impute"),
         ("detect data.csv --calibration guess", "held_out"),
         ("detect data.csv --seed -1", "random_state"),

@@ -44,6 +44,8 @@ def model():
         ("energy", RNG.exponential(size=N).cumsum(), "counter"),
         ("timestamp", 1.7e9 + (RNG.exponential(size=N) ** 4).cumsum(), "counter"),
         ("a", RNG.permutation(N), "ID"),
+        ("customer_no", RNG.integers(10**5, 10**6, N), "ID"),
+        ("ppm_no", RNG.poisson(20, N), "number"),
         ("order_id", RNG.integers(0, 10**9, N), "ID"),
         ("a", [f"P{at}" for at in range(N)], "ID"),
         ("a", [f"note number {at}" for at in range(N)], "text"),

@@ -77,3 +77,19 @@ def test_cells_survive_any_block_size(read, monkeypatch, rows, separator, block)
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([("note", "a"), *rows])
     expected = pd.DataFrame(rows, columns=["note", "a"])
     pd.testing.assert_frame_equal(read(text.getvalue()), expected, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.csv.gz"])
+def test_a_damaged_file_gives_a_table_or_a_message(read, tmp_path, name):
+    frame, path = pd.DataFrame({"a": [1.5, 2.5], "b": ["x", "y"]}), tmp_path / name
+    frame.to_excel(path, index=False) if name == "a.xlsx" else write_table(frame, path)
+    sound, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(EXAMPLES):
+        damaged = bytearray(sound)
+        damaged[rng.integers(len(sound))] = rng.integers(256)
+        try:
+            read(bytes(damaged), name)
+        except TocsinError as error:
+            assert name in str(error)
+            refused += 1
+    assert refused

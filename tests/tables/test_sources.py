@@ -12,7 +12,7 @@ import pytest
 
 import tocsin
 from tocsin import TocsinError
-from tocsin.tables._reading import read_table
+from tocsin.tables._reading import read_chunks, read_table
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame({
@@ -158,3 +158,20 @@ def test_several_tables_need_a_choice(tmp_path):
 def test_a_stored_number_has_no_thousands_point(tmp_path):
     path = workbook(tmp_path / "a.xlsx", Data=[["a", "b"], [1.234, "2,5"], [5.678, "3,5"]])
     assert tocsin.read(path).to_dict("list") == {"a": [1.234, 5.678], "b": [2.5, 3.5]}
+
+
+def test_short_lines_come_in_bounded_chunks(tmp_path):
+    (tmp_path / "a.csv").write_text("a\n" + "1\n2\n" * 150_000)
+    assert [len(chunk) for chunk in read_chunks(tmp_path / "a.csv")] == [100_000] * 3
+
+
+def test_bytes_are_hexadecimal_from_arrow_and_refused_elsewhere():
+    assert read_table(pa.table({"key": [b"\xff\x00", None]}))["key"][0] == "ff00"
+    with pytest.raises(TocsinError, match="'key' is not text"):
+        read_table(pd.DataFrame({"key": [b"\xff"]}))
+
+
+@pytest.mark.parametrize("times", [pd.date_range, pd.period_range])
+def test_an_index_of_times_becomes_a_column(times):
+    frame = read_table(pd.Series([1, 2], times("2025-01-01", periods=2, freq="D", name="day")))
+    assert frame["day"].tolist() == list(pd.date_range("2025-01-01", periods=2))

@@ -7,11 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from tocsin.errors import TocsinError
 from tocsin.registry import DETECTORS
 from tocsin.tables._options import ReadOptions
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a share such as 0.01 or 1%.") from None
+
 
 Data = Annotated[
     str,
@@ -49,7 +57,11 @@ Ignore = Annotated[
 DETECTOR_HELP = f"auto, a recipe's .toml file, or: {', '.join(DETECTORS)}."
 FalseAlarmRate = Annotated[
     float | None,
-    Option(metavar="R", help="The share of normal rows that may alarm.  [default: 0.0027]"),
+    Option(
+        metavar="R",
+        parser=_share,
+        help="The share of normal rows that may alarm, as 0.01 or 1%.  [default: 0.0027]",
+    ),
 ]
 Calibration = Annotated[
     str | None, Option(metavar="RULE", help="held_out (the default), chi2, sigma or quota.")

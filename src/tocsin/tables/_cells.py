@@ -1,12 +1,14 @@
 """Rows of text cells, as a delimited file or a sheet gives them."""
 
+from typing import TypeAlias
+
 import pyarrow as pa
 
 from tocsin.tables._spellings import is_value, is_word
 
 Cells = list[str]
 # Many rows at once: an Arrow list for each, so that a cell costs no Python object.
-Batch = pa.LargeListArray
+Batch: TypeAlias = pa.LargeListArray
 
 # How many rows, at each end of a table, are looked at one by one.
 HEAD_ROWS = 100

@@ -21,6 +21,7 @@ from tocsin.tables._totals import TOTAL, footer_length
 from tocsin.tables._values import matches
 
 _MOST_UNIT_ROWS = 2
+_CHUNK_ROWS = 2**17
 
 
 def table_chunks(
@@ -31,15 +32,16 @@ def table_chunks(
     body = _Body.after_header(rows[: HEAD_ROWS + (header_row or 0)].to_pylist(), header_row)
     rows = rows[body.line :]
     if live:
-        yield from map(body.frame, itertools.chain([rows], batches))
+        for batch in itertools.chain([rows], batches):
+            yield from body.frames(batch)
         return
     for following in batches:
         ready = max(0, len(rows) - HEAD_ROWS)
         if ready:
-            yield body.frame(rows[:ready])
+            yield from body.frames(rows[:ready])
         rows = pa.concat_arrays([rows[ready:], following])
     footer = footer_length(rows[max(0, len(rows) - HEAD_ROWS) :].to_pylist(), len(body.names))
-    yield body.frame(rows[: len(rows) - footer])
+    yield from body.frames(rows[: len(rows) - footer])
 
 
 @dataclass
@@ -87,7 +89,13 @@ class _Body:
         check_width(width)
         return cls(checked_names(head[at][:width]), rows[at], start, 0 in valued)
 
-    def frame(self, rows: Batch) -> pd.DataFrame:
+    def frames(self, rows: Batch) -> Iterator[pd.DataFrame]:
+        """At least one. A block of short lines has too many rows to score at once."""
+        count = 1 + len(rows) // _CHUNK_ROWS
+        for at in range(count):
+            yield self._frame(rows[at * len(rows) // count : (at + 1) * len(rows) // count])
+
+    def _frame(self, rows: Batch) -> pd.DataFrame:
         cells, offsets = rows.flatten(), rows.offsets.to_numpy()
         starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
         self._check_long_rows(cells, starts, lengths)
@@ -100,7 +108,9 @@ class _Body:
         columns = {}
         for j, name in enumerate(self.names):
             column = cells.take(pa.array(starts + j, mask=lengths <= j if len(short) else None))
-            columns[name] = pd.arrays.ArrowStringArray(column.fill_null(""))
+            columns[name] = pd.arrays.ArrowStringArray(
+                column.fill_null("") if len(short) else column
+            )
         return pd.DataFrame(columns, copy=False)
 
     def _check_long_rows(self, cells: pa.Array, starts: Ints, lengths: Ints) -> None:

@@ -71,6 +71,8 @@ class Notation:
         if self.decimal or name in self._marks:
             return
         marked = text.filter(matches(text, "[.,]"))
+        if not len(marked):
+            return
         for cells in (marked[:100], marked):
             point = matches(cells, spellings.POINT_NUMBER)
             comma = matches(cells, spellings.COMMA_NUMBER)
@@ -129,6 +131,8 @@ class Notation:
 def _kind_of(column: pd.Series) -> str | None:
     """None while it holds only gaps or words: numbers may yet begin in a later chunk."""
     sample = present(as_text(spread_sample(column)))
+    if len(sample) and plain_numbers(sample) is not None:
+        return "number"
     for kind, pattern in _KINDS.items():
         if 2 * matches(sample, pattern).sum() > len(sample):
             return kind

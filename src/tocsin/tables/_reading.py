@@ -104,6 +104,9 @@ def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
             for batch in batches if rows else [schema.empty_table()]:
                 yield _as_frame(batch)
                 advance(len(batch))
+                rows -= len(batch)
+        if rows:
+            raise TocsinError("It is damaged: its rows do not add up to the number it declares.")
 
 
 def _workbook_chunks(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
@@ -183,7 +186,7 @@ def _json_column(cells: list[Any]) -> pd.Series:
 def _as_frame(data: Any) -> pd.DataFrame:
     """A pandas frame with text names. An index of dates becomes a column too."""
     if isinstance(data, pa.Table | pa.RecordBatch):
-        data = data.to_pandas(ignore_metadata=True, types_mapper=_keeping_integers)
+        data = _from_arrow(data)
     elif isinstance(data, pd.Series):
         data = data.to_frame("x0" if data.name is None else data.name)
     elif isinstance(data, dict | np.ndarray | list | tuple):
@@ -194,9 +197,19 @@ def _as_frame(data: Any) -> pd.DataFrame:
     names = checked_names(data.columns)
     if names != list(data.columns):
         data = data.set_axis(names, axis=1)
-    if isinstance(data.index, pd.DatetimeIndex) and str(data.index.name or "index") not in names:
-        data = data.assign(**{str(data.index.name or "index"): data.index})
+    times = data.index.to_timestamp() if isinstance(data.index, pd.PeriodIndex) else data.index
+    if isinstance(times, pd.DatetimeIndex) and str(times.name or "index") not in names:
+        data = data.assign(**{str(times.name or "index"): times})
     return data
+
+
+def _from_arrow(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
+    """Bytes, such as a UUID's or a hash's, become hexadecimal text."""
+    frame = table.to_pandas(ignore_metadata=True, types_mapper=_keeping_integers)
+    for at, kind in enumerate(table.schema.types):
+        if kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind):
+            frame.isetitem(at, frame.iloc[:, at].map(bytes.hex, na_action="ignore"))
+    return frame
 
 
 def _keeping_integers(kind: pa.DataType) -> Any:

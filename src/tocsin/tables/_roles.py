@@ -19,6 +19,8 @@ _HUGE = 1e100
 _CLOCK_NAME = re.compile(
     r"(?i:t|ts|(unix|epoch|elapsed|date)?[\W_]?(time(stamp)?|date|epoch)([\W_].*)?)"
 )
+# These also end the names of measurements, so they count only where values hardly repeat.
+_SERIAL_NAME = re.compile(r"(?i:(.*[\W_])?(no|nr|num|number|serial|key)\W?)|.*[a-z](No|Nr|Number)")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|unnamed[\W_]+0|__index_level_\d+__)|.*[a-z]I[dD]"
 )
@@ -36,6 +38,8 @@ def role_of(column: pd.Series, *, wanted: bool = False) -> str:
     named_id = not wanted and _ID_NAME.fullmatch(str(column.name)) is not None
     if _holds_numbers(column) and not named_id:
         numbers = parse_numbers(column)[0]
+        if not wanted and _SERIAL_NAME.fullmatch(str(column.name)) and _distinct_whole(numbers):
+            return "ID"
         if _plainly_measured(numbers[:_FIRST_LOOK]):
             return "number"
         numbers = numbers[np.isfinite(numbers)]
@@ -64,6 +68,12 @@ def _holds_numbers(column: pd.Series) -> bool:
     numbers = numbers[~np.isnan(numbers)]
     kinds_of_word = len(pc.unique(as_levels(sample[words])))
     return len(numbers) > 9 * words.sum() or len(np.unique(numbers)) > 2 * kinds_of_word + 1
+
+
+def _distinct_whole(numbers: Floats) -> bool:
+    numbers = numbers[np.isfinite(numbers)]
+    distinct = len(pd.unique(numbers)) > max(0.9 * len(numbers), _FEW_LEVELS)
+    return distinct and bool((numbers % 1 == 0).all())
 
 
 def _plainly_measured(first: Floats) -> bool:

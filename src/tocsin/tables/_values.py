@@ -4,23 +4,34 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.api import types
 
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
 from tocsin.tables import _spellings as spellings
 
+_TEXT = pd.StringDtype("pyarrow")
+
 
 def as_text(column: pd.Series) -> pa.Array:
     """Each cell's text without surrounding spaces. A missing cell is empty."""
-    if types.is_float_dtype(column):  # Arrow writes 3.0 as "3", like the integer it stands for.
+    return pc.utf8_trim_whitespace(cell_text(column))
+
+
+def cell_text(column: pd.Series) -> pa.Array:
+    """Each cell's text as it stands. Arrow writes 3.0 as "3", like the integer it stands for."""
+    if isinstance(column.array, pd.arrays.ArrowStringArray):
+        text = pa.array(column.array)
+    elif column.dtype.kind in "fiu" and not isinstance(column.dtype, pd.SparseDtype):
         text = pa.array(column, from_pandas=True).cast(pa.string())
     else:
-        text = pa.array(column.astype("string[pyarrow]"))
+        try:
+            text = pa.array(column.astype(_TEXT))
+        except UnicodeError as error:
+            raise TocsinError(f"Column {str(column.name)!r} is not text ({error}).") from error
     if isinstance(text, pa.ChunkedArray):
-        text = text.combine_chunks()
-    return pc.utf8_trim_whitespace(text.fill_null(""))
+        text = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
+    return text.fill_null("") if text.null_count else text
 
 
 def matches(text: pa.Array, pattern: str) -> Bools:

@@ -20,7 +20,7 @@ from tocsin._feedback import listing, notice
 from tocsin.errors import TocsinError
 from tocsin.tables._reading import JSON_SUFFIXES, PARQUET_SUFFIXES
 from tocsin.tables._spellings import PLAIN_NUMBER
-from tocsin.tables._values import matches, parse_numbers, plain_numbers, row_name, typed
+from tocsin.tables._values import cell_text, matches, parse_numbers, plain_numbers, row_name, typed
 from tocsin.tables._workbooks import WORKBOOK_SUFFIXES
 
 Write = Callable[[pd.DataFrame], None]
@@ -172,11 +172,8 @@ def _cells(column: pd.Series) -> pa.Array:
     """Arrow's own writer quotes every string, and pandas' is ten times slower."""
     if column.dtype == bool:
         return pc.if_else(pa.array(column), "True", "False")
-    numeric = column.dtype.kind in "fiu"
-    text = pa.array(column if numeric else column.astype("string[pyarrow]"), from_pandas=True)
-    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    text = text.cast(pa.string()).fill_null("")
-    if numeric or plain_numbers(text) is not None:
+    text = cell_text(column).cast(pa.string())
+    if column.dtype.kind in "fiu" or plain_numbers(text) is not None:
         return text
     special = matches(text, r'^[^\w.]|[,;\t"\n\r]')
     return pc.replace_with_mask(text, special, _guarded(text.filter(special)))
