@@ -96,7 +96,7 @@ def test_the_command_on_a_file_and_on_a_folder(cli, tmp_path):
     assert "FAILED: 'broken.csv'" in cli("audit", ".").out
     assert cli("audit", "broken.csv").code == cli("audit", "absent.csv").code == 2
     (tmp_path / "events.txt").write_text("start,end\n990,999\n")
-    run = cli("audit", "quiet.csv", "--events", "events.txt", "--json")
+    run = cli("audit", "quiet.csv", "--true-events", "events.txt", "--json")
     assert json.loads(run.out)["flaws"] == ["run_to_failure"]
 
 

@@ -80,7 +80,7 @@ def test_one_class_is_undefined_with_its_reason():
     ],
 )
 def test_events_label_the_same_rows_as_a_column(scored, events):
-    found = evaluate(scored.drop(columns="label"), events=events, window=0)
+    found = evaluate(scored.drop(columns="label"), true_events=events, window=0)
     assert found.labels.tolist() == scored["label"].eq(1).tolist()
 
 
@@ -126,10 +126,10 @@ def test_alarms_alone_and_inverted_scores(scored):
         ({"alarm": "score"}, "not 0/1"),
         ({"threshold": "high"}, "a number or 'best'"),
         ({"threshold": 1, "alarm": "label"}, "not both"),
-        ({"label": "label", "events": [(1, 2)]}, "not both"),
-        ({"events": [(5, 2)]}, "Event 1 needs"),
-        ({"events": [(45717.5, 45717.6)]}, "neither a date nor a row"),
-        ({"events": [5, 8]}, "must be a pair"),
+        ({"label": "label", "true_events": [(1, 2)]}, "not both"),
+        ({"true_events": [(5, 2)]}, "Event 1 needs"),
+        ({"true_events": [(45717.5, 45717.6)]}, "neither a date nor a row"),
+        ({"true_events": [5, 8]}, "must be a pair"),
         ({"window": 10**9}, "window must be"),
     ],
 )
@@ -145,7 +145,7 @@ def test_the_command(cli, scored, tmp_path):
     expected = metrics.vus(scored["label"], scored["score"]).pr
     assert run.json["metrics"]["vus_pr"]["value"] == pytest.approx(expected)
     assert run.json["threshold_tuned_on_labels"]
-    run = cli("evaluate", "scored.csv", "--events", "events.csv", "--report", "out.html")
+    run = cli("evaluate", "scored.csv", "--true-events", "events.csv", "--report", "out.html")
     assert "20 anomalous in 1 event" in run.out
     assert "VUS-PR" in (tmp_path / "out.html").read_text(encoding="utf-8")
     assert cli("evaluate", "scored.csv", "--score", "nope").code == 2

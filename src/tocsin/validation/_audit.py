@@ -37,7 +37,7 @@ def audit(
     data: Any,
     *,
     label: str | None = None,
-    events: Any = None,
+    true_events: Any = None,
     anomaly_label: object = None,
     time: str | bool = "auto",
     columns: Sequence[str] | None = None,
@@ -53,9 +53,8 @@ def audit(
     >>> audit(make_seasonal(anomalies=["spike"] * 3), label="label").flaws
     ['triviality']
     """
-    return audit_source(
-        data, Roles(label, anomaly_label, time, None, columns, ignore), events, n_jobs
-    )
+    roles = Roles(label, anomaly_label, time, None, columns, ignore)
+    return audit_source(data, roles, true_events, n_jobs)
 
 
 def audit_source(data: Any, roles: Roles, events: Any, n_jobs: int | None) -> Audit:
@@ -66,7 +65,7 @@ def audit_source(data: Any, roles: Roles, events: Any, n_jobs: int | None) -> Au
     with collect_notices() as notices, thread_limit(n_jobs):
         if is_path and Path(data).is_dir():
             if events is not None:
-                raise TocsinError("--events labels one file, not a folder.")
+                raise TocsinError("--true-events labels one file, not a folder.")
             parts = _examine_folder(find_cases(data), roles)
         elif is_path and events is None:
             parts = [_examine(name, load_case(find_cases(data)[0], roles))]

@@ -30,7 +30,7 @@ def evaluate(
     score: Any = None,
     alarm: Any = None,
     threshold: float | str | None = None,
-    events: Any = None,
+    true_events: Any = None,
     anomaly_label: object = None,
     time: str | bool = "auto",
     by: str | None = None,
@@ -48,8 +48,8 @@ def evaluate(
         alarm: The same. By default the column `alarm`, if it stands beside `score`.
         threshold: Scores from this up are alarms. "best", or neither this nor alarms, tunes it on
             the labels, and the result says so.
-        events: Instead of `label`, a table or a list of (start, end), both included: times if the
-            data has a clock, or else row positions from 0.
+        true_events: Instead of `label`, a table or a list of (start, end), both included: times if
+            the data has a clock, or else row positions from 0.
         anomaly_label: The label of an anomaly, if it is not 1, true or "anomaly".
         time: "auto" orders the rows by a date column, if one runs mostly in order. Otherwise a
             column's name, True (row order) or False (a plain table, which has no events).
@@ -67,7 +67,7 @@ def evaluate(
         {"label": label, "score": score, "alarm": alarm},
         Roles(anomaly_label=anomaly_label, time=time, by=by),
         Yardstick(time is not False, window, thresholds, delay),
-        threshold=threshold, events=events, seed=random_state,
+        threshold=threshold, events=true_events, seed=random_state,
     )  # fmt: skip
 
 

@@ -75,7 +75,7 @@ def with_labels(
     if len(frame) < 2:
         raise TocsinError(f"The data has {'one row' if len(frame) else 'no rows'}; it needs more.")
     if events is not None and roles.label is not None:
-        raise TocsinError("Give the labels as --label or as --events, not both.")
+        raise TocsinError("Give the labels as --label or as --true-events, not both.")
     label = roles.label
     if label is None and events is None:
         label = _label_column(frame, optional)

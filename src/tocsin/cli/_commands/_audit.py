@@ -14,7 +14,7 @@ def audit(
     ],
     *,
     label: options.Label = None,
-    events: EventsFile = None,
+    true_events: EventsFile = None,
     anomaly_label: options.AnomalyLabel = None,
     time: options.Time = None,
     row_order: options.RowOrder = False,
@@ -36,5 +36,5 @@ def audit(
         label, anomaly_label, options.time_setting(time, False, row_order), None,
         options.column_names(columns, ()), options.column_names(ignore, ()), reading.options,
     )  # fmt: skip
-    result = audit_source(data, roles, events, n_jobs)
+    result = audit_source(data, roles, true_events, n_jobs)
     show(result, result.to_dict(), as_json=as_json)

@@ -12,7 +12,7 @@ def evaluate(
     data: options.Data,
     *,
     label: Annotated[str | None, Option(metavar="COL", help="The column of labels.")] = None,
-    events: EventsFile = None,
+    true_events: EventsFile = None,
     score: Annotated[
         str | None, Option(metavar="COL", help="Higher is stranger.  [default: score]")
     ] = None,
@@ -46,14 +46,14 @@ def evaluate(
     from tocsin.validation._evaluation_figures import Yardstick
     from tocsin.validation._labelled import Roles
 
-    check_outputs([report], [data, events])
+    check_outputs([report], [data, true_events])
     clock = options.time_setting(time, no_time, row_order)
     result = evaluate_table(
         data,
         {"label": label, "score": score, "alarm": alarm},
         Roles(anomaly_label=anomaly_label, time=clock, by=by, reading=reading.options),
         Yardstick(not no_time, **vars(measuring)),
-        threshold=threshold, events=events, seed=random_state,
+        threshold=threshold, events=true_events, seed=random_state,
     )  # fmt: skip
     if report:
         tocsin.report.write_report(result, report, title=data)
