@@ -44,7 +44,7 @@ def describe(name, thing):
     if inspect.isfunction(thing):
         yield from _parameters(name, thing)
     elif inspect.isclass(thing):
-        if not issubclass(thing, Exception):
+        if issubclass(thing, Detector):  # Models, streams and results only come from functions.
             yield from _parameters(name, thing)
         fields = getattr(thing, "_fields", ())
         if dataclasses.is_dataclass(thing):

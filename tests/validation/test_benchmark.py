@@ -129,7 +129,7 @@ def test_ranks_and_tests_agree_with_scipy():
     assert found.leaderboard["p_value"][1:3].tolist() == pytest.approx([raw[2], 3 * raw[0]])
     assert found.leaderboard.at["c", "mean_rank"] == 3
     assert found.friedman_p == pytest.approx(stats.friedmanchisquare(*map(figures.get, "abc"))[1])
-    assert "cannot be told from" in found.verdict
+    assert "cannot be told from" in found.verdict[0]
 
 
 def test_estimators_are_named_as_validate_names_them(folder):

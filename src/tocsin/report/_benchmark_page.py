@@ -56,7 +56,7 @@ def _found(result: Benchmark, ranked: pd.DataFrame) -> Iterator[str]:
             f"{ranked.index[0]} has a mean {TITLES[result.metric]} of {value:.3f}, "
             f"where random scores get {chance:.3f}."
         )
-    yield result.verdict
+    yield from result.verdict
 
 
 def _trust(result: Benchmark, ranked: pd.DataFrame) -> Iterator[str]:

@@ -6,7 +6,7 @@ from tocsin.validation._benchmark import benchmark
 from tocsin.validation._benchmark_result import Benchmark
 from tocsin.validation._collinearity import vif
 from tocsin.validation._cross_validation import cross_validate, validate
-from tocsin.validation._ensemble_gain import bias_variance, member_auroc
+from tocsin.validation._ensemble_gain import BiasVariance, bias_variance, member_auroc
 from tocsin.validation._evaluation import evaluate
 from tocsin.validation._evaluation_result import Evaluation
 from tocsin.validation._inspection import Inspection, inspect
@@ -17,6 +17,7 @@ from tocsin.validation._validation_result import Validation
 __all__ = [
     "Audit",
     "Benchmark",
+    "BiasVariance",
     "Evaluation",
     "Inspection",
     "Selection",

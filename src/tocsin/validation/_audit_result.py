@@ -1,7 +1,7 @@
 """The result of `audit`."""
 
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -25,7 +25,7 @@ SUSPECT_COLUMNS = [
 _MOST_LISTED = 5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Audit:
     """What `audit` found.
 
@@ -41,7 +41,7 @@ class Audit:
     name: str
     findings: pd.DataFrame
     suspects: pd.DataFrame
-    event_places: Floats = field(repr=False)
+    event_places: Floats
     notices: tuple[str, ...]
 
     @property
@@ -71,6 +71,8 @@ class Audit:
 
     def __str__(self) -> str:
         return self._of_folder() if self.findings["file"].nunique() > 1 else self._of_series()
+
+    __repr__ = __str__
 
     def _of_series(self) -> str:
         parts = [f"{self.name}: {counted(len(self.flaws), 'flaw')} found. Rows count from 0."]

@@ -19,7 +19,7 @@ from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_count, thread_limit
 from tocsin.validation._benchmark_journal import Journal
 from tocsin.validation._benchmark_layouts import SPLITS, Case, find_cases
-from tocsin.validation._benchmark_result import Benchmark, summarise
+from tocsin.validation._benchmark_result import Benchmark, summarise, write_tables
 from tocsin.validation._benchmark_trial import TRAINING, Rules, Trial
 from tocsin.validation._entrants import CHANCE, named_entrants
 from tocsin.validation._evaluation_figures import LOWER_IS_BETTER, OF_POINTS, TITLES, Yardstick
@@ -121,7 +121,7 @@ def run_benchmark(
     protocol = " ".join(_protocol(cases, layouts, rules))
     result = summarise(runs, metric, folder.resolve().name, " and ".join(layouts), protocol)
     if output is not None:
-        result.write(Path(output))
+        write_tables(result, Path(output))
     return result
 
 

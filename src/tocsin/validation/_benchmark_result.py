@@ -20,7 +20,7 @@ _SIGNIFICANCE = 0.05
 _MOST_LISTED = 20
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Benchmark:
     """The result of `benchmark`.
 
@@ -51,28 +51,20 @@ class Benchmark:
         return wide[self.leaderboard.index]
 
     @property
-    def verdict(self) -> str:
-        """Whether the best detector can be told from the others, in words."""
+    def verdict(self) -> list[str]:
+        """Whether the best detector can be told from the others, in sentences."""
         ranked = self.leaderboard.dropna(subset="mean_rank")
         if not len(ranked):
-            return f"No file has a defined {TITLES[self.metric]} for every detector."
+            return [f"No file has a defined {TITLES[self.metric]} for every detector."]
         if len(ranked) == 1:
-            return "One detector ran, so there is nothing to test."
+            return ["One detector ran, so there is nothing to test."]
         best, rivals = ranked.index[0], ranked["p_value"].iloc[1:]
         close = ", ".join(rivals.index[rivals >= _SIGNIFICANCE])
         verdict = f"{best} cannot be told from {close}" if close else f"{best} beats all others"
         verdict += f" on {counted(int(ranked['files'].iloc[0]), 'file')} (Wilcoxon-Holm, 5% level)."
-        if not np.isnan(self.friedman_p):
-            verdict += f" Friedman's test that all are alike: p = {self.friedman_p:.2g}."
-        return verdict
-
-    def write(self, folder: str | Path) -> None:
-        """Write leaderboard.csv, domains.csv, files.csv and runs.csv."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        with all_or_nothing():
-            write_table(self.runs, Path(folder, "runs.csv"))
-            for name in ("leaderboard", "domains", "files"):
-                write_table(getattr(self, name).reset_index(), Path(folder, f"{name}.csv"))
+        if np.isnan(self.friedman_p):
+            return [verdict]
+        return [verdict, f"Friedman's test that all are alike: p = {self.friedman_p:.2g}."]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -93,7 +85,7 @@ class Benchmark:
             f"{self.name}: {counted(self.runs['file'].nunique(), 'file')}, {self.layout} layout.\n"
             f"{self.protocol}",
             f"Means over {compared}:\n{self._board()}",
-            self.verdict,
+            " ".join(self.verdict),
         ]
         if len(self.domains) > 1:
             rows = [[f"{TITLES[self.metric]} by domain", *self.domains.columns]]
@@ -101,6 +93,8 @@ class Benchmark:
                 rows.append([domain, *(figure(mean, ".3f") for mean in means)])
             parts.append(aligned(rows))
         return "\n\n".join([*parts, *self._left_out()])
+
+    __repr__ = __str__
 
     def _board(self) -> str:
         others = ["vus_roc" if "vus_roc" in self.leaderboard else "average_precision", "auroc"]
@@ -156,6 +150,13 @@ def summarise(runs: pd.DataFrame, metric: str, name: str, layout: str, protocol:
     domains = compared.groupby(["domain", "detector"])[metric].mean().unstack()
     domains = domains.reindex(columns=board.index)
     return Benchmark(name, layout, protocol, metric, board, domains, runs, _friedman(rivals))
+
+
+def write_tables(result: Benchmark, folder: Path) -> None:
+    with all_or_nothing():
+        write_table(result.runs, folder / "runs.csv")
+        for name in ("leaderboard", "domains", "files"):
+            write_table(getattr(result, name).reset_index(), folder / f"{name}.csv")
 
 
 def _against_the_best(figures: pd.DataFrame) -> pd.Series:

@@ -259,6 +259,6 @@ def _gathered(
             name: {key: why for outcome in own for key, why in outcome.undefined.items()}
             for name, own in outcomes.items()
         },
-        requirements=requirements,
         notices=tuple(notices),
+        _requirements=requirements,
     )

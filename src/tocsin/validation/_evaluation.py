@@ -110,7 +110,7 @@ def evaluate_table(
     return Evaluation(
         name=Path(data).name if isinstance(data, str | PathLike) else "data",
         table=score_table(found.values, chance, tuned, reasons),
-        yardstick=yardstick, threshold=found.threshold if tuned else cut, draws=len(chance),
+        _yardstick=yardstick, threshold=found.threshold if tuned else cut, draws=len(chance),
         notices=tuple(notices), labels=labels, scores=scores, alarms=found.alarms,
         times=None if times is None else times.reset_index(drop=True), vus=found.volume,
     )  # fmt: skip

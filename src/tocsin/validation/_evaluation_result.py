@@ -1,7 +1,7 @@
 """The result of `evaluate`, and what its figures mean in words."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -18,7 +18,7 @@ _FLATTERY = 0.1
 _INVERTED = 0.3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """A detector's figures beside those of random scores. `evaluation["vus_pr"]` is one of them.
 
@@ -33,15 +33,15 @@ class Evaluation:
 
     name: str
     table: pd.DataFrame
-    yardstick: Yardstick
     threshold: float | None
     draws: int
     notices: tuple[str, ...]
-    labels: Bools = field(repr=False)
-    scores: Floats = field(repr=False)
-    alarms: Bools = field(repr=False)
-    times: pd.Series | None = field(repr=False)
-    vus: RangeAreas | None = field(repr=False)
+    labels: Bools
+    scores: Floats
+    alarms: Bools
+    times: pd.Series | None
+    vus: RangeAreas | None
+    _yardstick: Yardstick
 
     def __getitem__(self, metric: str) -> float:
         return float(self.table.at[metric, "value"])
@@ -54,13 +54,13 @@ class Evaluation:
     def heading(self) -> str:
         """What was judged, and with which settings."""
         size = f"{counted(len(self.labels), 'row')}, {int(self.labels.sum()):,} anomalous"
-        if not self.yardstick.in_time:
+        if not self._yardstick.in_time:
             return f"{size}, as a plain table."
-        sampled = self.yardstick.thresholds
+        sampled = self._yardstick.thresholds
         return (
             f"{size} in {counted(len(runs(self.labels)[0]), 'event')}. "
-            f"Window {self.yardstick.window}, {sampled or 'all'} thresholds, "
-            f"delay limit {self.yardstick.delay}."
+            f"Window {self._yardstick.window}, {sampled or 'all'} thresholds, "
+            f"delay limit {self._yardstick.delay}."
         )
 
     @property
@@ -80,15 +80,15 @@ class Evaluation:
         return [remark for remark in remarks if remark]
 
     def to_dict(self) -> dict[str, Any]:
-        in_time = self.yardstick.in_time
+        in_time = self._yardstick.in_time
         return {
             "name": self.name,
             "rows": len(self.labels),
             "anomalous_rows": int(self.labels.sum()),
             "events": len(runs(self.labels)[0]) if in_time else None,
-            "window": self.yardstick.window if in_time else None,
-            "thresholds": self.yardstick.thresholds,
-            "delay": self.yardstick.delay if in_time else None,
+            "window": self._yardstick.window if in_time else None,
+            "thresholds": self._yardstick.thresholds,
+            "delay": self._yardstick.delay if in_time else None,
             "threshold": None if self.threshold is None else or_none(self.threshold),
             "threshold_tuned_on_labels": self.tuned,
             "chance_draws": self.draws,
@@ -104,6 +104,8 @@ class Evaluation:
             rows.append([row["title"], *figures, "tuned on the labels" if row["tuned"] else ""])
         return "\n\n".join([self.heading, aligned(rows, left=(0, 3)), "\n".join(self.remarks)])
 
+    __repr__ = __str__
+
     def _about_chance(self) -> str:
         fairness = "their thresholds tuned alike" if self.tuned else "as many alarms"
         draws = counted(self.draws, "draw")
@@ -112,14 +114,14 @@ class Evaluation:
     def _about_tuning(self) -> str | None:
         if not self.tuned:
             return None
-        own = ", and each adjusted F1 has its own" if self.yardstick.in_time else ""
+        own = ", and each adjusted F1 has its own" if self._yardstick.in_time else ""
         return (
             f"The threshold, {self.threshold:.6g}, was tuned on the labels for the best F1{own}. "
             "New data will do worse: give a threshold or alarms for a fair figure."
         )
 
     def _about_adjustment(self) -> str | None:
-        if not self.yardstick.in_time or not self["point_adjusted_f1"] - self["f1"] > _FLATTERY:
+        if not self._yardstick.in_time or not self["point_adjusted_f1"] - self["f1"] > _FLATTERY:
             return None
         return (
             f"Point adjustment flatters this result: it lifts F1 from {self['f1']:.2f} to "

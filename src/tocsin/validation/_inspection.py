@@ -54,7 +54,7 @@ class Inspection:
     columns: pd.DataFrame
     labels: dict[str, int] | None
     findings: list[str]
-    notices: list[str]
+    notices: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON. An undefined figure is None, and an infinite VIF "inf"."""
@@ -116,7 +116,9 @@ def inspect(
     if prepared.labels is not None:
         counts = np.bincount(np.nan_to_num(prepared.labels, nan=2).astype(int), minlength=3)
         labels = dict(zip(("normal", "anomalous", "unlabelled"), counts.tolist(), strict=True))
-    found = Inspection(len(complete), int(complete.sum()), duplicates, table, labels, [], notices)
+    found = Inspection(
+        len(complete), int(complete.sum()), duplicates, table, labels, [], tuple(notices)
+    )
     return replace(found, findings=[*_of_columns(found, prepared), *_of_rows(found, prepared)])
 
 

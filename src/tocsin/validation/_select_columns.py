@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tocsin._checks import require_choice
 from tocsin._feedback import collect_notices
 from tocsin.model._preparing import prepare
 from tocsin.model._training import choose_detector, suited
 from tocsin.tables._reading import read_table
+from tocsin.validation._column_search import DIRECTIONS
 from tocsin.validation._selector import Selection, Selector
 
 
 def select_columns(
-    frame: Any,
+    data: Any,
     *,
     direction: str = "forward",
     label: str | None = None,
@@ -41,11 +43,12 @@ def select_columns(
 
     The other parameters are those of `tocsin.fit`.
     """
-    selector = Selector.asked(str(direction), criterion, n_columns, random_state)
+    require_choice("direction", direction, DIRECTIONS)
+    selector = Selector.asked(direction, criterion, n_columns, random_state)
     assert selector is not None
     with collect_notices():
         prepared = prepare(
-            read_table(frame), label=label, anomaly_label=anomaly_label, time=time, by=by,
+            read_table(data), label=label, anomaly_label=anomaly_label, time=time, by=by,
             columns=columns, ignore=ignore,
         )  # fmt: skip
         chosen = choose_detector(

@@ -29,7 +29,6 @@ class Validation:
         scores, alarms: For the same rows, a column per detector, from the fold that held each out.
         promised: Each detector's false-alarm rate, or None if it promises none.
         undefined: For each detector, why a figure is NaN in some fold.
-        requirements: What the first detector's mean figures must meet.
     """
 
     split: str
@@ -40,8 +39,8 @@ class Validation:
     alarms: pd.DataFrame
     promised: dict[str, float | None]
     undefined: dict[str, dict[str, str]]
-    requirements: tuple[Requirement, ...] = ()
-    notices: tuple[str, ...] = ()
+    notices: tuple[str, ...]
+    _requirements: tuple[Requirement, ...]
 
     @property
     def detectors(self) -> list[str]:
@@ -101,7 +100,7 @@ class Validation:
         means = self.mean.loc[name]
         rows = [
             (name, str(need), means[need.metric], need.is_met(means[need.metric]))
-            for need in self.requirements
+            for need in self._requirements
         ]
         return pd.DataFrame(rows, columns=["detector", "requirement", "value", "passed"])
 

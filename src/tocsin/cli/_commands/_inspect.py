@@ -38,4 +38,4 @@ def inspect(
             columns=options.column_names(columns, frame),
             ignore=options.column_names(ignore, frame),
         )
-    show(found, replace(found, notices=notices).to_dict(), as_json=as_json)
+    show(found, replace(found, notices=tuple(notices)).to_dict(), as_json=as_json)
