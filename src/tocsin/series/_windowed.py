@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tocsin._checks import require_choice
 from tocsin._types import Floats, Ints
-from tocsin.detectors._base import Detector, require_choice
+from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Cause, Rows
 from tocsin.detectors._scaling import Scaling
 from tocsin.ensembles import AutoEnsemble
