@@ -85,6 +85,13 @@ def test_a_clean_file_needs_no_notice(read):
     assert not read.notices
 
 
+def test_units_above_a_single_row(read):
+    assert read("Line 4\n\nload;speed\nkN;rpm\n1.5;2\n").to_dict("list") == {
+        "load": [1.5],
+        "speed": [2],
+    }
+
+
 def test_no_header(read):
     frame = read(lines(*LINES))
     assert (list(frame), len(frame)) == (["x0", "x1", "x2"], 30)

@@ -63,7 +63,8 @@ class _Body:
         lower = [row for row in head[len(head) // 3 :] if any(row)] or list(filter(any, head))
         width = Counter(map(filled_width, lower)).most_common(1)[0][0]
         check_width(width)
-        valued = [j for j in range(width) if holds_values(lower, j)]
+        filled = list(filter(any, head))
+        valued = [j for j in range(width) if holds_values(filled[len(filled) // 2 :], j)]
         if header_row is None:
             at, named = _find_header(head, width, valued)
         else:
