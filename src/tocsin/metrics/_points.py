@@ -11,7 +11,7 @@ from tocsin.metrics._inputs import labels_and_alarms, labels_and_scores
 from tocsin.metrics._ranking import Ranking
 from tocsin.metrics._undefined import NO_ALARM, NO_ANOMALY, NO_NORMAL, one_class, or_none, share
 
-_TITLES = {
+POINT_TITLES = {
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
@@ -45,7 +45,7 @@ class PointMetrics:
         """Plain values for JSON, with None for NaN."""
         return {
             "confusion": [list(row) for row in self.confusion],
-            **{name: or_none(getattr(self, name)) for name in _TITLES},
+            **{name: or_none(getattr(self, name)) for name in POINT_TITLES},
             "false_alarm_interval": [or_none(end) for end in self.false_alarm_interval],
             "undefined": dict(self.undefined),
         }
@@ -56,7 +56,7 @@ class PointMetrics:
             f"Caught {caught:,} of {caught + missed:,} anomalous rows; "
             f"false alarms on {false:,} of {false + quiet:,} normal rows."
         ]
-        for name, title in _TITLES.items():
+        for name, title in POINT_TITLES.items():
             if name in self.undefined:
                 figure = f"undefined: {self.undefined[name]}"
             elif name == "false_alarm_rate":

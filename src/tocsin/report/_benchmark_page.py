@@ -9,6 +9,7 @@ from tocsin._feedback import counted
 from tocsin.report._charts import Rate, rate_bars, strips
 from tocsin.report._page import Page, Panel, Table, Tile, Tone
 from tocsin.validation._benchmark_result import Benchmark
+from tocsin.validation._comparison import SIGNIFICANCE
 from tocsin.validation._display import figure
 from tocsin.validation._entrants import CHANCE
 from tocsin.validation._evaluation_figures import TITLES
@@ -16,7 +17,6 @@ from tocsin.validation._evaluation_result import figure_text
 
 _FEW_FILES = 10
 _MOST_DOTS = 20_000
-_SIGNIFICANCE = 0.05
 _LISTED = ("vus_roc", "average_precision", "auroc", "f1", "false_alarm_rate")
 
 
@@ -44,7 +44,7 @@ def _headline(result: Benchmark, ranked: pd.DataFrame) -> tuple[str, Tone]:
         return f"No detector beats chance on {files}", "bad"
     if len(ranked) == 1:
         return f"{best} reaches {TITLES[result.metric]} {value:.2f} on {files}", tone
-    if (ranked["p_value"].iloc[1:] < _SIGNIFICANCE).all():
+    if (ranked["p_value"].iloc[1:] < SIGNIFICANCE).all():
         return f"{best} is clearly best on {files}", tone
     return f"{best} leads on {files}, but not clearly", "warn"
 
@@ -95,7 +95,7 @@ def _leaderboard(result: Benchmark) -> Panel:
         ("mean_rank", "Mean rank", ".2f"), ("p_value", "p", ".2g"), ("seconds", "Seconds", ",.1f"),
     ):  # fmt: skip
         columns[title] = [figure(value, form) for value in board[name]]
-    caption = f"Means over the same files. At p under {_SIGNIFICANCE}, the leader is clearly ahead."
+    caption = f"Means over the same files. At p under {SIGNIFICANCE}, the leader is clearly ahead."
     return Panel(
         "leaderboard", "Leaderboard", caption, table=Table(columns, list(columns)[1:]), wide=True
     )

@@ -11,12 +11,12 @@ from scipy import stats
 from tocsin._feedback import counted
 from tocsin.metrics._undefined import or_none
 from tocsin.tables._writing import all_or_nothing, write_table
+from tocsin.validation._comparison import SIGNIFICANCE
 from tocsin.validation._display import aligned, figure, plain
 from tocsin.validation._entrants import CHANCE
 from tocsin.validation._evaluation_figures import TITLES
 from tocsin.validation._evaluation_result import figure_text
 
-_SIGNIFICANCE = 0.05
 _MOST_LISTED = 20
 
 
@@ -59,7 +59,7 @@ class Benchmark:
         if len(ranked) == 1:
             return ["One detector ran, so there is nothing to test."]
         best, rivals = ranked.index[0], ranked["p_value"].iloc[1:]
-        close = ", ".join(rivals.index[rivals >= _SIGNIFICANCE])
+        close = ", ".join(rivals.index[rivals >= SIGNIFICANCE])
         verdict = f"{best} cannot be told from {close}" if close else f"{best} beats all others"
         verdict += f" on {counted(int(ranked['files'].iloc[0]), 'file')} (Wilcoxon-Holm, 5% level)."
         if np.isnan(self.friedman_p):

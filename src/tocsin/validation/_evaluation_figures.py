@@ -10,21 +10,19 @@ from tocsin._checks import require_count
 from tocsin._feedback import collect_notices, progress
 from tocsin._types import Bools, Floats
 from tocsin.metrics._adjusted import adjusted_scores
+from tocsin.metrics._points import POINT_TITLES
 from tocsin.metrics._ranking import Ranking
 from tocsin.metrics._undefined import one_class
 from tocsin.metrics._volume import MAX_WINDOW
 
+OF_RANKING = ("vus_pr", "vus_roc", "range_auc_pr", "range_auc_roc", "average_precision", "auroc")
+OF_POINTS = ("average_precision", "auroc", "precision", "recall", "f1", "false_alarm_rate")
 TITLES = {
     "vus_pr": "VUS-PR",
     "vus_roc": "VUS-ROC",
     "range_auc_pr": "Range-AUC-PR",
     "range_auc_roc": "Range-AUC-ROC",
-    "average_precision": "Average precision",
-    "auroc": "AU-ROC",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "false_alarm_rate": "False-alarm rate",
+    **{name: POINT_TITLES[name] for name in OF_POINTS},
     "point_adjusted_f1": "Point-adjusted F1",
     "pa_k_area": "Area under PA%K",
     "delay_f1": "Delay-limited F1",
@@ -35,8 +33,6 @@ TITLES = {
     "mean_delay": "Mean delay, in rows",
     "false_alarm_runs": "False-alarm runs",
 }
-OF_RANKING = tuple(TITLES)[:6]
-OF_POINTS = tuple(TITLES)[4:10]
 LOWER_IS_BETTER = ("false_alarm_rate", "mean_delay", "false_alarm_runs")
 _MOST_DRAWS = 20
 _DRAWN_ROWS = 2_000_000

@@ -8,6 +8,7 @@ import pandas as pd
 from tocsin.metrics._points import binomial_interval
 from tocsin.validation._comparison import Comparison, chance_figures, paired_p_value
 from tocsin.validation._display import plain
+from tocsin.validation._entrants import CHANCE
 from tocsin.validation._requirements import Requirement
 from tocsin.validation._validation_text import describe, verdict
 
@@ -136,7 +137,7 @@ class Validation:
                     | {"false_alarms": rates.loc[name], "undefined": self.undefined[name]}
                     for name in self.detectors
                 },
-                "chance": figures.get("chance"),
+                "chance": figures.get(CHANCE),
                 "ranking": self.ranking,
                 "comparison": comparison
                 and asdict(comparison) | {"distinguishable": comparison.distinguishable},
@@ -164,7 +165,7 @@ class Validation:
         if self.labelled:
             best = self.folds_of((self.ranking or self.detectors)[0])
             chance = chance_figures(best["normal"], best["anomalies"], best["alarm_rate"])
-            folds = pd.concat([folds, chance.assign(detector="chance")], ignore_index=True)
+            folds = pd.concat([folds, chance.assign(detector=CHANCE)], ignore_index=True)
         metrics = LABEL_METRICS if self.labelled else LABEL_FREE_METRICS
         return self._measured(folds)[[*metrics, *(name for name in LIKELIHOODS if name in folds)]]
 

@@ -5,19 +5,15 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from tocsin._feedback import listing
+from tocsin.metrics._points import POINT_TITLES
 from tocsin.validation._display import aligned, figure
+from tocsin.validation._entrants import CHANCE
 
 if TYPE_CHECKING:
     from tocsin.validation._validation_result import Validation
 
 TITLES = {
-    "f1": "F1",
-    "precision": "Precision",
-    "recall": "Recall",
-    "auroc": "AU-ROC",
-    "average_precision": "Average precision",
-    "accuracy": "Accuracy",
-    "false_alarm_rate": "False-alarm rate",
+    **POINT_TITLES,
     "alarm_rate": "Alarm rate",
     "stability": "Rank stability",
     "top_overlap": "Top 5% overlap",
@@ -73,7 +69,7 @@ def _standing(result: "Validation") -> list[str]:
     title, ranking, comparison = TITLES[result.metric], result.ranking, result.comparison
     if not ranking:
         return [f"{title} is undefined in every fold, so nothing can be ranked."]
-    best, chance = result.mean.loc[[ranking[0], "chance"], result.metric]
+    best, chance = result.mean.loc[[ranking[0], CHANCE], result.metric]
     lead = f"Best by {title} is {ranking[0]}, with" if comparison else f"{title} is"
     sentences = [f"{lead} {best:.4f}, where chance gives {chance:.4f}."]
     if best <= chance:
