@@ -1,11 +1,11 @@
 """Sensor series with a daily cycle. The seed changes the noise, never the process."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
+from tocsin._checks import require_count
 from tocsin._feedback import listing
 from tocsin._types import Floats
 from tocsin.datasets._faults import FAULTS
@@ -90,8 +90,7 @@ def make_plant(
 
 def _clock(n_rows: int, start: str) -> tuple[pd.DatetimeIndex, Floats]:
     """The times, and each one's angle in the day."""
-    if not isinstance(n_rows, Integral) or n_rows < 1:
-        raise TocsinError(f"n_rows must be a whole number, at least 1; got {n_rows!r}.")
+    require_count("n_rows", n_rows)
     times = pd.date_range(start, periods=n_rows, freq=_STEP)
     return times, 2 * np.pi * ((times - times.normalize()) / pd.Timedelta(days=1)).to_numpy()
 
