@@ -93,3 +93,17 @@ def test_a_failure_names_only_the_machines_that_failed():
     table = TABLE.assign(pump=["lone", "stray", *["left", "right"] * 199])
     (failure,) = (own for own in fit(table, by="pump").summary["notices"] if "No model" in own)
     assert failure.startswith("'lone', 'stray': ")
+
+
+@pytest.mark.parametrize("absent", ["flag", "kind", "count"])
+def test_a_gap_in_a_discrete_column_raises_no_alarm_of_its_own(absent):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({
+        "a": rng.normal(size=2000),
+        "flag": rng.random(2000) < 0.4,
+        "kind": rng.choice(["left", "right"], 2000),
+        "count": rng.integers(0, 4, 2000),
+    })  # fmt: skip
+    result = tocsin.fit(table[:1000]).score(table[1000:].assign(**{absent: None}))
+    assert (result["status"] == "partial").all()
+    assert result["alarm"].mean() < 0.015

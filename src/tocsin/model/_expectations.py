@@ -16,6 +16,7 @@ from tocsin.detectors._rows import Cause
 from tocsin.detectors._scaling import Scaling
 from tocsin.kernels._linear import project
 from tocsin.kernels._threads import blocks
+from tocsin.model._levels import learn_levels, nearest_levels
 from tocsin.registry import part
 
 MOST_CAUSES = 3
@@ -44,8 +45,11 @@ class Expectations:
     scaling: Scaling
     mixture: Mixture
     owners: Ints
+    levels: Floats | None = None
 
     def __post_init__(self) -> None:
+        if self.levels is not None and self.levels.shape[1:] != self.owners.shape:
+            raise ValueError("its levels do not match its columns")
         factors = self.mixture.factors
         vars(self)["_precisions"] = np.array([factor.T @ factor for factor in factors])
 
@@ -61,7 +65,8 @@ class Expectations:
         for _ in range(0 if complete.all() else _EM_STEPS):  # Stochastic EM.
             rough = cls(scaling, Mixture.fit(scaling.apply(filled), 1, ridge, rng), owners)
             filled = rough.fill(sample, rng)
-        return cls(scaling, best_mixture(scaling.apply(filled), ridge, rng), owners)
+        mixture = best_mixture(scaling.apply(filled), ridge, rng)
+        return cls(scaling, mixture, owners, learn_levels(sample, owners))
 
     def fill(self, values: Floats, rng: np.random.Generator | None = None) -> Floats:
         """`values` with each NaN replaced by its expected value, or given `rng`, by a draw.
@@ -73,6 +78,8 @@ class Expectations:
         for rows in self._chunks(holed):
             hidden = np.isnan(values[rows])
             expected, _ = self._expected(self.scaling.apply(values[rows]), hidden, rng)
+            if self.levels is not None:
+                expected = nearest_levels(expected, hidden, self.levels, self.owners)
             filled[rows] = np.where(hidden, expected, values[rows])
         return filled
 
