@@ -116,3 +116,13 @@ def test_an_unknown_machine_is_unscored():
     assert (result["status"][::2] == "unscored").all()
     assert result["score"][1::2].notna().all()
     assert "'west'" in " ".join(result.attrs["summary"]["notices"])
+
+
+def test_a_stream_takes_one_row_in_any_form(model, history):
+    expected = model.score(history[:30])
+    as_rows, as_records = model.stream(), model.stream()
+    assert pd.concat(as_rows.update(row) for _, row in history[:30].iterrows()).equals(expected)
+    records = history[:30].to_dict("records")
+    assert pd.concat(map(as_records.update, records), ignore_index=True).equals(expected)
+    numbers = history[model.columns].to_numpy()
+    assert model.score(numbers[0]).equals(model.score(numbers[:1]))

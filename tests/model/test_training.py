@@ -107,3 +107,33 @@ def test_a_gap_in_a_discrete_column_raises_no_alarm_of_its_own(absent):
     result = tocsin.fit(table[:1000]).score(table[1000:].assign(**{absent: None}))
     assert (result["status"] == "partial").all()
     assert result["alarm"].mean() < 0.015
+
+
+def test_a_flag_is_named_in_words_however_it_was_written():
+    flags = TABLE.assign(door=True, pump="ON")
+    row = flags[:1].assign(door=False, pump="OFF")
+    for rows in (row, row.astype(str)):
+        reason = tocsin.fit(flags).score(rows)["reason"].iloc[0]
+        assert "door = False, expected True" in reason
+        assert "pump = off, expected on" in reason
+
+
+def test_labels_given_as_values_are_refused_in_plain_words():
+    with pytest.raises(tocsin.TocsinError, match="take a column's name"):
+        fit(TABLE, label=np.zeros(400))
+
+
+def test_each_machines_own_counter_is_left_out():
+    hours = np.arange(400) // 2 + 1000 * (np.arange(400) % 2) + 0.5
+    fleet = TABLE.assign(pump=["P-1", "P-2"] * 200, hours=hours)
+    assert fit(fleet, by="pump").summary["left_out"] == {"hours": "counter"}
+    assert fit(fleet, by="pump", columns=["a", "hours"]).columns == ["a", "hours"]
+
+
+def test_machines_are_shown_as_the_data_spells_them():
+    fleet = TABLE.assign(pump=["P-1", "P-2"] * 200)
+    today = fleet.assign(a=fleet["a"] + 9 * (fleet["pump"] == "P-2"))
+    today.loc[0, "pump"] = "P-3"
+    summary = fit(fleet, by="pump").score(today).attrs["summary"]
+    assert summary["top_alarms"][0]["machine"] == summary["drift"]["machine"] == "P-2"
+    assert "'P-3'" in summary["notices"][0]

@@ -14,10 +14,9 @@ from tocsin.model._archive import read_archive, write_archive
 from tocsin.model._ranges import normal_ranges
 from tocsin.model._recalibration import recalibrated
 from tocsin.model._scorer import Scorer, Track
-from tocsin.model._stream import Stream, saved_tracks
+from tocsin.model._stream import Stream, bound_rows, saved_tracks
 from tocsin.model._summary import describe
 from tocsin.model._tally import Tally
-from tocsin.tables._reading import read_table
 from tocsin.tables._schema import Schema
 
 
@@ -62,7 +61,7 @@ class Model:
         `reason`. Its `attrs["summary"]` counts them.
         """
         with collect_notices() as notices:
-            frame = self._schema.bind(read_table(data))
+            frame = bound_rows(self._schema, data)
             result = self.stream()._advance(frame)
             tally = Tally(self)
             tally.add(frame, result)
@@ -72,7 +71,7 @@ class Model:
     def normal_range(self, data: Any) -> pd.DataFrame:
         """For a conditional model, each row's `normal_low` and `normal_high` response."""
         with collect_notices():
-            return normal_ranges(self._schema, self._scorers, self._schema.bind(read_table(data)))
+            return normal_ranges(self._schema, self._scorers, bound_rows(self._schema, data))
 
     def stream(self, state: str | PathLike[str] | None = None) -> Stream:
         """A new stream, or one that resumes from a file written by `Stream.save`."""

@@ -14,11 +14,12 @@ from tocsin.tables._columns import find_column, find_columns
 from tocsin.tables._labels import read_labels
 from tocsin.tables._roles import FEATURES, role_of
 from tocsin.tables._schema import Schema
-from tocsin.tables._values import as_levels
+from tocsin.tables._values import as_levels, as_text
 
 Names = str | Iterable[str] | None
 
 MAX_MACHINES = 10_000
+_MACHINES_TRIED = 5
 _WHY_LEFT_OUT = {
     "label": "named like a label (--label puts one to use)",
     "date": "dates",
@@ -56,6 +57,8 @@ def prepare(
         )
     if anomaly_label is not None and label is None:
         raise TocsinError("--anomaly-label needs --label, to say which column holds it.")
+    if not all(np.isscalar(name) for name in (label, time, by) if name is not None):
+        raise TocsinError("label, time and by each take a column's name. Put the values in one.")
     named = dict.fromkeys(_found(frame, ignore), "ignored")
     clock_name = None if isinstance(time, bool) or time == "auto" else time
     for role, name in (("machine", by), ("clock", clock_name), ("label", label)):
@@ -67,6 +70,9 @@ def prepare(
         roles[name] = named.get(name) or role_of(frame[name], wanted=name in wanted)
         if columns is not None and name not in wanted and name not in named:
             roles[name] = "date" if roles[name] == "date" else "ignored"
+    if by is not None:
+        unasked = [name for name in roles if roles[name] == "number" and name not in wanted]
+        roles |= dict.fromkeys(_counters(frame, unasked, find_column(frame, by)), "counter")
     if unusable := [name for name in wanted if roles[name] not in FEATURES and name not in named]:
         raise TocsinError(f"{listing(unusable)} cannot be used: only numbers and categories can.")
 
@@ -91,6 +97,25 @@ def machine_rows(frame: pd.DataFrame, by: str | None) -> dict[str, Ints]:
         return {"": np.arange(len(frame))}
     keys = as_levels(frame[by]).to_numpy(zero_copy_only=False)
     return dict(pd.Series(keys).groupby(keys, sort=False).indices)
+
+
+def machine_names(frame: pd.DataFrame, by: str | None) -> dict[str, str]:
+    """Each key of `machine_rows`, as the data first spells it."""
+    if by is None:
+        return {"": ""}
+    machines = machine_rows(frame, by)
+    firsts = frame[by].iloc[[rows[0] for rows in machines.values()]]
+    return dict(zip(machines, as_text(firsts).to_pylist(), strict=True))
+
+
+def _counters(frame: pd.DataFrame, names: list[str], by: str) -> list[str]:
+    """Columns such as running hours, which only rise steadily once machines are told apart."""
+    largest = sorted(machine_rows(frame, by).values(), key=len)[-_MACHINES_TRIED:]
+    return [
+        name
+        for name in names
+        if all(role_of(frame[name].iloc[rows]) == "counter" for rows in largest)
+    ]
 
 
 def _found(frame: pd.DataFrame, names: Names) -> list[str]:

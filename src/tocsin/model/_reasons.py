@@ -11,6 +11,7 @@ from tocsin.tables._schema import Category, Schema
 from tocsin.tables._values import as_text
 
 _LONGEST_LEVEL = 60
+_OPPOSITES = {"true": "False", "false": "True", "yes": "no", "no": "yes", "on": "off", "off": "on"}
 
 
 def reasons(
@@ -18,12 +19,13 @@ def reasons(
 ) -> list[str]:
     """For each of `rows`, a text such as "temp2 = 371.2, expected 352 ± 3; flow = …"."""
     owners = schema.owners.tolist()
-    levels = {
+    blamed = {owners[cause.feature] for own in causes for cause in own}
+    worded = {
         position: as_text(frame[column.name].iloc[rows]).to_pylist()
         for position, column in enumerate(schema.columns)
-        if isinstance(column, Category) and len(rows)
+        if position in blamed
+        and (isinstance(column, Category) or frame[column.name].dtype.kind not in "fiu")
     }
-    flags = {name for name, dtype in frame.dtypes.items() if dtype.kind == "b"}
     texts = []
     for at, (row, own) in enumerate(zip(rows.tolist(), causes, strict=True)):
         parts: dict[int, str] = {}
@@ -34,10 +36,10 @@ def reasons(
                 first = owners.index(position)
                 indicator = cause.feature - first - 1
                 text = _of_category(
-                    column, levels[position][at], values[row, first], indicator, cause
+                    column, worded[position][at], values[row, first], indicator, cause
                 )
-            elif column.name in flags:
-                text = _of_flag(column.name, float(values[row, cause.feature]), cause)
+            elif position in worded and (word := worded[position][at].lower()) in _OPPOSITES:
+                text = _of_flag(column.name, word, float(values[row, cause.feature]), cause)
             else:
                 text = _of_number(column.name, float(values[row, cause.feature]), cause)
             parts.setdefault(position, text)
@@ -59,9 +61,11 @@ def _of_number(name: str, observed: float, cause: Cause) -> str:
     return f"{name} = {_rounded(observed, unit / 10)}, expected {expected}{note}"
 
 
-def _of_flag(name: str, observed: float, cause: Cause) -> str:
+def _of_flag(name: str, word: str, observed: float, cause: Cause) -> str:
+    """In one spelling, so that a flag reads the same from a frame, a file and a request."""
     if abs(observed - cause.expected) > 0.5:
-        return f"{name} = {bool(observed)}, expected {not observed}"
+        opposite = _OPPOSITES[word]
+        return f"{name} = {_OPPOSITES[opposite.lower()]}, expected {opposite}"
     return _of_number(name, observed, cause)
 
 

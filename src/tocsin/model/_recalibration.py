@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import collect_notices, counted, listing, notice
+from tocsin._feedback import collect_notices, counted, listing, notice, notice_each
 from tocsin._types import Bools, Floats
 from tocsin.calibration._drift import LEAST_ROWS, Reference
 from tocsin.calibration._in_time import held_out_in_time
 from tocsin.calibration._rules import DEFAULT_RATE, check_rate, held_out
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_limit
-from tocsin.model._preparing import machine_rows
+from tocsin.model._preparing import machine_names, machine_rows
 from tocsin.model._scorer import Scorer, Track
-from tocsin.model._summary import Summary, calibration_summary, percent
+from tocsin.model._summary import Summary, calibration_summary, machine_name, percent
 from tocsin.tables._clock import in_time_order, read_clock
 from tocsin.tables._columns import find_column
 from tocsin.tables._labels import named_like_label, read_labels
@@ -44,22 +44,26 @@ def recalibrated(
         values, clock_name = schema.encode(frame), schema.with_role("clock")
         clock = read_clock(frame[clock_name]) if clock_name in frame else None
         machines = machine_rows(frame, schema.with_role("machine"))
-        if unknown := [name for name in machines if name not in model._scorers]:
+        names = machine_names(frame, schema.with_role("machine"))
+        if unknown := [names[key] for key in machines if key not in model._scorers]:
             notice(f"The model does not know the machine {listing(unknown)}; fit again to add it.")
-        renewed = {}
+        renewed, heard = {}, {}
         for name, rows in machines.items():
-            if name not in unknown and len(rows) >= LEAST_ROWS:
+            if name in model._scorers and len(rows) >= LEAST_ROWS:
                 order, times = (slice(None), None) if clock is None else in_time_order(clock[rows])
                 own = _Newer(values[rows[order]], times, normal[rows[order]], summary["kind"])
-                if outcome := own.renew(model._scorers[name], rate):
-                    renewed[name] = outcome
+                with collect_notices(mute=len(model._scorers) > 1) as heard[names[name]]:
+                    if outcome := own.renew(model._scorers[name], rate):
+                        renewed[name] = outcome
+        if len(model._scorers) > 1:
+            notice_each(heard, "machine")
         if not renewed:
             each = " of one machine" if summary["by"] else ""
             raise TocsinError(
                 f"Recalibration needs at least {LEAST_ROWS} normal rows{each} that can be scored. "
                 f"The data has {counted(len(frame), 'row')}, {normal.sum():,} of them normal."
             )
-        if kept := [name for name in model._scorers if name not in renewed]:
+        if kept := [machine_name(summary, key) for key in model._scorers if key not in renewed]:
             notice(f"{listing(kept)}: fewer than {LEAST_ROWS} normal rows, so the threshold stays.")
         scorers = model._scorers | {name: scorer for name, (scorer, _) in renewed.items()}
         before = np.concatenate([alarms for _, alarms in renewed.values()])

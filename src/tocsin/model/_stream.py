@@ -3,6 +3,7 @@
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing, notice
@@ -10,11 +11,12 @@ from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_limit
 from tocsin.model._archive import read_archive, write_archive
-from tocsin.model._preparing import machine_rows
+from tocsin.model._preparing import machine_names, machine_rows
 from tocsin.model._results import ResultBuilder
 from tocsin.model._scorer import Track
 from tocsin.tables._clock import read_clock
 from tocsin.tables._reading import read_table
+from tocsin.tables._schema import Schema
 
 if TYPE_CHECKING:
     from tocsin.model._model import Model
@@ -30,9 +32,12 @@ class Stream:
         self._model, self._tracks = model, tracks
 
     def update(self, rows: Any) -> pd.DataFrame:
-        """Score the next rows: a frame, an array, a path or a list of dictionaries."""
+        """Score the next rows: a frame, an array, a path or a list of dictionaries.
+
+        One row may also be a dictionary, a row of a frame or a row of an array.
+        """
         with collect_notices():
-            return self._advance(self._model._schema.bind(read_table(rows)))
+            return self._advance(bound_rows(self._model._schema, rows))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the history to a file, for `Model.stream(path)` to resume from."""
@@ -70,12 +75,23 @@ class Stream:
                     result.add(rows, verdicts, scorer.detector.calibration_)
                     late += own_late
         if unknown:
-            notice(
-                f"The model does not know the machine {listing(unknown)}; its rows are unscored."
-            )
+            names = machine_names(frame, schema.with_role("machine"))
+            named = listing([names[key] for key in unknown])
+            notice(f"The model does not know the machine {named}; its rows are unscored.")
         if late:
             notice(f"{counted(late, 'row')} came late: scored in arrival order and marked partial.")
         return result, self._tracks | tracks
+
+
+def bound_rows(schema: Schema, data: Any) -> pd.DataFrame:
+    """Read and bind rows to score. Only the schema can tell a lone row from a lone column."""
+    if isinstance(data, pd.Series) and schema.names[0] in data.index.tolist():
+        data = pd.DataFrame([data.to_dict()], index=[0 if data.name is None else data.name])
+    elif isinstance(data, dict) and data and all(map(pd.api.types.is_scalar, data.values())):
+        data = [data]
+    elif isinstance(data, np.ndarray) and data.ndim == 1 and not data.dtype.names:
+        data = data[None] if len(schema.names) > 1 else data
+    return schema.bind(read_table(data))
 
 
 def saved_tracks(path: str | PathLike[str], features: list[str]) -> dict[str, Track]:

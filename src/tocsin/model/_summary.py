@@ -8,7 +8,7 @@ from tocsin import __version__
 from tocsin._feedback import counted, listing
 from tocsin.calibration._rules import Calibration
 from tocsin.detectors._base import Detector
-from tocsin.model._preparing import Prepared
+from tocsin.model._preparing import Prepared, machine_names
 from tocsin.model._scorer import Scorer
 from tocsin.tables._values import holds_dates
 
@@ -56,6 +56,8 @@ def model_summary(prepared: Prepared, detector: Detector, machines: dict[str, Su
         for key, value in weakest["rows"].items()
     }
     by = schema.with_role("machine")
+    names = machine_names(prepared.frame, by)
+    machines = {key: {"name": names[key], **own} for key, own in machines.items()}
     return {
         **weakest,
         "kind": "series" if prepared.in_time or detector._needs_time else "table",
@@ -73,6 +75,11 @@ def model_summary(prepared: Prepared, detector: Detector, machines: dict[str, Su
         "machines": machines if by else None,
         "provenance": {"tocsin": __version__, "fitted": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"},
     }
+
+
+def machine_name(summary: Summary, key: str) -> str:
+    """Machines are keyed in lower case, and shown as the training data spelled them."""
+    return str(summary["machines"][key]["name"]) if summary["by"] else key
 
 
 def describe(summary: Summary) -> str:
@@ -112,11 +119,14 @@ def model_lines(summary: Summary) -> Iterator[tuple[str, str]]:
     if renewal := summary.get("recalibration"):
         text = f"{renewal['time']}, on {counted(renewal['rows'], 'row')}"
         yield "Recalibrated", f"{text}, of which {percent(renewal['alarm_rate_before'])} alarmed"
-    yield from promise_lines(summary["calibration"])
+    yield from promise_lines(summary)
 
 
-def promise_lines(calibration: Summary) -> Iterator[tuple[str, str]]:
+def promise_lines(summary: Summary) -> Iterator[tuple[str, str]]:
+    calibration = summary["calibration"]
     basis = f"{calibration['rows']:,} {_BASIS[calibration['rule']]}"
+    if summary["n_machines"] > 1:
+        basis += ", on the machine with fewest"
     yield "Threshold", f"{calibration['threshold']:.4g}, from {basis}"
     if calibration["promise"] == "none":
         yield "False alarms", "this rule promises no rate"
@@ -130,7 +140,8 @@ def promise_lines(calibration: Summary) -> Iterator[tuple[str, str]]:
     if calibration["later_rate"] is not None:
         yield "", f"{percent(calibration['later_rate'])} measured on later blocks of the history"
     if per_day := calibration["false_alarms_per_day"]:
-        yield "", f"about {float(f'{per_day:.2g}'):g} falsely alarmed rows a day"
+        each = " on each machine" if summary["by"] else ""
+        yield "", f"about {float(f'{per_day:.2g}'):g} falsely alarmed rows a day{each}"
 
 
 def percent(share: float) -> str:

@@ -52,10 +52,12 @@ class Tally:
         """`frame` is the bound input that gave `result`, and `values` its features, if at hand."""
         alarms, scores = np.flatnonzero(result["alarm"]), result["score"].to_numpy()
         p_values, clock = result["p_value"].to_numpy(), self._model._schema.with_role("clock")
+        by = self._model._schema.with_role("machine")
         for at in alarms[np.lexsort((-scores[alarms], p_values[alarms]))[:_MOST_LISTED]].tolist():
             self._top.append({
                 "row": self._counts["rows"] + at + 1,
                 "time": str(frame[clock].iloc[at]) if clock in frame else None,
+                **({"machine": str(frame[by].iloc[at])} if by else {}),
                 "score": float(scores[at]),
                 "p_value": float(p_values[at]),
                 "reason": result["reason"].iloc[at],
@@ -124,7 +126,7 @@ def _run_lines(summary: Summary, with_model: bool) -> Iterator[tuple[str, str]]:
     yield "Alarms", f"{summary['alarms']:,} of {counted(summary['rows'], 'row')}{share}{events}"
     if summary["partial"] or summary["unscored"]:
         yield "Incomplete", f"{summary['partial']:,} partial, {summary['unscored']:,} unscored"
-    yield from model_lines(model) if with_model else promise_lines(model["calibration"])
+    yield from model_lines(model) if with_model else promise_lines(model)
     if drift := summary.get("drift"):
         yield from drift_lines(drift)
     if labels := summary.get("labels"):
@@ -134,5 +136,6 @@ def _run_lines(summary: Summary, with_model: bool) -> Iterator[tuple[str, str]]:
         yield "Labels", text + (f"; AU-ROC {labels['auroc']:.4f}" if labels.get("auroc") else "")
     for place, top in enumerate(summary["top_alarms"]):
         where = top["time"] or f"row {top['row']:,}"
+        where += f" on {top['machine']!r}" if "machine" in top else ""
         where += f" in {top['file']}" if "file" in top else ""
         yield "" if place else "Strangest", f"{where}: {top['reason']}"

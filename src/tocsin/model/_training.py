@@ -19,7 +19,7 @@ from tocsin.errors import TocsinError
 from tocsin.kernels._threads import thread_limit
 from tocsin.model._expectations import Expectations
 from tocsin.model._model import Model
-from tocsin.model._preparing import MAX_MACHINES, Prepared, machine_rows
+from tocsin.model._preparing import MAX_MACHINES, Prepared, machine_names, machine_rows
 from tocsin.model._results import ResultBuilder
 from tocsin.model._scorer import Scorer, Verdicts, with_gaps
 from tocsin.model._summary import machine_summary, model_summary
@@ -130,7 +130,8 @@ class _Job:
             unscored = "No model could be fitted, so rows are unscored."
             told = {name: [f"{unscored} {error}"] for name, error in failures.items()}
             told |= {name: own.summary["notices"] for name, own in fitted.items()}
-            notice_each(told, "machine")
+            names = machine_names(frame, schema.with_role("machine"))
+            notice_each({names[key]: texts for key, texts in told.items()}, "machine")
         summaries = {name: own.summary for name, own in fitted.items()}
         summary = model_summary(self.prepared, self.template, summaries)
         scorers = {name: own.scorer for name, own in fitted.items()}

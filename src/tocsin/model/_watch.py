@@ -10,6 +10,7 @@ from tocsin._feedback import collect_notices, counted
 from tocsin._types import Floats
 from tocsin.calibration._drift import LEAST_ROWS, VERDICTS, WINDOW, Drift, Recent, undecided
 from tocsin.model._preparing import machine_rows
+from tocsin.model._summary import machine_name
 
 if TYPE_CHECKING:
     from tocsin.model._model import Model
@@ -74,8 +75,8 @@ class Watch:
 
 def check_machines(model: "Model", recent: dict[str, Recent]) -> dict[str, Drift]:
     drifts = {}
-    for name, rows in recent.items():
-        reference = model._scorers[name].reference
+    for key, rows in recent.items():
+        name, reference = machine_name(model._summary, key), model._scorers[key].reference
         drifts[name] = reference.check(rows, model._schema.features) if reference else undecided(0)
     return drifts
 

@@ -153,7 +153,7 @@ def _promise(calibration: Summary) -> Iterator[Panel]:
 def _machines(summary: Summary) -> Iterator[Panel]:
     if machines := summary["machines"]:
         columns = {
-            "Machine": list(machines),
+            "Machine": [own["name"] for own in machines.values()],
             "Rows used": [f"{own['rows']['used']:,}" for own in machines.values()],
             "Threshold": [f"{own['calibration']['threshold']:.4g}" for own in machines.values()],
             "Promise": [own["calibration"]["promise"] for own in machines.values()],
