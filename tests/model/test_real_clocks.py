@@ -108,3 +108,8 @@ def test_one_silent_sensor_leaves_the_others_watched():
     assert (result["status"] == "partial").all()
     assert result["reason"][1200].startswith("x1 = 9")
     assert result["alarm"].mean() < 0.03
+
+
+def test_a_counter_is_left_out_of_shuffled_rows_too(history, model, today):
+    shuffled = history.assign(hours=np.arange(len(history)) / 4).sample(frac=1, random_state=0)
+    assert tocsin.fit(shuffled, time="time").score(today).equals(model.score(today))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import listing, notice
+from tocsin._feedback import collect_notices, listing, notice
 from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
-from tocsin.tables._clock import read_clock, runs_in_order
+from tocsin.tables._clock import in_time_order, read_clock, runs_in_order
 from tocsin.tables._columns import find_column, find_columns
 from tocsin.tables._labels import read_labels
 from tocsin.tables._roles import FEATURES, role_of
@@ -70,15 +70,14 @@ def prepare(
         roles[name] = named.get(name) or role_of(frame[name], wanted=name in wanted)
         if columns is not None and name not in wanted and name not in named:
             roles[name] = "date" if roles[name] == "date" else "ignored"
-    if by is not None:
-        unasked = [name for name in roles if roles[name] == "number" and name not in wanted]
-        roles |= dict.fromkeys(_counters(frame, unasked, find_column(frame, by)), "counter")
     if unusable := [name for name in wanted if roles[name] not in FEATURES and name not in named]:
         raise TocsinError(f"{listing(unusable)} cannot be used: only numbers and categories can.")
 
     clock = None if clock_name is None else read_clock(frame[find_column(frame, clock_name)])
     if time == "auto":
         clock = _found_clock(frame, roles, by)
+    unasked = [name for name in roles if roles[name] == "number" and name not in wanted]
+    roles |= dict.fromkeys(_hidden_counters(frame, unasked, by, clock), "counter")
     for role, why in _WHY_LEFT_OUT.items():
         left_out = [name for name in roles if roles[name] == role and name not in named]
         if left_out and columns is None:
@@ -108,9 +107,20 @@ def machine_names(frame: pd.DataFrame, by: str | None) -> dict[str, str]:
     return dict(zip(machines, as_text(firsts).to_pylist(), strict=True))
 
 
-def _counters(frame: pd.DataFrame, names: list[str], by: str) -> list[str]:
-    """Columns such as running hours, which only rise steadily once machines are told apart."""
-    largest = sorted(machine_rows(frame, by).values(), key=len)[-_MACHINES_TRIED:]
+def _hidden_counters(
+    frame: pd.DataFrame, names: list[str], by: str | None, clock: Floats | None
+) -> list[str]:
+    """Columns such as running hours, which rise steadily only by machine and in time order."""
+    if by is None and (clock is None or not (np.diff(clock) < 0).any()):
+        return []
+    machines = machine_rows(frame, by and find_column(frame, by))
+    largest = sorted(machines.values(), key=len)[-_MACHINES_TRIED:]
+    if clock is not None:
+        with collect_notices(mute=True):  # The fit will raise them.
+            largest = [
+                rows if np.isnan(clock[rows]).all() else rows[in_time_order(clock[rows])[0]]
+                for rows in largest
+            ]
     return [
         name
         for name in names
