@@ -16,7 +16,6 @@ CONSERVATIVE = 0.003
 _WARY = 0.012
 _GROUP_SHARE = 0.025
 _GROUP_ROWS = 12
-_APART = 0.5  # What a flat density gives. One that falls gives less.
 _TAIL_FROM = 0.5
 _TRUSTED = 0.85
 _SHAPES = (-1.2, 0.35)
@@ -35,17 +34,10 @@ def pruned_law(scores: Floats, tail_probability: float = CONSERVATIVE) -> tuple[
         return Ranks.among(ordered[:body]), body
     law, limit = _search(ordered, body, limit, max(_WARY, tail_probability))
     # Each member of a large group that is admitted stretches the tail towards the next.
-    strange = ordered[body:][law.p_values(ordered[body:]) <= CONSERVATIVE]
-    large = len(strange) >= max(_GROUP_SHARE * len(ordered), _GROUP_ROWS)
-    if not (large and _set_apart(strange - limit)):
+    strange = (law.p_values(ordered[body:]) <= CONSERVATIVE).sum()
+    if strange < max(_GROUP_SHARE * len(ordered), _GROUP_ROWS):
         law, limit = _search(ordered, body, limit, tail_probability)
     return law, _count_up_to(ordered, limit)
-
-
-def _set_apart(excesses: Floats) -> bool:
-    """Whether scores past the limit gather away from it. A heavy tail only thins out."""
-    near, middle = np.quantile(excesses, [0.25, 0.5])
-    return near > _APART * middle
 
 
 def _search(ordered: Floats, body: int, limit: float, admitted: float) -> tuple[Ranks, float]:

@@ -10,11 +10,19 @@ from scipy.stats import rankdata
 
 from tocsin._checks import require_choice
 from tocsin._types import Bools, Floats
-from tocsin.detectors import KNN, LOF, EmpiricalTail, GaussianMixture, NearestSample
+from tocsin.detectors import (
+    KNN,
+    LOF,
+    EmpiricalTail,
+    GaussianMixture,
+    NearestSample,
+    RobustHotelling,
+)
 from tocsin.detectors._base import Detector
 from tocsin.detectors._rows import Rows
 from tocsin.ensembles._combiners import Combiner
 from tocsin.ensembles._engine import NORMALISING_ROWS, Member, learn_as_member, member_frame
+from tocsin.ensembles._normal_bulk import normal_but_for_gross_outliers
 from tocsin.ensembles._normalisers import NORMALISERS
 from tocsin.ensembles._shared_cause import SharedCause, shared_direction
 from tocsin.kernels._threads import parallel_map, thread_limit
@@ -63,7 +71,10 @@ class AutoEnsemble(Detector):
         def fit_member(job: tuple[_Entry, np.random.Generator]) -> Member:
             (detector, _, own_rows), own_rng = job
             learn_as_member(detector, own_rows, own_rng)
-            return Member(detector, None, NORMALISERS["zscore"](detector._score_all(sample)))
+            scores = detector._score_all(sample)
+            if self._expects_anomalies:
+                scores = np.minimum(scores, _fence(scores, detector))
+            return Member(detector, None, NORMALISERS["zscore"](scores))
 
         self.members_ = parallel_map(fit_member, zip(recipe, rng.spawn(len(recipe)), strict=True))
         self.combiner_ = Combiner("mean", np.array([weight for _, weight, _ in recipe]), [], 0.0)
@@ -91,7 +102,8 @@ def _for_normal(rows: Rows) -> list[_Entry]:
 
 
 def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
-    points, first_look = rows.scaling().apply(rows.table), NearestSample(scaling="soft")
+    points = rows.scaling().apply(rows.table)
+    first_look = NearestSample(min_samples=2, max_samples=8, scaling="soft")
     learn_as_member(first_look, rows, rng)
     ordinary = rows.take(_ordinary(points, first_look._score_all(rows), rng))
     recipe: list[_Entry] = [
@@ -103,7 +115,17 @@ def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
         recipe += [(_mixture(2), 0.15, rows) for _ in range(3)]
         if (direction := shared_direction(points)) is not None:
             recipe.append((SharedCause(direction), 2.0, rows))
+    sample = rows.at_most(_MOST_FOR_DENSITY, rng)
+    if normal_but_for_gross_outliers(sample):  # Soft scaling brings those too near the rest.
+        recipe.append((RobustHotelling(), 1.0, sample))
     return recipe
+
+
+def _fence(scores: Floats, detector: Detector) -> float:
+    """Where to clip scores before measuring their spread, or anomalies would mute who sees them."""
+    if isinstance(detector, RobustHotelling):  # Its bulk is known to be short-tailed.
+        return 5 * float(np.quantile(scores, 0.8))
+    return np.sort(scores)[-min(4, 1 + len(scores) // 10)]
 
 
 def _mixture(n_components: int | None) -> GaussianMixture:

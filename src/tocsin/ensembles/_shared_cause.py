@@ -5,12 +5,13 @@ time. Along its own direction it does so nine times in ten.
 """
 
 import numpy as np
-from scipy.special import bdtrc, chdtri
+from scipy.special import bdtrc
 
 from tocsin._types import Floats
 from tocsin.detectors._base import Detector
 from tocsin.detectors._gaussian import Gaussian
 from tocsin.detectors._rows import Rows
+from tocsin.ensembles._normal_bulk import near_normal
 from tocsin.kernels._linear import project
 from tocsin.registry import part
 
@@ -21,7 +22,7 @@ _ROUNDS = 3
 _FAR = 2.6
 _CHANCE = 0.02
 _CHECKED = np.array([0.1, 0.5, 0.9])
-_TOLERATED = 0.2
+_MOST_SKEW = 0.4
 
 
 def shared_direction(points: Floats) -> Floats | None:
@@ -39,8 +40,7 @@ def shared_direction(points: Floats) -> Floats | None:
         whitened = (points - rest.centre) @ whitening
         lengths = np.linalg.norm(whitened, axis=1)
         order = np.argsort(lengths.round(6), kind="stable")
-    normal_lengths = np.sqrt(chdtri(points.shape[1], 1 - _CHECKED))
-    if np.abs(np.quantile(lengths, _CHECKED) - normal_lengths).max() > _TOLERATED:
+    if not near_normal(lengths, points.shape[1]):
         return None
 
     top = order[-count:]
@@ -54,7 +54,7 @@ def shared_direction(points: Floats) -> Floats | None:
     far = _FAR + np.sqrt(points.shape[1] / count)
     ahead, behind = (along > far).sum(), (along < -far).sum()
     stands_out = ahead >= _LEAST_TOP and bdtrc(ahead - 1, ahead + behind, 0.5) < _CHANCE
-    symmetric = abs(high + low - 2 * middle) < 2 * _TOLERATED
+    symmetric = abs(high + low - 2 * middle) < _MOST_SKEW
     return whitening @ heading if stands_out and symmetric else None
 
 
