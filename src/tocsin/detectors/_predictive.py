@@ -166,11 +166,11 @@ def _last_true(holds: Callable[[Floats], Bools], count: int, *, whole: bool) -> 
 
     The search runs over the values themselves, so that a limit and an alarm never disagree.
     """
-    value_at = np.float64 if whole else float_at
+    value_at = (lambda places: places.astype(float)) if whole else float_at
     end = int(FARTHEST) if whole else np.finfo(np.float64).max.view(np.int64).item()
     low, high = np.full(count, -end), np.full(count, end)
     while (high - 1 > low).any():
         middle = (low >> 1) + (high >> 1) + (low & high & 1)  # Their sum could overflow.
-        true = holds(np.asarray(value_at(middle)))
+        true = holds(value_at(middle))
         low, high = np.where(true, middle, low), np.where(true, high, middle)
-    return np.asarray(value_at(low))
+    return value_at(low)

@@ -30,5 +30,5 @@ def normal_but_for_gross_outliers(rows: Rows) -> bool:
     if not 0 < gross.mean() <= 0.15:
         return False
     rest = squares[~gross]
-    light_tailed = (rest > chdtri(rows.width, _RARE)).sum() <= 2 + len(rest) / 200
+    light_tailed = (rest > chdtri(rows.width, _RARE)).sum() <= 2 + len(rest) / 1000
     return bool(light_tailed) and near_normal(np.sqrt(rest), rows.width)

@@ -119,7 +119,7 @@ def as_times(column: pd.Series) -> pd.Series:
         )
     cells = pd.Series(text.to_numpy(zero_copy_only=False), index=column.index, name=column.name)
     dated = matches(text, f"{spellings.YEAR_FIRST}|{spellings.NAMED_MONTH}")
-    times = _parsed(cells.where(dated), "ISO8601")
+    times = _parsed(cells.where(dated), "ISO8601").copy()  # pandas 2 warns of writing to it.
     if (other := times.isna().to_numpy() & dated).any():
         times[other] = _parsed(cells[other], "mixed").to_numpy()
     if (hours := matches(text, spellings.TIME_OF_DAY)).any():
