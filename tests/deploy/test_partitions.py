@@ -46,7 +46,8 @@ def assert_outputs_equal(folder, expected):
 
 @pytest.fixture(autouse=True)
 def in_this_thread():
-    with dask.config.set(scheduler="synchronous"):
+    """Under pandas 2, Dask would also change the type of the text columns."""
+    with dask.config.set({"scheduler": "synchronous", "dataframe.convert-string": False}):
         yield
 
 
