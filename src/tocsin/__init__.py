@@ -7,8 +7,9 @@ from tocsin.errors import TocsinError
 
 if TYPE_CHECKING:
     from tocsin.api import detect, fit
-    from tocsin.model import Model, Stream, events, load
-    from tocsin.tables._reading import read
+    from tocsin.model import Model, Stream, load
+    from tocsin.runtime import events
+    from tocsin.tables.io import read
     from tocsin.validation import evaluate
 
 __version__ = "0.1.0"
@@ -20,10 +21,10 @@ _HOMES = {
     "Stream": "model",
     "detect": "api",
     "evaluate": "validation",
-    "events": "model",
+    "events": "runtime",
     "fit": "api",
     "load": "model",
-    "read": "tables._reading",
+    "read": "tables.io",
 }
 _PACKAGES = {
     "datasets", "deploy", "detectors", "ensembles", "metrics", "report", "series", "validation",

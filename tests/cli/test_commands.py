@@ -10,7 +10,7 @@ import pytest
 
 import tocsin
 from tocsin.cli._app import app
-from tocsin.tables import _delimited
+from tocsin.tables.io import _delimited
 
 QUICK = ("--detector", "hotelling")
 RESULT = ["score", "p_value", "alarm", "status", "reason"]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tocsin.tables import _delimited
+from tocsin.tables.io import _delimited
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(100, 2))

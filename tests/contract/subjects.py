@@ -29,9 +29,9 @@ def data(name, rows=300, seed=0):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(rows, 3)) @ [[1, 0.6, 0], [0, 0.8, 0.3], [0, 0, 1]]
     detector = make(name)
-    if detector._needs_time:
+    if detector.tags.series:
         values = 0.2 * values + np.sin(np.arange(rows)[:, None] * np.pi / 10 + [0, 1, 2])
-    if not detector._supervised:
+    if not detector.tags.supervised:
         return values, None
     labels = np.arange(rows) % 10 == 0
     return values + 2 * labels[:, None], labels.astype(int)

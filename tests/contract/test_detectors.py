@@ -9,7 +9,7 @@ from contract.subjects import NAMES, data, fitted, make, new_rows
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tocsin import TocsinError
-from tocsin.model._state import decode, encode
+from tocsin.model.persistence._codec import decode, encode
 from tocsin.registry import detector_class, stable_name
 
 pytestmark = pytest.mark.parametrize("name", NAMES)
@@ -47,12 +47,12 @@ def test_the_signs_agree(name):
 
 def test_1_a_score_depends_on_no_other_row_but_earlier_ones_of_a_series(name):
     detector, rows = fitted(name), new_rows(name)
-    if detector._looks_ahead:
+    if detector.tags.looks_ahead:
         pytest.skip("only `detect` can use it, and `detect` may look ahead")
     scores = detector.anomaly_score(rows)
     for count in (1, 7, 271):
         assert_array_equal(detector.anomaly_score(rows[:count]), scores[:count])
-    if not detector._needs_time:
+    if not detector.tags.series:
         assert_array_equal(detector.anomaly_score(rows[::-1]), scores[::-1])
         assert_array_equal(detector.anomaly_score(np.asfortranarray(rows[70:71])), scores[70:71])
 
@@ -127,7 +127,7 @@ def test_4_units_and_offsets_change_no_score(name):
 def test_5_the_threshold_comes_from_scores_of_unseen_rows(name):
     """With many columns, a scorer flatters the rows that it saw, and they would set it too low."""
     detector = make(name, false_alarm_rate=0.1)
-    if detector._needs_time:
+    if detector.tags.series:
         pytest.skip("a series is calibrated on blocks, which its own tests cover")
     rng = np.random.default_rng(0)
     labels = data(name, 200)[1]

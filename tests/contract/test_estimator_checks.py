@@ -24,7 +24,7 @@ SUPERVISED = {
 def exemptions(detector):
     if hasattr(detector, "window"):
         return WINDOWS
-    return IN_TIME if detector._needs_time else SUPERVISED if detector._supervised else {}
+    return IN_TIME if detector.tags.series else SUPERVISED if detector.tags.supervised else {}
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 import tocsin
 
 COLUMNS = ["a", "b", "c"]
-CAUSAL = [name for name in NAMES if not make(name)._looks_ahead]
+CAUSAL = [name for name in NAMES if not make(name).tags.looks_ahead]
 
 
 def history(name):
@@ -65,7 +65,7 @@ def test_scoring_and_loading_change_nothing(name, tmp_path):
     assert loaded.summary == model.summary
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if not make(name)._supervised])
+@pytest.mark.parametrize("name", [name for name in NAMES if not make(name).tags.supervised])
 def test_detect_judges_every_row_and_ignores_labels(name):
     rows = today(name)
     result = tocsin.detect(rows, detector=make(name))

@@ -13,13 +13,13 @@ import psutil
 import pytest
 
 import tocsin
-from tocsin.api._score_file import Scoring
 from tocsin.deploy import score_dask
-from tocsin.deploy._cluster import connect
-from tocsin.deploy._partitions import score_on_cluster
+from tocsin.deploy.dask._cluster import connect
+from tocsin.deploy.dask._partitions import score_on_cluster
 from tocsin.kernels._threads import thread_limit
-from tocsin.tables import _sampling
-from tocsin.tables._options import ReadOptions
+from tocsin.runtime._files import Scoring
+from tocsin.tables.io import _sampling
+from tocsin.tables.io._options import ReadOptions
 
 PATIENCE = 300
 # Empty, tiny and long partitions, one of which starts in the gap.

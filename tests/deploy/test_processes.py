@@ -15,8 +15,8 @@ import httpx
 import pytest
 
 import tocsin
-from tocsin.deploy import _server
-from tocsin.tables._writing import records
+from tocsin.deploy.http import _server
+from tocsin.tables.io._writing import records
 
 PATIENCE = 300
 TOCSIN = [sys.executable, "-m", "tocsin"]

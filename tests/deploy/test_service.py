@@ -9,12 +9,12 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 import tocsin
-from tocsin.deploy._http import create_app
-from tocsin.deploy._served import Served
-from tocsin.deploy._service import Service
-from tocsin.deploy._settings import Limits
-from tocsin.deploy._streams import Streams
-from tocsin.tables._writing import records
+from tocsin.deploy.http._reloading import Served
+from tocsin.deploy.http._routes import create_app
+from tocsin.deploy.http._service import Service
+from tocsin.deploy.http._settings import Limits
+from tocsin.deploy.http._streams import Streams
+from tocsin.tables.io._writing import records
 
 ODD = 'b "<script>\\'
 ROW = {"a": 0.5, ODD: 0.1, "mode": "fast"}

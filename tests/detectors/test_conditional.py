@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 
 from tocsin import TocsinError
 from tocsin._feedback import collect_notices
-from tocsin.detectors import _log_tails
-from tocsin.detectors._conditional import Conditional
-from tocsin.detectors._rows import Rows
+from tocsin.detectors.base._rows import Rows
+from tocsin.detectors.regression import _log_tails
+from tocsin.detectors.regression._conditional import Conditional
 
 FAMILIES = ["normal", "gamma", "poisson", "negative_binomial", "binomial"]
 
@@ -153,7 +153,7 @@ def test_the_range_is_exactly_what_raises_no_alarm(family, bayesian):
     step = 1e-9 if family in ("normal", "gamma") else 1
     for y, verdict in ((low, 1), (high, 1), (low - step, -1), (high + step, -1)):
         assert (detector.predict(rows.assign(y=y)) == verdict).all()
-    (cause,) = detector._explain(Rows.of(rows.to_numpy()))[3]
+    (cause,) = detector.explain(Rows.of(rows.to_numpy()))[3]
     assert (data.columns[cause.feature], cause.limits) == ("y", (low[3], high[3]))
     assert low[3] < cause.expected < high[3]
 
@@ -181,7 +181,7 @@ def test_any_finite_row_has_a_finite_score(family):
     @settings(max_examples=40, deadline=None, derandomize=True)
     def check(row):
         for detector in detectors:
-            assert 0 <= detector._score(Rows.of(np.array([row])))[0] < np.inf
+            assert 0 <= detector.score_rows(Rows.of(np.array([row])))[0] < np.inf
 
     check()
 

@@ -7,8 +7,8 @@ from sklearn.svm import SVC
 
 from tocsin import TocsinError
 from tocsin._feedback import collect_notices
-from tocsin.detectors._logistic import Logistic
-from tocsin.detectors._svm import SVM
+from tocsin.detectors.methods._svm import SVM
+from tocsin.detectors.regression._logistic import Logistic
 
 
 def shifted(n, seed=0, share=0.1):

@@ -34,11 +34,11 @@ class Spy(Detector):
 
     fits: ClassVar[list] = []
 
-    def _learn(self, rows):
+    def learn(self, rows):
         self.seen_ = rows.table
         self.fits.append(len(rows))
 
-    def _score(self, rows):
+    def score_rows(self, rows):
         return np.abs(rows.table[:, 0])
 
 

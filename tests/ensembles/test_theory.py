@@ -15,10 +15,10 @@ class Noise(Detector):
 
     random_state: int = 0
 
-    def _learn(self, rows):
+    def learn(self, rows):
         self.waves_ = self._rng().normal(size=rows.width) * 1e4
 
-    def _score(self, rows):
+    def score_rows(self, rows):
         return np.sin(rows.table @ self.waves_)
 
 

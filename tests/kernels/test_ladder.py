@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tocsin.kernels._ladder import forward_select
-from tocsin.series._ladder import Ladder
+from tocsin.series.forecasting._ladder import Ladder
 
 
 def least_squares(inputs, target):

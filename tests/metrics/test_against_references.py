@@ -12,8 +12,8 @@ from scipy.stats import binomtest
 from sklearn import metrics as sk
 
 from tocsin import metrics
-from tocsin.metrics._adjusted import adjusted_scores
-from tocsin.metrics._ranking import Ranking
+from tocsin.metrics.base._ranking import Ranking
+from tocsin.metrics.base._runs import adjusted_scores
 
 CASES = json.loads(Path(__file__).with_name("references.json").read_text())
 seeded = settings(max_examples=120, deadline=None, derandomize=True)

@@ -4,7 +4,7 @@ import pytest
 
 import tocsin
 from tocsin.datasets import make_plant
-from tocsin.model._events import EventLog
+from tocsin.runtime._events import EventLog
 
 ALARMS = [0, 1, 2, 10, 13, 14, 29]
 MODEL = {"time": "time", "step_seconds": 60.0}

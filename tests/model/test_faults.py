@@ -15,7 +15,7 @@ import tocsin
 _TABLES = [
     name
     for name in NAMES
-    if not (make(name)._needs_time or make(name)._supervised) and name != "auto_ensemble"
+    if not (make(name).tags.series or make(name).tags.supervised) and name != "auto_ensemble"
 ]
 # What a method's definition keeps it from seeing.
 NO_RELATIONS = ["empirical_tail", "isolation_forest"]

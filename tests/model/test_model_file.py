@@ -15,7 +15,7 @@ import tocsin
 from tocsin import TocsinError
 from tocsin.detectors import KNN, LOF, Hotelling, IsolationForest, OneClassSVM
 from tocsin.ensembles import Ensemble, FeatureBagging, RotatedBagging
-from tocsin.model import _archive
+from tocsin.model.persistence import _archive
 
 _rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(_rng.normal(size=(80, 2)), columns=["a", "b"]).assign(

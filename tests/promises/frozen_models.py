@@ -56,7 +56,7 @@ def _cases():
     cases = {}
     for name in DETECTORS:
         detector = detector_class(name)()
-        if not detector._looks_ahead:
+        if not detector.tags.looks_ahead:
             known = detector.get_params(deep=False)
             small = {key: value for key, value in _SMALL.items() if key in known}
             cases[name] = {"detector": detector.set_params(**small)}
@@ -76,7 +76,7 @@ def _cases():
 
 def _freeze(name, settings):
     rng = np.random.default_rng(0)
-    history = _series(rng, 200) if settings["detector"]._needs_time else _table(rng, 60)
+    history = _series(rng, 200) if settings["detector"].tags.series else _table(rng, 60)
     if name == "mixed":  # Enough rows, and anomalies of one cause, for every member to take part.
         history = _table(rng, 500).assign(label=0)
         history.loc[::50, "heat"] += 7

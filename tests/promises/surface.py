@@ -15,7 +15,7 @@ import typer.main
 
 import tocsin
 from tocsin.cli._app import app
-from tocsin.deploy._http import create_app
+from tocsin.deploy.http._routes import create_app
 from tocsin.detectors import Detector
 from tocsin.registry import DETECTORS
 
@@ -53,7 +53,7 @@ def describe(name, thing):
         shared = set()
         if issubclass(thing, Detector) and thing is not Detector:
             yield f"{name} is a Detector"
-            shared = set(vars(Detector))
+            shared = set(dir(Detector))
         for member in {*fields, *(member for base in ours for member in vars(base))} - shared:
             # scikit-learn plants the `set_*_request` methods in every subclass.
             if not member.startswith("_") and not member.endswith("_request"):

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from promises.frozen_models import FOLDER, STREAMED, rows_for
 
 import tocsin
-from tocsin.model._state import encode
+from tocsin.model.persistence._codec import encode
 from tocsin.registry import DETECTORS, PARTS
 
 
@@ -43,7 +43,7 @@ def test_every_saveable_class_is_in_a_frozen_file():
             covered |= classes_in(archive.read("tocsin.json").decode())
     # A detector that looks ahead serves only `detect`, which saves nothing.
     for name in NAMES:
-        if make(name)._looks_ahead:
+        if make(name).tags.looks_ahead:
             covered |= classes_in(json.dumps(encode(fitted(name), lambda _array: 0)))
     missing = {*DETECTORS, *PARTS} - covered
     assert not missing, "Run tests/promises/frozen_models.py, with a new case if need be."

@@ -12,8 +12,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import tocsin
 from tocsin.report import figures, write_report
-from tocsin.report._recording import Recording
-from tocsin.report._run_page import run_page
+from tocsin.report.pages._recording import Recording
+from tocsin.report.pages._run import run_page
 
 
 def part(path, name):

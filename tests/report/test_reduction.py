@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tocsin.report._reduction import Envelope, Sample
-from tocsin.report._timeline import _fewer
+from tocsin.report.charts._reduction import Envelope, Sample
+from tocsin.report.charts._timeline import _fewer
 
 
 def fed(values, most, chunk):

@@ -6,7 +6,8 @@ from scipy.signal import lfilter
 import tocsin
 from tocsin._feedback import collect_notices
 from tocsin.datasets import make_plant
-from tocsin.series import Hindsight, _hindsight
+from tocsin.series import Hindsight
+from tocsin.series.hindsight import _hindsight
 
 CLEAN = {
     "noise": lambda noise: noise,

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from tocsin import TocsinError
 from tocsin._feedback import collect_notices, progress_display
 from tocsin.kernels._profile import describe, join
-from tocsin.series import _profile, matrix_profile
+from tocsin.series import matrix_profile
+from tocsin.series.windows import _profile
 
 
 def normalised(values, window, floor):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from tocsin.series._period import find_period
+from tocsin.series.base._period import find_period
 
 NOTHING_REPEATS = {
     "noise": lambda noise: noise,

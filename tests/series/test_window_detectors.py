@@ -23,7 +23,7 @@ from tocsin.series import (
     WindowPCA,
     matrix_profile,
 )
-from tocsin.series._window_clusters import _k_means
+from tocsin.series.windows._clusters import _k_means
 
 DETECTORS = [MatrixProfile(), WindowKNN(), WindowClusters(), WindowPCA(), Windowed(KNN())]
 each_detector = pytest.mark.parametrize("detector", DETECTORS, ids=lambda d: type(d).__name__)

@@ -2,7 +2,7 @@ import pytest
 
 import tocsin
 from tocsin._feedback import collect_notices
-from tocsin.tables import _delimited
+from tocsin.tables.io import _delimited
 
 
 @pytest.fixture

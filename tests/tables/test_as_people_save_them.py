@@ -6,7 +6,7 @@ import pytest
 
 import tocsin
 from tocsin import TocsinError
-from tocsin.tables._clock import read_clock
+from tocsin.tables.parsing._clock import read_clock
 
 RNG = np.random.default_rng(0)
 CLEAN = pd.DataFrame({

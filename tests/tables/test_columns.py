@@ -6,8 +6,8 @@ import pytest
 
 import tocsin
 from tocsin import TocsinError
-from tocsin.tables._labels import read_labels
-from tocsin.tables._roles import role_of
+from tocsin.tables.parsing._labels import read_labels
+from tocsin.tables.schema._roles import role_of
 
 RNG = np.random.default_rng(0)
 N = 200

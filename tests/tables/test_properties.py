@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tocsin import TocsinError
-from tocsin.model._preparing import prepare
-from tocsin.tables import _delimited, _layout, _reading
-from tocsin.tables._writing import write_table
+from tocsin.tables.io import _delimited, _layout, _reading
+from tocsin.tables.io._writing import write_table
+from tocsin.tables.schema._preparing import prepare
 
 EXAMPLES = 80
 seeded = settings(

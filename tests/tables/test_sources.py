@@ -12,7 +12,7 @@ import pytest
 
 import tocsin
 from tocsin import TocsinError
-from tocsin.tables._reading import read_chunks, read_table
+from tocsin.tables.io._reading import read_chunks, read_table
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame({

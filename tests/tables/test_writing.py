@@ -9,7 +9,13 @@ import pytest
 import tocsin
 from tocsin import TocsinError
 from tocsin._feedback import collect_notices
-from tocsin.tables._writing import all_or_nothing, beside, check_outputs, table_writer, write_table
+from tocsin.tables.io._writing import (
+    all_or_nothing,
+    beside,
+    check_outputs,
+    table_writer,
+    write_table,
+)
 
 FRAME = pd.DataFrame({"a": [0.1 + 0.2, np.nan, -1e300], "b": ['say "x", y', "two\nlines", "é;\t"]})
 

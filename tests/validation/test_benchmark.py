@@ -12,7 +12,7 @@ from tocsin import TocsinError
 from tocsin.datasets import make_plant, make_production_line
 from tocsin.detectors import Hotelling
 from tocsin.validation import benchmark
-from tocsin.validation._benchmark_result import summarise
+from tocsin.validation.benchmarking._result import summarise
 
 
 class Counting(ThreadPoolExecutor):

@@ -8,9 +8,9 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 from tocsin import TocsinError
-from tocsin.validation._benchmark_layouts import find_cases
-from tocsin.validation._benchmark_loading import load_case
-from tocsin.validation._labelled import Roles
+from tocsin.validation.benchmarking._layouts import find_cases
+from tocsin.validation.benchmarking._loading import load_case
+from tocsin.validation.evaluation._labelled import Roles
 
 VALUES = np.random.default_rng(0).normal(size=600).round(4)
 LABELS = np.isin(np.arange(600), range(500, 510)).astype(int)

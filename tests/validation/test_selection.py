@@ -6,7 +6,7 @@ import tocsin
 from tocsin import TocsinError
 from tocsin.detectors import Conditional, Hotelling
 from tocsin.validation import forward_select, select_columns, validate
-from tocsin.validation._column_search import Merit, Search
+from tocsin.validation.selection._column_search import Merit, Search
 
 HOTELLING = Hotelling(calibration="chi2")
 

@@ -12,8 +12,8 @@ from tocsin import TocsinError
 from tocsin.datasets import make_plant, make_production_line
 from tocsin.detectors import KNN
 from tocsin.validation import cross_validate, validate
-from tocsin.validation._comparison import chance_figures, paired_p_value
-from tocsin.validation._folds import make_folds
+from tocsin.validation.base._comparison import chance_figures, paired_p_value
+from tocsin.validation.base._folds import make_folds
 
 
 def table(rows=300, anomalies=20):

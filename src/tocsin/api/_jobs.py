@@ -12,13 +12,12 @@ from tocsin._feedback import collect_notices, notice
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.model import Model
-from tocsin.model._preparing import prepare
-from tocsin.model._tally import Tally
-from tocsin.model._training import choose_detector, look_within, suited
-from tocsin.tables._reading import read_table
-from tocsin.tables._sampling import bounded_sample, is_dask_frame
-from tocsin.validation._autocorrelation import notice_if_series
-from tocsin.validation._selector import Selector, select_and_train
+from tocsin.model.summary import Tally
+from tocsin.model.training import choose_detector, look_within, suited
+from tocsin.tables.io import bounded_sample, is_dask_frame, read_table
+from tocsin.tables.schema import prepare
+from tocsin.validation.inspection import notice_if_series
+from tocsin.validation.selection import Selector, select_and_train
 
 
 def fit(
@@ -79,7 +78,7 @@ def fit(
             detector, in_time=prepared.in_time, false_alarm_rate=false_alarm_rate,
             calibration=calibration, random_state=random_state, n_jobs=n_jobs,
         )  # fmt: skip
-        if sampled and (prepared.in_time or chosen._needs_time):
+        if sampled and (prepared.in_time or chosen.tags.series):
             raise TocsinError(
                 "This Dask frame is a series, which a random sample would break. Pass a stretch "
                 f"of it of up to {len(data):,} rows, or time=False to fit it as a plain table."

@@ -1,3 +1,36 @@
-"""From scores to p-values and thresholds. Internal."""
+"""From scores to p-values and thresholds."""
 
-__all__: list[str] = []
+from tocsin.calibration._drift import (
+    LEAST_ROWS,
+    VERDICTS,
+    WINDOW,
+    Drift,
+    Recent,
+    Reference,
+    undecided,
+)
+from tocsin.calibration._in_time import held_out_in_time
+from tocsin.calibration._laws import Ranks
+from tocsin.calibration._pruning import CONSERVATIVE, pruned_law
+from tocsin.calibration._rules import (
+    DEFAULT_RATE,
+    MAX_CALIBRATION_ROWS,
+    RULES,
+    Calibration,
+    check_rate,
+    chi_square,
+    even_odds,
+    float_at,
+    held_out,
+    pruned,
+    quota,
+    thinned,
+    three_sigma,
+)
+
+__all__ = [
+    "CONSERVATIVE", "DEFAULT_RATE", "LEAST_ROWS", "MAX_CALIBRATION_ROWS", "RULES", "VERDICTS",
+    "WINDOW", "Calibration", "Drift", "Ranks", "Recent", "Reference", "check_rate", "chi_square",
+    "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law", "quota",
+    "thinned", "three_sigma", "undecided",
+]  # fmt: skip

@@ -1,20 +1,16 @@
 """Assemble the commands, and turn a user's mistake into a message."""
 
 import os
-import pkgutil
 import signal
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from tocsin import __version__
-from tocsin.cli import _commands
+from tocsin.cli._commands import COMMANDS
 from tocsin.cli._output import complain, feedback_on_stderr
 from tocsin.errors import TocsinError
-
-_ORDER = ("demo", "detect", "fit", "score", "inspect", "validate", "evaluate", "audit", "benchmark")
 
 app = typer.Typer(
     help="Find anomalies in tables and sensor series, at the false-alarm rate you ask for.",
@@ -43,9 +39,8 @@ def _root(
     pass
 
 
-_names = [module.name.removeprefix("_") for module in pkgutil.iter_modules(_commands.__path__)]
-for _name in sorted(_names, key=lambda name: (*_ORDER, name).index(name)):
-    app.command(_name)(getattr(import_module(f"{_commands.__name__}._{_name}"), _name))
+for _command in COMMANDS:
+    app.command()(_command)
 
 
 def main() -> None:

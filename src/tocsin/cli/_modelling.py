@@ -59,7 +59,7 @@ class Modelling:
 
     def _detector(self, frame: Any) -> Any:
         from tocsin.detectors import Conditional
-        from tocsin.tables._columns import find_column
+        from tocsin.tables.parsing import find_column
 
         names = ("response", "family", "trials", "ridge", "bayesian")
         given = {name: getattr(self, name) for name in names if getattr(self, name)}

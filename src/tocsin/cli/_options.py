@@ -5,13 +5,15 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from tocsin.errors import TocsinError
 from tocsin.registry import DETECTORS
-from tocsin.tables._options import ReadOptions
+
+if TYPE_CHECKING:
+    from tocsin.tables.io import ReadOptions
 
 
 def _share(text: str) -> float:
@@ -93,7 +95,9 @@ class Reading:
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
 
     @property
-    def options(self) -> ReadOptions:
+    def options(self) -> "ReadOptions":
+        from tocsin.tables.io import ReadOptions
+
         return ReadOptions(**vars(self))
 
 

@@ -1,5 +1,5 @@
 """A model in production: behind HTTP (extra `serve`), or on a Dask cluster (extra `dask`)."""
 
-from tocsin.deploy._partitions import score_dask
+from tocsin.deploy.dask import score_dask
 
 __all__ = ["score_dask"]

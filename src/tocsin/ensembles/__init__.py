@@ -1,6 +1,5 @@
 """Outlier ensembles. Each takes any detector, other ensembles included."""
 
-from tocsin.ensembles._auto import AutoEnsemble
 from tocsin.ensembles._iterative_removal import IterativeRemoval
 from tocsin.ensembles._listed import Ensemble, Select
 from tocsin.ensembles._matrices import combine, normalise
@@ -12,18 +11,9 @@ from tocsin.ensembles._repeated import (
     RotatedBagging,
     VariableSubsampling,
 )
+from tocsin.ensembles.default import AutoEnsemble
 
 __all__ = [
-    "AutoEnsemble",
-    "Bagging",
-    "Ensemble",
-    "FeatureBagging",
-    "IterativeRemoval",
-    "NoiseInjection",
-    "Parametric",
-    "RotatedBagging",
-    "Select",
-    "VariableSubsampling",
-    "combine",
-    "normalise",
-]
+    "AutoEnsemble", "Bagging", "Ensemble", "FeatureBagging", "IterativeRemoval", "NoiseInjection",
+    "Parametric", "RotatedBagging", "Select", "VariableSubsampling", "combine", "normalise",
+]  # fmt: skip

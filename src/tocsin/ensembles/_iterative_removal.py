@@ -1,20 +1,17 @@
 """A sequential ensemble: take the outliers out of the training rows, and look again."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Any
 
 import numpy as np
 
 from tocsin._checks import require_between, require_count
 from tocsin._types import Bools, Floats
-from tocsin.calibration._pruning import CONSERVATIVE, pruned_law
-from tocsin.calibration._rules import thinned
+from tocsin.calibration import CONSERVATIVE, pruned_law, thinned
 from tocsin.detectors import KNN
-from tocsin.detectors._adapter import adapted
-from tocsin.detectors._base import Detector
-from tocsin.detectors._rows import Rows
-from tocsin.ensembles._engine import Composite, learn_as_member
+from tocsin.detectors.base import Detector, Rows, Tags, adapted
+from tocsin.ensembles.base import Composite, learn_as_member
 
 _ON_TRIAL = 0.05
 
@@ -39,7 +36,7 @@ class IterativeRemoval(Composite):
     max_rounds: int = 10
     random_state: int | None = 0
 
-    def _learn(self, rows: Rows) -> None:
+    def learn(self, rows: Rows) -> None:
         require_between("tail_probability", self.tail_probability, 0, 0.1)
         require_between("max_share", self.max_share, 0, 0.5)
         require_count("max_rounds", self.max_rounds)
@@ -64,7 +61,7 @@ class IterativeRemoval(Composite):
             if np.packbits(dropped).tobytes() in tried:  # It has settled, or goes in circles.
                 break
 
-    def _score(self, rows: Rows) -> Floats:
+    def score_rows(self, rows: Rows) -> Floats:
         return self.detector_._score_all(rows)
 
     def _templates(self) -> Sequence[Any]:
@@ -74,8 +71,8 @@ class IterativeRemoval(Composite):
         return [self.detector_]
 
     @property
-    def _expects_anomalies(self) -> bool:
-        return True
+    def tags(self) -> Tags:
+        return replace(super().tags, expects_anomalies=True)
 
 
 def _highest(scores: Floats, share: float) -> Bools:

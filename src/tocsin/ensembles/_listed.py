@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from tocsin._checks import require_between
 from tocsin._types import Floats
 from tocsin.detectors import KNN, GaussianMixture, IsolationForest
-from tocsin.ensembles._engine import BaseEnsemble
+from tocsin.ensembles.base import BaseEnsemble
 from tocsin.errors import TocsinError
 
 

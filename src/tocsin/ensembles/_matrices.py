@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 
 from tocsin._checks import require_choice
 from tocsin._types import Floats
-from tocsin.ensembles._combiners import COMBINERS, OWN_NORMALISER, Combiner
-from tocsin.ensembles._normalisers import NORMALISERS
+from tocsin.ensembles.base import COMBINERS, NORMALISERS, OWN_NORMALISER, Combiner
 from tocsin.errors import TocsinError
 
 

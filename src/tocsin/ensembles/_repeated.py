@@ -13,10 +13,8 @@ import numpy as np
 
 from tocsin._checks import require_between, require_count
 from tocsin.detectors import KNN
-from tocsin.detectors._adapter import unfitted
-from tocsin.detectors._rows import Rows
-from tocsin.ensembles._engine import BaseEnsemble
-from tocsin.ensembles._views import Columns, Rotation, View
+from tocsin.detectors.base import Rows, unfitted
+from tocsin.ensembles.base import BaseEnsemble, Columns, Rotation, View
 from tocsin.errors import TocsinError
 
 

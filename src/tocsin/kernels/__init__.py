@@ -1,3 +1,31 @@
-"""Compiled loops: arrays in, arrays out. Internal."""
+"""Compiled loops: arrays in, arrays out."""
 
-__all__: list[str] = []
+from tocsin.kernels._forest import Forest, expected_depth
+from tocsin.kernels._ladder import forward_select, ladder_predict, ladder_products
+from tocsin.kernels._linear import project, squared_lengths
+from tocsin.kernels._nearest_sample import mean_nearest
+from tocsin.kernels._neighbours import NeighbourIndex
+from tocsin.kernels._profile import Windows, describe, join, self_join, window_moments
+from tocsin.kernels._radial import radial_sums
+from tocsin.kernels._range_curves import POSITION, near_points, range_areas
+from tocsin.kernels._recent import (
+    TICKS,
+    held_for,
+    running_totals,
+    seasonal_medians,
+    strongest_means,
+)
+from tocsin.kernels._smoothing import smoothed_forecasts, smoothing_losses
+from tocsin.kernels._standardise import FARTHEST, column_moments, standardise
+from tocsin.kernels._threads import blocks, parallel_map, thread_count, thread_limit
+from tocsin.kernels._windows import FEATURES, means_ahead, segment_means, window_features
+
+__all__ = [
+    "FARTHEST", "FEATURES", "POSITION", "TICKS", "Forest", "NeighbourIndex", "Windows", "blocks",
+    "column_moments", "describe", "expected_depth", "forward_select", "held_for", "join",
+    "ladder_predict", "ladder_products", "mean_nearest", "means_ahead", "near_points",
+    "parallel_map", "project", "radial_sums", "range_areas", "running_totals", "seasonal_medians",
+    "segment_means", "self_join", "smoothed_forecasts", "smoothing_losses", "squared_lengths",
+    "standardise", "strongest_means", "thread_count", "thread_limit", "window_features",
+    "window_moments",
+]  # fmt: skip

@@ -6,9 +6,7 @@ from numpy.typing import ArrayLike
 from tocsin._checks import require_count, require_within
 from tocsin._types import Bools, Floats
 from tocsin.metrics._events import Overlaps
-from tocsin.metrics._inputs import labels_and_alarms
-from tocsin.metrics._runs import runs
-from tocsin.metrics._undefined import NO_ANOMALY, undefined
+from tocsin.metrics.base import NO_ANOMALY, labels_and_alarms, undefined
 
 
 def point_adjusted_f1(
@@ -60,19 +58,6 @@ def pa_k_area(labels: ArrayLike, alarms: ArrayLike) -> float:
     lost = np.cumsum((events.lengths - alarmed)[order])
     caught = events.lengths.sum() - np.r_[0, lost]
     return float((_f1(caught, labels, alarms) * np.diff(shares[order], prepend=0, append=1)).sum())
-
-
-def adjusted_scores(labels: Bools, scores: Floats, delay: int | None = None) -> Floats:
-    """Scores whose plain F1 at any threshold is the adjusted F1 of the given ones."""
-    starts, stops = runs(labels)
-    lengths = stops - starts
-    offsets = np.cumsum(lengths) - lengths
-    inside = scores[labels]
-    if delay is not None:
-        inside[np.arange(len(inside)) - np.repeat(offsets, lengths) > delay] = -np.inf
-    adjusted = scores.copy()
-    adjusted[labels] = np.repeat(np.maximum.reduceat(inside, offsets), lengths)
-    return adjusted
 
 
 def _f1(caught: Floats, labels: Bools, alarms: Bools) -> Floats:

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.metrics._inputs import labels_and_alarms
-from tocsin.metrics._runs import runs
-from tocsin.metrics._undefined import NO_ANOMALY, undefined
+from tocsin.metrics.base import NO_ANOMALY, labels_and_alarms, runs, undefined
 
 
 @dataclass(frozen=True, eq=False)

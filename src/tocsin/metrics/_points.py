@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tocsin.metrics._inputs import labels_and_alarms, labels_and_scores
-from tocsin.metrics._ranking import Ranking
-from tocsin.metrics._undefined import NO_ALARM, NO_ANOMALY, NO_NORMAL, one_class, or_none, share
-
-POINT_TITLES = {
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "false_alarm_rate": "False-alarm rate",
-    "auroc": "AU-ROC",
-    "average_precision": "Average precision",
-}
+from tocsin.metrics.base import (
+    NO_ALARM,
+    NO_ANOMALY,
+    NO_NORMAL,
+    POINT_TITLES,
+    Ranking,
+    binomial_interval,
+    labels_and_alarms,
+    labels_and_scores,
+    one_class,
+    or_none,
+    share,
+)
 
 
 @dataclass(frozen=True)
@@ -110,14 +110,3 @@ def point_metrics(
         average_precision=average_precision,
         undefined={name: reason for name, reason in reasons.items() if reason},
     )
-
-
-def binomial_interval(count: int, trials: int) -> tuple[float, float]:
-    """The exact 95% interval of a rate."""
-    from scipy.special import betaincinv  # Late, so that importing the metrics stays quick.
-
-    if not trials:
-        return math.nan, math.nan
-    low = betaincinv(count, trials - count + 1, 0.025) if count else 0.0
-    high = betaincinv(count + 1, trials - count, 0.975) if count < trials else 1.0
-    return float(low), float(high)

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from tocsin._checks import require_choice, require_within
 from tocsin._types import Ints
 from tocsin.metrics._events import Overlaps
-from tocsin.metrics._inputs import labels_and_alarms
-from tocsin.metrics._undefined import NO_ALARM, NO_ANOMALY, undefined
+from tocsin.metrics.base import NO_ALARM, NO_ANOMALY, labels_and_alarms, undefined
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,9 @@ from tocsin._checks import require_count
 from tocsin._feedback import progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.errors import TocsinError
-from tocsin.kernels._threads import parallel_map, thread_limit
-from tocsin.metrics._inputs import labels_and_scores
-from tocsin.metrics._runs import runs
-from tocsin.metrics._undefined import one_class, undefined
+from tocsin.kernels import parallel_map, thread_limit
+from tocsin.metrics.base import MAX_WINDOW, labels_and_scores, one_class, runs, undefined
 
-MAX_WINDOW = 100_000
 MAX_POINTS = 2**30
 _PLOTTED_BUFFERS = 101
 _WORTH_THREADS = 50_000
@@ -128,7 +125,7 @@ def _walk(
     labels: Bools, scores: Floats, buffers: Ints, thresholds: _Thresholds
 ) -> tuple[Floats, Floats, Surface]:
     # Late, so that the metrics that need no kernel do not import Numba.
-    from tocsin.kernels._range_curves import POSITION, near_points, range_areas
+    from tocsin.kernels import POSITION, near_points, range_areas
 
     n, reach = len(labels), int(buffers[-1]) // 2
     starts, stops = runs(labels)

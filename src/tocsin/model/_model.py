@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices
-from tocsin.detectors._base import Detector
+from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
-from tocsin.model._archive import read_archive, write_archive
-from tocsin.model._ranges import normal_ranges
 from tocsin.model._recalibration import recalibrated
-from tocsin.model._scorer import Scorer, Track
 from tocsin.model._stream import Stream, bound_rows, saved_tracks
-from tocsin.model._summary import describe
-from tocsin.model._tally import Tally
-from tocsin.tables._schema import Schema
+from tocsin.model.persistence import read_archive, write_archive
+from tocsin.model.scoring import Scorer, Track, normal_ranges
+from tocsin.model.summary import Tally, describe
+from tocsin.tables.schema import Schema
 
 
 class Model:

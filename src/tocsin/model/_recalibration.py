@@ -10,18 +10,27 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing, notice, notice_each
 from tocsin._types import Bools, Floats
-from tocsin.calibration._drift import LEAST_ROWS, Reference
-from tocsin.calibration._in_time import held_out_in_time
-from tocsin.calibration._rules import DEFAULT_RATE, check_rate, held_out
+from tocsin.calibration import (
+    DEFAULT_RATE,
+    LEAST_ROWS,
+    Reference,
+    check_rate,
+    held_out,
+    held_out_in_time,
+)
 from tocsin.errors import TocsinError
-from tocsin.kernels._threads import thread_limit
-from tocsin.model._preparing import machine_names, machine_rows
-from tocsin.model._scorer import Scorer, Track
-from tocsin.model._summary import Summary, calibration_summary, machine_name, percent
-from tocsin.tables._clock import in_time_order, read_clock
-from tocsin.tables._columns import find_column
-from tocsin.tables._labels import named_like_label, read_labels
-from tocsin.tables._reading import read_table
+from tocsin.kernels import thread_limit
+from tocsin.model.scoring import Scorer, Track
+from tocsin.model.summary import Summary, calibration_summary, machine_name, percent
+from tocsin.tables.io import read_table
+from tocsin.tables.parsing import (
+    find_column,
+    in_time_order,
+    named_like_label,
+    read_clock,
+    read_labels,
+)
+from tocsin.tables.schema import machine_names, machine_rows
 
 if TYPE_CHECKING:
     from tocsin.model._model import Model

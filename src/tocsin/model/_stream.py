@@ -9,14 +9,12 @@ import pandas as pd
 from tocsin._feedback import collect_notices, counted, listing, notice
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
-from tocsin.kernels._threads import thread_limit
-from tocsin.model._archive import read_archive, write_archive
-from tocsin.model._preparing import machine_names, machine_rows
-from tocsin.model._results import ResultBuilder
-from tocsin.model._scorer import Track
-from tocsin.tables._clock import read_clock
-from tocsin.tables._reading import read_table
-from tocsin.tables._schema import Schema
+from tocsin.kernels import thread_limit
+from tocsin.model.persistence import read_archive, write_archive
+from tocsin.model.scoring import ResultBuilder, Track
+from tocsin.tables.io import read_table
+from tocsin.tables.parsing import read_clock
+from tocsin.tables.schema import Schema, machine_names, machine_rows
 
 if TYPE_CHECKING:
     from tocsin.model._model import Model

@@ -9,18 +9,20 @@ from plotly.graph_objects import Figure
 from tocsin._feedback import collect_notices
 from tocsin.errors import TocsinError
 from tocsin.model import Model
-from tocsin.model._events import Duration
-from tocsin.report._benchmark_page import benchmark_page
-from tocsin.report._evaluation_page import evaluation_page
-from tocsin.report._model_page import model_page
-from tocsin.report._page import Page
-from tocsin.report._recording import Recording
-from tocsin.report._run_page import run_page
-from tocsin.report._validation_page import validation_page
-from tocsin.tables._reading import read_table
-from tocsin.validation._benchmark_result import Benchmark
-from tocsin.validation._evaluation_result import Evaluation
-from tocsin.validation._validation_result import Validation
+from tocsin.report.layout import Page
+from tocsin.report.pages import (
+    Recording,
+    benchmark_page,
+    evaluation_page,
+    model_page,
+    run_page,
+    validation_page,
+)
+from tocsin.runtime import Duration
+from tocsin.tables.io import read_table
+from tocsin.validation.benchmarking import Benchmark
+from tocsin.validation.cross_validation import Validation
+from tocsin.validation.evaluation import Evaluation
 
 
 def write_report(

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from tocsin._checks import require_count
 from tocsin._feedback import collect_notices, progress
 from tocsin._types import Floats
-from tocsin.detectors._scaling import Scaling
-from tocsin.ensembles._recipes import make_detector
+from tocsin.detectors.base import Scaling
+from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.metrics import auroc
-from tocsin.tables._labels import read_labels
+from tocsin.tables.parsing import read_labels
 
 
 @dataclass(frozen=True)

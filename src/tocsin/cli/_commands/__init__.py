@@ -1,6 +1,30 @@
-"""One file per command: `_NAME.py` defines the function `NAME`.
+"""One file per command. Numerical libraries are imported late, so that `--help` is instant."""
 
-They import numerical libraries only inside their functions, so that `--help` is instant.
-"""
+from tocsin.cli._commands._audit import audit
+from tocsin.cli._commands._benchmark import benchmark
+from tocsin.cli._commands._demo import demo
+from tocsin.cli._commands._detect import detect
+from tocsin.cli._commands._evaluate import evaluate
+from tocsin.cli._commands._fit import fit
+from tocsin.cli._commands._inspect import inspect
+from tocsin.cli._commands._recalibrate import recalibrate
+from tocsin.cli._commands._score import score
+from tocsin.cli._commands._serve import serve
+from tocsin.cli._commands._validate import validate
 
-__all__: list[str] = []
+# In the order of `--help`.
+COMMANDS = (
+    demo,
+    detect,
+    fit,
+    score,
+    inspect,
+    validate,
+    evaluate,
+    audit,
+    benchmark,
+    recalibrate,
+    serve,
+)
+
+__all__ = ["COMMANDS"]

@@ -29,8 +29,8 @@ def audit(
     They are triviality, anomaly density, suspect labels and run-to-failure bias.
     Example: tocsin audit pump.csv --label label
     """
-    from tocsin.validation._audit import audit_source
-    from tocsin.validation._labelled import Roles
+    from tocsin.validation.auditing import audit_source
+    from tocsin.validation.evaluation import Roles
 
     roles = Roles(
         label, anomaly_label, options.time_setting(time, False, row_order), None,

@@ -57,11 +57,9 @@ def benchmark(
     Run it again to resume. Example: tocsin benchmark NAB --detector auto,knn -o results
     """
     import tocsin
-    from tocsin.tables._writing import check_outputs
-    from tocsin.validation._benchmark import run_benchmark
-    from tocsin.validation._benchmark_trial import Rules
-    from tocsin.validation._evaluation_figures import Yardstick
-    from tocsin.validation._labelled import Roles
+    from tocsin.tables.io import check_outputs
+    from tocsin.validation.benchmarking import Rules, run_benchmark
+    from tocsin.validation.evaluation import Roles, Yardstick
 
     if report and report.resolve().parent != output.resolve():  # That folder is yet to be made.
         check_outputs([report])
@@ -75,7 +73,7 @@ def benchmark(
     with ExitStack() as stack:
         executor = None
         if cluster:
-            from tocsin.deploy._cluster import connect
+            from tocsin.deploy.dask import connect
 
             executor = stack.enter_context(connect(cluster)).get_executor(pure=False)
         result = run_benchmark(

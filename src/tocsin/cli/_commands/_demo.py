@@ -53,7 +53,7 @@ def demo(
 
 def _write_data(folder: Path) -> None:
     from tocsin.datasets import make_plant, make_production_line
-    from tocsin.tables._writing import write_table
+    from tocsin.tables.io import write_table
 
     train, test = make_production_line()
     tables = {

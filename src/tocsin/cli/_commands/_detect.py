@@ -20,10 +20,9 @@ def detect(
     """
     import tocsin
     from tocsin._feedback import collect_notices
-    from tocsin.model._events import EventLog
-    from tocsin.model._tally import describe_run
-    from tocsin.tables._reading import read_table
-    from tocsin.tables._writing import all_or_nothing, beside, check_outputs, write_table
+    from tocsin.model.summary import describe_run
+    from tocsin.runtime import EventLog
+    from tocsin.tables.io import all_or_nothing, beside, check_outputs, read_table, write_table
 
     check_outputs([output, report, merging.events], [data])
     with collect_notices() as notices:

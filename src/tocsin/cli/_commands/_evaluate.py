@@ -41,10 +41,8 @@ def evaluate(
     Example: tocsin evaluate scored.csv --label label --score score
     """
     import tocsin
-    from tocsin.tables._writing import check_outputs
-    from tocsin.validation._evaluation import evaluate_table
-    from tocsin.validation._evaluation_figures import Yardstick
-    from tocsin.validation._labelled import Roles
+    from tocsin.tables.io import check_outputs
+    from tocsin.validation.evaluation import Roles, Yardstick, evaluate_table
 
     check_outputs([report], [data, true_events])
     clock = options.time_setting(time, no_time, row_order)

@@ -25,8 +25,7 @@ def fit(
     """
     import tocsin
     from tocsin._feedback import collect_notices
-    from tocsin.tables._reading import read_table
-    from tocsin.tables._writing import all_or_nothing, check_outputs
+    from tocsin.tables.io import all_or_nothing, check_outputs, read_table
 
     check_outputs([output, report], [data])
     with collect_notices() as notices:

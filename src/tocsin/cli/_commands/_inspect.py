@@ -25,7 +25,7 @@ def inspect(
     """
     from tocsin import validation
     from tocsin._feedback import collect_notices
-    from tocsin.tables._reading import read_table
+    from tocsin.tables.io import read_table
 
     with collect_notices() as notices:
         frame = read_table(data, reading.options)

@@ -40,8 +40,7 @@ def recalibrate(
     """
     import tocsin
     from tocsin._feedback import collect_notices
-    from tocsin.tables._reading import read_table
-    from tocsin.tables._writing import check_outputs
+    from tocsin.tables.io import check_outputs, read_table
 
     check_outputs([output], [model, data])
     old = tocsin.load(model)

@@ -46,12 +46,10 @@ def score(
     each line is answered as it arrives. Example: tocsin score line.tocsin today.csv -o out.csv
     """
     import tocsin
-    from tocsin.api._parts import find_parts
-    from tocsin.api._score_file import Scoring, score_file
-    from tocsin.deploy._partitions import score_on_cluster
-    from tocsin.model._events import EventLog
-    from tocsin.model._tally import describe_run
-    from tocsin.tables._writing import all_or_nothing, check_outputs, write_table
+    from tocsin.deploy.dask import score_on_cluster
+    from tocsin.model.summary import describe_run
+    from tocsin.runtime import EventLog, Scoring, score_file
+    from tocsin.tables.io import all_or_nothing, check_outputs, find_parts, write_table
 
     if cluster and (report or merging.events):
         raise TocsinError("--report and --events need the rows in one place. Leave out --cluster.")
@@ -65,8 +63,7 @@ def score(
         [lambda frame, result: log.add(frame, result, frame.index + 1)] if merging.events else []
     )
     if report:
-        from tocsin.report._recording import Recording
-        from tocsin.report._run_page import run_page
+        from tocsin.report.pages import Recording, run_page
 
         recording = Recording(
             loaded.summary, loaded, label=label, anomaly_label=anomaly_label,

@@ -35,13 +35,12 @@ def serve(
 
     Replace the MODEL file to put a new one in service. Example: tocsin serve line.tocsin
     """
-    from tocsin.deploy._extras import require_extra
-    from tocsin.deploy._settings import Limits, Settings
+    from tocsin._extras import require_extra
 
     if token is not None and no_token:
         raise TocsinError("Give either a token (--token, TOCSIN_TOKEN) or --no-token, not both.")
     require_extra("serve")
-    from tocsin.deploy._server import run_server
+    from tocsin.deploy.http import Limits, Settings, run_server
 
     def announce(url: str, version: str) -> None:
         text = f"Serving {model} ({version}) at {url}. Ctrl+C stops it."

@@ -64,8 +64,7 @@ def validate(
     """
     import tocsin
     from tocsin._feedback import collect_notices
-    from tocsin.tables._reading import read_table
-    from tocsin.tables._writing import check_outputs
+    from tocsin.tables.io import check_outputs, read_table
 
     check_outputs([report], [data])
     with collect_notices() as notices:

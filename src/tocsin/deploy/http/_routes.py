@@ -1,0 +1,147 @@
+"""The service's routes."""
+
+import secrets
+import time
+from email.message import Message
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.openapi.utils import get_openapi
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import ClientDisconnect
+
+from tocsin import __version__
+from tocsin._feedback import collect_notices
+from tocsin.deploy.http._metrics import Metrics
+from tocsin.deploy.http._openapi import with_score
+from tocsin.deploy.http._requests import read_csv, read_json
+from tocsin.deploy.http._service import Service
+from tocsin.deploy.http._settings import Refusal
+from tocsin.deploy.http._streams import Answer
+from tocsin.errors import TocsinError
+
+_SMALL_BODY_BYTES = 4_096
+
+
+class _Dispatcher:
+    """Hands work to a thread, unless that would cost as much as the work itself."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._in_threads = service, 0
+
+    async def answer(self, body: bytes, content_type: str, query: dict[str, str]) -> Answer:
+        # The event loop must never wait for a disk, or for a stream that a thread holds.
+        if not (len(body) > _SMALL_BODY_BYTES or self._in_threads or self._service.streams.on_disk):
+            return _answer(self._service, body, content_type, query)
+        self._in_threads += 1
+        try:
+            return await run_in_threadpool(_answer, self._service, body, content_type, query)
+        finally:
+            self._in_threads -= 1
+
+
+def create_app(service: Service, token: str | None) -> FastAPI:
+    # FastAPI's interactive pages load their scripts from the internet, so they are off.
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    app.add_exception_handler(Refusal, lambda _request, error: _refused(error))
+    metrics, served, limits = Metrics(service), service.served, service.limits
+    dispatcher = _Dispatcher(service)
+
+    def admitted(request: Request) -> bool:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        return token is None or (
+            scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), token.encode())
+        )
+
+    def admit(request: Request) -> None:
+        if not admitted(request):
+            raise Refusal(401, "This service needs the header 'Authorization: Bearer TOKEN'.")
+
+    @app.post("/score")
+    async def score(request: Request) -> Response:
+        """Score rows. Those of a named stream continue its history."""
+        start = time.perf_counter()
+        try:
+            admit(request)
+            body = await _bounded_body(request, limits.max_body_bytes)
+            kind, query = request.headers.get("content-type", ""), dict(request.query_params)
+            answer = await dispatcher.answer(body, kind, query)
+            headers = {"Tocsin-Model": answer.version}
+            response = Response(answer.body, headers=headers, media_type="application/json")
+        except TocsinError as error:
+            response = _refused(error)
+        metrics.observe(response.status_code, time.perf_counter() - start)
+        return response
+
+    @app.get("/health")
+    async def health(request: Request) -> dict[str, Any]:
+        """Answers once the model is warm. `problem` tells why a newer file is not in service."""
+        if not admitted(request):
+            return {"status": "ok"}
+        return {"status": "ok", "version": served.edition.version, "problem": served.problem}
+
+    @app.get("/model")
+    def model(request: Request) -> dict[str, Any]:
+        """What the model in service learned from and promises, and the service's limits."""
+        admit(request)
+        edition = served.edition
+        return edition.model.summary | {"version": edition.version, "limits": vars(limits)}
+
+    @app.get("/metrics", response_class=Response)
+    def prometheus_metrics(request: Request) -> Response:
+        """Counts, latency and drift, in Prometheus' text format."""
+        admit(request)
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.delete("/streams/{name:path}", status_code=204)
+    def end_stream(request: Request, name: str) -> None:
+        """Forget a stream's history and sequence numbers."""
+        admit(request)
+        service.streams.end(name)
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def openapi(request: Request) -> dict[str, Any]:
+        admit(request)
+        document = get_openapi(title="Tocsin", version=__version__, routes=app.routes)
+        schema = served.edition.model._schema
+        return with_score(document, schema, limits, needs_token=token is not None)
+
+    return app
+
+
+async def _bounded_body(request: Request, most: int) -> bytes:
+    too_large = Refusal(413, f"The body is past the limit of {most:,} bytes. Send it in pieces.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    body = bytearray()
+    try:
+        async for piece in request.stream():
+            body += piece
+            if len(body) > most:
+                raise too_large
+    except ClientDisconnect as error:
+        raise Refusal(400, "The body was cut short.") from error
+    return bytes(body)
+
+
+def _answer(service: Service, body: bytes, content_type: str, query: dict[str, str]) -> Answer:
+    kind, most_rows = content_type.partition(";")[0].strip().lower(), service.limits.max_rows
+    with collect_notices(mute=True) as notices:
+        if kind == "application/json":
+            rows, address = read_json(body, query, most_rows)
+        elif kind == "text/csv":
+            header = Message()
+            header["content-type"] = content_type
+            rows, address = read_csv(body, query, most_rows, header.get_content_charset("utf-8"))
+        else:  # Any web page may post other types to a local port, without asking first.
+            raise Refusal(415, "Set the Content-Type header to application/json or text/csv.")
+    return service.score(rows, address, notices)
+
+
+def _refused(error: Exception) -> Response:
+    refusal = error if isinstance(error, Refusal) else Refusal(422, str(error))
+    headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
+    content = {"detail": str(refusal), "row": refusal.row, "column": refusal.column}
+    return JSONResponse(content, refusal.status, headers)

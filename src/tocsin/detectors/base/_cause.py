@@ -1,0 +1,44 @@
+"""Why a row is strange, as data. `model/scoring/_reasons.py` puts it into words."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+
+class Symptom(StrEnum):
+    """How a column departs from what was expected."""
+
+    VALUE = auto()
+    HIGH = auto()
+    LOW = auto()
+    JUMP = auto()
+    ERRATIC = auto()
+    STUCK = auto()
+    STILL_STUCK = auto()  # For longer than the detector can count.
+    UNUSUAL = auto()  # In one `statistic` of the rows around it.
+
+
+class Basis(StrEnum):
+    """What an expected value rests on."""
+
+    OWN = auto()  # The detector's ordinary expectation, which needs no remark.
+    OVERALL = auto()
+    CYCLE = auto()
+    OTHERS = auto()
+
+
+class Cause(NamedTuple):
+    """One column's part in an alarm, in that column's own units.
+
+    It reads "temp = 371.2, expected 352 ± 3", or "expected 340 to 365" given `limits`. `span` is
+    how many rows show the symptom, and `given` the features that the expectation leans on.
+    """
+
+    feature: int
+    expected: float
+    spread: float
+    symptom: Symptom = Symptom.VALUE
+    span: int = 0
+    statistic: str = ""
+    basis: Basis = Basis.OWN
+    given: tuple[int, ...] = ()
+    limits: tuple[float, float] | None = None

@@ -1,0 +1,143 @@
+"""The default detector for tables. docs/detectors.md explains its two recipes."""
+
+from dataclasses import KW_ONLY, replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from tocsin._checks import require_choice
+from tocsin._types import Bools, Floats
+from tocsin.detectors import (
+    KNN,
+    LOF,
+    EmpiricalTail,
+    GaussianMixture,
+    NearestSample,
+    RobustHotelling,
+)
+from tocsin.detectors.base import Detector, Rows, Tags
+from tocsin.ensembles.base import (
+    NORMALISERS,
+    NORMALISING_ROWS,
+    Combined,
+    Combiner,
+    Member,
+    learn_as_member,
+)
+from tocsin.ensembles.default._normal_bulk import normal_but_for_gross_outliers
+from tocsin.ensembles.default._shared_cause import SharedCause, shared_direction
+from tocsin.kernels import parallel_map
+
+# Caps on what is learned from, which keep the cost linear in the rows.
+_MOST_ROWS = 50_000
+_MOST_NEIGHBOURS = 16_384
+_MOST_FOR_DENSITY = 4_096
+# A covariance of more columns costs too much, and few tables have the rows to learn it.
+_WIDEST_COVARIANCE = 256
+_COMMON_SHARE = 0.03
+# The chance of being learned from falls from 1 to 0 between these ranks.
+_FADING_RANKS = (0.55, 0.9)
+
+# A detector, its weight, and the rows it learns from.
+_Entry = tuple[Detector, float, Rows]
+
+
+class AutoEnsemble(Combined):
+    """The default for tables: a weighted mean of a few members' z-scores.
+
+    Parameters:
+        training: "normal" for a clean history, where the distance to the very nearest rows tells
+            most. "mixed" for data with anomalies in it, which would hide one another from that.
+    """
+
+    training: str = "normal"
+    _: KW_ONLY
+    random_state: int | None = 0
+
+    def learn(self, rows: Rows) -> None:
+        require_choice("training", self.training, ("normal", "mixed"))
+        rng = self._rng()
+        rows = replace(rows, shared_scaling=rows.scaling()).at_most(_MOST_ROWS, rng)
+        recipe = _for_mixed(rows, rng) if self.tags.expects_anomalies else _for_normal(rows)
+        sample = rows.at_most(NORMALISING_ROWS, rng)
+
+        def fit_member(job: tuple[_Entry, np.random.Generator]) -> Member:
+            (detector, _, own_rows), own_rng = job
+            learn_as_member(detector, own_rows, own_rng)
+            scores = detector._score_all(sample)
+            if self.tags.expects_anomalies:
+                scores = np.minimum(scores, _fence(scores, detector))
+            return Member(detector, None, NORMALISERS["zscore"](scores))
+
+        self.members_ = parallel_map(fit_member, zip(recipe, rng.spawn(len(recipe)), strict=True))
+        self.combiner_ = Combiner("mean", np.array([weight for _, weight, _ in recipe]), [], 0.0)
+
+    @property
+    def tags(self) -> Tags:
+        return Tags(expects_anomalies=self.training == "mixed", chunk_rows=KNN.tags.chunk_rows)
+
+
+def _for_normal(rows: Rows) -> list[_Entry]:
+    def nearest_two(metric: str, scaling: str) -> KNN:
+        return KNN(2, method="mean", metric=metric, scaling=scaling, max_samples=_MOST_NEIGHBOURS)
+
+    recipe: list[_Entry] = [
+        (nearest_two("manhattan", "range"), 1.0, rows),
+        (nearest_two("euclidean", "soft"), 1.0, rows),
+        (LOF(10, max_samples=_MOST_FOR_DENSITY), 0.5, rows),
+    ]
+    if rows.width <= _WIDEST_COVARIANCE:
+        recipe.append((_mixture(None), 0.5, rows))
+    return recipe
+
+
+def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
+    points = rows.scaling().apply(rows.table)
+    first_look = NearestSample(min_samples=2, max_samples=8, scaling="soft")
+    learn_as_member(first_look, rows, rng)
+    ordinary = rows.take(_ordinary(points, first_look._score_all(rows), rng))
+    recipe: list[_Entry] = [
+        (NearestSample(200, scaling="soft"), 1.0, ordinary),
+        (EmpiricalTail(), 0.3, ordinary),
+    ]
+    if rows.width <= _WIDEST_COVARIANCE:
+        # One mixture may spend a part on a group of anomalies. Three starts seldom all do.
+        recipe += [(_mixture(2), 0.15, rows) for _ in range(3)]
+        if (direction := shared_direction(points)) is not None:
+            recipe.append((SharedCause(direction), 2.0, rows))
+    sample = rows.at_most(_MOST_FOR_DENSITY, rng)
+    if normal_but_for_gross_outliers(sample):  # Soft scaling brings those too near the rest.
+        recipe.append((RobustHotelling(), 1.0, sample))
+    return recipe
+
+
+def _fence(scores: Floats, detector: Detector) -> float:
+    """Where to clip scores before measuring their spread, or anomalies would mute who sees them."""
+    if isinstance(detector, RobustHotelling):  # Its bulk is known to be short-tailed.
+        return 5 * float(np.quantile(scores, 0.8))
+    return np.sort(scores)[-min(4, 1 + len(scores) // 10)]
+
+
+def _mixture(n_components: int | None) -> GaussianMixture:
+    return GaussianMixture(n_components, ridge=1e-3, max_samples=_MOST_FOR_DENSITY)
+
+
+def _ordinary(points: Floats, scores: Floats, rng: np.random.Generator) -> Bools:
+    """Rows to learn from: the stranger a row, the less its chance.
+
+    A hard cut would make the edge of clean data alarm. A common category is also ranked within
+    itself, or it could be left out whole.
+    """
+    bars = rng.uniform(*_FADING_RANKS, len(scores))
+    scores = scores.round(4)  # So that the ties of discrete data hold in any units.
+
+    def ordinary(among: Bools) -> Bools:
+        return (rankdata(scores[among], method="min") - 1) / among.sum() < bars[among]
+
+    kept = ordinary(np.ones(len(scores), dtype=bool))
+    low, high = points == points.min(axis=0), points == points.max(axis=0)
+    for flag in np.flatnonzero((low ^ high).all(axis=0)):
+        rarer = min(low[:, flag], high[:, flag], key=np.sum)
+        if rarer.mean() >= _COMMON_SHARE and kept[rarer].mean() < 0.5:
+            kept[rarer] |= ordinary(rarer)
+    return kept

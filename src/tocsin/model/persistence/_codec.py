@@ -1,0 +1,103 @@
+"""Fitted objects as JSON and arrays, and back. Only registered names are ever constructed."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from tocsin.detectors.base import Adapter, Detector
+from tocsin.errors import TocsinError
+from tocsin.registry import DETECTORS, PARTS, detector_class, stable_name
+
+MAX_DEPTH = 64
+TOO_DEEP = f"it is nested past the limit of {MAX_DEPTH} levels"
+# One entry per training row, or scikit-learn's own: scoring needs neither.
+_NOT_SAVED = {"training_scores_", "feature_names_in_"}
+
+
+def encode(value: Any, store: Callable[[np.ndarray], int], depth: int = 0) -> Any:
+    """JSON for `value`. `store` keeps an array and returns its number."""
+    if depth > MAX_DEPTH:
+        raise TocsinError(f"This model cannot be saved: {TOO_DEEP}.")
+
+    def each(named: dict[str, Any]) -> dict[str, Any]:
+        return {name: encode(item, store, depth + 1) for name, item in named.items()}
+
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": repr(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return {"$array": store(value)}
+    if isinstance(value, list | tuple | range):
+        items = [encode(item, store, depth + 1) for item in value]
+        return {"$tuple": items} if isinstance(value, tuple) else items
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {"$dict": each(value)}
+    name = stable_name(type(value))
+    if name is None:
+        culprit = type(value.estimator if isinstance(value, Adapter) else value)
+        raise TocsinError(
+            f"This model cannot be saved: {culprit.__name__}, from "
+            f"{culprit.__module__.partition('.')[0]}, would need pickle, and a model file never "
+            "holds code. Use one of Tocsin's own detectors in its place."
+        )
+    if isinstance(value, Detector):
+        fitted = {key: item for key, item in vars(value).items() if _is_saved(key)}
+        parameters = value.get_params(deep=False) | {"n_jobs": None}
+        if isinstance(parameters.get("random_state"), np.random.RandomState):
+            parameters["random_state"] = None
+        return {"$detector": name, "parameters": each(parameters), "fitted": each(fitted)}
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {"$part": name, "fields": each(fields)}
+
+
+def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError(TOO_DEEP)
+
+    def each(named: dict[str, Any]) -> dict[str, Any]:
+        return {name: decode(item, fetch, depth + 1) for name, item in named.items()}
+
+    match data:
+        case list():
+            return [decode(item, fetch, depth + 1) for item in data]
+        case {"$tuple": list(items)}:
+            return tuple(decode(items, fetch, depth))
+        case {"$float": str(text)}:
+            return float(text)
+        case {"$array": int(number)}:
+            return fetch(number)
+        case {"$dict": dict(named)}:
+            return each(named)
+        case {"$part": str(name), "fields": dict(fields)}:
+            return _class_of(name)(**each(fields))
+        case {"$detector": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
+            detector = _class_of(name)(**each(parameters))
+            if not isinstance(detector, Detector) or not all(map(_is_saved, fitted)):
+                raise ValueError(f"{name!r} is not a detector's state")
+            detector.__dict__.update(each(fitted))
+            return detector
+        case dict():
+            raise ValueError(f"it has an entry of unknown kind, {list(data)[:3]}")
+    return data
+
+
+def _is_saved(attribute: str) -> bool:
+    return attribute.endswith("_") and not attribute.startswith("_") and attribute not in _NOT_SAVED
+
+
+def _class_of(name: str) -> Any:
+    if name in DETECTORS:
+        return detector_class(name)
+    for room in ("tocsin.ensembles", "tocsin.series"):  # Importing a room registers its parts.
+        if name not in PARTS:
+            import_module(room)
+    if name not in PARTS:
+        raise ValueError(f"it holds a {name!r}, which this version lacks; try upgrading Tocsin")
+    return PARTS[name]

@@ -1,0 +1,118 @@
+"""Causes, in words."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tocsin._feedback import listing
+from tocsin._types import Floats, Ints
+from tocsin.detectors.base import Basis, Cause, Symptom
+from tocsin.tables.parsing import as_text
+from tocsin.tables.schema import Category, Schema
+
+_LONGEST_LEVEL = 60
+# Each symptom, and how it states the rows that it spans.
+_SYMPTOMS = {
+    Symptom.VALUE: ("", ""),
+    Symptom.HIGH: ("high", "over the last {} rows"),
+    Symptom.LOW: ("low", "over the last {} rows"),
+    Symptom.JUMP: ("sudden change", ""),
+    Symptom.ERRATIC: ("erratic", "over the last {} rows"),
+    Symptom.STUCK: ("stuck", "for {} rows"),
+    Symptom.STILL_STUCK: ("stuck", "for at least {} rows"),
+    Symptom.UNUSUAL: ("unusual {}", "over {:,} rows"),
+}
+_BASES = {
+    Basis.OWN: "",
+    Basis.OVERALL: "its usual range",
+    Basis.CYCLE: "for this point of the cycle",
+    Basis.OTHERS: "given the other sensors",
+}
+_OPPOSITES = {"true": "False", "false": "True", "yes": "no", "no": "yes", "on": "off", "off": "on"}
+
+
+def reasons(
+    schema: Schema, frame: pd.DataFrame, values: Floats, rows: Ints, causes: Sequence[list[Cause]]
+) -> list[str]:
+    """For each of `rows`, a text such as "temp2 = 371.2, expected 352 ± 3; flow = …"."""
+    owners, features = schema.owners.tolist(), schema.features
+    blamed = {owners[cause.feature] for own in causes for cause in own}
+    worded = {
+        position: as_text(frame[column.name].iloc[rows]).to_pylist()
+        for position, column in enumerate(schema.columns)
+        if position in blamed
+        and (isinstance(column, Category) or frame[column.name].dtype.kind not in "fiu")
+    }
+    texts = []
+    for at, (row, own) in enumerate(zip(rows.tolist(), causes, strict=True)):
+        parts: dict[int, str] = {}
+        for cause in own:
+            position = owners[cause.feature]
+            column, remark = schema.columns[position], _remark(cause, features)
+            if isinstance(column, Category):
+                first = owners.index(position)
+                indicator = cause.feature - first - 1
+                text = _of_category(
+                    column, worded[position][at], values[row, first], indicator, cause
+                )
+            elif position in worded and (word := worded[position][at].lower()) in _OPPOSITES:
+                text = _of_flag(column.name, word, float(values[row, cause.feature]), cause, remark)
+            else:
+                text = _of_number(column.name, float(values[row, cause.feature]), cause, remark)
+            parts.setdefault(position, text)
+        texts.append("; ".join(parts.values()))
+    return texts
+
+
+def _remark(cause: Cause, features: list[str]) -> str:
+    """What goes in brackets after the expected value."""
+    symptom, span = _SYMPTOMS[cause.symptom]
+    words = [symptom.format(cause.statistic), span.format(cause.span) if cause.span else ""]
+    if cause.given:
+        words.append(f"given {listing((features[at] for at in cause.given), 2)}")
+    else:
+        words.append(_BASES[cause.basis])
+    return " ".join(filter(None, words))
+
+
+def _of_number(name: str, observed: float, cause: Cause, remark: str) -> str:
+    note = f" ({remark})" if remark else ""
+    if cause.limits is not None:
+        low, high = cause.limits
+        unit = (high - low) / 60
+        expected = f"{_rounded(low, unit)} to {_rounded(high, unit)}"
+    elif (unit := cause.spread / 2) > 0:
+        expected = f"{_rounded(cause.expected, unit)} ± {_rounded(cause.spread, unit)}"
+    else:
+        expected = _rounded(cause.expected, 0)
+        note = note or " (it never varied)"
+    return f"{name} = {_rounded(observed, unit / 10)}, expected {expected}{note}"
+
+
+def _of_flag(name: str, word: str, observed: float, cause: Cause, remark: str) -> str:
+    """In one spelling, so that a flag reads the same from a frame, a file and a request."""
+    if abs(observed - cause.expected) > 0.5:
+        opposite = _OPPOSITES[word]
+        return f"{name} = {_OPPOSITES[opposite.lower()]}, expected {opposite}"
+    return _of_number(name, observed, cause, remark)
+
+
+def _of_category(column: Category, level: str, rarity: float, indicator: int, cause: Cause) -> str:
+    seen = f"{column.name} = {level[:_LONGEST_LEVEL]!r}"
+    likeliest = column.levels[indicator] if indicator >= 0 and cause.expected > 0 else level
+    if likeliest.lower() != level.lower():
+        seen += f", expected {likeliest[:_LONGEST_LEVEL]!r}"
+    count = round(math.exp(-rarity)) if math.isfinite(rarity) else 0
+    if count <= 1:
+        return f"{seen} (a new or one-off value)"
+    return f"{seen} (seen in {count / column.counts.sum():.1%} of training rows)"
+
+
+def _rounded(value: float, unit: float) -> str:
+    """`value`, down to the leading digit of `unit`."""
+    if not (0 < unit < math.inf and math.isfinite(value)):
+        return f"{value:.10g}"
+    places = -math.floor(math.log10(unit))
+    value = round(value, places) + 0.0
+    return f"{value:.{12 if abs(value) < 1e12 else 4}g}"

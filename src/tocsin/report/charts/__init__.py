@@ -1,0 +1,31 @@
+"""The charts of the reports."""
+
+from tocsin.report.charts._comparisons import Rate, against_chance, bars, rate_bars, strips
+from tocsin.report.charts._curves import Curve, curve_panels
+from tocsin.report.charts._members import Members
+from tocsin.report.charts._promise import (
+    promise_sentence,
+    promised_rate,
+    promised_rates,
+    rarity,
+    roughly,
+)
+from tocsin.report.charts._readings import Readings
+from tocsin.report.charts._reduction import Envelope, Sample
+from tocsin.report.charts._timeline import (
+    MOST_LANES,
+    MOST_SHADED,
+    Axis,
+    Lane,
+    Scores,
+    timeline,
+    timeline_caption,
+    timeline_name,
+)
+
+__all__ = [
+    "MOST_LANES", "MOST_SHADED", "Axis", "Curve", "Envelope", "Lane", "Members", "Rate", "Readings",
+    "Sample", "Scores", "against_chance", "bars", "curve_panels", "promise_sentence",
+    "promised_rate", "promised_rates", "rarity", "rate_bars", "roughly", "strips", "timeline",
+    "timeline_caption", "timeline_name",
+]  # fmt: skip

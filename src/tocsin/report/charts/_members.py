@@ -1,0 +1,74 @@
+"""An ensemble beside its members."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tocsin._feedback import collect_notices, counted
+from tocsin._types import Floats
+from tocsin.metrics import auroc
+from tocsin.model import Model
+from tocsin.report.charts._comparisons import bars
+from tocsin.report.charts._reduction import Sample
+from tocsin.report.layout import BLUE, GREY, Panel
+
+_SAMPLED_ROWS = 1_000
+_MOST_BARS = 12
+
+
+class Members:
+    """Samples the rows of each class, for the members of a table's ensemble to score at the end."""
+
+    def __init__(self, model: Model) -> None:
+        self._schema, (self._scorer,) = model._schema, model._scorers.values()
+        width = len(self._schema.features)
+        self._normal, self._anomalous = Sample(width, _SAMPLED_ROWS), Sample(width, _SAMPLED_ROWS)
+
+    @classmethod
+    def of(cls, model: Model | None) -> "Members | None":
+        if model is None or len(model._scorers) > 1 or model.detector.tags.series:
+            return None
+        return cls(model) if hasattr(model.detector, "member_scores") else None
+
+    def add(self, frame: pd.DataFrame, labels: Floats | None = None) -> None:
+        with collect_notices(mute=True):  # Scoring has told of any unreadable cell.
+            values = self._schema.encode(frame)
+        self._normal.add(values if labels is None else values[labels == 0])
+        if labels is not None:
+            self._anomalous.add(values[labels == 1])
+
+    def panels(self) -> Iterator[Panel]:
+        rows = np.vstack([self._normal.rows, self._anomalous.rows])
+        if len(rows) < 3 or self._scorer.expectations is None:
+            return
+        detector: Any = self._scorer.detector
+        rows = self._scorer.expectations.fill(rows)
+        members, whole = detector.member_scores(rows), pd.Series(detector.anomaly_score(rows))
+        labels = np.arange(len(rows)) >= len(self._normal.rows)
+        if labels.any() and not labels.all():
+            own = members.apply(lambda scores: auroc(labels, scores))
+            lead = pd.Series({"The ensemble": auroc(labels, whole)})
+            measure = "AU-ROC"
+            caption = (
+                "How well each ranks anomalous rows above normal ones; 0.5 is chance. The ensemble "
+                f"matches or beats {(own <= lead.iloc[0]).sum():,} of the {len(own):,}."
+            )
+        else:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                own = members.rank().corrwith(whole.rank()).fillna(0)
+            lead, measure = own.iloc[:0], "Rank correlation with the ensemble"
+            caption = "Near 1, a member orders the rows as the ensemble does."
+        own = own.sort_values(ascending=False, kind="stable")
+        if len(own) > _MOST_BARS:
+            own = own.iloc[np.linspace(0, len(own) - 1, _MOST_BARS).round().astype(int)]
+            caption += " These span the members from first to last."
+        shown = pd.concat([lead, own])
+        figure = bars(
+            shown, [f"{value:.3f}" for value in shown], title=measure,
+            colours=[BLUE] * len(lead) + [GREY if len(lead) else BLUE] * len(own),
+            guide=0.5 if len(lead) else None, range=[min(0, shown.min()), 1],
+        )  # fmt: skip
+        caption += f" Measured on {counted(len(rows), 'row')}."
+        yield Panel("members", "Members against their ensemble", caption, figure)

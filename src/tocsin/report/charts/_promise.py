@@ -1,0 +1,47 @@
+"""What a threshold promises, in plain words and beside what happened."""
+
+from collections.abc import Iterator
+
+from tocsin.model.summary import Summary, percent
+from tocsin.report.charts._comparisons import Rate
+from tocsin.report.layout import GREY
+
+
+def promised_rate(calibration: Summary) -> float | None:
+    return None if calibration["promise"] == "none" else calibration["false_alarm_rate"]
+
+
+def promise_sentence(calibration: Summary) -> str:
+    if (rate := promised_rate(calibration)) is None:
+        return (
+            f"The threshold comes from the rule {calibration['rule']!r}, which promises no "
+            "false-alarm rate."
+        )
+    low, high = map(percent, calibration["interval"])
+    basis = {
+        "guaranteed": "That is guaranteed on average while new rows resemble the history",
+        "estimated": "That is an estimate",
+    }[calibration["promise"]]
+    if calibration["rule"] == "pruned":
+        basis += ", made from this same data with no clean history"
+    return (
+        f"The threshold is set so that {percent(rate)} of normal rows alarm, or 1 in "
+        f"{roughly(1 / rate)}. {basis}; the true rate is probably {low} to {high}."
+    )
+
+
+def promised_rates(calibration: Summary) -> Iterator[Rate]:
+    if (rate := promised_rate(calibration)) is not None:
+        yield Rate("Promised", rate, calibration["interval"], GREY)
+    if calibration["later_rate"] is not None:
+        yield Rate("Late in the history", calibration["later_rate"])
+
+
+def roughly(number: float) -> str:
+    """To two significant digits."""
+    return f"{float(f'{number:.2g}'):,.12g}"
+
+
+def rarity(p_value: float) -> str:
+    """How seldom a normal row scores this high. Past a million, that is only extrapolation."""
+    return f"1 in {roughly(1 / p_value)}" if p_value >= 1e-6 else "under 1 in a million"

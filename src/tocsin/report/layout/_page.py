@@ -1,0 +1,114 @@
+"""What a report is made of, and how it becomes one HTML file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from os import PathLike
+from typing import Literal, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.graph_objects import Figure
+from plotly.offline import get_plotlyjs
+
+from tocsin import __version__
+from tocsin.errors import TocsinError
+from tocsin.tables.io import atomic_path
+
+Tone = Literal["good", "warn", "bad", "plain"]
+
+MOST_TABLE_ROWS = 200
+_LONGEST_TEXT = 400
+
+
+class Tile(NamedTuple):
+    """A figure to take in at a glance."""
+
+    value: str
+    meaning: str
+    tone: Tone = "plain"
+
+
+class Zoom(NamedTuple):
+    """The stretch of a chart that a row of a table is about."""
+
+    chart: str
+    start: str | float
+    end: str | float
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells by heading. The `numeric` columns are flush right. `zooms` has one entry per row."""
+
+    columns: dict[str, list[str]]
+    numeric: Sequence[str] = ()
+    zooms: Sequence[Zoom | None] = ()
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A card on the page. Two that are not `wide` stand side by side."""
+
+    name: str
+    title: str
+    caption: str = ""
+    figure: Figure | None = None
+    table: Table | None = None
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    """The verdict comes first: a `headline`, what was `found`, and how far to `trust` it."""
+
+    kind: str
+    headline: str
+    tone: Tone
+    found: list[str]
+    trust: list[str]
+    tiles: list[Tile]
+    panels: list[Panel]
+    notices: Sequence[str] = field(default_factory=list)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        return {panel.name: panel.figure for panel in self.panels if panel.figure is not None}
+
+    def write(self, path: str | PathLike[str], title: str | None) -> None:
+        if str(path) == "-":
+            raise TocsinError(
+                "A report goes to a file, not to a pipe. Name one, as in report.html."
+            )
+        templates = Environment(
+            loader=PackageLoader("tocsin.report"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        templates.filters["brief"] = lambda text: shortened(text, _LONGEST_TEXT)
+        html = templates.get_template("page.html").render(
+            page=self,
+            title=title,
+            plotly=get_plotlyjs(),
+            most_rows=MOST_TABLE_ROWS,
+            version=__version__,
+            written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        )
+        with atomic_path(path) as draft:
+            draft.write_text(html, encoding="utf-8", errors="backslashreplace")
+
+
+def facts(name: str, title: str, lines: Iterable[tuple[str, str]]) -> Panel:
+    """The lines that a command prints, as a table with no headings."""
+    titles, texts = map(list, zip(*lines, strict=True))
+    return Panel(name, title, table=Table({"": titles, " ": texts}), wide=True)
+
+
+def shortened(text: object, most: int) -> str:
+    whole = str(text)
+    return whole if len(whole) <= most else f"{whole[: most - 1]}…"

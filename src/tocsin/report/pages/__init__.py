@@ -1,0 +1,12 @@
+"""One report for each kind of result."""
+
+from tocsin.report.pages._benchmark import benchmark_page
+from tocsin.report.pages._evaluation import evaluation_page
+from tocsin.report.pages._model import model_page
+from tocsin.report.pages._recording import Recording
+from tocsin.report.pages._run import run_page
+from tocsin.report.pages._validation import validation_page
+
+__all__ = [
+    "Recording", "benchmark_page", "evaluation_page", "model_page", "run_page", "validation_page",
+]  # fmt: skip

@@ -1,0 +1,171 @@
+"""Watch a run chunk by chunk, and keep only what its report will show."""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tocsin._feedback import collect_notices
+from tocsin._types import Floats
+from tocsin.metrics.base import Ranking, runs
+from tocsin.model import Model
+from tocsin.model.summary import Summary
+from tocsin.report.charts import Curve, Envelope, Members, Readings, Sample
+from tocsin.runtime import Duration, EventLog
+from tocsin.tables.parsing import as_levels, find_column, read_clock, read_labels
+from tocsin.tables.schema import MAX_MACHINES, machine_rows
+
+MOST_LISTED = 15
+MOST_MACHINES_DRAWN = 4
+RATES = np.geomspace(1e-4, 1, 41)
+SCORE, ALARM_SCORE, FIRST_COLUMN = range(3)
+
+_BUCKETS, _FEWEST_BUCKETS, _ALL_BUCKETS = 4_096, 8, 2**19
+_RANKED_ROWS = 100_000
+_OF_EVENTS = ("rows", "alarms", "score", "p_value", "reason")
+
+
+def buckets(columns: int, machines: int) -> int:
+    """How fine a machine's envelope may be, for the size of the page and for memory."""
+    for_page = _BUCKETS // min(machines, MOST_MACHINES_DRAWN)
+    return max(_FEWEST_BUCKETS, min(for_page, _ALL_BUCKETS // (columns * machines)))
+
+
+class Machine:
+    """One machine's rows: their envelope, and the stretches that are labelled anomalous."""
+
+    def __init__(self, name: str, envelope: Envelope) -> None:
+        self.name, self.envelope, self.alarms = name, envelope, 0
+        self.labelled: Floats = np.empty((0, 2))
+        self._ended_anomalous = False
+
+    def add_labels(self, times: Floats, labels: Floats) -> None:
+        starts, stops = runs(labels == 1)
+        spans = np.column_stack([times[starts], times[stops - 1]])
+        if self._ended_anomalous and labels[0] == 1:
+            both = [*self.labelled[-1], *spans[0]]
+            self.labelled[-1], spans = (min(both), max(both)), spans[1:]
+        self.labelled, self._ended_anomalous = np.vstack([self.labelled, spans]), labels[-1] == 1
+
+
+class Recording:
+    """`add` is an observer for `score_file`. Memory grows with the events, not with the rows.
+
+    `model` is the summary of the model that scored, and `fitted` that model, if it is at hand.
+    """
+
+    def __init__(
+        self,
+        model: Summary,
+        fitted: Model | None = None,
+        *,
+        label: str | None = None,
+        anomaly_label: object = None,
+        min_duration: Duration = 1,
+        quiet_period: Duration = 0,
+    ) -> None:
+        self.model, self.in_time = model, model["kind"] == "series"
+        self.readings, self.members = Readings(model), Members.of(fitted)
+        self.machines: dict[str, Machine] = {}
+        self.blamed: Counter[str] = Counter()
+        self.top_alarms = pd.DataFrame()
+        self.confusion = np.zeros((2, 2), dtype=np.int64)
+        # Of the rows not known to be anomalous, how many have a p-value up to each of RATES.
+        self.within_rate = np.zeros(len(RATES), dtype=np.int64)
+        self._label, self._anomaly_label = label, anomaly_label
+        self._log = EventLog(model, min_duration, quiet_period)
+        self._scores_by_class = (Sample(1, _RANKED_ROWS), Sample(1, _RANKED_ROWS))
+        self._leading = {name.partition(" = ")[0]: name for name in model["columns"]}
+
+    def add(self, frame: pd.DataFrame, result: pd.DataFrame) -> None:
+        """`frame` is the bound input that gave `result`. It may have no columns."""
+        if not len(result):
+            return
+        rows = self.readings.rows + 1 + np.arange(len(result))
+        scores, alarms = result["score"].to_numpy(), result["alarm"].to_numpy()
+        with collect_notices(mute=True):  # The run itself has told of these rows.
+            times, values = self.readings.add(frame)
+            labels = self._labels(frame)
+            if self.in_time:
+                self._log.add(frame, result, pd.Index(rows))
+        # A table has no lanes of readings: the order of its rows means nothing.
+        drawn = [scores, np.where(alarms, scores, np.nan), values[:, : None if self.in_time else 0]]
+        self._add_machines(frame, times, np.column_stack(drawn), labels)
+        self._add_alarms(frame, result, rows, times)
+        self._add_outcomes(result, labels)
+        if self.members and values.shape[1]:
+            self.members.add(frame, labels)
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """Strongest first, with times as on the charts, and each one's `machine` and `column`."""
+        found = self._log.events()
+        events = pd.DataFrame({name: found[name] for name in _OF_EVENTS})
+        with collect_notices(mute=True):
+            for name in ("start", "end", "peak"):
+                events[name] = read_clock(found[name]) if len(found) else np.empty(0)
+        by = self.model["by"] and len(found)
+        events["machine"] = as_levels(found.iloc[:, 0]).to_pylist() if by else ""
+        events["column"] = self._leading_columns(found["reason"])
+        return events.sort_values(["p_value", "score"], ascending=[True, False], ignore_index=True)
+
+    @property
+    def curve(self) -> Curve:
+        normal, anomalous = (np.sort(sample.rows[:, 0]) for sample in self._scores_by_class)
+        return Curve(Ranking(anomalous, normal), self.confusion)
+
+    @property
+    def curve_is_whole(self) -> bool:
+        return all(sample.is_whole for sample in self._scores_by_class)
+
+    def _labels(self, frame: pd.DataFrame) -> Floats | None:
+        if self._label is None:
+            return None
+        return read_labels(frame[find_column(frame, self._label)], self._anomaly_label)
+
+    def _leading_columns(self, reasons: pd.Series) -> list[str | None]:
+        """The column that each reason names first."""
+        return [self._leading.get(reason.partition(" = ")[0]) for reason in reasons.tolist()]
+
+    def _add_machines(
+        self, frame: pd.DataFrame, times: Floats, drawn: Floats, labels: Floats | None
+    ) -> None:
+        by, width = self.model["by"], drawn.shape[1]
+        count = max(self.model["n_machines"], MOST_MACHINES_DRAWN) if by else 1
+        for key, rows in machine_rows(frame, by).items():
+            if key not in self.machines:
+                if len(self.machines) >= MAX_MACHINES and np.isnan(drawn[rows, SCORE]).all():
+                    continue  # The model does not know it, and there may be no end of those.
+                envelope = Envelope(width, buckets(width, count))
+                self.machines[key] = Machine(str(frame[by].iloc[rows[0]]) if by else "", envelope)
+            machine, rows = self.machines[key], rows[np.argsort(times[rows], kind="stable")]
+            machine.envelope.add(times[rows], drawn[rows])
+            machine.alarms += int(np.count_nonzero(~np.isnan(drawn[rows, ALARM_SCORE])))
+            if labels is not None and self.in_time:
+                machine.add_labels(times[rows], labels[rows])
+
+    def _add_alarms(
+        self, frame: pd.DataFrame, result: pd.DataFrame, rows: np.ndarray, times: Floats
+    ) -> None:
+        if not len(at := np.flatnonzero(result["alarm"])):
+            return
+        self.blamed.update(filter(None, self._leading_columns(result["reason"].iloc[at])))
+        alarms = {name: result[name].array[at] for name in ("score", "p_value", "reason")}
+        alarms |= {"row": rows[at], "time": times[at]}
+        if by := self.model["by"]:
+            alarms["machine"] = frame[by].array[at]
+        both = pd.concat([self.top_alarms, pd.DataFrame(alarms)], ignore_index=True)
+        strongest = both.sort_values(["p_value", "score"], ascending=[True, False])
+        self.top_alarms = strongest.head(MOST_LISTED)
+
+    def _add_outcomes(self, result: pd.DataFrame, labels: Floats | None) -> None:
+        p_values = result["p_value"].to_numpy()
+        if labels is not None:
+            scores = result["score"].fillna(-np.inf).to_numpy()
+            for label, sample in enumerate(self._scores_by_class):
+                own = labels == label
+                sample.add(scores[own, None])
+                self.confusion[label] += np.bincount(result["alarm"].to_numpy()[own], minlength=2)
+            p_values = p_values[labels == 0]
+        self.within_rate += np.searchsorted(np.sort(p_values), RATES, side="right")

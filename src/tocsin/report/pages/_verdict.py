@@ -1,0 +1,188 @@
+"""What a run of `detect` or `score` found, and how far to trust it, in plain words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import betainc
+
+from tocsin._feedback import counted
+from tocsin._types import Bools, Floats
+from tocsin.metrics.base import binomial_interval
+from tocsin.model.summary import Summary, percent
+from tocsin.report.charts import promise_sentence, promised_rate, roughly
+from tocsin.report.layout import Tile, Tone, shortened
+from tocsin.report.pages._recording import Recording
+
+# Chance is ruled out as the cause of something that it would bring about this seldom.
+_UNLIKELY = 1e-3
+_SURPRISING = 0.05
+# False alarms in a series come in runs, so this many rows count as one piece of evidence.
+_BURST = 4
+
+
+class Verdict:
+    def __init__(self, run: Recording, summary: Summary) -> None:
+        self._run, self._summary = run, summary
+        self._calibration = summary["model"]["calibration"]
+        self._drift = summary.get("drift", {})
+        self._rate = promised_rate(self._calibration)
+        self._alarms, self._scored = summary["alarms"], summary["rows"] - summary["unscored"]
+        told = (summary.get("labels") or {}).get("confusion", run.confusion)
+        (clear, self.false), (missed, self._caught) = np.asarray(told).tolist()
+        self.normal, self._anomalous = clear + self.false, missed + self._caught
+
+    @property
+    def headline(self) -> str:
+        rows = counted(self._summary["rows"], "row")
+        if not self._scored:
+            return f"Nothing could be scored in {rows}"
+        if not self._alarms:
+            return f"No alarm in {rows}"
+        count = counted(self._alarms, "alarm")
+        if self._run.in_time and len(self._run.events):
+            count = counted(len(self._run.events), "event")
+        return f"{count} in {rows}{self._standing[0]}"
+
+    @property
+    def tone(self) -> Tone:
+        if self._alarms and self._standing[1] != "good":
+            return self._standing[1]
+        blind = self._summary["unscored"] >= self._scored / 10
+        drifted = self._drift.get("verdict") in ("stale", "broken")
+        return "warn" if blind or drifted or self._anomalous else "good"
+
+    @property
+    def _standing(self) -> tuple[str, Tone]:
+        """Whether the alarms call for action, as the end of the headline and a tone."""
+        if self._rate is None:
+            return "", "warn"
+        if self._chance_of_so_many(self._calibration["interval"][1]) < _UNLIKELY:
+            return ": more than false alarms can explain", "bad"
+        if self._run.top_alarms["p_value"].iloc[0] * self._scored < _UNLIKELY:
+            return ": at least one is far outside normal running", "bad"
+        if self._caught:
+            return f": {self._caught:,} of the alarms fell on labelled anomalies", "warn"
+        if self._chance_of_so_many(self._rate) < _SURPRISING:
+            return ": more than expected, but they could be false alarms", "warn"
+        return ": no more than normal running gives", "good"
+
+    @property
+    def promise_tone(self) -> Tone:
+        """Whether the rows labelled normal kept the promise, came near it, or broke it."""
+        if self._rate is None or not self.normal:
+            return "plain"
+        least = binomial_interval(self.false, self.normal)[0]
+        if least <= self._rate:
+            return "good"
+        return "warn" if least <= self._calibration["interval"][1] else "bad"
+
+    def found(self) -> Iterator[str]:
+        run = self._run
+        if not self._scored:
+            yield "No row had the values, or the known machine, that a score needs."
+            return
+        share = f" ({percent(self._alarms / self._scored)})" if self._alarms else ""
+        text = f"{counted(self._alarms, 'row')}{share} raised an alarm."
+        if self._rate is not None:
+            text += f" Normal running alone would give about {roughly(self._rate * self._scored)}."
+        yield text
+        if self._alarms:
+            top = run.top_alarms.iloc[0]
+            where = run.readings.axis.text(top["time"])
+            where += f" on {shortened(top['machine'], 60)}" if run.model["by"] else ""
+            reason = shortened(top["reason"].partition("; ")[0], 200)
+            yield f"The strongest was at {where}" + (f": {reason}." if reason else ".")
+        if self._drift.get("verdict") == "broken" and self.tone != "bad":
+            yield f"Something broke in the latest rows: {self._drift['findings'][0]}."
+        if run.in_time and self._alarms and not len(run.events):
+            yield "No run of alarms lasted long enough to count as an event."
+        if faults := self._faults():
+            yield (
+                f"It caught {faults[0]:,} of {counted(faults[1], 'labelled fault')}, and raised "
+                f"{counted(faults[2], 'event')} where none is labelled."
+            )
+        elif self._anomalous:
+            anomalous = counted(self._anomalous, "row")
+            yield f"Of {anomalous} labelled anomalous, {self._caught:,} alarmed."
+
+    def trust(self) -> Iterator[str]:
+        yield promise_sentence(self._calibration)
+        if self.normal:
+            yield " ".join(self._about_false_alarms())
+        elif not self._anomalous:
+            yield "With no labels, this page cannot say which alarms are real, or what was missed."
+        if self._drift.get("verdict") == "stale":
+            yield "The latest rows have drifted from the history. If they are normal, recalibrate."
+        partial, unscored = self._summary["partial"], self._summary["unscored"]
+        if unscored:
+            yield f"{counted(unscored, 'row')} could not be scored, and so could not alarm."
+        if partial > self._scored / 10:
+            lack = "missing values" + ", or too little history" * self._run.in_time
+            yield f"{counted(partial, 'row')} had {lack}."
+
+    def tiles(self) -> Iterator[Tile]:
+        run = self._run
+        yield Tile(f"{self._scored:,}", "rows scored")
+        yield Tile(f"{self._alarms:,}", "rows alarmed")
+        if run.in_time:
+            yield Tile(f"{len(run.events):,}", "separate events")
+        if faults := self._faults():
+            tone: Tone = "good" if faults[0] == faults[1] else "warn"
+            yield Tile(f"{faults[0]:,} of {faults[1]:,}", "labelled faults caught", tone)
+        elif self._anomalous:
+            yield Tile(f"{self._caught:,} of {self._anomalous:,}", "anomalous rows caught")
+        if self._rate is not None:
+            yield Tile(percent(self._rate), "false alarms promised")
+        if self.normal:
+            yield Tile(percent(self.false / self.normal), "false alarms seen", self.promise_tone)
+        if 0 < (beside := self._beside_faults) < self.normal:
+            yield Tile(percent((self.false - beside) / (self.normal - beside)), "away from faults")
+
+    def is_labelled(self) -> Bools:
+        """For each event, whether it touches a stretch that is labelled anomalous."""
+        events = self._run.events
+        touching = np.zeros(len(events), dtype=bool)
+        for key, at in events.groupby("machine").indices.items():
+            spans = events[["start", "end"]].to_numpy()[at]
+            touching[at] = _touches(spans, self._run.machines[key].labelled)
+        return touching
+
+    def _faults(self) -> tuple[int, int, int] | None:
+        """The labelled stretches caught, how many there are, and the events that touch none."""
+        events, caught, count = self._run.events, 0, 0
+        spans, rows = events[["start", "end"]].to_numpy(), events.groupby("machine").indices
+        for key, machine in self._run.machines.items():
+            caught += int(_touches(machine.labelled, spans[rows.get(key, [])]).sum())
+            count += len(machine.labelled)
+        return (caught, count, int((~self.is_labelled()).sum())) if count else None
+
+    def _chance_of_so_many(self, rate: float) -> float:
+        burst = _BURST if self._run.in_time else 1
+        quiet = self._scored - self._alarms
+        return float(betainc(self._alarms / burst, quiet / burst + 1, rate))
+
+    def _about_false_alarms(self) -> Iterator[str]:
+        judgement = {
+            "good": ", in line with the promise",
+            "warn": ", above the promise but within its uncertainty",
+            "bad": ", more than promised",
+            "plain": "",
+        }[self.promise_tone]
+        yield (
+            f"Here {self.false:,} of {counted(self.normal, 'row')} labelled normal alarmed "
+            f"({percent(self.false / self.normal)}){judgement}."
+        )
+        if beside := self._beside_faults:
+            yield f"Of those, {beside:,} are part of an event that overlaps a labelled fault."
+
+    @property
+    def _beside_faults(self) -> int:
+        """A fault's alarms often outlast its label, and an operator would not call those false."""
+        at_faults = int(self._run.events["alarms"][self.is_labelled()].sum())
+        return max(0, min(at_faults - self._caught, self.false))
+
+
+def _touches(spans: Floats, others: Floats) -> Bools:
+    """For each span, whether it overlaps any of the others."""
+    begun = np.searchsorted(np.sort(others[:, 0]), spans[:, 1], side="right")
+    return begun > np.searchsorted(np.sort(others[:, 1]), spans[:, 0], side="left")

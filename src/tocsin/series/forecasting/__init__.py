@@ -1,0 +1,11 @@
+"""Detectors that forecast the next row."""
+
+from tocsin.series.forecasting._autoregression import Autoregression, checked_order, warm_up
+from tocsin.series.forecasting._forecaster import Expectation, Forecaster, delayed, history_of
+from tocsin.series.forecasting._holt_winters import HoltWinters
+from tocsin.series.forecasting._ladder import FINEST, Ladder
+
+__all__ = [
+    "FINEST", "Autoregression", "Expectation", "Forecaster", "HoltWinters", "Ladder",
+    "checked_order", "delayed", "history_of", "warm_up",
+]  # fmt: skip

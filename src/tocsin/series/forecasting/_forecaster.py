@@ -1,0 +1,142 @@
+"""One-step forecasts of standardised sensors: from their own past, then from each other."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tocsin._types import Bools, Floats, Ints
+from tocsin.kernels import seasonal_medians
+from tocsin.registry import part
+from tocsin.series.base import CYCLES, tail_spread, widening
+from tocsin.series.forecasting._ladder import Ladder, choose_partners
+
+DEFAULT_ORDER = 8
+_PARTNERS = 8
+
+
+class Expectation(NamedTuple):
+    """What each sensor should read at each step, and how closely. NaN where nothing is known."""
+
+    value: Floats
+    spread: Floats
+
+    def errors(self, levels: Floats) -> Floats:
+        """In spreads, for as many of the last rows as there are expectations."""
+        return (levels[len(levels) - len(self.value) :] - self.value) / self.spread
+
+
+@part("forecaster")
+@dataclass(frozen=True)
+class Forecaster:
+    """A vector autoregression in two sparse stages.
+
+    `own` predicts each sensor's change from its last changes, from those at the same phase of
+    earlier cycles and, if it `reverts`, from its level. `cross` then corrects that by the errors of
+    a few partners, now and one row back. `unseasoned` widens the spread until a cycle has passed.
+    """
+
+    own: Ladder
+    cross: Ladder
+    order: int
+    period: int | None
+    unseasoned: Floats
+
+    def __post_init__(self) -> None:
+        if self.order < 0 or (self.period is not None and self.period < 1):
+            raise ValueError("a forecaster needs a positive order and period")
+
+    @classmethod
+    def learn(
+        cls, levels: Floats, steps: Ints, order: int | None, period: int | None, reverts: Bools
+    ) -> Self:
+        """Learn from `steps`. With no `order`, each sensor takes the one that suits it."""
+        width = levels.shape[1]
+        lags = DEFAULT_ORDER if order is None else order
+        inputs, _ = _inputs(levels, levels, 0, period)
+        inputs[:, :width] *= reverts
+        # Pairs of a block of `_inputs` and a lag.
+        terms = [(0, 1), *((1, lag) for lag in range(1, lags + 1))]
+        terms += [(2, lag) for lag in range(lags + 1)] if period else []
+        blocks, term_lags = np.array(terms).T
+        own = Ladder.learn(
+            np.ascontiguousarray(inputs[:, width : 2 * width]),
+            inputs,
+            steps,
+            np.arange(width)[:, None] + width * blocks,
+            np.tile(term_lags, (width, 1)),
+            least=1 if order is None else 1 + order,
+        )
+        alone = cls(own, own, lags, period, np.ones(width))
+        errors = alone._from_own_past(levels, levels, 0).errors(levels)
+        if period:
+            without = replace(alone, own=replace(own, lengths=np.minimum(own.lengths, lags + 1)))
+            blind = without._from_own_past(levels, levels, 0).errors(levels)
+            factor = tail_spread(blind[steps]) / np.maximum(tail_spread(errors[steps]), 1.0)
+            alone = replace(alone, unseasoned=np.maximum(factor, 1.0))
+        candidates = np.hstack([errors, delayed(errors)])[steps]
+        chosen = choose_partners(candidates, width, _PARTNERS)
+        columns = np.where(chosen < 0, -1, chosen % width)
+        cross = Ladder.learn(errors, errors, steps, columns, (chosen >= width).astype(np.int64))
+        # Errors of an exact series are far below their own spread, which must not shrink for that.
+        shares = cross.spreads / np.minimum(cross.spreads[:, :1], 1.0)
+        return replace(alone, cross=replace(cross, spreads=shares))
+
+    @property
+    def history(self) -> int:
+        return history_of(self.order, self.period)
+
+    def partners(self) -> Ints:
+        """For each sensor, those whose errors come with its own, best first, then −1."""
+        cross = self.cross
+        used = cross.in_use & (cross.lags == 0)
+        order = np.argsort(~used, axis=1, kind="stable")
+        return np.take_along_axis(np.where(used, cross.columns, -1), order, axis=1)
+
+    def expect(
+        self, levels: Floats, trusted: Floats, first: int
+    ) -> tuple[Expectation, Expectation]:
+        """For the rows from `first` on: given a sensor's own past, and given the others too.
+
+        Earlier cycles are read from `trusted`: the levels, less any that are known to be false.
+        """
+        start = max(0, first - 1)
+        alone = self._from_own_past(levels, trusted, start)
+        shift, share = self.cross.predict(alone.errors(levels), first - start)
+        value, spread = alone.value[first - start :], alone.spread[first - start :]
+        return Expectation(value, spread), Expectation(value + shift * spread, spread * share)
+
+    def _from_own_past(self, levels: Floats, trusted: Floats, first: int) -> Expectation:
+        start = max(0, first - self.order - 2)
+        inputs, cycles = _inputs(levels, trusted, start, self.period)
+        change, spread = self.own.predict(inputs, first - start)
+        if cycles is not None:
+            cycles = cycles[first - start :]
+            seasonal = self.own.lengths > self.order + 1
+            factor = np.where(cycles > 0, widening(cycles), self.unseasoned)
+            spread *= np.where(seasonal, factor, 1.0)
+        return Expectation(delayed(levels[start:])[first - start :] + change, spread)
+
+
+def history_of(order: int | None, period: int | None) -> int:
+    """How many earlier rows a forecast reads."""
+    return (DEFAULT_ORDER if order is None else order) + 2 + CYCLES * (period or 0)
+
+
+def _inputs(
+    levels: Floats, trusted: Floats, start: int, period: int | None
+) -> tuple[Floats, Ints | None]:
+    """Side by side from row `start`: levels, their changes, and the changes in earlier cycles."""
+    recent = levels[start:]
+    blocks, cycles = [recent, recent - delayed(recent)], None
+    if period:
+        medians, cycles = seasonal_medians(trusted, start, period, CYCLES)
+        blocks.append(medians - delayed(medians))
+    return np.hstack(blocks), cycles
+
+
+def delayed(values: Floats) -> Floats:
+    """Each row's predecessor."""
+    before = np.empty_like(values)
+    before[:1], before[1:] = np.nan, values[:-1]
+    return before

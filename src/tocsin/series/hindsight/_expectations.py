@@ -1,0 +1,126 @@
+"""What a row should have been, judging by its cycle, the rows beside it, or the other sensors."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
+
+from tocsin._types import Bools, Floats, Ints
+from tocsin.series.base import baseline, bridged, misfit, quantile
+
+_MOST_NEIGHBOURS = 6
+_MOST_FITTED = 4096
+_MOST_PEERS = 8
+_LEAST_CORRELATION = 0.5
+_ROWS_PER_WEIGHT = 12
+
+
+def usual_cycle(series: Floats, period: float) -> Floats:
+    """The typical value at each row's phase, about the local level. Zero if it helps little."""
+    known = np.isfinite(series)
+    level = uniform_filter1d(bridged(series, known), round(period))
+    swing = series - baseline(level, 2 * max(round(period), 32))
+    cycles = [_folded(swing, each) for each in sorted({period, float(round(period))})]
+    cycle = min(cycles, key=lambda each: misfit(swing - each))
+    return cycle if misfit(swing - cycle) < 0.9 * misfit(swing) else np.zeros(len(series))
+
+
+def _folded(swing: Floats, period: float) -> Floats:
+    cycles = len(swing) / period
+    # Cycles of a fractional period sample different phases, so many of them allow finer bins.
+    bins = int(period * (1 if period.is_integer() else np.clip(cycles // 16, 1, 4)))
+    cycle, phase = np.divmod(np.rint(np.arange(len(swing)) * (bins / period)).astype(int), bins)
+    table = np.full((bins, cycle[-1] + 1), np.nan)
+    table[phase, cycle] = swing
+    table.sort(axis=1)
+    counts, every = np.isfinite(table).sum(axis=1), np.arange(bins)
+    medians = (table[every, (counts - 1) // 2] + table[every, counts // 2]) / 2
+    # One step of Huber's estimator: as steady as a median and nearly as precise as a mean.
+    residuals = table - medians[:, None]
+    limit = 3 * quantile(np.abs(residuals[np.isfinite(residuals)]), 0.7)
+    typical = medians + np.nansum(residuals.clip(-limit, limit), axis=1) / np.maximum(counts, 1)
+    return bridged(typical, counts > 0)[phase]
+
+
+def interpolation_errors(series: Floats) -> Floats:
+    """Each row less a linear guess from the rows on both sides. NaN near the ends and gaps.
+
+    This is the likelihood-ratio statistic for a lone outlier in an autoregression (Fox 1972), and
+    unlike a forecast error it peaks at the outlier itself.
+    """
+    known, errors = np.isfinite(series), np.full(len(series), np.nan)
+    for reach in range(min(_MOST_NEIGHBOURS, len(series) // (2 * _ROWS_PER_WEIGHT)), 0, -1):
+        whole = minimum_filter1d(known, 2 * reach + 1, mode="constant")
+        if whole.sum() >= max(known.sum() / 2, _ROWS_PER_WEIGHT * reach):
+            break
+    else:
+        return errors
+    series = bridged(series, known).copy()
+    weights, bias = _interpolator(series, np.flatnonzero(whole), reach)
+    errors = np.where(whole, np.convolve(series, weights, "same") - bias, np.nan)
+    # A spike also spoils the guesses beside it. Mend it, and guess those again.
+    sizes = np.nan_to_num(np.abs(errors))
+    spikes = (sizes > 3 * quantile(sizes[whole], 0.9)) & (
+        -sizes == minimum_filter1d(-sizes, 2 * reach + 1)
+    )
+    series[spikes] -= errors[spikes]
+    return np.where(whole & ~spikes, np.convolve(series, weights, "same") - bias, errors)
+
+
+def _interpolator(series: Floats, steps: Ints, reach: int) -> tuple[Floats, float]:
+    """A symmetric filter with 1 in the middle that sums to 0, so that a trend does not pass."""
+    steps = steps[:: len(steps) // _MOST_FITTED + 1]
+    windows = sliding_window_view(series, 2 * reach + 1)[steps - reach]
+    pairs = (windows[:, reach + 1 :] + windows[:, reach - 1 :: -1]) / 2
+    inputs, target = pairs[:, 1:] - pairs[:, :1], windows[:, reach] - pairs[:, 0]
+    extent = np.abs(np.c_[inputs, target]).max(axis=1)
+    slopes, bias = _trimmed_fit(inputs, target, extent <= 3 * quantile(extent, 0.9))
+    side = -np.r_[1 - slopes.sum(), slopes] / 2
+    return np.r_[side[::-1], 1.0, side], bias
+
+
+class Relation(NamedTuple):
+    """One standardised sensor as a weighted sum of its `peers`."""
+
+    peers: Ints
+    weights: Floats
+    bias: float
+
+
+def find_relations(sample: Floats) -> list[Relation | None]:
+    """Regress each standardised column on the few that it follows most closely, if any."""
+    count = min(_MOST_PEERS, sample.shape[1] - 1, len(sample) // _ROWS_PER_WEIGHT)
+    if count < 1:
+        return [None] * sample.shape[1]
+    ordinary = np.abs(sample) < 4
+    tamed = np.nan_to_num(sample).clip(-4, 4)
+    tamed -= tamed.mean(axis=0)
+    tamed /= np.maximum(np.linalg.norm(tamed, axis=0), 1e-300)
+    closeness = np.abs(tamed.T @ tamed).round(9)
+    np.fill_diagonal(closeness, -1)
+    relations: list[Relation | None] = []
+    for column, row in enumerate(closeness):
+        peers = np.argsort(-row, kind="stable")[:count]
+        # A peer with many gaps would take the relation away with it.
+        peers = peers[
+            ordinary[:, peers][ordinary[:, column]].sum(axis=0) > 0.8 * ordinary[:, column].sum()
+        ]
+        whole = np.isfinite(sample[:, np.r_[peers, column]]).all(axis=1)
+        trusted = np.compress(whole, ordinary[:, np.r_[peers, column]].all(axis=1))
+        if not len(peers) or row[peers[0]] < _LEAST_CORRELATION or trusted.sum() < 6 * len(peers):
+            relations.append(None)
+            continue
+        fit = _trimmed_fit(sample[:, peers][whole], sample[whole, column], trusted)
+        relations.append(Relation(peers, *fit))
+    return relations
+
+
+def _trimmed_fit(inputs: Floats, target: Floats, trusted: Bools) -> tuple[Floats, float]:
+    """Least squares on the trusted rows, then twice more without those that it fits badly."""
+    design, kept = np.c_[inputs, np.ones(len(inputs))], trusted
+    for _ in range(3):
+        weights = np.linalg.lstsq(design[kept], target[kept], rcond=1e-9)[0]
+        sizes = np.abs(target - design @ weights)
+        kept = trusted & (sizes <= 3.5 * quantile(sizes[trusted], 0.7) + 1e-12)
+    return weights[:-1], float(weights[-1])

@@ -1,0 +1,125 @@
+"""Delimited text as batches of rows of cells."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tocsin.errors import TocsinError
+from tocsin.tables.io._cells import HEAD_ROWS, Batch, Cells, as_batch
+from tocsin.tables.parsing import is_value
+
+LONGEST_LINE = 2**24
+_BLOCK_BYTES = 2**22
+_WIDE_GAP = re.compile(r" {2,}")
+_ALIGNED = "aligned"
+
+
+def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
+    """The whole lines of each read. From a pipe, that is whatever has arrived."""
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise TocsinError(f"--encoding names no known text encoding: {encoding!r}.") from error
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    unfinished, block = "", b"start"
+    while block:
+        block = read(_BLOCK_BYTES)
+        try:
+            text = unfinished + decoder.decode(block, final=not block).replace("\ufeff", "")
+            if "\0" in text:
+                raise UnicodeError("it holds NUL characters")
+        except UnicodeError as error:
+            raise TocsinError(
+                f"It is not {encoding} text ({getattr(error, 'reason', error)}). Name its "
+                "encoding with --encoding, such as cp1252, cp949 or utf-16."
+            ) from error
+        end = text.rfind("\n") + 1 if block else len(text)
+        unfinished = text[end:]
+        if len(unfinished) > LONGEST_LINE:
+            raise TocsinError(f"A line is past the limit of {LONGEST_LINE:,} characters.")
+        if end:
+            yield text[:end]
+
+
+def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iterator[Batch]:
+    """Split lines into cells. The delimiter, unless given, is found from the `head` lines."""
+    lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    delimiter = delimiter or _best_delimiter([own for own in lines if own.strip()[:1] not in "#"])
+    done = 0
+    for block in itertools.chain([head], blocks):
+        if '"' in block or delimiter in (_ALIGNED, " "):
+            batch = as_batch(_parsed(block, blocks, delimiter, done))
+        else:
+            batch = _cut(block, delimiter)
+        done += len(batch)
+        yield batch
+
+
+def _cut(block: str, delimiter: str) -> Batch:
+    """With no quotation marks, every delimiter ends a cell, and Arrow can cut them all at once."""
+    text = pa.array([block.removesuffix("\n")], pa.large_string())
+    rows = pc.split_pattern(pc.split_pattern(text, "\n").flatten(), delimiter)
+    cells = pc.ascii_ltrim(rows.values, " ") if " " in block else rows.values
+    return Batch.from_arrays(rows.offsets.cast(pa.int64()), cells)
+
+
+def _parsed(block: str, blocks: Iterator[str], delimiter: str, done: int) -> list[Cells]:
+    """The rows of `block`, and of those after it for as long as a quoted cell runs on."""
+    waiting: deque[str] = deque()
+
+    def lines() -> Iterator[str]:
+        for text in itertools.chain([block], blocks):
+            waiting.extend(io.StringIO(text))
+            while waiting:
+                yield waiting.popleft()
+
+    rows: list[Cells] = []
+    try:
+        for row in _split(lines(), delimiter):
+            rows.append(row)
+            if not waiting:
+                break
+    except csv.Error as error:
+        raise TocsinError(
+            f"Line {done + len(rows) + 1:,} cannot be read ({error}). Is a quotation mark unpaired?"
+        ) from error
+    return rows
+
+
+def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iterator[Cells]:
+    if delimiter == _ALIGNED:
+        return (_WIDE_GAP.split(line.strip()) for line in lines)
+    if delimiter == " ":
+        lines = (line.strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _best_delimiter(lines: list[str]) -> str:
+    """The one that gives most lines the same number of cells. Rarer marks win a tie."""
+    cells = [line.strip().strip('"') for line in lines]
+    if len(lines) > 1 and not re.search("[,;\t|]|  ", cells[0]) and all(map(is_value, cells[1:])):
+        return "\t"  # One column, whatever commas and spaces its numbers hold.
+    merits = {mark: _agreement(lines, mark) for mark in ("\t", ";", "|", ",", _ALIGNED, " ")}
+    best = max(merits, key=merits.__getitem__)
+    return best if 2 * merits[best] >= len(lines) else ","
+
+
+def _agreement(lines: list[str], delimiter: str) -> int:
+    try:
+        rows = list(_split(lines, delimiter, strict=False))
+    except csv.Error:
+        return 0
+    if delimiter in (_ALIGNED, " ") and (
+        not any(is_value(cell) for row in rows for cell in row)
+        or sum(len(row) == 1 for row in rows) > len(rows) / 4
+    ):
+        return 0  # Spaces are also in plain text.
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths.values(), default=0)

@@ -1,0 +1,182 @@
+"""Find the table within a sheet: below its titles and units, above its totals and notes."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tocsin._feedback import counted, listing, notice
+from tocsin._types import Bools, Ints
+from tocsin.errors import TocsinError
+from tocsin.tables.io._cells import HEAD_ROWS, Batch, Cells, filled_width, holds_values
+from tocsin.tables.io._options import check_width
+from tocsin.tables.io._totals import TOTAL, footer_length
+from tocsin.tables.parsing import checked_names, is_value, is_word, matches, positional_names
+
+_MOST_UNIT_ROWS = 2
+_CHUNK_ROWS = 2**17
+
+
+def table_chunks(
+    batches: Iterator[Batch], header_row: int | None, *, live: bool = False
+) -> Iterator[pd.DataFrame]:
+    """Text frames of the data rows. A `live` source has no known end, hence no footer."""
+    rows = next(batches)
+    body = _Body.after_header(rows[: HEAD_ROWS + (header_row or 0)].to_pylist(), header_row)
+    rows = rows[body.line :]
+    if live:
+        for batch in itertools.chain([rows], batches):
+            yield from body.frames(batch)
+        return
+    for following in batches:
+        ready = max(0, len(rows) - HEAD_ROWS)
+        if ready:
+            yield from body.frames(rows[:ready])
+        rows = pa.concat_arrays([rows[ready:], following])
+    footer = footer_length(rows[max(0, len(rows) - HEAD_ROWS) :].to_pylist(), len(body.names))
+    yield from body.frames(rows[: len(rows) - footer])
+
+
+@dataclass
+class _Body:
+    """Turns rows into frames, and keeps count of the lines for its messages."""
+
+    names: list[str]
+    header: Cells
+    line: int
+    starts_with_values: bool
+
+    @classmethod
+    def after_header(cls, rows: list[Cells], header_row: int | None) -> "_Body":
+        head = [[cell.strip() for cell in row] for row in rows]
+        if not any(map(any, head)):
+            raise TocsinError("It is empty.")
+        if (header_row or 0) > len(head):
+            raise TocsinError(f"--header-row is {header_row}, past the last line.")
+        lower = [row for row in head[len(head) // 3 :] if any(row)] or list(filter(any, head))
+        width = Counter(map(filled_width, lower)).most_common(1)[0][0]
+        check_width(width)
+        filled = list(filter(any, head))
+        valued = [j for j in range(width) if holds_values(filled[len(filled) // 2 :], j)]
+        if header_row is None:
+            at, named = _find_header(head, width, valued)
+        else:
+            at, named = max(0, header_row - 1), header_row > 0
+        if named and not any(head[at]):
+            raise TocsinError(f"--header-row is {header_row}, but that line is blank.")
+        if titles := [" ".join(row).strip() for row in head[:at] if any(row)]:
+            notice(f"Left out above the table: {listing(titles, 3)}. --header-row overrides that.")
+        if not named:
+            if header_row is None:
+                notice("No header was found, so columns are x0, x1, …. --header-row names one.")
+            width = max(map(filled_width, head[at:]))
+            check_width(width)
+            return cls(positional_names(width), [], at, 0 in valued)
+
+        start = at + 1
+        for row in head[start : start + _MOST_UNIT_ROWS]:
+            if not _holds_units(row, head[start + 1 :], valued):
+                break
+            notice(f"Left out as a row of units: {listing(filter(None, row), 4)}.")
+            start += 1
+        width = max(filled_width(head[at]), min(width, len(head[at])))
+        check_width(width)
+        return cls(checked_names(head[at][:width]), rows[at], start, 0 in valued)
+
+    def frames(self, rows: Batch) -> Iterator[pd.DataFrame]:
+        """At least one. A block of short lines has too many rows to score at once."""
+        count = 1 + len(rows) // _CHUNK_ROWS
+        for at in range(count):
+            yield self._frame(rows[at * len(rows) // count : (at + 1) * len(rows) // count])
+
+    def _frame(self, rows: Batch) -> pd.DataFrame:
+        cells, offsets = rows.flatten(), rows.offsets.to_numpy()
+        starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
+        self._check_long_rows(cells, starts, lengths)
+        kept = self._data_rows(rows, cells.take(starts), lengths)
+        if len(short := np.flatnonzero(kept & (lengths < len(self.names)))):
+            first = self.line + short[0] + 1
+            notice(f"{counted(len(short), 'line')} ended early (first: line {first:,}).")
+        self.line += len(rows)
+        starts, lengths = starts[kept], lengths[kept]
+        columns = {}
+        for j, name in enumerate(self.names):
+            column = cells.take(pa.array(starts + j, mask=lengths <= j if len(short) else None))
+            columns[name] = pd.arrays.ArrowStringArray(
+                column.fill_null("") if len(short) else column
+            )
+        return pd.DataFrame(columns, copy=False)
+
+    def _check_long_rows(self, cells: pa.Array, starts: Ints, lengths: Ints) -> None:
+        """Trailing separators are harmless. A value with no column to go in is not."""
+        width = len(self.names)
+        if not (lengths > width).any():
+            return
+        extra = np.flatnonzero(np.arange(len(cells)) - np.repeat(starts, lengths) >= width)
+        if (filled := matches(cells.take(extra), r"\S")).any():
+            at = int(np.searchsorted(starts, extra[filled.argmax()], side="right")) - 1
+            raise TocsinError(
+                f"Line {self.line + at + 1:,} has {lengths[at]:,} cells, but there are {width:,} "
+                "columns. Check its quotation marks, or give --separator or --header-row."
+            )
+
+    def _data_rows(self, rows: Batch, firsts: pa.Array, lengths: Ints) -> Bools:
+        """All but blank lines, subtotals, and the header again where files were joined."""
+        kept = np.ones(len(rows), dtype=bool)
+        if len(self.names) > 1 and (lengths == 1).any():
+            blank = (lengths == 1) & ~matches(firsts, r"\S")
+            if blank.any():
+                notice(f"{counted(blank.sum(), 'blank line')} left out.")
+            kept &= ~blank
+        if self.header:
+            alike = pc.equal(firsts, self.header[0]).to_numpy(zero_copy_only=False)
+            for at in np.flatnonzero(alike & kept):
+                if rows[at].as_py() == self.header:
+                    notice("The header is repeated further down. Those lines are left out.")
+                    kept[at] = False
+        if self.starts_with_values and (totals := matches(firsts, rf"^{TOTAL}\W*$")).any():
+            notice(f"{counted(totals.sum(), 'row')} of totals within the table left out.")
+            kept &= ~totals
+        return kept
+
+
+def _holds_units(row: Cells, below: list[Cells], valued: list[int]) -> bool:
+    """Words or dashes where the data has values, and no category that the data has too."""
+    cells = [row[j] for j in valued if j < len(row)]
+    if any(map(is_value, cells)) or not (any(map(is_word, cells)) or set(cells) - {""} == {"-"}):
+        return False
+    words = [(j, cell) for j, cell in enumerate(row) if is_word(cell)]
+    return not any(later[j : j + 1] == [cell] for j, cell in words for later in below)
+
+
+def _find_header(rows: list[Cells], width: int, valued: list[int]) -> tuple[int, bool]:
+    """Where the table starts, and whether that row names the columns.
+
+    A title fills few of the columns. A header fills most, with words where the data has values.
+    """
+    for at, row in enumerate(rows):
+        filled = sum(map(bool, row)) + (not (row or [""])[0] and any(row))  # An index has no name.
+        cells = [row[j] for j in valued if j < len(row)]
+        words = sum(bool(cell) and not is_value(cell) for cell in cells)
+        if filled < 0.75 * width and (words or sum(map(is_value, cells)) <= width / 2):
+            continue
+        following = next((later for later in rows[at + 1 :] if any(later)), [])
+        titled = _all_words(following) and (
+            sum(map(bool, following)) > filled
+            or following is not rows[at + 1]
+            or row[0].startswith("# ")
+        )
+        if valued and titled:
+            continue
+        counting = [cell for cell in row if cell] == list(map(str, range(sum(map(bool, row)))))
+        return at, not valued or any(map(is_word, cells)) or (counting and width > 2)
+    return next(at for at, row in enumerate(rows) if any(row)), True
+
+
+def _all_words(row: Cells) -> bool:
+    return any(map(is_word, row)) and not any(map(is_value, row))

@@ -1,0 +1,27 @@
+"""What the validation jobs share: folds, comparisons and text tables."""
+
+from tocsin.validation.base._comparison import (
+    SIGNIFICANCE,
+    Comparison,
+    chance_figures,
+    paired_p_value,
+)
+from tocsin.validation.base._display import aligned, figure, plain
+from tocsin.validation.base._entrants import CHANCE, named_entrants
+from tocsin.validation.base._folds import Fold, choose_split, make_folds, note_empty_folds
+from tocsin.validation.base._held_out import HeldOut
+from tocsin.validation.base._metric_names import RANKING_METRICS, TITLES
+from tocsin.validation.base._subsets import (
+    complete_rows,
+    in_order,
+    missing_cells,
+    with_columns,
+    with_rows,
+)
+
+__all__ = [
+    "CHANCE", "RANKING_METRICS", "SIGNIFICANCE", "TITLES", "Comparison", "Fold", "HeldOut",
+    "aligned", "chance_figures", "choose_split", "complete_rows", "figure", "in_order",
+    "make_folds", "missing_cells", "named_entrants", "note_empty_folds", "paired_p_value", "plain",
+    "with_columns", "with_rows",
+]  # fmt: skip

@@ -1,0 +1,37 @@
+"""Test a model on rows that it did not see, as it would meet them in service."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tocsin._types import Bools, Floats, Ints
+from tocsin.metrics import PointMetrics, point_metrics
+from tocsin.model import Model
+from tocsin.tables.schema import Prepared, machine_rows
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A model's answers on rows that it did not see. An unscored row is NaN, with no alarm."""
+
+    scores: Floats
+    alarms: Bools
+
+    @classmethod
+    def of(cls, model: Model, prepared: Prepared, rows: Ints, *, with_history: bool) -> Self:
+        """`with_history` lets a series see the rows just before, as it would in service."""
+        stream, frame = model.stream(), prepared.frame
+        history = max(scorer.history for scorer in model._scorers.values())
+        if with_history and history and rows[0]:
+            machines = machine_rows(frame.iloc[: rows[0]], prepared.schema.with_role("machine"))
+            recent = np.sort(np.concatenate([own[-history:] for own in machines.values()]))
+            stream._advance(frame.iloc[recent], explain=False)
+        result = stream._advance(frame.iloc[rows], explain=False)
+        return cls(result["score"].to_numpy(), result["alarm"].to_numpy())
+
+    def against(self, labels: Floats) -> PointMetrics:
+        """Rows with no label are left out, and unscored rows rank last."""
+        known = ~np.isnan(labels)
+        scores = np.where(np.isnan(self.scores), -np.inf, self.scores)
+        return point_metrics(labels[known], self.alarms[known], scores[known])

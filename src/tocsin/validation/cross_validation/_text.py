@@ -1,0 +1,143 @@
+"""A validation in words and tables."""
+
+import math
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from tocsin._feedback import listing
+from tocsin.validation.base import CHANCE, TITLES, aligned, figure
+
+if TYPE_CHECKING:
+    from tocsin.validation.cross_validation._result import Validation
+
+_FOLDS = {
+    "stratified": "shuffled, stratified folds",
+    "plain": "folds in row order",
+    "group": "folds of whole groups",
+    "forward": "folds forward in time",
+}
+
+
+def describe(result: "Validation") -> str:
+    tables = [_figures(result), _rates(result), _likelihoods(result), _selected(result)]
+    parts = [heading(result), *tables, "\n".join(undefined_lines(result))]
+    return "\n\n".join(part for part in [*parts, "\n".join(result.verdict)] if part)
+
+
+def heading(result: "Validation") -> str:
+    count = result.tested["fold"].nunique()
+    kind = (
+        _FOLDS[result.split]
+        if result.labelled
+        else _FOLDS[result.split].replace(", stratified", "")
+    )
+    text = f"Tested {len(result.tested):,} rows in {count} {kind}."
+    if anomalies := result.anomalies_per_fold:
+        text += f" Anomalies per fold: {', '.join(map(str, anomalies))}."
+    return text
+
+
+def verdict(result: "Validation") -> list[str]:
+    sentences = _standing(result) if result.labelled else []
+    rates = result.rates
+    if over := list(rates.index[rates["exceeded"]]):
+        doubt = "" if result.labelled else ", unless the data holds anomalies"
+        sentences.append(f"More false alarms than promised{doubt}: {', '.join(over)}.")
+    elif rates["promised"].notna().any():
+        sentences.append("False alarms on held-out rows are in line with the promised rate.")
+    if not result.labelled:
+        sentences.append("Without labels, nothing here shows that anomalies would be caught.")
+    for check in result.checks.itertuples():
+        value = "undefined" if math.isnan(check.value) else f"{check.value:.4g}"
+        outcome = "PASSED" if check.passed else "FAILED"
+        sentences.append(f"{outcome} {check.requirement}: {check.detector} has {value}.")
+    return sentences
+
+
+def _standing(result: "Validation") -> list[str]:
+    title, ranking, comparison = TITLES[result.metric], result.ranking, result.comparison
+    if not ranking:
+        return [f"{title} is undefined in every fold, so nothing can be ranked."]
+    best, chance = result.mean.loc[[ranking[0], CHANCE], result.metric]
+    lead = f"Best by {title} is {ranking[0]}, with" if comparison else f"{title} is"
+    sentences = [f"{lead} {best:.4f}, where chance gives {chance:.4f}."]
+    if best <= chance:
+        sentences.append("That is no better than chance.")
+    if comparison and math.isnan(comparison.p_value):
+        sentences.append(f"Too few folds define {title} to tell it from {comparison.runner_up}.")
+    elif comparison:
+        can = "can" if comparison.distinguishable else "cannot"
+        p_value = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.2g}"
+        sentences.append(
+            f"It {can} be told apart from the next, {comparison.runner_up} ({p_value})."
+        )
+    return sentences
+
+
+def _figures(result: "Validation") -> str:
+    mean, spread = result.mean, result.spread
+    shown = (
+        ["f1", "auroc", "average_precision"] if result.labelled else ["stability", "top_overlap"]
+    )
+    if result.metric not in shown:
+        shown = [result.metric, *shown[:2]]
+
+    def cell(name: str, metric: str) -> str:
+        value = mean.loc[name, metric]
+        return "undefined" if math.isnan(value) else f"{value:.4f} ± {spread.loc[name, metric]:.4f}"
+
+    rows = [[name, *(cell(name, metric) for metric in shown)] for name in mean.index]
+    return aligned([["", *(TITLES[metric] for metric in shown)], *rows])
+
+
+def _rates(result: "Validation") -> str:
+    mean = result.mean
+    extra = ["precision", "recall"] if result.labelled else []
+    alarms = "False alarms" if result.labelled else "Alarms"
+    rows = [["", *(TITLES[metric] for metric in extra), alarms, "95% interval", "Promised"]]
+    for rate in result.rates.itertuples():
+        rows.append(
+            [
+                rate.Index,
+                *(figure(mean.loc[rate.Index, metric]) for metric in extra),
+                figure(rate.rate, ".2%"),
+                f"{figure(rate.low, '.2%')} to {figure(rate.high, '.2%')}",
+                figure(rate.promised * 100, ".3g") + "%" * (not math.isnan(rate.promised)),
+            ]
+        )
+    return aligned(rows)
+
+
+def _likelihoods(result: "Validation") -> str:
+    if "aic" not in result.folds:
+        return ""
+    figures = result.mean[["log_likelihood", "aic", "bic"]].dropna(how="all")
+    rows = [[name, *(figure(value, ".2f") for value in row)] for name, row in figures.iterrows()]
+    return aligned([["On training rows", *(TITLES[name] for name in figures)], *rows])
+
+
+def _selected(result: "Validation") -> str:
+    if "selected" not in result.folds:
+        return ""
+    rows = [["", "Columns selected, and in how many folds"]]
+    for name in result.detectors:
+        chosen = result.folds_of(name)["selected"].dropna()
+        counts = Counter(column for columns in chosen for column in columns).most_common()
+        rows.append([name, ", ".join(f"{listing([column])} {n}" for column, n in counts)])
+    return aligned(rows, left=(0, 1))
+
+
+def undefined_lines(result: "Validation") -> list[str]:
+    """One line for each reason, however many detectors and figures share it."""
+    affected: dict[tuple[str, str, int], list[str]] = {}
+    for name, reasons in result.undefined.items():
+        folds = result.folds_of(name)
+        for reason in dict.fromkeys(reasons.values()):
+            metrics = [metric for metric in reasons if reasons[metric] == reason]
+            titles = ", ".join(TITLES[metric] for metric in metrics)
+            count = int(folds[metrics].isna().all(axis=1).sum())
+            affected.setdefault((titles, reason, count), []).append(name)
+    return [
+        f"Undefined in {count} of the folds for {', '.join(names)}, as {reason}: {titles}."
+        for (titles, reason, count), names in affected.items()
+    ]

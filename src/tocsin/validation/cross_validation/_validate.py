@@ -1,0 +1,271 @@
+"""Compare detectors on the same folds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tocsin._checks import require_choice
+from tocsin._feedback import collect_notices, counted, listing, notice, progress
+from tocsin.detectors.base import Detector
+from tocsin.errors import TocsinError
+from tocsin.kernels import parallel_map, thread_limit
+from tocsin.model.training import MISSING, choose_detector, suited
+from tocsin.tables.io import read_table
+from tocsin.tables.parsing import find_column
+from tocsin.tables.schema import Prepared, prepare
+from tocsin.validation.base import (
+    RANKING_METRICS,
+    Fold,
+    choose_split,
+    complete_rows,
+    in_order,
+    make_folds,
+    named_entrants,
+    note_empty_folds,
+    with_rows,
+)
+from tocsin.validation.cross_validation._figures import Outcome, Study
+from tocsin.validation.cross_validation._requirements import Requirement
+from tocsin.validation.cross_validation._result import (
+    LABEL_FREE_METRICS,
+    LABEL_METRICS,
+    Validation,
+)
+from tocsin.validation.inspection import autocorrelation, remembering
+from tocsin.validation.selection import Selector
+
+
+def validate(
+    data: Any,
+    *,
+    label: str | None = None,
+    detectors: Any = None,
+    folds: int = 5,
+    split: str | None = None,
+    group: str | None = None,
+    gap: int | None = None,
+    metric: str | None = None,
+    require: str | Iterable[str] = (),
+    select: str | None = None,
+    criterion: str | None = None,
+    n_columns: int | None = None,
+    anomaly_label: object = None,
+    time: str | bool = "auto",
+    by: str | None = None,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    false_alarm_rate: float | None = None,
+    calibration: str | None = None,
+    missing: str = "auto",
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> Validation:
+    """Test detectors on rows they did not see. Each fold runs all of `tocsin.fit` afresh.
+
+    Parameters:
+        detectors: One, a list, or a mapping from names. None is "auto" beside a few baselines.
+        split: "stratified", "plain", "group" or "forward". None is "group" given a group,
+            "forward" for a series, and otherwise "stratified".
+        group: A column whose groups are never split between training and test. Not a feature.
+        gap: For "forward", the rows skipped before each test block. None is a tenth of a block.
+        metric: What ranks the detectors: "f1" by default, or "stability" without labels.
+        require: Such as "f1>=0.8". `passed` tells whether the first detector meets them all.
+        missing: As in `fit`, but "drop" also keeps a table's incomplete rows out of the tests.
+
+    The other parameters are those of `tocsin.fit`.
+
+    >>> from tocsin.datasets import make_production_line
+    >>> train, _ = make_production_line()
+    >>> validate(train, label="label", detectors="hotelling", require="auroc>=0.9").passed
+    True
+    """
+    require_choice("missing", missing, MISSING)
+    metric, requirements = _measures(label is not None, metric, require)
+    with collect_notices() as notices, thread_limit(n_jobs):
+        frame = read_table(data)
+        if group is not None:
+            group = find_column(frame, group)
+            ignore = [*([ignore] if isinstance(ignore, str) else ignore or ()), group]
+        selector = Selector.asked(select, criterion, n_columns, random_state, group)
+        preparing = partial(
+            prepare, label=label, anomaly_label=anomaly_label, by=by, columns=columns, ignore=ignore
+        )
+        prepared = preparing(frame, time=time)
+        if group is not None and group == prepared.schema.with_role("machine"):
+            raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
+        baselines = _baselines(prepared) if detectors is None and selector is None else []
+        choices = named_entrants(["auto", *baselines] if detectors is None else detectors)
+        chosen = {
+            name: choose_detector(
+                choice, in_time=prepared.in_time, false_alarm_rate=false_alarm_rate,
+                calibration=calibration, random_state=random_state, n_jobs=None,
+            )
+            for name, choice in choices.items()
+        }  # fmt: skip
+        for detector in chosen.values():
+            prepared = suited(prepared, detector, time)
+            if selector is not None:
+                selector.check(prepared, detector)
+
+        split = choose_split(split, in_time=prepared.in_time, grouped=group is not None)
+        prepared = _testable(in_order(prepared), missing, split)
+        made = make_folds(
+            split, len(prepared.frame), folds, labels=prepared.labels, gap=gap,
+            groups=None if group is None else prepared.frame[group], random_state=random_state,
+        )  # fmt: skip
+        if prepared.labels is not None:
+            note_empty_folds(made, prepared.labels, split)
+        clock = prepared.schema.with_role("clock") or prepared.in_time
+        study = Study(prepared, partial(preparing, time=clock), split, missing, selector)
+        outcomes = _run(study, chosen, made, optional=baselines)
+    return _gathered(study, made, outcomes, metric, requirements, notices)
+
+
+def cross_validate(
+    detector: Any,
+    X: Any,
+    y: ArrayLike | None = None,
+    *,
+    groups: ArrayLike | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """One detector's counts and figures, with a row per fold. `options` are those of `validate`.
+
+    `y` and `groups` have a value for each row of `X`, matched by position.
+
+    >>> from tocsin.datasets import make_production_line
+    >>> train, _ = make_production_line()
+    >>> cross_validate("hotelling", train[["temp2", "temp3"]], train["label"])["anomalies"].tolist()
+    [4, 4, 4, 4, 4]
+    """
+    frame = read_table(X)
+    for keyword, name, given in (("label", "y", y), ("group", "groups", groups)):
+        if given is None:
+            continue
+        values = np.ravel(given)
+        if len(values) != len(frame):
+            raise TocsinError(f"{name} has {len(values):,} values, but X has {len(frame):,} rows.")
+        while name in frame:
+            name += "_"
+        frame, options[keyword] = frame.assign(**{name: values}), name
+    result = validate(frame, detectors=[detector], **options)
+    return result.folds_of(result.detectors[0])
+
+
+def _measures(
+    labelled: bool, metric: str | None, require: str | Iterable[str]
+) -> tuple[str, tuple[Requirement, ...]]:
+    texts = [require] if isinstance(require, str) else require
+    requirements = tuple(
+        Requirement.parse(text, dict.fromkeys((*LABEL_METRICS, *LABEL_FREE_METRICS)))
+        for text in texts
+    )
+    metric = metric or ("f1" if labelled else "stability")
+    require_choice("metric", metric, (*RANKING_METRICS, *LABEL_FREE_METRICS[1:]))
+    for name in (metric, *(need.metric for need in requirements)):
+        if name not in (LABEL_METRICS if labelled else LABEL_FREE_METRICS):
+            raise TocsinError(
+                f"{name} is measured only without labels. Leave out --label."
+                if labelled
+                else f"{name} needs labels. Give --label, or use {', '.join(LABEL_FREE_METRICS)}."
+            )
+    return metric, requirements
+
+
+def _baselines(prepared: Prepared) -> list[str]:
+    if prepared.in_time:
+        return ["autoregression", "hotelling"]
+    return ["hotelling", "knn", "isolation_forest", *["logistic"] * (prepared.labels is not None)]
+
+
+def _testable(prepared: Prepared, missing: str, split: str) -> Prepared:
+    if missing == "drop" and not prepared.in_time:
+        complete = complete_rows(prepared)
+        if dropped := len(prepared.frame) - len(complete):
+            notice(f"Dropped {counted(dropped, 'row')} with missing values before making folds.")
+            prepared = with_rows(prepared, complete)
+    if prepared.labels is not None and (unlabelled := int(np.isnan(prepared.labels).sum())):
+        notice(f"The figures leave out {counted(unlabelled, 'row')} with no label.")
+    if split == "stratified" and (columns := remembering(autocorrelation(prepared), prepared)):
+        notice(
+            f"Neighbouring rows are alike in {listing(columns)}, so shuffled folds will flatter "
+            "every detector. If the rows are a series, use --row-order or --time."
+        )
+    return prepared
+
+
+def _run(
+    study: Study, detectors: dict[str, Detector], folds: list[Fold], optional: list[str]
+) -> dict[str, list[Outcome]]:
+    """A baseline that nobody asked for may fail without failing the others."""
+    outcomes = {}
+    with progress("Validating", len(detectors) * len(folds)) as advance:
+
+        def measure(detector: Detector, fold: Fold) -> Outcome:
+            outcome = study.measure(detector, fold)
+            advance(1)
+            return outcome
+
+        for name, detector in detectors.items():
+            own = parallel_map(partial(measure, detector), folds)
+            errors = [outcome.error for outcome in own if outcome.error]
+            if len(errors) == len(folds) and name not in optional:
+                raise TocsinError(f"{name} could not be fitted in any fold. {errors[-1]}")
+            if errors:
+                notice(f"{name} failed in {len(errors)} of {len(folds)} folds. {errors[-1]}")
+            if len(errors) < len(folds):
+                outcomes[name] = own
+            if name not in optional:
+                _tell_of(name, [outcome for outcome in own if not outcome.error])
+    return outcomes
+
+
+def _tell_of(name: str, outcomes: list[Outcome]) -> None:
+    for text in outcomes[-1].notices:  # Other folds say the same with other numbers.
+        notice(f"{name}, in one fold: {text}")
+    if unscored := sum(int(np.isnan(outcome.held_out.scores).sum()) for outcome in outcomes):
+        notice(f"{name} left {counted(unscored, 'row')} unscored: no alarm, and ranked last.")
+
+
+def _gathered(
+    study: Study,
+    folds: list[Fold],
+    outcomes: dict[str, list[Outcome]],
+    metric: str,
+    requirements: tuple[Requirement, ...],
+    notices: list[str],
+) -> Validation:
+    rows = np.concatenate([fold.test for fold in folds])
+    order, labels = np.argsort(rows), study.prepared.labels
+
+    def by_row(columns: Mapping[str, list[np.ndarray]]) -> pd.DataFrame:
+        joined = {name: np.concatenate(parts)[order] for name, parts in columns.items()}
+        return pd.DataFrame(joined, index=study.prepared.frame.index[rows[order]])
+
+    tested = {"fold": [np.full(len(fold.test), at) for at, fold in enumerate(folds, 1)]}
+    return Validation(
+        split=study.split,
+        metric=metric,
+        folds=pd.DataFrame(
+            {"detector": name, "fold": at, **outcome.figures}
+            for name, own in outcomes.items()
+            for at, outcome in enumerate(own, 1)
+        ),
+        tested=by_row(tested if labels is None else tested | {"label": [labels[rows]]}),
+        scores=by_row({name: [o.held_out.scores for o in own] for name, own in outcomes.items()}),
+        alarms=by_row({name: [o.held_out.alarms for o in own] for name, own in outcomes.items()}),
+        promised={
+            name: next((outcome.promised for outcome in own if outcome.promised), None)
+            for name, own in outcomes.items()
+        },
+        undefined={
+            name: {key: why for outcome in own for key, why in outcome.undefined.items()}
+            for name, own in outcomes.items()
+        },
+        notices=tuple(notices),
+        _requirements=requirements,
+    )
