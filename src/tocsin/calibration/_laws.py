@@ -11,8 +11,8 @@ from tocsin.registry import part
 
 # Scores this close are tied: rounding must not turn a common score into a record.
 _TIE = 1e-9
-_HEAVIEST = 0.5
-_CAUTION = 2.0
+_MAX_SHAPE = 0.5
+_SHAPE_MARGIN = 2.0
 
 
 @part("tail")
@@ -40,12 +40,12 @@ class Tail:
             return cls(start, max(width, 1e-6 * abs(start), 1e-9), 0.0)
         mean = float(excess.mean())
         weighted = float(np.mean(excess * (1 - (np.arange(len(excess)) + 0.65) / len(excess))))
-        shape = float(np.clip(2 - mean / (mean - 2 * weighted), 0.0, _HEAVIEST))
+        shape = float(np.clip(2 - mean / (mean - 2 * weighted), 0.0, _MAX_SHAPE))
         # A tail guessed too light adds more false alarms than one guessed too heavy takes away.
-        return cls(start, mean * (1 - shape), shape + _CAUTION / max(count, 10))
+        return cls(start, mean * (1 - shape), shape + _SHAPE_MARGIN / max(count, 10))
 
     def hazard(self, scores: Floats | float) -> Floats:
-        """Minus the log of the chance that a score past `start` is also past each of `scores`."""
+        """The cumulative hazard: −log P(score > each of `scores` | score > `start`)."""
         with np.errstate(over="ignore"):
             excess = np.maximum(np.asarray(scores) - self.start, 0.0) / self.scale
             if self.shape > 0:
@@ -65,8 +65,7 @@ class Tail:
 class Ranks:
     """The rank among known scores, continued by a tail past the last of them.
 
-    `total` counts the rows behind the ranks. It exceeds the scores held when the tail takes over
-    early, and stands for the rest.
+    `total` counts the rows behind the law. Those that are not in `ordered` lie in the tail.
     """
 
     ordered: Floats

@@ -12,12 +12,13 @@ from tocsin._types import Floats
 from tocsin.calibration._laws import Ranks, Tail
 
 CONSERVATIVE = 0.003
-# The search first admits only this far, and ends there if it has left out a group of this size.
-_WARY = 0.012
+# A first pass admits scores down to this tail probability. If it leaves out a group of the size
+# below, there is no second pass.
+_FIRST_PASS = 0.012
 _GROUP_SHARE = 0.025
 _GROUP_ROWS = 12
 _TAIL_FROM = 0.5
-_TRUSTED = 0.85
+_TRUSTED_SHARE = 0.85
 _SHAPES = (-1.2, 0.35)
 _SHAPE_PRIORS = (0.3, 0.2)  # Deviations below and above 0.
 _MOST_ROUNDS = 30
@@ -29,10 +30,10 @@ def pruned_law(scores: Floats, tail_probability: float = CONSERVATIVE) -> tuple[
     ordered = np.sort(scores)
     start = float(ordered[int(_TAIL_FROM * (len(ordered) - 1))])
     body = _count_up_to(ordered, start)
-    limit = float(ordered[max(int(_TRUSTED * (len(ordered) - 1)), min(len(ordered) - 2, 8))])
+    limit = float(ordered[max(int(_TRUSTED_SHARE * (len(ordered) - 1)), min(len(ordered) - 2, 8))])
     if limit <= ordered[body - 1]:  # Nearly all are equal, so any other is strange.
         return Ranks.among(ordered[:body]), body
-    law, limit = _search(ordered, body, limit, max(_WARY, tail_probability))
+    law, limit = _search(ordered, body, limit, max(_FIRST_PASS, tail_probability))
     # Each member of a large group that is admitted stretches the tail towards the next.
     strange = (law.p_values(ordered[body:]) <= CONSERVATIVE).sum()
     if strange < max(_GROUP_SHARE * len(ordered), _GROUP_ROWS):
@@ -44,7 +45,7 @@ def _search(ordered: Floats, body: int, limit: float, admitted: float) -> tuple[
     """Raise `limit` until every score left beyond it has a tail probability under `admitted`."""
     start, kept = float(ordered[body - 1]), _count_up_to(ordered, limit)
     for _ in range(_MOST_ROUNDS):
-        tail = _fit_truncated(_untied(ordered[body:kept], start), start, limit)
+        tail = _fit_truncated(_spread_ties(ordered[body:kept], start), start, limit)
         # The cut hid some normal scores. Put their expected number back.
         in_tail = min((kept - body) / -float(np.expm1(-tail.hazard(limit))), len(ordered) - body)
         share = in_tail / (body + in_tail)
@@ -60,7 +61,7 @@ def _count_up_to(ordered: Floats, limit: float) -> int:
     return int(np.searchsorted(ordered, limit + 1e-9 * abs(limit), side="right"))
 
 
-def _untied(ordered: Floats, start: float) -> Floats:
+def _spread_ties(ordered: Floats, start: float) -> Floats:
     """Spread equal scores evenly down to the score before, so that a smooth law can fit them."""
     levels, counts = np.unique(ordered, return_counts=True)
     ranks = np.linspace(1, len(ordered), min(len(ordered), _MOST_FITTED))

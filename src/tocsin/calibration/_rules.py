@@ -24,7 +24,7 @@ class Calibration:
     """A threshold, the law behind its p-values, and how far its rate can be trusted.
 
     `promise` is "guaranteed" (on average), "estimated" or "none". `interval` holds this model's
-    true rate 19 times in 20. `later_rate` is the rate measured on the later blocks of a series.
+    true rate with 95% confidence. `later_rate` is measured on the later blocks of a series.
     """
 
     rule: str
@@ -68,16 +68,16 @@ def chi_square(degrees_of_freedom: int, rate: float, rows: int) -> Calibration:
 
 
 def three_sigma(scores: Floats) -> Calibration:
-    return _unpromised("sigma", None, scores.mean() + 3 * scores.std(), scores)
+    return _fixed_threshold("sigma", None, scores.mean() + 3 * scores.std(), scores)
 
 
 def quota(scores: Floats, rate: float) -> Calibration:
-    return _unpromised("quota", rate, np.quantile(scores, 1 - rate), scores)
+    return _fixed_threshold("quota", rate, np.quantile(scores, 1 - rate), scores)
 
 
 def even_odds(log_odds: Floats) -> Calibration:
     """A classifier's own decision, at probability 0.5."""
-    return _unpromised("even_odds", None, 0.0, log_odds)
+    return _fixed_threshold("even_odds", None, 0.0, log_odds)
 
 
 def check_rate(rate: object) -> None:
@@ -119,7 +119,9 @@ def thinned(scores: Floats) -> Floats:
     return scores[np.sort(chosen)]
 
 
-def _unpromised(rule: str, rate: float | None, threshold: float, scores: Floats) -> Calibration:
+def _fixed_threshold(
+    rule: str, rate: float | None, threshold: float, scores: Floats
+) -> Calibration:
     law = Ranks.among(thinned(scores))
     return Calibration(rule, rate, float(threshold), law, len(scores), "none")
 

@@ -40,7 +40,7 @@ class KNN(Detector):
     max_samples: int | None = None
     random_state: int | None = 0
 
-    # The more queries come at once, the closer together each packet of them lies.
+    # The more queries come at once, the closer together each block of them lies.
     tags = Tags(leaves_one_out=True, chunk_rows=2**18)
 
     def learn(self, rows: Rows) -> None:

@@ -34,15 +34,15 @@ class Mixture:
         shares = _k_means(points, count, rng)
         likelihood = -np.inf
         for _ in range(_MOST_STEPS):
-            mixture = cls._of_shares(points, shares, ridge)
+            mixture = cls._m_step(points, shares, ridge)
             if len(mixture.weights) == 1:
                 break
-            # BLAS is the faster way here, and a fit need not be the same in every batch.
+            # BLAS is faster than our kernel. Its rounding varies with the batch, as a fit may.
             pairs = zip(mixture.centres, mixture.factors, strict=True)
             whitened = ((points - centre) @ factor.T for centre, factor in pairs)
             lengths = np.array([np.einsum("ij,ij->i", part, part) for part in whitened])
             joint = mixture.log_peaks[:, None] - lengths / 2
-            densities = _log_sum(joint)
+            densities = _log_sum_exp(joint)
             shares = np.exp(np.maximum(joint - densities, -60))  # Subnormal floats are slow.
             likelihood, before = densities.mean(), likelihood
             if likelihood - before < _TOLERANCE:
@@ -50,7 +50,7 @@ class Mixture:
         return mixture
 
     @classmethod
-    def _of_shares(cls, points: Floats, shares: Floats, ridge: Floats) -> Self:
+    def _m_step(cls, points: Floats, shares: Floats, ridge: Floats) -> Self:
         # A component of one or two rows would make an outlier the likeliest row of all.
         shares = shares[shares.sum(axis=1) >= min(2.5, shares.sum(axis=1).max())]
         sizes = shares.sum(axis=1)
@@ -65,8 +65,10 @@ class Mixture:
     @property
     def log_peaks(self) -> Floats:
         """Each component's weight times its density at its centre, as a logarithm."""
-        sharpness = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
-        return np.log(self.weights) + sharpness - self.centres.shape[1] / 2 * np.log(2 * np.pi)
+        log_determinants = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
+        return (
+            np.log(self.weights) + log_determinants - self.centres.shape[1] / 2 * np.log(2 * np.pi)
+        )
 
     @property
     def n_parameters(self) -> int:
@@ -75,7 +77,7 @@ class Mixture:
 
     def log_densities(self, points: Floats) -> Floats:
         lengths = squared_lengths(points, self.centres, self.factors)
-        return _log_sum(self.log_peaks[:, None] - lengths.T / 2)
+        return _log_sum_exp(self.log_peaks[:, None] - lengths.T / 2)
 
 
 def best_mixture(points: Floats, ridge: Floats, rng: np.random.Generator) -> Mixture:
@@ -95,8 +97,8 @@ def best_mixture(points: Floats, ridge: Floats, rng: np.random.Generator) -> Mix
     return best
 
 
-def _log_sum(terms: Floats) -> Floats:
-    """log Σ exp down the columns. Python's `sum` adds in one order for any shape; NumPy's not."""
+def _log_sum_exp(terms: Floats) -> Floats:
+    """Down the columns. Unlike NumPy's, Python's `sum` adds in the same order for any batch."""
     terms = np.ascontiguousarray(terms)
     top = terms.max(axis=0)
     return top + np.log(sum(np.exp(np.maximum(terms - top, -60))))

@@ -45,10 +45,10 @@ class RobustHotelling(Detector):
         cores = [self._concentrate(points, distances) for distances in starts]
         core = min(cores, key=lambda gaussian: round(gaussian.log_determinant, 4))
 
-        distances = _widened(core, self.support).squared_distances(points)
+        distances = _consistency_corrected(core, self.support).squared_distances(points)
         limit = max(chdtri(rows.width, 1 - _REWEIGHTED_SHARE), np.median(distances))
         kept = Gaussian.fit(points[distances <= limit], _LEAST_VARIANCE, self.scaling_.constant)
-        self.gaussian_ = _widened(kept, _REWEIGHTED_SHARE)
+        self.gaussian_ = _consistency_corrected(kept, _REWEIGHTED_SHARE)
 
     def _concentrate(self, points: Floats, distances: Floats) -> Gaussian:
         """Refit on the nearest rows. Each step can only shrink the determinant."""
@@ -69,7 +69,7 @@ class RobustHotelling(Detector):
         return len(self.units_)
 
 
-def _widened(core: Gaussian, share: float) -> Gaussian:
+def _consistency_corrected(core: Gaussian, share: float) -> Gaussian:
     """Undo the shrinkage from fitting only the inner share of a normal law."""
     width = len(core.centre)
     factor = share / chdtr(width + 2, chdtri(width, 1 - share))

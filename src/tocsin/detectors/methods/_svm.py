@@ -12,7 +12,7 @@ from tocsin.detectors.methods._kernel_expansion import KernelExpansion
 from tocsin.detectors.regression import fit_regression
 
 _PLATT_FOLDS = 3
-# A machine that found nothing still ranks rows its own way, not backwards and not all alike.
+# A positive slope keeps the machine's ranking of the rows, even if it separates nothing.
 _LEAST_SLOPE = 1e-3
 
 

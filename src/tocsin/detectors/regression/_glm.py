@@ -29,7 +29,7 @@ def fit_regression(
     shift, unit = _response_units(name, response)
     y = ((response - shift) / unit).clip(*family.support(trials))
     design = design_matrix(scaling, inputs)
-    basis = _informed_directions(design)
+    basis = _column_space(design)
     design = design @ basis
     if not ridge and len(y) <= design.shape[1]:
         raise TocsinError(
@@ -72,7 +72,7 @@ def _response_units(name: str, response: Floats) -> tuple[float, float]:
     return 0.0, centre if name == "gamma" else 1.0
 
 
-def _informed_directions(design: Floats) -> Floats:
+def _column_space(design: Floats) -> Floats:
     """An orthonormal basis: the intercept, then the directions in which the inputs vary."""
     values, vectors = np.linalg.eigh(design[:, 1:].T @ design[:, 1:])
     vectors = vectors[:, values > _COLLINEAR * values.max(initial=0.0)]

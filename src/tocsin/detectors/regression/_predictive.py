@@ -16,12 +16,12 @@ from tocsin.kernels import FARTHEST, project
 from tocsin.registry import part
 
 # Two rules for averaging over a standard normal, as points and weights. Gauss-Hermite's is quick.
-# The trapezoid's even steps follow a tail that is sharp beside the doubt about η.
+# The trapezoid rule is for rows where η is uncertain compared with the response's own spread.
 _QUICK_RULE = hermegauss(7)
 _STEPS = np.linspace(-6, 6, 49)
 _FINE_RULE = _STEPS, np.exp(-(_STEPS**2) / 2)
 _SHARP_FROM = 0.3
-# Where a relation is exact, lesser scores are rounding errors, which must not set a threshold.
+# Where a relation is exact, smaller scores are rounding errors, which must not set a threshold.
 _LEAST_SURPRISE = 1e-4
 # What a value outside the law's support adds to minus the log of its tail: past any p-value.
 _IMPOSSIBLE = 1e3
@@ -138,8 +138,10 @@ class Predictive:
         self, tail: Callable[[Floats, Law], Floats], y: Floats, posterior: Posterior
     ) -> Floats:
         """A tail averaged over the dispersion and over Laplace's normal posterior of η."""
-        family, law, doubt = self.family, self.law, np.sqrt(self.eta_variance)
-        moved = family.mean(law._replace(eta=family.bounded(law.eta + doubt))) - family.mean(law)
+        family, law, eta_spread = self.family, self.law, np.sqrt(self.eta_variance)
+        moved = family.mean(law._replace(eta=family.bounded(law.eta + eta_spread))) - family.mean(
+            law
+        )
         sharp = moved > _SHARP_FROM * np.sqrt(family.variance(law))
         total = np.full(len(y), -np.inf)
         nodes = zip(posterior.factors, posterior.dispersions, posterior.weights, strict=True)
@@ -147,7 +149,7 @@ class Predictive:
         for (factor, dispersion, weight), (rows, (points, shares)) in product(nodes, rules):
             if rows.any():
                 eta = family.bounded(
-                    law.eta[rows] + np.outer(points, np.sqrt(factor) * doubt[rows])
+                    law.eta[rows] + np.outer(points, np.sqrt(factor) * eta_spread[rows])
                 )
                 tails = tail(y[rows], Law(eta, dispersion, law.trials[rows]))
                 tails += np.log(weight * shares / shares.sum())[:, None]

@@ -24,7 +24,7 @@ from tocsin.ensembles.base import (
     Member,
     learn_as_member,
 )
-from tocsin.ensembles.default._normal_bulk import normal_but_for_gross_outliers
+from tocsin.ensembles.default._normal_bulk import fit_to_normal_bulk
 from tocsin.ensembles.default._shared_cause import SharedCause, shared_direction
 from tocsin.kernels import parallel_map
 
@@ -38,8 +38,8 @@ _COMMON_SHARE = 0.03
 # The chance of being learned from falls from 1 to 0 between these ranks.
 _FADING_RANKS = (0.55, 0.9)
 
-# A detector, its weight, and the rows it learns from.
-_Entry = tuple[Detector, float, Rows]
+# A detector, its weight, and the rows it learns from, or None if it is fitted already.
+_Entry = tuple[Detector, float, Rows | None]
 
 
 class AutoEnsemble(Combined):
@@ -63,10 +63,11 @@ class AutoEnsemble(Combined):
 
         def fit_member(job: tuple[_Entry, np.random.Generator]) -> Member:
             (detector, _, own_rows), own_rng = job
-            learn_as_member(detector, own_rows, own_rng)
+            if own_rows is not None:
+                learn_as_member(detector, own_rows, own_rng)
             scores = detector._score_all(sample)
             if self.tags.expects_anomalies:
-                scores = np.minimum(scores, _fence(scores, detector))
+                scores = np.minimum(scores, _clip_level(scores, detector))
             return Member(detector, None, NORMALISERS["zscore"](scores))
 
         self.members_ = parallel_map(fit_member, zip(recipe, rng.spawn(len(recipe)), strict=True))
@@ -101,18 +102,18 @@ def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
         (EmpiricalTail(), 0.3, ordinary),
     ]
     if rows.width <= _WIDEST_COVARIANCE:
-        # One mixture may spend a part on a group of anomalies. Three starts seldom all do.
+        # One mixture may fit a component to a group of anomalies. Three seldom all do.
         recipe += [(_mixture(2), 0.15, rows) for _ in range(3)]
         if (direction := shared_direction(points)) is not None:
             recipe.append((SharedCause(direction), 2.0, rows))
-    sample = rows.at_most(_MOST_FOR_DENSITY, rng)
-    if normal_but_for_gross_outliers(sample):  # Soft scaling brings those too near the rest.
-        recipe.append((RobustHotelling(), 1.0, sample))
+    # Soft scaling brings gross outliers too near the rest, and this member does not.
+    if robust := fit_to_normal_bulk(rows.at_most(_MOST_FOR_DENSITY, rng)):
+        recipe.append((robust, 1.0, None))
     return recipe
 
 
-def _fence(scores: Floats, detector: Detector) -> float:
-    """Where to clip scores before measuring their spread, or anomalies would mute who sees them."""
+def _clip_level(scores: Floats, detector: Detector) -> float:
+    """Anomalies inflate the spread of the member that sees them best, and so lower its weight."""
     if isinstance(detector, RobustHotelling):  # Its bulk is known to be short-tailed.
         return 5 * float(np.quantile(scores, 0.8))
     return np.sort(scores)[-min(4, 1 + len(scores) // 10)]

@@ -18,9 +18,9 @@ _TOP_SHARE = 0.02
 _LEAST_TOP = 6
 _LEAST_VARIANCE = 0.01
 _ROUNDS = 3
-_FAR = 2.6
-_CHANCE = 0.02
-_CHECKED = np.array([0.1, 0.5, 0.9])
+_FAR_DEVIATIONS = 2.6
+_SIGNIFICANCE = 0.02
+_QUANTILES = np.array([0.1, 0.5, 0.9])
 _MOST_SKEW = 0.4
 
 
@@ -44,17 +44,17 @@ def shared_direction(points: Floats) -> Floats | None:
 
     top = order[-count:]
     for _ in range(_ROUNDS):
-        heading = whitened[top].mean(axis=0)
-        heading /= np.linalg.norm(heading) or 1.0
-        along = whitened @ heading
+        direction = whitened[top].mean(axis=0)
+        direction /= np.linalg.norm(direction) or 1.0
+        along = whitened @ direction
         top = np.argsort(along.round(6), kind="stable")[-count:]
-    low, middle, high = np.quantile(along, _CHECKED)
+    low, middle, high = np.quantile(along, _QUANTILES)
     # With many columns and few rows, some direction always seems to reach further.
-    far = _FAR + np.sqrt(points.shape[1] / count)
+    far = _FAR_DEVIATIONS + np.sqrt(points.shape[1] / count)
     ahead, behind = (along > far).sum(), (along < -far).sum()
-    stands_out = ahead >= _LEAST_TOP and bdtrc(ahead - 1, ahead + behind, 0.5) < _CHANCE
+    stands_out = ahead >= _LEAST_TOP and bdtrc(ahead - 1, ahead + behind, 0.5) < _SIGNIFICANCE
     symmetric = abs(high + low - 2 * middle) < _MOST_SKEW
-    return whitening @ heading if stands_out and symmetric else None
+    return whitening @ direction if stands_out and symmetric else None
 
 
 @part("shared_cause")
