@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tocsin.report.charts._reduction import Envelope, Sample
-from tocsin.report.charts._timeline import _fewer
+from tocsin.report.charts._timeline import _merged
 
 
 def fed(values, most, chunk):
@@ -46,7 +46,7 @@ def test_sample_is_even_and_does_not_depend_on_chunks():
 
 def test_too_many_spans_are_joined_and_none_is_lost():
     starts = np.random.default_rng(0).uniform(0, 1e6, 5000)
-    joined = _fewer(np.column_stack([starts, starts + 3]))
+    joined = _merged(np.column_stack([starts, starts + 3]))
     assert len(joined) <= 2000
     holder = joined[np.searchsorted(joined[:, 0], starts, side="right") - 1]
     assert (holder[:, 0] <= starts).all() and (starts + 3 <= holder[:, 1]).all()

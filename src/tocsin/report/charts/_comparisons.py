@@ -20,7 +20,7 @@ from tocsin.report.layout import (
     upright,
 )
 
-_MARGINS = 70
+_MARGINS = 70  # In pixels.
 
 
 class Rate(NamedTuple):

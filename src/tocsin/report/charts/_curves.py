@@ -75,7 +75,7 @@ def curve_panels(curves: Mapping[str, Curve], remark: str = "") -> list[Panel]:
 
 
 def _ranks(count: int) -> np.ndarray:
-    """All of them, or an even spread and a dense one among the first, where alarms are decided."""
+    """The ranks to draw: evenly spaced, and dense among the top scores, where thresholds lie."""
     if count <= _MOST_THRESHOLDS:
         return np.arange(count)
     spreads = [spread(1, count, _MOST_THRESHOLDS) for spread in (np.linspace, np.geomspace)]

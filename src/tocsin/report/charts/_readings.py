@@ -1,4 +1,4 @@
-"""The input's own columns: reading them for charts, their holes, and how far they overlap."""
+"""The input's own columns: reading them for charts, their missing values, and their VIF."""
 
 from collections.abc import Iterator
 
@@ -70,25 +70,25 @@ class Readings:
 
     def panels(self) -> Iterator[Panel]:
         if self._sample.seen:
-            # One with nothing to draw is a line across the page, and would split a pair.
+            # A panel with no figure takes the full width, so it goes after those that pair up.
             yield from sorted(
-                [self._missing(), *self._overlap()], key=lambda own: own.figure is None
+                [self._missing(), *self._collinearity()], key=lambda own: own.figure is None
             )
 
     def _missing(self) -> Panel:
         present = np.where(self._numbers > self._words, 0, self._words) + self._numbers
         shares = pd.Series(1 - present / self.rows, self.names)
-        holed = shares[shares > 0].sort_values(ascending=False, kind="stable")
-        if holed.empty:
+        incomplete = shares[shares > 0].sort_values(ascending=False, kind="stable")
+        if incomplete.empty:
             every = f"all {counted(self.rows, 'row')}"
             return Panel("missing", "Missing values", f"None: each column is complete in {every}.")
-        shown = holed.head(_MOST_BARS)
-        caption = f"Values are missing in {len(holed):,} of {counted(len(shares), 'column')}."
-        caption += " These are the emptiest." * (len(shown) < len(holed))
+        shown = incomplete.head(_MOST_BARS)
+        caption = f"Values are missing in {len(incomplete):,} of {counted(len(shares), 'column')}."
+        caption += " These are the emptiest." * (len(shown) < len(incomplete))
         figure = bars(shown, list(map(percent, shown)), tickformat=".3~%", title="Share of rows")
         return Panel("missing", "Missing values", caption, figure)
 
-    def _overlap(self) -> Iterator[Panel]:
+    def _collinearity(self) -> Iterator[Panel]:
         title = "Columns that repeat each other (VIF)"
         values = self._sample.rows[:, self.numeric]
         values = values[~np.isnan(values).any(axis=1)]

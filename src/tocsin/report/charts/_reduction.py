@@ -44,8 +44,8 @@ class Envelope:
     def _reduce(self) -> None:
         while self.seen > self._most * self._width:
             self._width *= 2
-        opens = np.diff(self._positions // self._width, prepend=-1) > 0
-        starts, bucket = np.flatnonzero(opens), np.cumsum(opens) - 1
+        is_first = np.diff(self._positions // self._width, prepend=-1) > 0
+        starts, bucket = np.flatnonzero(is_first), np.cumsum(is_first) - 1
         rows, extremes = np.arange(len(bucket))[:, None], []
         for extreme in (np.fmin, np.fmax):
             reached = self._values == extreme.reduceat(self._values, starts)[bucket]
@@ -58,12 +58,12 @@ class Envelope:
 
 
 class Sample:
-    """At most `most` of the rows seen, each as likely as any other, however they were chunked."""
+    """A reservoir sample: the `most` rows with the lowest random keys, in any chunking."""
 
     def __init__(self, columns: int, most: int) -> None:
         self.seen, self._most = 0, most
         self.rows: Floats = np.empty((0, columns))
-        self._lots: Floats = np.empty(0)
+        self._keys: Floats = np.empty(0)
         self._rng = np.random.default_rng(0)
 
     @property
@@ -71,10 +71,10 @@ class Sample:
         return self.seen <= self._most
 
     def add(self, rows: Floats) -> None:
-        lots = self._rng.random(len(rows))
-        hopeful = lots < (self._lots.max() if self.seen >= self._most else 1)
+        keys = self._rng.random(len(rows))
+        candidates = keys < (self._keys.max() if self.seen >= self._most else 1)
         self.seen += len(rows)
-        if hopeful.any():
-            lots = np.append(self._lots, lots[hopeful])
-            kept = np.sort(np.argsort(lots)[: self._most])
-            self._lots, self.rows = lots[kept], np.vstack([self.rows, rows[hopeful]])[kept]
+        if candidates.any():
+            keys = np.append(self._keys, keys[candidates])
+            kept = np.sort(np.argsort(keys)[: self._most])
+            self._keys, self.rows = keys[kept], np.vstack([self.rows, rows[candidates]])[kept]

@@ -107,7 +107,7 @@ def timeline_caption(envelope: Envelope) -> str:
 
 
 def _add_scores(stack: "_Stack", scores: Scores, height: int) -> None:
-    scale = _Scale.suiting(scores.line[1], scores.threshold)
+    scale = _Scale.for_scores(scores.line[1], scores.threshold)
     heading = "Score" + (", on a compressed scale" if scale.unit else "")
     y = stack.lane(heading, height, **scale.ticks())
     dots = {"mode": "markers", "marker": {"color": MUTED, "size": 3, "opacity": 0.6}}
@@ -129,14 +129,14 @@ def _add_scores(stack: "_Stack", scores: Scores, height: int) -> None:
 
 @dataclass(frozen=True)
 class _Scale:
-    """Linear, or with a `unit` logarithmic far from `centre`, lest one peak flatten the rest."""
+    """Linear, or given a `unit` an asinh scale, so that one peak does not flatten the rest."""
 
     centre: float = 0.0
     unit: float = 0.0
     ends: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
-    def suiting(cls, scores: Floats, threshold: float | None) -> "_Scale":
+    def for_scores(cls, scores: Floats, threshold: float | None) -> "_Scale":
         known = scores[np.isfinite(scores)]
         if not len(known):
             return cls()
@@ -178,23 +178,23 @@ class _Stack:
         return f"y{len(self._lanes) + 1}"
 
     def line(
-        self, line: Line, y: str, colour: str, told: Floats | None = None, **look: object
+        self, line: Line, y: str, colour: str, hover_values: Floats | None = None, **look: object
     ) -> None:
-        """`told` has the values to show on hover, if they are not those drawn."""
+        """`hover_values` has the values to show on hover, if they are not those drawn."""
         times, values = line
         breaks = [] if "marker" in look else _outages(times)
         trace = {
             "x": self._axis.shown(np.insert(times, breaks, times[breaks])),
             "y": np.insert(values, breaks, np.nan),
-            "customdata": None if told is None else np.insert(told, breaks, np.nan),
+            "customdata": None if hover_values is None else np.insert(hover_values, breaks, np.nan),
         }
-        # Plotly's own simplification is for the full view, and no peak may depend on it.
+        # Plotly's line simplification could drop a peak.
         style = {"mode": "lines", "line": {"color": colour, "width": 1, "simplify": False}}
         self.traces.append(trace | style | {"yaxis": y} | look)
 
     def shade(self, spans: Floats, y: str | None, colour: str) -> None:
         """One outline for all spans, which stays quick where a shape for each would not."""
-        if not len(spans := _fewer(spans)):
+        if not len(spans := _merged(spans)):
             return
         edges = [str(edge).replace("T", "_") for edge in self._axis.shown(spans.ravel())]
         pairs = zip(edges[::2], edges[1::2], strict=True)
@@ -254,13 +254,13 @@ class _Stack:
 
 
 def _outages(times: Floats) -> list[int]:
-    """Where a line must break, lest it draw readings that nobody took."""
+    """Where a line must break, so that it does not bridge a gap in the readings."""
     waits = np.diff(times)
     usual = np.quantile(waits[waits > 0], 0.9) if (waits > 0).any() else np.inf
     return (np.flatnonzero(waits > 10 * usual) + 1).tolist()
 
 
-def _fewer(spans: Floats) -> Floats:
+def _merged(spans: Floats) -> Floats:
     """In order, and if there are many, joined across the gaps that are too narrow to see."""
     spans = spans[~np.isnan(spans).any(axis=1)]
     spans = spans[np.argsort(spans[:, 0])]

@@ -1,7 +1,7 @@
 """What a report is made of, and how it becomes one HTML file."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from os import PathLike
 from typing import Literal, NamedTuple
@@ -72,7 +72,7 @@ class Page:
     trust: list[str]
     tiles: list[Tile]
     panels: list[Panel]
-    notices: Sequence[str] = field(default_factory=list)
+    notices: Sequence[str] = ()
 
     @property
     def figures(self) -> dict[str, Figure]:

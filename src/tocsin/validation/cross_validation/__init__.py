@@ -1,7 +1,6 @@
 """`validate`: detectors compared on rows they did not see."""
 
-from tocsin.validation.cross_validation._result import Validation
-from tocsin.validation.cross_validation._text import heading, undefined_lines
+from tocsin.validation.cross_validation._result import Validation, heading, undefined_lines
 from tocsin.validation.cross_validation._validate import cross_validate, validate
 
 __all__ = ["Validation", "cross_validate", "heading", "undefined_lines", "validate"]

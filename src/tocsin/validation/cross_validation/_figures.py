@@ -15,7 +15,7 @@ from tocsin.errors import TocsinError
 from tocsin.model import Model
 from tocsin.tables.schema import Prepared
 from tocsin.validation.base import RANKING_METRICS, Fold, HeldOut
-from tocsin.validation.cross_validation._result import LABEL_FREE_METRICS, LABEL_METRICS
+from tocsin.validation.cross_validation._fold_results import LABEL_FREE_METRICS, LABEL_METRICS
 from tocsin.validation.selection import Selection, Selector, select_and_train
 
 _TOP_SHARE = 0.05
@@ -23,7 +23,7 @@ _STABILITY = ("stability", "top_overlap")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FoldOutcome:
     """`undefined` has the reason for each figure that is NaN. A fold that failed has an `error`."""
 
     figures: dict[str, Any]
@@ -35,8 +35,8 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Study:
-    """What all folds share. `prepare` settles the columns anew, from training rows alone."""
+class FoldRunner:
+    """Fits and tests in one fold. `prepare` assigns the columns' roles from training rows only."""
 
     prepared: Prepared
     prepare: Callable[[pd.DataFrame], Prepared]
@@ -44,7 +44,7 @@ class Study:
     missing: str
     selector: Selector | None
 
-    def measure(self, detector: Detector, fold: Fold) -> Outcome:
+    def measure(self, detector: Detector, fold: Fold) -> FoldOutcome:
         labels = self.prepared.labels
         figures: dict[str, Any] = {"train_rows": len(fold.train), "test_rows": len(fold.test)}
         figures |= dict.fromkeys(("normal", "anomalies", "false_alarms", "caught"), math.nan)
@@ -56,7 +56,7 @@ class Study:
         except TocsinError as error:
             nothing = HeldOut(np.full(len(fold.test), np.nan), np.zeros(len(fold.test), bool))
             reasons = dict.fromkeys(metrics, "no model could be fitted")
-            return Outcome(figures, nothing, reasons, error=error)
+            return FoldOutcome(figures, nothing, reasons, error=error)
         with collect_notices(mute=True):
             held_out = self._test(model, fold)
             if labels is None:
@@ -69,10 +69,10 @@ class Study:
             measured["selected"] = selection.columns
         calibration = model._summary["calibration"]
         promised = None if calibration["promise"] == "none" else calibration["false_alarm_rate"]
-        return Outcome(figures | measured, held_out, undefined, promised, notices)
+        return FoldOutcome(figures | measured, held_out, undefined, promised, notices)
 
     def _fit(self, detector: Detector, rows: Ints) -> tuple[Model, Selection | None]:
-        with collect_notices(mute=True):  # The whole table's preparation has said it all.
+        with collect_notices(mute=True):  # These notices were given for the whole table.
             training = self.prepare(self.prepared.frame.iloc[rows])
         return select_and_train(training, detector, self.missing, self.selector)
 
@@ -82,7 +82,7 @@ class Study:
     def _without_labels(
         self, held_out: HeldOut, detector: Detector, fold: Fold
     ) -> tuple[dict[str, Any], dict[str, str]]:
-        """Stability compares two models that share no training row, or it would flatter them."""
+        """Stability compares models fitted on disjoint halves, as shared rows would inflate it."""
         scored, alarms = int(np.isfinite(held_out.scores).sum()), int(held_out.alarms.sum())
         figures = {"normal": scored, "false_alarms": alarms}
         if not scored:

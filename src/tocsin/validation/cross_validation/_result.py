@@ -1,29 +1,23 @@
-"""The outcome of `validate`: what was measured in each fold, and what follows from it."""
+"""The outcome of `validate`, in words, tables and JSON."""
 
-from dataclasses import asdict, dataclass
+import math
+from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
+from tocsin._feedback import listing
+from tocsin.validation.base import CHANCE, TITLES, aligned, figure, plain
+from tocsin.validation.cross_validation._fold_results import FoldResults
 
-from tocsin.metrics.base import binomial_interval
-from tocsin.validation.base import (
-    CHANCE,
-    RANKING_METRICS,
-    Comparison,
-    chance_figures,
-    paired_p_value,
-    plain,
-)
-from tocsin.validation.cross_validation._requirements import Requirement
-from tocsin.validation.cross_validation._text import describe, verdict
-
-LABEL_METRICS = (*RANKING_METRICS, "false_alarm_rate", "alarm_rate")
-LABEL_FREE_METRICS = ("alarm_rate", "stability", "top_overlap")
-LIKELIHOODS = ("log_likelihood", "aic", "bic")
+_FOLDS = {
+    "stratified": "shuffled, stratified folds",
+    "plain": "folds in row order",
+    "group": "folds of whole groups",
+    "forward": "folds forward in time",
+}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Validation:
+class Validation(FoldResults):
     """Several detectors, tested on the same folds.
 
     Attributes:
@@ -36,93 +30,23 @@ class Validation:
         undefined: For each detector, why a figure is NaN in some fold.
     """
 
-    split: str
-    metric: str
-    folds: pd.DataFrame
-    tested: pd.DataFrame
-    scores: pd.DataFrame
-    alarms: pd.DataFrame
-    promised: dict[str, float | None]
-    undefined: dict[str, dict[str, str]]
-    notices: tuple[str, ...]
-    _requirements: tuple[Requirement, ...]
-
-    @property
-    def detectors(self) -> list[str]:
-        return list(self.promised)
-
-    @property
-    def labelled(self) -> bool:
-        return "label" in self.tested
-
-    @property
-    def mean(self) -> pd.DataFrame:
-        """A row per detector, and with labels one for "chance". Undefined folds are left out."""
-        return self._by_detector().mean()
-
-    @property
-    def spread(self) -> pd.DataFrame:
-        """The population standard deviation over the folds, laid out like `mean`."""
-        return self._by_detector().std(ddof=0)
-
-    @property
-    def ranking(self) -> list[str]:
-        """The detectors by falling `metric`, less any for which it is undefined."""
-        means = self._measured(self.folds)[self.metric].mean().dropna()
-        return list(means.sort_values(ascending=False, kind="stable").index)
-
-    @property
-    def comparison(self) -> Comparison | None:
-        """Whether the best detector can be told from the next. It takes labels, and two of them."""
-        if not self.labelled or len(self.ranking) < 2:
-            return None
-        best, runner_up = (self.folds_of(name) for name in self.ranking[:2])
-        differences = (best[self.metric] - runner_up[self.metric]).dropna()
-        p_value = paired_p_value(
-            differences.to_numpy(), best["test_rows"].sum() / best["train_rows"].sum()
-        )
-        first, second = self.ranking[:2]
-        return Comparison(first, second, self.metric, float(differences.mean()), p_value)
-
-    @property
-    def rates(self) -> pd.DataFrame:
-        """Each detector's alarms on held-out normal rows, pooled, with their exact 95% interval.
-
-        Without labels every row counts as normal. `exceeded` is True where the whole interval lies
-        above the promised rate.
-        """
-        rates = self._measured(self.folds)[["normal", "false_alarms"]].sum().astype(int)
-        rates["rate"] = rates["false_alarms"] / rates["normal"]
-        counts = zip(rates["false_alarms"], rates["normal"], strict=True)
-        rates[["low", "high"]] = [binomial_interval(*pair) for pair in counts]
-        rates["promised"] = pd.Series(self.promised, dtype=float)
-        return rates.assign(exceeded=rates["low"] > rates["promised"])
-
-    @property
-    def checks(self) -> pd.DataFrame:
-        """A row per requirement, with the first detector's figure and whether it `passed`."""
-        name = self.detectors[0]
-        means = self.mean.loc[name]
-        rows = [
-            (name, str(need), means[need.metric], need.is_met(means[need.metric]))
-            for need in self._requirements
-        ]
-        return pd.DataFrame(rows, columns=["detector", "requirement", "value", "passed"])
-
-    @property
-    def passed(self) -> bool:
-        """Whether every requirement is met."""
-        return bool(self.checks["passed"].all())
-
     @property
     def verdict(self) -> list[str]:
         """The findings, in sentences."""
-        return verdict(self)
-
-    def folds_of(self, detector: str) -> pd.DataFrame:
-        """One detector's rows of `folds`, indexed by fold."""
-        own = self.folds[self.folds["detector"] == detector]
-        return own.drop(columns="detector").set_index("fold")
+        sentences = _about_ranking(self) if self.labelled else []
+        rates = self.rates
+        if over := list(rates.index[rates["exceeded"]]):
+            doubt = "" if self.labelled else ", unless the data holds anomalies"
+            sentences.append(f"More false alarms than promised{doubt}: {', '.join(over)}.")
+        elif rates["promised"].notna().any():
+            sentences.append("False alarms on held-out rows are in line with the promised rate.")
+        if not self.labelled:
+            sentences.append("Without labels, nothing here shows that anomalies would be caught.")
+        for check in self.checks.itertuples():
+            value = "undefined" if math.isnan(check.value) else f"{check.value:.4g}"
+            outcome = "PASSED" if check.passed else "FAILED"
+            sentences.append(f"{outcome} {check.requirement}: {check.detector} has {value}.")
+        return sentences
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON. The rows' own scores are left out."""
@@ -153,26 +77,109 @@ class Validation:
             }
         )
 
-    @property
-    def anomalies_per_fold(self) -> list[int] | None:
-        if not self.labelled:
-            return None
-        return (self.tested["label"] == 1).groupby(self.tested["fold"]).sum().tolist()
-
     def __str__(self) -> str:
-        return describe(self)
+        tables = [_figures(self), _rates(self), _likelihoods(self), _selected(self)]
+        parts = [heading(self), *tables, "\n".join(undefined_lines(self)), "\n".join(self.verdict)]
+        return "\n\n".join(filter(None, parts))
 
     __repr__ = __str__
 
-    def _by_detector(self) -> Any:
-        folds = self.folds
-        if self.labelled:
-            best = self.folds_of((self.ranking or self.detectors)[0])
-            chance = chance_figures(best["normal"], best["anomalies"], best["alarm_rate"])
-            folds = pd.concat([folds, chance.assign(detector=CHANCE)], ignore_index=True)
-        metrics = LABEL_METRICS if self.labelled else LABEL_FREE_METRICS
-        return self._measured(folds)[[*metrics, *(name for name in LIKELIHOODS if name in folds)]]
 
-    @staticmethod
-    def _measured(folds: pd.DataFrame) -> Any:
-        return folds.groupby("detector", sort=False)
+def heading(result: FoldResults) -> str:
+    count = result.tested["fold"].nunique()
+    kind = _FOLDS[result.split]
+    if not result.labelled:
+        kind = kind.replace(", stratified", "")
+    text = f"Tested {len(result.tested):,} rows in {count} {kind}."
+    if anomalies := result.anomalies_per_fold:
+        text += f" Anomalies per fold: {', '.join(map(str, anomalies))}."
+    return text
+
+
+def _about_ranking(result: FoldResults) -> list[str]:
+    title, ranking, comparison = TITLES[result.metric], result.ranking, result.comparison
+    if not ranking:
+        return [f"{title} is undefined in every fold, so nothing can be ranked."]
+    best, chance = result.mean.loc[[ranking[0], CHANCE], result.metric]
+    lead = f"Best by {title} is {ranking[0]}, with" if comparison else f"{title} is"
+    sentences = [f"{lead} {best:.4f}, where chance gives {chance:.4f}."]
+    if best <= chance:
+        sentences.append("That is no better than chance.")
+    if comparison and math.isnan(comparison.p_value):
+        sentences.append(f"Too few folds define {title} to tell it from {comparison.runner_up}.")
+    elif comparison:
+        can = "can" if comparison.distinguishable else "cannot"
+        p_value = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.2g}"
+        sentences.append(
+            f"It {can} be told apart from the next, {comparison.runner_up} ({p_value})."
+        )
+    return sentences
+
+
+def _figures(result: FoldResults) -> str:
+    mean, spread = result.mean, result.spread
+    shown = (
+        ["f1", "auroc", "average_precision"] if result.labelled else ["stability", "top_overlap"]
+    )
+    if result.metric not in shown:
+        shown = [result.metric, *shown[:2]]
+
+    def cell(name: str, metric: str) -> str:
+        value = mean.loc[name, metric]
+        return "undefined" if math.isnan(value) else f"{value:.4f} ± {spread.loc[name, metric]:.4f}"
+
+    rows = [[name, *(cell(name, metric) for metric in shown)] for name in mean.index]
+    return aligned([["", *(TITLES[metric] for metric in shown)], *rows])
+
+
+def _rates(result: FoldResults) -> str:
+    mean = result.mean
+    extra = ["precision", "recall"] if result.labelled else []
+    alarms = "False alarms" if result.labelled else "Alarms"
+    rows = [["", *(TITLES[metric] for metric in extra), alarms, "95% interval", "Promised"]]
+    for rate in result.rates.itertuples():
+        rows.append(
+            [
+                rate.Index,
+                *(figure(mean.loc[rate.Index, metric]) for metric in extra),
+                figure(rate.rate, ".2%"),
+                f"{figure(rate.low, '.2%')} to {figure(rate.high, '.2%')}",
+                figure(rate.promised * 100, ".3g") + "%" * (not math.isnan(rate.promised)),
+            ]
+        )
+    return aligned(rows)
+
+
+def _likelihoods(result: FoldResults) -> str:
+    if "aic" not in result.folds:
+        return ""
+    figures = result.mean[["log_likelihood", "aic", "bic"]].dropna(how="all")
+    rows = [[name, *(figure(value, ".2f") for value in row)] for name, row in figures.iterrows()]
+    return aligned([["On training rows", *(TITLES[name] for name in figures)], *rows])
+
+
+def _selected(result: FoldResults) -> str:
+    if "selected" not in result.folds:
+        return ""
+    rows = [["", "Columns selected, and in how many folds"]]
+    for name in result.detectors:
+        chosen = result.folds_of(name)["selected"].dropna()
+        counts = Counter(column for columns in chosen for column in columns).most_common()
+        rows.append([name, ", ".join(f"{listing([column])} {n}" for column, n in counts)])
+    return aligned(rows, left=(0, 1))
+
+
+def undefined_lines(result: FoldResults) -> list[str]:
+    """One line for each reason, however many detectors and figures share it."""
+    affected: dict[tuple[str, str, int], list[str]] = {}
+    for name, reasons in result.undefined.items():
+        folds = result.folds_of(name)
+        for reason in dict.fromkeys(reasons.values()):
+            metrics = [metric for metric in reasons if reasons[metric] == reason]
+            titles = ", ".join(TITLES[metric] for metric in metrics)
+            count = int(folds[metrics].isna().all(axis=1).sum())
+            affected.setdefault((titles, reason, count), []).append(name)
+    return [
+        f"Undefined in {count} of the folds for {', '.join(names)}, as {reason}: {titles}."
+        for (titles, reason, count), names in affected.items()
+    ]

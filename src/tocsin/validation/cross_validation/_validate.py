@@ -28,13 +28,10 @@ from tocsin.validation.base import (
     note_empty_folds,
     with_rows,
 )
-from tocsin.validation.cross_validation._figures import Outcome, Study
+from tocsin.validation.cross_validation._figures import FoldOutcome, FoldRunner
+from tocsin.validation.cross_validation._fold_results import LABEL_FREE_METRICS, LABEL_METRICS
 from tocsin.validation.cross_validation._requirements import Requirement
-from tocsin.validation.cross_validation._result import (
-    LABEL_FREE_METRICS,
-    LABEL_METRICS,
-    Validation,
-)
+from tocsin.validation.cross_validation._result import Validation
 from tocsin.validation.inspection import autocorrelation, remembering
 from tocsin.validation.selection import Selector
 
@@ -84,7 +81,7 @@ def validate(
     True
     """
     require_choice("missing", missing, MISSING)
-    metric, requirements = _measures(label is not None, metric, require)
+    metric, requirements = _metric_and_requirements(label is not None, metric, require)
     with collect_notices() as notices, thread_limit(n_jobs):
         frame = read_table(data)
         if group is not None:
@@ -113,16 +110,16 @@ def validate(
 
         split = choose_split(split, in_time=prepared.in_time, grouped=group is not None)
         prepared = _testable(in_order(prepared), missing, split)
-        made = make_folds(
+        splits = make_folds(
             split, len(prepared.frame), folds, labels=prepared.labels, gap=gap,
             groups=None if group is None else prepared.frame[group], random_state=random_state,
         )  # fmt: skip
         if prepared.labels is not None:
-            note_empty_folds(made, prepared.labels, split)
+            note_empty_folds(splits, prepared.labels, split)
         clock = prepared.schema.with_role("clock") or prepared.in_time
-        study = Study(prepared, partial(preparing, time=clock), split, missing, selector)
-        outcomes = _run(study, chosen, made, optional=baselines)
-    return _gathered(study, made, outcomes, metric, requirements, notices)
+        runner = FoldRunner(prepared, partial(preparing, time=clock), split, missing, selector)
+        outcomes = _run(runner, chosen, splits, optional=baselines)
+    return _assemble(runner, splits, outcomes, metric, requirements, notices)
 
 
 def cross_validate(
@@ -156,7 +153,7 @@ def cross_validate(
     return result.folds_of(result.detectors[0])
 
 
-def _measures(
+def _metric_and_requirements(
     labelled: bool, metric: str | None, require: str | Iterable[str]
 ) -> tuple[str, tuple[Requirement, ...]]:
     texts = [require] if isinstance(require, str) else require
@@ -199,14 +196,14 @@ def _testable(prepared: Prepared, missing: str, split: str) -> Prepared:
 
 
 def _run(
-    study: Study, detectors: dict[str, Detector], folds: list[Fold], optional: list[str]
-) -> dict[str, list[Outcome]]:
+    runner: FoldRunner, detectors: dict[str, Detector], folds: list[Fold], optional: list[str]
+) -> dict[str, list[FoldOutcome]]:
     """A baseline that nobody asked for may fail without failing the others."""
     outcomes = {}
     with progress("Validating", len(detectors) * len(folds)) as advance:
 
-        def measure(detector: Detector, fold: Fold) -> Outcome:
-            outcome = study.measure(detector, fold)
+        def measure(detector: Detector, fold: Fold) -> FoldOutcome:
+            outcome = runner.measure(detector, fold)
             advance(1)
             return outcome
 
@@ -220,35 +217,35 @@ def _run(
             if len(errors) < len(folds):
                 outcomes[name] = own
             if name not in optional:
-                _tell_of(name, [outcome for outcome in own if not outcome.error])
+                _pass_on_notices(name, [outcome for outcome in own if not outcome.error])
     return outcomes
 
 
-def _tell_of(name: str, outcomes: list[Outcome]) -> None:
+def _pass_on_notices(name: str, outcomes: list[FoldOutcome]) -> None:
     for text in outcomes[-1].notices:  # Other folds say the same with other numbers.
         notice(f"{name}, in one fold: {text}")
     if unscored := sum(int(np.isnan(outcome.held_out.scores).sum()) for outcome in outcomes):
         notice(f"{name} left {counted(unscored, 'row')} unscored: no alarm, and ranked last.")
 
 
-def _gathered(
-    study: Study,
+def _assemble(
+    runner: FoldRunner,
     folds: list[Fold],
-    outcomes: dict[str, list[Outcome]],
+    outcomes: dict[str, list[FoldOutcome]],
     metric: str,
     requirements: tuple[Requirement, ...],
     notices: list[str],
 ) -> Validation:
     rows = np.concatenate([fold.test for fold in folds])
-    order, labels = np.argsort(rows), study.prepared.labels
+    order, labels = np.argsort(rows), runner.prepared.labels
 
     def by_row(columns: Mapping[str, list[np.ndarray]]) -> pd.DataFrame:
         joined = {name: np.concatenate(parts)[order] for name, parts in columns.items()}
-        return pd.DataFrame(joined, index=study.prepared.frame.index[rows[order]])
+        return pd.DataFrame(joined, index=runner.prepared.frame.index[rows[order]])
 
     tested = {"fold": [np.full(len(fold.test), at) for at, fold in enumerate(folds, 1)]}
     return Validation(
-        split=study.split,
+        split=runner.split,
         metric=metric,
         folds=pd.DataFrame(
             {"detector": name, "fold": at, **outcome.figures}
