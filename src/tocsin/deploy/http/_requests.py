@@ -5,9 +5,8 @@ in a file it would be read as missing.
 """
 
 import functools
-import tempfile
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -23,6 +22,7 @@ from tocsin.model import Model
 from tocsin.tables.io import ReadOptions, read_chunks, read_table
 from tocsin.tables.parsing import (
     MISSING,
+    AmbiguousSpelling,
     as_text,
     iso_seconds,
     match_columns,
@@ -75,27 +75,16 @@ def read_csv(
     body: bytes, query: dict[str, str], most_rows: int, encoding: str
 ) -> tuple[Rows, Address]:
     address, chunks = _address(query), []
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / "body.csv").write_bytes(body)
-        try:
-            with closing(read_chunks(path, ReadOptions(encoding))) as reader:  # type: ignore[type-var]
-                for chunk in reader:
-                    chunks.append(chunk)
-                    _check_count(sum(map(len, chunks)), most_rows)
-        except Refusal:
-            raise
-        except TocsinError as error:
-            raise Refusal(400, _for_senders(error).replace(str(path), "the CSV body")) from error
+    with _refusing(400):
+        for chunk in read_chunks(body, ReadOptions(encoding)):
+            chunks.append(chunk)
+            _check_count(sum(map(len, chunks)), most_rows)
     return pd.concat(chunks, ignore_index=True), address
 
 
 def checked_batch(rows: Rows, model: Model) -> Batch:
-    try:
+    with _refusing(422):
         batch = _as_batch(rows, model._schema)
-    except Refusal:
-        raise
-    except TocsinError as error:
-        raise Refusal(422, _for_senders(error)) from error
     if model._summary["step_seconds"] and (clock := model._summary["time"]) in batch.frame:
         # One stamp in milliseconds would make every later row of its stream look late.
         column = batch.frame[clock]
@@ -103,10 +92,17 @@ def checked_batch(rows: Rows, model: Model) -> Batch:
     return batch
 
 
-def _for_senders(error: TocsinError) -> str:
-    """The reader settles an ambiguous spelling by a flag, which a request does not have."""
-    text, ambiguous, _ = str(error).partition(" Say which")
-    return f"{text} Send times as 2025-01-31T08:00:00 and numbers as 1234.5." if ambiguous else text
+@contextmanager
+def _refusing(status: int) -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    except AmbiguousSpelling as error:  # A request has no flags to settle it with.
+        advice = "Send times as 2025-01-31T08:00:00 and numbers as 1234.5."
+        raise Refusal(status, f"{error.args[0]} {advice}") from error
+    except TocsinError as error:
+        raise Refusal(status, str(error)) from error
 
 
 def _as_batch(rows: Rows, schema: Schema) -> Batch:

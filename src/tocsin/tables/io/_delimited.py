@@ -55,14 +55,14 @@ def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iter
     done = 0
     for block in itertools.chain([head], blocks):
         if '"' in block or delimiter in (_ALIGNED, " "):
-            batch = as_batch(_parsed(block, blocks, delimiter, done))
+            batch = as_batch(_split_quoted(block, blocks, delimiter, done))
         else:
-            batch = _cut(block, delimiter)
+            batch = _split_unquoted(block, delimiter)
         done += len(batch)
         yield batch
 
 
-def _cut(block: str, delimiter: str) -> Batch:
+def _split_unquoted(block: str, delimiter: str) -> Batch:
     """With no quotation marks, every delimiter ends a cell, and Arrow can cut them all at once."""
     text = pa.array([block.removesuffix("\n")], pa.large_string())
     rows = pc.split_pattern(pc.split_pattern(text, "\n").flatten(), delimiter)
@@ -70,7 +70,7 @@ def _cut(block: str, delimiter: str) -> Batch:
     return Batch.from_arrays(rows.offsets.cast(pa.int64()), cells)
 
 
-def _parsed(block: str, blocks: Iterator[str], delimiter: str, done: int) -> list[Cells]:
+def _split_quoted(block: str, blocks: Iterator[str], delimiter: str, done: int) -> list[Cells]:
     """The rows of `block`, and of those after it for as long as a quoted cell runs on."""
     waiting: deque[str] = deque()
 
@@ -102,13 +102,13 @@ def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iter
 
 
 def _best_delimiter(lines: list[str]) -> str:
-    """The one that gives most lines the same number of cells. Rarer marks win a tie."""
+    """The one that gives most lines the same number of cells. A tie goes to the rarer mark."""
     cells = [line.strip().strip('"') for line in lines]
     if len(lines) > 1 and not re.search("[,;\t|]|  ", cells[0]) and all(map(is_value, cells[1:])):
         return "\t"  # One column, whatever commas and spaces its numbers hold.
-    merits = {mark: _agreement(lines, mark) for mark in ("\t", ";", "|", ",", _ALIGNED, " ")}
-    best = max(merits, key=merits.__getitem__)
-    return best if 2 * merits[best] >= len(lines) else ","
+    agreement = {mark: _agreement(lines, mark) for mark in ("\t", ";", "|", ",", _ALIGNED, " ")}
+    best = max(agreement, key=agreement.__getitem__)
+    return best if 2 * agreement[best] >= len(lines) else ","
 
 
 def _agreement(lines: list[str], delimiter: str) -> int:

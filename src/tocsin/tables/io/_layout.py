@@ -59,12 +59,11 @@ class _Body:
         if (header_row or 0) > len(head):
             raise TocsinError(f"--header-row is {header_row}, past the last line.")
         lower = [row for row in head[len(head) // 3 :] if any(row)] or list(filter(any, head))
-        width = Counter(map(filled_width, lower)).most_common(1)[0][0]
-        check_width(width)
+        width = check_width(Counter(map(filled_width, lower)).most_common(1)[0][0])
         filled = list(filter(any, head))
-        valued = [j for j in range(width) if holds_values(filled[len(filled) // 2 :], j)]
+        value_columns = [j for j in range(width) if holds_values(filled[len(filled) // 2 :], j)]
         if header_row is None:
-            at, named = _find_header(head, width, valued)
+            at, named = _find_header(head, width, value_columns)
         else:
             at, named = max(0, header_row - 1), header_row > 0
         if named and not any(head[at]):
@@ -74,22 +73,20 @@ class _Body:
         if not named:
             if header_row is None:
                 notice("No header was found, so columns are x0, x1, …. --header-row names one.")
-            width = max(map(filled_width, head[at:]))
-            check_width(width)
-            return cls(positional_names(width), [], at, 0 in valued)
+            width = check_width(max(map(filled_width, head[at:])))
+            return cls(positional_names(width), [], at, 0 in value_columns)
 
         start = at + 1
         for row in head[start : start + _MOST_UNIT_ROWS]:
-            if not _holds_units(row, head[start + 1 :], valued):
+            if not _holds_units(row, head[start + 1 :], value_columns):
                 break
             notice(f"Left out as a row of units: {listing(filter(None, row), 4)}.")
             start += 1
-        width = max(filled_width(head[at]), min(width, len(head[at])))
-        check_width(width)
-        return cls(checked_names(head[at][:width]), rows[at], start, 0 in valued)
+        width = check_width(max(filled_width(head[at]), min(width, len(head[at]))))
+        return cls(checked_names(head[at][:width]), rows[at], start, 0 in value_columns)
 
     def frames(self, rows: Batch) -> Iterator[pd.DataFrame]:
-        """At least one. A block of short lines has too many rows to score at once."""
+        """At least one frame, each small enough to score at once."""
         count = 1 + len(rows) // _CHUNK_ROWS
         for at in range(count):
             yield self._frame(rows[at * len(rows) // count : (at + 1) * len(rows) // count])
@@ -113,7 +110,7 @@ class _Body:
         return pd.DataFrame(columns, copy=False)
 
     def _check_long_rows(self, cells: pa.Array, starts: Ints, lengths: Ints) -> None:
-        """Trailing separators are harmless. A value with no column to go in is not."""
+        """Refuse a value beyond the last column. Trailing separators are allowed."""
         width = len(self.names)
         if not (lengths > width).any():
             return
@@ -145,36 +142,36 @@ class _Body:
         return kept
 
 
-def _holds_units(row: Cells, below: list[Cells], valued: list[int]) -> bool:
-    """Words or dashes where the data has values, and no category that the data has too."""
-    cells = [row[j] for j in valued if j < len(row)]
+def _holds_units(row: Cells, below: list[Cells], value_columns: list[int]) -> bool:
+    """Whether it has words or dashes above columns of values, and repeats no later row's word."""
+    cells = [row[j] for j in value_columns if j < len(row)]
     if any(map(is_value, cells)) or not (any(map(is_word, cells)) or set(cells) - {""} == {"-"}):
         return False
     words = [(j, cell) for j, cell in enumerate(row) if is_word(cell)]
     return not any(later[j : j + 1] == [cell] for j, cell in words for later in below)
 
 
-def _find_header(rows: list[Cells], width: int, valued: list[int]) -> tuple[int, bool]:
+def _find_header(rows: list[Cells], width: int, value_columns: list[int]) -> tuple[int, bool]:
     """Where the table starts, and whether that row names the columns.
 
     A title fills few of the columns. A header fills most, with words where the data has values.
     """
     for at, row in enumerate(rows):
-        filled = sum(map(bool, row)) + (not (row or [""])[0] and any(row))  # An index has no name.
-        cells = [row[j] for j in valued if j < len(row)]
+        filled = sum(map(bool, row)) + (not (row or [""])[0] and any(row))  # pandas' index.
+        cells = [row[j] for j in value_columns if j < len(row)]
         words = sum(bool(cell) and not is_value(cell) for cell in cells)
         if filled < 0.75 * width and (words or sum(map(is_value, cells)) <= width / 2):
             continue
         following = next((later for later in rows[at + 1 :] if any(later)), [])
-        titled = _all_words(following) and (
+        is_title = _all_words(following) and (
             sum(map(bool, following)) > filled
             or following is not rows[at + 1]
             or row[0].startswith("# ")
         )
-        if valued and titled:
+        if value_columns and is_title:
             continue
-        counting = [cell for cell in row if cell] == list(map(str, range(sum(map(bool, row)))))
-        return at, not valued or any(map(is_word, cells)) or (counting and width > 2)
+        numbered = [cell for cell in row if cell] == list(map(str, range(sum(map(bool, row)))))
+        return at, not value_columns or any(map(is_word, cells)) or (numbered and width > 2)
     return next(at for at, row in enumerate(rows) if any(row)), True
 
 

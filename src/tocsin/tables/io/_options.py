@@ -32,6 +32,7 @@ class ReadOptions:
         return _SEPARATOR_NAMES.get(self.separator or "", self.separator)
 
 
-def check_width(width: int) -> None:
+def check_width(width: int) -> int:
     if width > MAX_COLUMNS:
         raise TocsinError(f"{width:,} columns is past the limit of {MAX_COLUMNS:,}.")
+    return width

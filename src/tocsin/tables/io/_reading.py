@@ -25,7 +25,13 @@ from tocsin.tables.io._layout import table_chunks
 from tocsin.tables.io._options import ReadOptions, check_width
 from tocsin.tables.io._totals import without_sum_row
 from tocsin.tables.io._workbooks import WORKBOOK_SUFFIXES, sheet_rows
-from tocsin.tables.parsing import Notation, checked_names, positional_names, typed
+from tocsin.tables.parsing import (
+    AmbiguousSpelling,
+    Notation,
+    checked_names,
+    positional_names,
+    typed,
+)
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -61,24 +67,30 @@ def read_table(source: Any, options: ReadOptions | None = None) -> pd.DataFrame:
 
 
 def read_chunks(
-    source: str | PathLike[str], options: ReadOptions | None = None, *, live: bool = False
+    source: str | PathLike[str] | bytes, options: ReadOptions | None = None, *, live: bool = False
 ) -> Iterator[pd.DataFrame]:
-    """A file in chunks of bounded size; at least one. Cells of a text file stay text.
+    """A file, or a text file's bytes, in at least one chunk of bounded size. Text stays text.
 
     With `live`, rows come out as they arrive on a pipe.
     """
-    options, path = options or ReadOptions(), Path(source)
-    name = "standard input" if source == "-" else str(path)
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        chunks = _standardised(_parquet_chunks(path), options)
-    elif path.suffix.lower() in WORKBOOK_SUFFIXES:
-        chunks = _workbook_chunks(path, options)
+    options = options or ReadOptions()
+    name: str | Path
+    if isinstance(source, bytes):
+        name, chunks = "the CSV body", _text_chunks(io.BufferedReader(io.BytesIO(source)), options)
+    elif source == "-":
+        name, chunks = "standard input", _text_chunks(sys.stdin.buffer, options, live=live)
+    elif (name := Path(source)).suffix.lower() in PARQUET_SUFFIXES:
+        chunks = _standardised(_parquet_chunks(name), options)
+    elif name.suffix.lower() in WORKBOOK_SUFFIXES:
+        chunks = _workbook_chunks(name, options)
     else:
-        chunks = _text_chunks(None if source == "-" else path, options, live)
+        chunks = _text_chunks(name, options)
     try:
         yield from chunks
     except OSError as error:
         raise TocsinError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except AmbiguousSpelling as error:
+        raise AmbiguousSpelling(f"Cannot read {name}. {error.args[0]}", error.args[1]) from error
     except (TocsinError, pa.ArrowException, EOFError, UnicodeError, zlib.error) as error:
         raise TocsinError(f"Cannot read {name}. {error}") from error
 
@@ -112,9 +124,10 @@ def _workbook_chunks(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]
     yield from without_sum_row(_standardised(chunks, options))
 
 
-def _text_chunks(path: Path | None, options: ReadOptions, live: bool) -> Iterator[pd.DataFrame]:
+def _text_chunks(raw: Any, options: ReadOptions, *, live: bool = False) -> Iterator[pd.DataFrame]:
     with ExitStack() as stack:
-        raw: Any = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
+        if path := raw if isinstance(raw, Path) else None:
+            raw = stack.enter_context(path.open("rb"))
         zipped = hasattr(raw, "peek") and raw.peek(2)[:2] == b"\x1f\x8b"
         stream = gzip.GzipFile(fileobj=raw) if zipped else raw
         size = path.stat().st_size if path and not zipped else None
@@ -173,7 +186,7 @@ def _json_column(cells: list[Any]) -> pd.Series:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds in ({bool}, {int}, {float}, {int, float}):
         with suppress(OverflowError, pa.ArrowInvalid):
-            return pa.array(cells).to_pandas(types_mapper=_keeping_integers)
+            return pa.array(cells).to_pandas(types_mapper=_nullable_integers)
     texts = [
         cell if isinstance(cell, str | None) else json.dumps(cell, ensure_ascii=False)
         for cell in cells
@@ -203,14 +216,14 @@ def _as_frame(data: Any) -> pd.DataFrame:
 
 def _from_arrow(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
     """Bytes, such as a UUID's or a hash's, become hexadecimal text."""
-    frame = table.to_pandas(ignore_metadata=True, types_mapper=_keeping_integers)
+    frame = table.to_pandas(ignore_metadata=True, types_mapper=_nullable_integers)
     for at, kind in enumerate(table.schema.types):
         if kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind):
             frame.isetitem(at, frame.iloc[:, at].map(bytes.hex, na_action="ignore"))
     return frame
 
 
-def _keeping_integers(kind: pa.DataType) -> Any:
+def _nullable_integers(kind: pa.DataType) -> Any:
     """NumPy would turn integers with a gap into floats, and round the long ones."""
     return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 

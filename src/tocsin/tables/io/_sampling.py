@@ -14,7 +14,7 @@ _MOST_CELLS = 2**25
 
 
 def is_dask_frame(data: Any) -> bool:
-    """Whoever holds one has imported Dask already, so we need not."""
+    """Does not import Dask: a caller with such a frame has done so."""
     return isinstance(data, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
 
 

@@ -15,7 +15,7 @@ _STATISTIC = re.compile(
     rf"(?:{TOTAL}|(?i:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std(?:ev)?))\W*"
 )
 _MOST_FOOTER_ROWS = 8
-_WATCHED_COLUMNS = 4
+_CHECKED_COLUMNS = 4
 
 
 def footer_length(rows: list[Cells], width: int) -> int:
@@ -51,14 +51,14 @@ def without_sum_row(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     last = next(chunks)
     head = last.head(HEAD_ROWS)
     numeric = (name for name in reversed(last.columns) if _is_numeric(head[name]))
-    watched = [name for name, _ in zip(numeric, range(_WATCHED_COLUMNS), strict=False)]
-    sums = np.zeros(len(watched))
+    checked = [name for name, _ in zip(numeric, range(_CHECKED_COLUMNS), strict=False)]
+    sums = np.zeros(len(checked))
     for chunk in chunks:
         with np.errstate(all="ignore"):
-            sums += [np.nansum(parse_numbers(last[name])[0]) for name in watched]
+            sums += [np.nansum(parse_numbers(last[name])[0]) for name in checked]
         yield last
         last = chunk
-    if len(last) > 4 and _ends_in_sums(last[watched], sums):
+    if len(last) > 4 and _ends_in_sums(last[checked], sums):
         notice("The last row is the sum of the rows above it, and is left out.")
         last = last.iloc[:-1]
     yield last
@@ -69,15 +69,18 @@ def _is_numeric(column: pd.Series) -> bool:
 
 
 def _ends_in_sums(chunk: pd.DataFrame, earlier_sums: np.ndarray) -> bool:
-    """A sum that stands out from its column. Small counts can add up by chance, so two must."""
-    heights = []
+    """Whether the last row is the sum of the others, and much larger than any of them.
+
+    Small counts can add up by chance, so a sum in only one column must be larger still.
+    """
+    ratios = []
     for name, earlier in zip(chunk, earlier_sums, strict=True):
         values = parse_numbers(chunk[name])[0]
         final, others = values[-1], np.where(np.isfinite(values[:-1]), values[:-1], 0)
         with np.errstate(all="ignore"):
-            height = abs(final) / np.abs(others).max()
+            ratio = abs(final) / np.abs(others).max()
             if np.isclose(final, earlier + others.sum(), rtol=1e-4, atol=0) and final:
-                heights.append(height)
-            elif height > 2:
+                ratios.append(ratio)
+            elif ratio > 2:
                 return False
-    return max(heights, default=0) > (2 if len(heights) > 1 else 8)
+    return max(ratios, default=0) > (2 if len(ratios) > 1 else 8)

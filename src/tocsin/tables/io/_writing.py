@@ -183,10 +183,10 @@ def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "fiu" or plain_numbers(text) is not None:
         return text
     special = matches(text, r'^[^\w.]|[,;\t"\n\r]')
-    return pc.replace_with_mask(text, special, _guarded(text.filter(special)))
+    return pc.replace_with_mask(text, special, _escaped(text.filter(special)))
 
 
-def _guarded(text: pa.Array) -> pa.Array:
+def _escaped(text: pa.Array) -> pa.Array:
     """Quoted where a separator needs it, and after an apostrophe where it looks like a formula."""
     formula = matches(text, _FORMULA) & ~matches(pc.utf8_trim_whitespace(text), PLAIN_NUMBER)
     text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)

@@ -10,7 +10,13 @@ from tocsin.tables.parsing._columns import (
 )
 from tocsin.tables.parsing._labels import named_like_label, read_labels
 from tocsin.tables.parsing._notation import Notation
-from tocsin.tables.parsing._spellings import MISSING, PLAIN_NUMBER, is_value, is_word
+from tocsin.tables.parsing._spellings import (
+    MISSING,
+    PLAIN_NUMBER,
+    AmbiguousSpelling,
+    is_value,
+    is_word,
+)
 from tocsin.tables.parsing._values import (
     as_levels,
     as_numbers,
@@ -29,9 +35,9 @@ from tocsin.tables.parsing._values import (
 )
 
 __all__ = [
-    "MISSING", "PLAIN_NUMBER", "Notation", "Pace", "as_levels", "as_numbers", "as_text", "as_times",
-    "cell_text", "checked_names", "find_column", "find_columns", "holds_dates", "in_time_order",
-    "is_value", "is_word", "iso_seconds", "match_columns", "matches", "named_like_label",
-    "parse_numbers", "plain_numbers", "positional_names", "present", "read_clock", "read_labels",
-    "row_name", "runs_in_order", "spelled", "spread_sample", "typed",
+    "MISSING", "PLAIN_NUMBER", "AmbiguousSpelling", "Notation", "Pace", "as_levels", "as_numbers",
+    "as_text", "as_times", "cell_text", "checked_names", "find_column", "find_columns",
+    "holds_dates", "in_time_order", "is_value", "is_word", "iso_seconds", "match_columns",
+    "matches", "named_like_label", "parse_numbers", "plain_numbers", "positional_names", "present",
+    "read_clock", "read_labels", "row_name", "runs_in_order", "spelled", "spread_sample", "typed",
 ]  # fmt: skip

@@ -6,14 +6,12 @@ Cells stay text, so whatever is neither a number nor a date passes through untou
 import itertools
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tocsin._feedback import notice
 from tocsin._types import Bools
-from tocsin.errors import TocsinError
 from tocsin.tables.parsing import _spellings as spellings
 from tocsin.tables.parsing._values import (
     as_text,
@@ -32,13 +30,13 @@ _KINDS = {
     "time of day": spellings.TIME_OF_DAY,
 }
 _DATES = ("year last", "date")
-_EITHER_WAY = r"^\W*[1-9]\d{0,2}%s\d{3}\W*$"
+_AMBIGUOUS_NUMBER = r"^\W*[1-9]\d{0,2}%s\d{3}\W*$"
 _SAY_WHICH = "Say which mark is the decimal one: --decimal ',' or --decimal '.'."
 
 
 @dataclass
 class Notation:
-    """What is known of one file's habits. It carries over from one chunk to the next."""
+    """One file's decimal marks and date order, learned as its chunks are read."""
 
     decimal: str | None = None
     day_first: bool | None = None
@@ -64,7 +62,7 @@ class Notation:
                 rewritten[name] = self._standard_dates(frame[name])
             if self._kinds.get(name) in _DATES and self._kinds.get(following) == "time of day":
                 days = rewritten[name] if name in rewritten else as_text(frame[name])
-                if (stamps := _joined(days, as_text(frame[following]))) is not None:
+                if (stamps := _with_dates(days, as_text(frame[following]))) is not None:
                     notice(f"The times of day in {following!r} take their dates from {name!r}.")
                     rewritten[following] = stamps
         if rewritten:
@@ -86,22 +84,24 @@ class Notation:
             if (point != comma).any():
                 mark = self._marks[name] = "." if point.sum() >= comma.sum() else ","
                 if self._assumed.get(name, mark) != mark:
-                    raise TocsinError(
+                    raise spellings.AmbiguousSpelling(
                         f"Column {str(name)!r} has {cells.filter(point != comma)[0].as_py()!r} "
-                        f"after many rows that could be read either way. {_SAY_WHICH}"
+                        "after many rows that could be read either way.",
+                        _SAY_WHICH,
                     )
                 return
 
     def _mark_of(self, column: pd.Series, text: pa.Array) -> str:
         mark = self.decimal or self._marks.get(column.name) or self._assumed.get(column.name)
         if not mark:
-            if not (open_cells := matches(text, _EITHER_WAY % "[.,]")).any():
+            if not (ambiguous := matches(text, _AMBIGUOUS_NUMBER % "[.,]")).any():
                 return "."
-            at, elsewhere = int(open_cells.argmax()), set(self._marks.values())
+            at, elsewhere = int(ambiguous.argmax()), set(self._marks.values())
             if len(elsewhere) != 1 and "," in text[at].as_py():
-                raise TocsinError(
+                raise spellings.AmbiguousSpelling(
                     f"In column {str(column.name)!r}, {text[at].as_py()!r} ({row_name(column, at)})"
-                    f" could have a decimal comma or a thousands separator. {_SAY_WHICH}"
+                    " could have a decimal comma or a thousands separator.",
+                    _SAY_WHICH,
                 )
             mark = self._assumed[column.name] = "," if elsewhere == {","} else "."
         if mark == "," and not self.decimal:
@@ -109,7 +109,7 @@ class Notation:
         return mark
 
     def _standard_dates(self, column: pd.Series) -> pa.Array:
-        """Dates whose order is still open stay as they are: it matters only for a clock."""
+        """Dates of ambiguous order stay as they are: only a clock needs to know."""
         text = as_text(column)
         dated = matches(text, spellings.YEAR_LAST)
         if not dated.any():
@@ -146,7 +146,7 @@ def _kind_of(column: pd.Series) -> str | None:
     return None
 
 
-def _joined(days: pa.Array, hours: pa.Array) -> pa.Array | None:
+def _with_dates(days: pa.Array, hours: pa.Array) -> pa.Array | None:
     """A logger's separate date and time, as one stamp. The time alone would mix up the days."""
     whole = matches(hours, spellings.TIME_OF_DAY) & matches(days, "^[^:]{6,}$")
     if not whole.any():
@@ -177,4 +177,4 @@ def _standard_numbers(text: pa.Array, mark: str) -> pa.Array:
 
 
 def _replaced(text: pa.Array, chosen: Bools, cells: pa.Array) -> pa.Array:
-    return pc.replace_with_mask(text, pa.array(np.asarray(chosen)), cells)
+    return pc.replace_with_mask(text, pa.array(chosen), cells)

@@ -2,6 +2,8 @@
 
 import re
 
+from tocsin.errors import TocsinError
+
 MISSING = frozenset({
     "", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan",
     "nat", "null", "(null)", "\\n", "none", "nil", "missing", "(blank)",
@@ -45,6 +47,13 @@ DATE = "|".join([YEAR_FIRST, YEAR_LAST, NAMED_MONTH, TIME_OF_DAY])
 
 _VALUE = re.compile("|".join([PLAIN_NUMBER, POINT_NUMBER, COMMA_NUMBER, DATE]))
 _LONGEST_VALUE = 400
+
+
+class AmbiguousSpelling(TocsinError):
+    """A number or date that reads two ways. Its `args` are the finding, then the advice."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 def is_value(cell: str) -> bool:

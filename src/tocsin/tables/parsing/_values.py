@@ -68,7 +68,7 @@ def plain_numbers(text: pa.Array) -> Floats | None:
     if (empty := pc.equal(pc.binary_length(text), 0)).true_count:
         text = pc.if_else(empty, None, text)
     try:
-        text[:100].cast(pa.float64())  # Arrow reads on through a column of words before it fails.
+        text[:100].cast(pa.float64())  # Fail early: a failing cast still scans the whole column.
         return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
@@ -110,12 +110,12 @@ def as_times(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "M":
         return pd.to_datetime(column, utc=True).dt.tz_localize(None)
     text = as_text(column)
-    if (unsettled := matches(text, spellings.YEAR_LAST)).any():
-        at = int(unsettled.argmax())
-        raise TocsinError(
+    if (ambiguous := matches(text, spellings.YEAR_LAST)).any():
+        at = int(ambiguous.argmax())
+        raise spellings.AmbiguousSpelling(
             f"Column {str(column.name)!r} has dates such as {text[at].as_py()!r} "
-            f"({row_name(column, at)}) that could be day-first or month-first, or that disagree. "
-            "Say which with --day-first or --month-first."
+            f"({row_name(column, at)}) that could be day-first or month-first, or that disagree.",
+            "Say which with --day-first or --month-first.",
         )
     cells = pd.Series(text.to_numpy(zero_copy_only=False), index=column.index, name=column.name)
     dated = matches(text, f"{spellings.YEAR_FIRST}|{spellings.NAMED_MONTH}")
@@ -155,7 +155,7 @@ def present(text: pa.Array) -> pa.Array:
 
 
 def spread_sample(column: pd.Series, size: int = 2_000) -> pd.Series:
-    """Cells from all along a column: enough to tell its kind."""
+    """Evenly spaced cells that are not empty: enough to tell a column's type."""
     cells = column.dropna()
     if len(cells) > size and isinstance(cells.dtype, pd.StringDtype):
         cells = cells[cells != ""]
