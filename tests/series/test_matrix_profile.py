@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from tocsin import TocsinError
 from tocsin._feedback import collect_notices, progress_display
-from tocsin.kernels._profile import describe, join
+from tocsin.kernels._profile import join, windows_of
 from tocsin.series import matrix_profile
 from tocsin.series.windows import _profile
 
@@ -93,16 +93,16 @@ def test_degenerate_series():
     assert np.isnan(matrix_profile(walk(10), 8)).all()
 
 
-@pytest.mark.parametrize("barred", [range(0), range(-20, 35), range(900, 950), range(-900, -850)])
-def test_a_join_of_two_series_matches_brute_force(barred):
+@pytest.mark.parametrize("banned", [range(0), range(-20, 35), range(900, 950), range(-900, -850)])
+def test_a_join_of_two_series_matches_brute_force(banned):
     own, other = walk(520), walk(700, seed=1)
     own[100] = other[300] = 1e10
     wanted = np.random.default_rng(0).random(681) < 0.7
     distances = cdist(normalised(own, 20, 1e-9), normalised(other, 20, 1e-9))
     distances[:, ~wanted] = np.inf
-    distances[np.isin(np.arange(681) - np.arange(501)[:, None], barred)] = np.inf
-    queries = describe(own, 20, 1e-9, np.ones(501, dtype=bool))
-    found, nearest = join(queries, describe(other, 20, 1e-9, wanted), barred)
+    distances[np.isin(np.arange(681) - np.arange(501)[:, None], banned)] = np.inf
+    queries = windows_of(own, 20, 1e-9, np.ones(501, dtype=bool))
+    found, nearest = join(queries, windows_of(other, 20, 1e-9, wanted), banned)
     np.testing.assert_allclose(found, distances.min(axis=1), atol=1e-6)
     np.testing.assert_allclose(found, distances[np.arange(501), nearest], atol=1e-9)
 

@@ -5,7 +5,7 @@ from tocsin.kernels._ladder import forward_select, ladder_predict, ladder_produc
 from tocsin.kernels._linear import project, squared_lengths
 from tocsin.kernels._nearest_sample import mean_nearest
 from tocsin.kernels._neighbours import NeighbourIndex
-from tocsin.kernels._profile import Windows, describe, join, self_join, window_moments
+from tocsin.kernels._profile import Windows, join, self_join, window_moments, windows_of
 from tocsin.kernels._radial import radial_sums
 from tocsin.kernels._range_curves import POSITION, near_points, range_areas
 from tocsin.kernels._recent import (
@@ -22,10 +22,10 @@ from tocsin.kernels._windows import FEATURES, means_ahead, segment_means, window
 
 __all__ = [
     "FARTHEST", "FEATURES", "POSITION", "TICKS", "Forest", "NeighbourIndex", "Windows", "blocks",
-    "column_moments", "describe", "expected_depth", "forward_select", "held_for", "join",
+    "column_moments", "expected_depth", "forward_select", "held_for", "join",
     "ladder_predict", "ladder_products", "mean_nearest", "means_ahead", "near_points",
     "parallel_map", "project", "radial_sums", "range_areas", "running_totals", "seasonal_medians",
     "segment_means", "self_join", "smoothed_forecasts", "smoothing_losses", "squared_lengths",
     "standardise", "strongest_means", "thread_count", "thread_limit", "window_features",
-    "window_moments",
+    "window_moments", "windows_of",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""Sixteen values side by side, as one value inside a kernel.
+"""SIMD vectors of sixteen lanes, for use inside a kernel.
 
 Left to itself the compiler keeps running sums in memory and uses half of the widest registers.
 These vectors stay in registers, and LLVM splits them to fit any processor. They support
@@ -137,8 +137,8 @@ def _define(symbol: Callable[..., Any], operation: Any) -> None:
         return (lambda a, b: operation(a, b)) if isinstance(a, _Lanes) and a == b else None
 
 
-lesser = _binary(lambda code, a, b: code.select(_compare("<")(code, a, b), a, b))
-greater = _binary(lambda code, a, b: code.select(_compare(">")(code, a, b), a, b))
+minimum = _binary(lambda code, a, b: code.select(_compare("<")(code, a, b), a, b))
+maximum = _binary(lambda code, a, b: code.select(_compare(">")(code, a, b), a, b))
 add_magnitude = _binary(lambda code, total, step: code.fadd(total, _llvm(code, "fabs", [step])))
 
 _define(operator.add, _binary(lambda code, a, b: (code.fadd if _real(a) else code.add)(a, b)))

@@ -22,12 +22,9 @@ def project(values: Floats, weights: Floats) -> Floats:
 def _project(values: Floats, weights: Floats) -> Floats:
     n, width = values.shape
     outputs = weights.shape[1]
-    product = np.empty((n, outputs))
+    product = np.zeros((n, outputs))
     for start in range(0, n, _BLOCK):
         stop = min(start + _BLOCK, n)
-        for i in range(start, stop):
-            for k in range(outputs):
-                product[i, k] = 0.0
         for j in range(width):
             for i in range(start, stop):
                 x = values[i, j]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tocsin._types import Floats, Ints, Singles
 from tocsin.kernels._compile import kernel
-from tocsin.kernels._lanes import LANES, add_magnitude, lesser, load, select, splat, store
+from tocsin.kernels._lanes import LANES, add_magnitude, load, minimum, select, splat, store
 
 _BLOCK = 4 * LANES
 _FAR = np.float32(np.inf)
@@ -51,7 +51,7 @@ def _mean_nearest(
                 for part, found in enumerate((a, b, c, d)):
                     at = part * LANES
                     found = select(load(block_ids, at) == splat(ids[point]), splat(_FAR), found)
-                    store(nearest, at, lesser(found, load(nearest, at)))
+                    store(nearest, at, minimum(found, load(nearest, at)))
             for i in range(count):
                 means[start + i] += nearest[i] if nearest[i] < _FAR else 0.0
             first = end

@@ -19,9 +19,9 @@ from tocsin.kernels._lanes import (
     add_magnitude,
     add_square,
     any_lane,
-    greater,
-    lesser,
     load,
+    maximum,
+    minimum,
     select,
     splat,
     store,
@@ -53,8 +53,8 @@ class _Best(NamedTuple):
 
     distances: Singles
     positions: Ints  # Empty unless they were asked for.
-    bar: Singles  # A point matters only if it is nearer than this.
-    barred: _Int32s  # The first id that may not be a neighbour, and the one after the last.
+    bound: Singles  # A point matters only if it is nearer than this.
+    banned: _Int32s  # The first id that may not be a neighbour, and the one after the last.
 
 
 @part("neighbour_index")
@@ -106,9 +106,9 @@ class NeighbourIndex:
             raise ValueError(f"cannot find {k} neighbours of rows with {queries.shape[1]} columns")
         tree, n = vars(self)["_tree"], len(queries)
         singles = np.array(queries, dtype=np.float32, order="C")
-        barred = np.zeros((2, n), dtype=np.int32)
+        banned = np.zeros((2, n), dtype=np.int32)
         if ids is not None:
-            barred[0], barred[1] = ids - radius, ids + radius + 1
+            banned[0], banned[1] = ids - radius, ids + radius + 1
         visits = np.arange(n)
         if n > _PACKET and len(tree.axes) > 1:
             visits = np.argsort(home_leaves(singles, tree.axes, tree.cuts))
@@ -119,7 +119,7 @@ class NeighbourIndex:
 
             def search(task: slice) -> None:
                 answer = (distances, positions)
-                _search(tree, bool(self.manhattan), singles, barred, visits[task], answer)
+                _search(tree, bool(self.manhattan), singles, banned, visits[task], answer)
                 advance(task.stop - task.start)
 
             parallel_map(search, blocks(n, _PACKET * _PACKETS_PER_TASK))
@@ -146,7 +146,7 @@ def _search(
     tree: _Tree,
     manhattan: bool,
     queries: Singles,
-    barred: _Int32s,
+    banned: _Int32s,
     visits: Ints,
     answer: tuple[Floats, Ints],
 ) -> None:
@@ -170,14 +170,14 @@ def _search(
                 best.distances[rank, lane] = _FAR
             for rank in range(len(best.positions)):
                 best.positions[rank, lane] = 0
-            best.bar[0, lane] = _FAR if lane < count else 0
-            best.barred[0, lane], best.barred[1, lane] = barred[0, row], barred[1, row]
+            best.bound[0, lane] = _FAR if lane < count else 0
+            best.banned[0, lane], best.banned[1, lane] = banned[0, row], banned[1, row]
 
         pending[0], depth = 1, 1
         while depth:
             depth -= 1
             node = pending[depth]
-            if not _within_reach(tree.boxes, node, packet, best.bar, manhattan):
+            if not _within_reach(tree.boxes, node, packet, best.bound, manhattan):
                 continue
             if node >= leaves:
                 _scan_leaf(tree, node - leaves, packet, best, manhattan)
@@ -196,29 +196,29 @@ def _search(
 
 
 @kernel
-def _grown(total: Any, step: Any, manhattan: bool) -> Any:
+def _plus(total: Any, step: Any, manhattan: bool) -> Any:
     return add_magnitude(total, step) if manhattan else add_square(total, step)
 
 
 @kernel
 def _within_reach(
-    boxes: Singles, node: int, packet: Singles, bar: Singles, manhattan: bool
+    boxes: Singles, node: int, packet: Singles, bound: Singles, manhattan: bool
 ) -> bool:
     """Rounding is monotone, so the gap to a box never exceeds the distance to a point inside."""
     left = right = splat(np.float32(0))
     for j in range(len(packet)):
         low, high = splat(boxes[node, 0, j]), splat(boxes[node, 1, j])
         a, b = load(packet, j * _PACKET), load(packet, j * _PACKET + LANES)
-        left = _grown(left, a - lesser(greater(a, low), high), manhattan)
-        right = _grown(right, b - lesser(greater(b, low), high), manhattan)
-    return any_lane(left < load(bar, 0)) or any_lane(right < load(bar, LANES))
+        left = _plus(left, a - minimum(maximum(a, low), high), manhattan)
+        right = _plus(right, b - minimum(maximum(b, low), high), manhattan)
+    return any_lane(left < load(bound, 0)) or any_lane(right < load(bound, LANES))
 
 
 @kernel
 def _scan_leaf(tree: _Tree, leaf: int, packet: Singles, best: _Best, manhattan: bool) -> None:
     """Four points against both halves of the packet: eight sums that stay in registers."""
     points, ids, order = tree.points, tree.ids, tree.order
-    distances, positions, bar, barred = best
+    distances, positions, bound, banned = best
     for i in range(tree.edges[leaf], tree.edges[leaf + 1], _GROUP):
         a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(np.float32(0))
         row = np.uint64(i)  # Unsigned, which spares the check for a negative index.
@@ -226,34 +226,34 @@ def _scan_leaf(tree: _Tree, leaf: int, packet: Singles, best: _Best, manhattan: 
             a, b = load(packet, j * _PACKET), load(packet, j * _PACKET + LANES)
             p0, p1 = splat(points[row, j]), splat(points[row + np.uint64(1), j])
             p2, p3 = splat(points[row + np.uint64(2), j]), splat(points[row + np.uint64(3), j])
-            a0, b0 = _grown(a0, a - p0, manhattan), _grown(b0, b - p0, manhattan)
-            a1, b1 = _grown(a1, a - p1, manhattan), _grown(b1, b - p1, manhattan)
-            a2, b2 = _grown(a2, a - p2, manhattan), _grown(b2, b - p2, manhattan)
-            a3, b3 = _grown(a3, a - p3, manhattan), _grown(b3, b - p3, manhattan)
+            a0, b0 = _plus(a0, a - p0, manhattan), _plus(b0, b - p0, manhattan)
+            a1, b1 = _plus(a1, a - p1, manhattan), _plus(b1, b - p1, manhattan)
+            a2, b2 = _plus(a2, a - p2, manhattan), _plus(b2, b - p2, manhattan)
+            a3, b3 = _plus(a3, a - p3, manhattan), _plus(b3, b - p3, manhattan)
 
         for half in range(0, _PACKET, LANES):
             d0, d1, d2, d3 = (b0, b1, b2, b3) if half else (a0, a1, a2, a3)
-            if not any_lane(lesser(lesser(d0, d1), lesser(d2, d3)) < load(bar, half)):
+            if not any_lane(minimum(minimum(d0, d1), minimum(d2, d3)) < load(bound, half)):
                 continue
-            first, past = load(barred, half), load(barred, _PACKET + half)
+            first, past = load(banned, half), load(banned, _PACKET + half)
             d0, d1 = _allowed(d0, ids[i], first, past), _allowed(d1, ids[i + 1], first, past)
             d2, d3 = _allowed(d2, ids[i + 2], first, past), _allowed(d3, ids[i + 3], first, past)
             if len(positions):
                 for offset, found in enumerate((d0, d1, d2, d3)):
-                    if any_lane(found < load(bar, half)):
-                        store(bar, _PACKET + half, found)
-                        _insert(distances, positions, bar, half, order[i + offset])
+                    if any_lane(found < load(bound, half)):
+                        store(bound, _PACKET + half, found)
+                        _insert(distances, positions, bound, half, order[i + offset])
                 continue
             # Sorted insertion with no branch: each rank keeps the least and passes the rest on.
             kept = d0
             for at in range(half, distances.size, _PACKET):
                 kept = load(distances, at)
-                kept, d0 = lesser(kept, d0), greater(kept, d0)
-                kept, d1 = lesser(kept, d1), greater(kept, d1)
-                kept, d2 = lesser(kept, d2), greater(kept, d2)
-                kept, d3 = lesser(kept, d3), greater(kept, d3)
+                kept, d0 = minimum(kept, d0), maximum(kept, d0)
+                kept, d1 = minimum(kept, d1), maximum(kept, d1)
+                kept, d2 = minimum(kept, d2), maximum(kept, d2)
+                kept, d3 = minimum(kept, d3), maximum(kept, d3)
                 store(distances, at, kept)
-            store(bar, half, lesser(kept, load(bar, half)))
+            store(bound, half, minimum(kept, load(bound, half)))
 
 
 @kernel
@@ -263,12 +263,12 @@ def _allowed(distance: Any, point_id: np.int32, first: Any, past: Any) -> Any:
 
 
 @kernel
-def _insert(distances: Singles, positions: Ints, bar: Singles, half: int, position: int) -> None:
-    """Rank one point, whose distances wait in the second row of `bar`, for sixteen queries."""
+def _insert(distances: Singles, positions: Ints, bound: Singles, half: int, position: int) -> None:
+    """Rank one point, whose distances wait in the second row of `bound`, for sixteen queries."""
     last = len(distances) - 1
     for lane in range(half, half + LANES):
-        found = bar[1, lane]
-        if not found < bar[0, lane]:
+        found = bound[1, lane]
+        if not found < bound[0, lane]:
             continue
         rank = last + 1
         while rank and (
@@ -282,4 +282,4 @@ def _insert(distances: Singles, positions: Ints, bar: Singles, half: int, positi
         if rank <= last:
             distances[rank, lane], positions[rank, lane] = found, position
             # Just above the last distance, since an earlier point wins a tie.
-            bar[0, lane] = distances[last, lane] * np.float32(1.000001) + np.float32(1e-37)
+            bound[0, lane] = distances[last, lane] * np.float32(1.000001) + np.float32(1e-37)

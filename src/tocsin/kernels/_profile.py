@@ -15,8 +15,8 @@ from tocsin.kernels._compile import kernel
 from tocsin.kernels._threads import parallel_map, thread_count
 
 _BAND = 384
-# Rounding error from a loud stretch would swamp a quiet one, so the recurrence restarts there.
-_QUIETER = 32.0
+# The recurrence restarts where the spread falls this many times, or old rounding would swamp it.
+_RESTART_RATIO = 32.0
 _LEAST_CELLS_TO_SHARE = 2**22
 
 
@@ -27,8 +27,8 @@ class Windows(NamedTuple):
     mean: Floats  # Measured from the window's first value, so that an offset costs no digits.
     gain: Floats  # One over the spread, or over the floor.
     energy: Floats  # The squared length once normalised. Infinite for a window left out.
-    half_step: Floats
-    swing: Floats
+    df: Floats  # The two terms of SCAMP's update, under its names.
+    dg: Floats
     next_restart: Ints
 
 
@@ -37,18 +37,18 @@ class _Nearest(NamedTuple):
     position: Ints
 
 
-def describe(series: Floats, window: int, floor: float, wanted: np.ndarray) -> Windows:
+def windows_of(series: Floats, window: int, floor: float, wanted: np.ndarray) -> Windows:
     """`series` is finite. No window's spread counts as less than `floor`, which is positive."""
     series, count = np.array(series, dtype=np.float64), len(series) - window + 1
     if count < 1 or window < 2 or wanted.shape != (count,):
         raise ValueError(f"{len(series)} values do not hold {len(wanted)} windows of {window}")
     mean, spread = window_moments(series, window)
     unit = np.maximum(spread, floor)
-    half_step, swing = np.zeros((2, count))
-    half_step[1:] = (series[window:] - series[:-window]) / 2
-    swing[1:] = (series[window:] - series[1:count]) - mean[1:] - mean[:-1]
+    df, dg = np.zeros((2, count))
+    df[1:] = (series[window:] - series[:-window]) / 2
+    dg[1:] = (series[window:] - series[1:count]) - mean[1:] - mean[:-1]
     energy = np.where(wanted, window * (spread / unit) ** 2, np.inf)
-    return Windows(series, mean, 1 / unit, energy, half_step, swing, _restarts(unit))
+    return Windows(series, mean, 1 / unit, energy, df, dg, _restarts(unit))
 
 
 def self_join(windows: Windows, radius: int, advance: Advance) -> Floats:
@@ -58,11 +58,11 @@ def self_join(windows: Windows, radius: int, advance: Advance) -> Floats:
     shares = thread_count() if count**2 > _LEAST_CELLS_TO_SHARE else 1
 
     def search(share: int) -> list[_Nearest]:
-        across, down = _nobody(count), _nobody(count)
+        by_row, by_column = _unmatched(count), _unmatched(count)
         for first, past in bands[share::shares]:
-            _search_band(windows, windows, first, past, across, down)
+            _search_band(windows, windows, first, past, by_row, by_column)
             advance((past - first) * (2 * count - first - past + 1) / 2)
-        return [across, down]
+        return [by_row, by_column]
 
     # Each thread's winners are measured afresh, since near ties differ with the sharing.
     def measure(share: int) -> Floats:
@@ -71,25 +71,25 @@ def self_join(windows: Windows, radius: int, advance: Advance) -> Floats:
     return np.fmin.reduce(parallel_map(measure, range(shares)))
 
 
-def join(queries: Windows, held: Windows, barred: range) -> tuple[Floats, Ints]:
+def join(queries: Windows, held: Windows, banned: range) -> tuple[Floats, Ints]:
     """For each query, the distance to the nearest held window and its position, or NaN and −1.
 
-    Query i passes over held window j if j − i is in `barred`.
+    Query i passes over held window j if j − i is in `banned`.
     """
     low, high = 1 - len(queries.mean), len(held.mean)
     if len(queries.series) + low != len(held.series) - high + 1:
         raise ValueError("windows of different lengths cannot be compared")
-    across, down = _nobody(len(queries.mean)), _nobody(high)
-    for first, past in _bands(low, min(high, barred.start)) + _bands(max(low, barred.stop), high):
-        _search_band(queries, held, first, past, across, down)
-    return _distances(queries, held, across.position), across.position
+    by_row, by_column = _unmatched(len(queries.mean)), _unmatched(high)
+    for first, past in _bands(low, min(high, banned.start)) + _bands(max(low, banned.stop), high):
+        _search_band(queries, held, first, past, by_row, by_column)
+    return _distances(queries, held, by_row.position), by_row.position
 
 
 def _bands(first: int, past: int) -> list[tuple[int, int]]:
     return [(start, min(start + _BAND, past)) for start in range(first, past, _BAND)]
 
 
-def _nobody(count: int) -> _Nearest:
+def _unmatched(count: int) -> _Nearest:
     return _Nearest(np.full(count, np.inf), np.full(count, -1))
 
 
@@ -118,23 +118,23 @@ def window_moments(series: Floats, window: int) -> tuple[Floats, Floats]:
 
 @kernel
 def _restarts(unit: Floats) -> Ints:
-    """For each window, and one past the last, the next that is far quieter than one before it."""
+    """For each window, and one past the last, the next at which the recurrence restarts."""
     following = np.empty(len(unit) + 1, np.int64)
-    loudest, filled = 0.0, 0
+    widest, filled = 0.0, 0
     for i in range(len(unit) + 1):
-        if i == len(unit) or unit[i] * _QUIETER < loudest:
+        if i == len(unit) or unit[i] * _RESTART_RATIO < widest:
             while filled <= i:
                 following[filled] = i
                 filled += 1
-            loudest = 0.0
+            widest = 0.0
         if i < len(unit):
-            loudest = max(loudest, unit[i])
+            widest = max(widest, unit[i])
     return following
 
 
 @kernel
 def _search_band(
-    a: Windows, b: Windows, first: int, past: int, across: _Nearest, down: _Nearest
+    a: Windows, b: Windows, first: int, past: int, by_row: _Nearest, by_column: _Nearest
 ) -> None:
     """Compare window i of `a` with window i + d of `b`, for every d from `first` up to `past`."""
     rows, columns = len(a.mean), len(b.mean)
@@ -152,8 +152,8 @@ def _search_band(
             while j < right:
                 _restart(a, b, i, j, j + 1, sums[j - left :])
                 j = b.next_restart[j + 1]
-        half_step, swing, gain, energy = a.half_step[i], a.swing[i], 2 * a.gain[i], a.energy[i]
-        best, nearer, base = across.squared[i], 0, np.uint64(left)
+        df, dg, gain, energy = a.df[i], a.dg[i], 2 * a.gain[i], a.energy[i]
+        best, nearer, base = by_row.squared[i], 0, np.uint64(left)
         # Unsigned positions need no check for a negative index, which lets these loops vectorise.
         for k in range(np.uint64(right - left)):
             at = base + k
@@ -161,17 +161,17 @@ def _search_band(
         for k in range(np.uint64(right - left)):
             at = base + k
             nearer += squares[k] < best
-            if squares[k] < down.squared[at]:
-                down.squared[at], down.position[at] = squares[k], i
+            if squares[k] < by_column.squared[at]:
+                by_column.squared[at], by_column.position[at] = squares[k], i
         if nearer:
             for j in range(left, right):
                 if squares[j - left] < best:
-                    best, across.position[i] = squares[j - left], j
-            across.squared[i] = best
+                    best, by_row.position[i] = squares[j - left], j
+            by_row.squared[i] = best
         if i + 1 < rows:
-            half_step, swing, base = a.half_step[i + 1], a.swing[i + 1], np.uint64(left + 1)
+            df, dg, base = a.df[i + 1], a.dg[i + 1], np.uint64(left + 1)
             for k in range(np.uint64(min(right, columns - 1) - left)):
-                sums[k] += half_step * b.swing[base + k] + swing * b.half_step[base + k]
+                sums[k] += df * b.dg[base + k] + dg * b.df[base + k]
 
 
 @kernel

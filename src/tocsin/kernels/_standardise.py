@@ -14,11 +14,8 @@ _ROUNDING = 4 * np.finfo(np.float64).eps
 def column_moments(values: Floats) -> tuple[Floats, Floats]:
     """Mean and population deviation of each column, skipping NaN. A constant's deviation is 0."""
     n, width = values.shape
-    low, high = np.empty(width), np.empty(width)
-    centre, spread, unit = np.empty(width), np.empty(width), np.empty(width)
-    count = np.empty(width)
-    for j in range(width):
-        low[j], high[j], centre[j], spread[j], count[j] = np.inf, -np.inf, 0.0, 0.0, 0.0
+    low, high, unit = np.full(width, np.inf), np.full(width, -np.inf), np.empty(width)
+    centre, spread, count = np.zeros(width), np.zeros(width), np.zeros(width)
     for i in range(n):
         for j in range(width):
             x = values[i, j]

@@ -14,12 +14,12 @@ from tocsin.series.hindsight._expectations import interpolation_errors, usual_cy
 from tocsin.series.hindsight._scan import scan
 
 _BASELINE_ROWS = 2048
-_PLAIN_WINDOW = 64
+_APERIODIC_WINDOW = 64
 _LEAST_WINDOW = 24
 _LEAST_CYCLES = 4
-_PLAINLY_OFF = 6.0
+_CLEAR_EVIDENCE = 6.0
 # Row-to-row changes have longer tails than levels do, in most real sensors.
-_TRUST_IN_CHANGES = 0.85
+_CHANGE_WEIGHT = 0.85
 
 
 class Finding(NamedTuple):
@@ -38,7 +38,7 @@ def own_findings(series: Floats, period: float | None) -> Iterator[Finding]:
     known = np.isfinite(series)
     if not known.any():
         return
-    floor, cycle, window = _least_spread(series[known]), np.zeros(len(series)), _PLAIN_WINDOW
+    floor, cycle, window = _least_spread(series[known]), np.zeros(len(series)), _APERIODIC_WINDOW
     if period is not None and known.sum() < _LEAST_CYCLES * period:
         period = None
     if period is not None:
@@ -83,9 +83,9 @@ def _findings(series: Floats, explained: Floats, errors: Floats, floor: float) -
     residuals -= drift
     evidence, unit = scan(residuals, floor)
     # Rows that are plainly off their level would mark every wide window that touches them.
-    unclaimed = np.where(evidence > _PLAINLY_OFF, np.nan, 0.0)
+    masked = np.where(evidence > _CLEAR_EVIDENCE, np.nan, 0.0)
     # Sizes are skewed, which would pass for evidence. Their roots are close to normal.
-    swings = scan(np.sqrt(np.abs(residuals) * unit) + unclaimed, floor, single_rows=False)[0]
+    swings = scan(np.sqrt(np.abs(residuals) * unit) + masked, floor, single_rows=False)[0]
     findings = [
         Finding(evidence, expected, unit),
         Finding(swings, expected, unit, Symptom.UNUSUAL, "spread"),
@@ -94,9 +94,9 @@ def _findings(series: Floats, explained: Floats, errors: Floats, floor: float) -
     if (known := np.isfinite(sizes)).any():
         unit, guessed = max(spread(sizes[known]), floor), series - np.nan_to_num(errors)
         jumps = discounted(np.nan_to_num(sizes) / unit, known.sum() / 2)
-        noise = scan(sizes + unclaimed, floor, single_rows=False)[0]
-        findings.append(Finding(_TRUST_IN_CHANGES * jumps, guessed, unit, Symptom.JUMP))
-        findings.append(Finding(_TRUST_IN_CHANGES * noise, guessed, unit, Symptom.UNUSUAL, "noise"))
+        noise = scan(sizes + masked, floor, single_rows=False)[0]
+        findings.append(Finding(_CHANGE_WEIGHT * jumps, guessed, unit, Symptom.JUMP))
+        findings.append(Finding(_CHANGE_WEIGHT * noise, guessed, unit, Symptom.UNUSUAL, "noise"))
     return findings
 
 

@@ -29,7 +29,7 @@ _RELATION_ROWS = 2048
 _COLUMNS_PER_TASK = 16
 _MOST_CAUSES = 3
 _CONTEXT_WIDTHS = (17, 65, 257)
-# The score of five and a half deviations. Noise can reach anything less.
+# The score of 5.5 deviations. Lower scores occur in noise, so calibration never prunes them.
 _PLAUSIBLE = 6.9
 
 
@@ -151,7 +151,7 @@ class _Section:
             findings = list(self.findings(column))
             if not findings:
                 continue
-            weights = np.array([_blame(finding, steps) for finding in findings])
+            weights = np.array([_priority(finding, steps) for finding in findings])
             weight, chosen = weights.max(axis=0), weights.argmax(axis=0)
             leading = np.maximum(leading, weight)
             centre, unit = float(self.centre[column]), float(self.unit[column])
@@ -178,7 +178,7 @@ class _Section:
             return ((values - self.centre[columns]) / self.unit[columns]).clip(-1e12, 1e12)
 
 
-def _blame(finding: Finding, steps: Ints) -> Floats:
+def _priority(finding: Finding, steps: Ints) -> Floats:
     """A fault in one sensor also upsets its peers' relations, and a plain reason is best."""
     preference = {Symptom.STUCK: 3.0, Symptom.VALUE: 1.3}.get(finding.symptom, 1.0)
     if finding.basis is Basis.OTHERS:
@@ -205,7 +205,7 @@ def _as_scores(evidence: Floats) -> Floats:
     and the alarms stay as they were, while the lead-up to an event outranks a quiet stretch.
     """
     evidence[evidence < 1e-2] = 0.0
-    # No noise gets past five deviations often. A gap there stops the fitted tail from doing so.
+    # Stretch the scale above 5 deviations, so that the fitted tail cannot reach clear anomalies.
     scores = evidence * (1 + np.clip(evidence - 5, 0, 3) ** 2)
     ordinary = scores <= pruned_beyond(scores, CONSERVATIVE, _PLAUSIBLE).threshold
     if ordinary.sum() < 2:

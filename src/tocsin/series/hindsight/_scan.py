@@ -27,7 +27,7 @@ def scan(series: Floats, floor: float, *, single_rows: bool = True) -> tuple[Flo
     deviations, spreads = _at_each_width(series[known], floor)
     # The number of rows that carry as much information as one independent row.
     memory = max(2**level * (each / spreads[0]) ** 2 for level, each in enumerate(spreads))
-    counted = _undominated(deviations)
+    counted = _local_maxima(deviations)
     if not single_rows:
         counted[0] = np.zeros(len(counted[0]))
     wider = None
@@ -61,7 +61,7 @@ def _at_each_width(series: Floats, floor: float) -> tuple[list[Floats], list[flo
     return deviations, spreads
 
 
-def _undominated(deviations: list[Floats]) -> list[Floats]:
+def _local_maxima(deviations: list[Floats]) -> list[Floats]:
     """Zero for each window that one inside it, or one just beside it, outdoes."""
     counted, best = [deviations[0].copy()], deviations[0]
     for level, own in enumerate(deviations[1:]):

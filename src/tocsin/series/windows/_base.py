@@ -13,11 +13,11 @@ from tocsin.errors import TocsinError
 from tocsin.kernels import blocks, means_ahead
 from tocsin.series.base import bridged, find_period, learnable
 
-_PLAIN_WINDOW = 32
+_APERIODIC_WINDOW = 32
 _SHORTEST_CHOSEN = 16
 _LONGEST_CHOSEN = 1024
 _LEAST_WINDOWS = 8
-_ROWS_PER_BRIDGED = 16
+_WINDOW_PER_GAP = 16
 _WINDOWS_AT_ONCE = 2**14
 
 
@@ -59,12 +59,12 @@ class WindowDetector(SeriesDetector):
                 )
             return
         period = self.period_ = find_period(learnable(rows))
-        wanted = _PLAIN_WINDOW if period is None else period * -(-_SHORTEST_CHOSEN // period)
+        wanted = _APERIODIC_WINDOW if period is None else period * -(-_SHORTEST_CHOSEN // period)
         self.window_ = max(2, min(wanted, _LONGEST_CHOSEN, length // _LEAST_WINDOWS))
         found = f"The series repeats every {period:,} rows" if period else "No period was found"
         notice(f"{found}. Windows hold {self.window_:,} rows; set window to change that.")
 
-    def _tell_of_blind(self, blind: list[bool], rows: Rows) -> None:
+    def _notice_unwatched(self, blind: list[bool], rows: Rows) -> None:
         names = rows.names or range(rows.width)
         if unwatched := [name for name, unseen in zip(names, blind, strict=True) if unseen]:
             notice(
@@ -82,12 +82,8 @@ class WindowDetector(SeriesDetector):
         ends = rows.steps
         if rows.within:
             length, starts = len(rows.values), np.unique(ends)
-            ends = np.flatnonzero(
-                np.cumsum(
-                    np.bincount(starts, minlength=length)
-                    - np.bincount(starts + self.window_, minlength=length)[:length]
-                )
-            )
+            closed = np.bincount(starts + self.window_, minlength=length)[:length]
+            ends = np.flatnonzero(np.cumsum(np.bincount(starts, minlength=length) - closed))
         found = np.concatenate([of_windows(ends[b]) for b in blocks(len(ends), _WINDOWS_AT_ONCE)])
         if rows.within:
             return means_ahead(found, np.searchsorted(ends, rows.steps), self.window_)
@@ -95,7 +91,7 @@ class WindowDetector(SeriesDetector):
 
     @property
     def _longest_bridge(self) -> int:
-        return max(1, self.window_ // _ROWS_PER_BRIDGED)
+        return max(1, self.window_ // _WINDOW_PER_GAP)
 
     @property
     def history(self) -> int:
@@ -126,6 +122,6 @@ def _sensor(column: Floats, window: int, longest_bridge: int) -> Sensor:
     if not known.all():
         gap = np.cumsum(known)
         covered = known | ((np.bincount(gap)[gap] <= longest_bridge + 1) & (gap > 0))
-    # A bridge under the last row of a window would rest on a later row.
+    # A window cannot end in a gap, since filling the gap would read a later row.
     usable[window - 1 :] = whole_windows(covered, window) & known[window - 1 :]
     return Sensor(bridged(column, known), usable)

@@ -10,8 +10,8 @@ from tocsin.detectors.base import Rows
 from tocsin.kernels import NeighbourIndex
 from tocsin.registry import part
 from tocsin.series.windows._knn import NearestWindows
-from tocsin.series.windows._outline import Outline, affordable
-from tocsin.series.windows._shapes import Match, ShapeDetector, Shapes, some_of
+from tocsin.series.windows._segments import Segments, windows_per_sensor
+from tocsin.series.windows._shapes import Match, ShapeDetector, Shapes, sample_of
 
 _MOST_WINDOWS = 4096
 _ROUNDS = 15
@@ -32,11 +32,11 @@ class WindowClusters(ShapeDetector):
 
     def _learn_shapes(self, rows: Rows, series: Floats, ends: Ints, seed: int) -> Shapes:
         require_count("n_clusters", self.n_clusters)
-        outline = Outline.learn(series, ends)
-        kept = some_of(ends, affordable(_MOST_WINDOWS, rows.width), seed)
+        outline = Segments.learn(series, ends)
+        kept = sample_of(ends, windows_per_sensor(_MOST_WINDOWS, rows.width), seed)
         points, _ = outline.of(series, kept, self.window_)
         count = min(self.n_clusters, -(-len(points) // _WINDOWS_PER_CLUSTER))
-        centres, sizes = _k_means(points, points[some_of(np.arange(len(points)), count, seed)])
+        centres, sizes = _k_means(points, points[sample_of(np.arange(len(points)), count, seed)])
         if rows.within:
             centres = centres[sizes >= _LEAST_SHARE * sizes.mean()]
         return _Centres(NearestWindows(outline, NeighbourIndex.of(centres), 1))
@@ -52,7 +52,7 @@ class _Centres:
 
 
 def _k_means(points: Floats, centres: Floats) -> tuple[Floats, Ints]:
-    """Lloyd's rounds. scikit-learn's sum in an order that depends on the number of threads."""
+    """Lloyd's algorithm. scikit-learn's result depends on the number of threads."""
     for _ in range(_ROUNDS):
         homes = NeighbourIndex.of(centres).neighbours(points, 1)[1][:, 0]
         sizes = np.bincount(homes)

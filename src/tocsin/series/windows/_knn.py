@@ -10,8 +10,8 @@ from tocsin.detectors.base import Rows
 from tocsin.kernels import NeighbourIndex
 from tocsin.registry import part
 from tocsin.series.windows._base import training_shift
-from tocsin.series.windows._outline import Outline, affordable
-from tocsin.series.windows._shapes import Match, ShapeDetector, Shapes, some_of
+from tocsin.series.windows._segments import Segments, windows_per_sensor
+from tocsin.series.windows._shapes import Match, ShapeDetector, Shapes, sample_of
 
 
 class WindowKNN(ShapeDetector):
@@ -32,8 +32,8 @@ class WindowKNN(ShapeDetector):
     def _learn_shapes(self, rows: Rows, series: Floats, ends: Ints, seed: int) -> Shapes:
         require_count("n_neighbors", self.n_neighbors)
         require_count("max_samples", self.max_samples, least=2)
-        outline = Outline.learn(series, ends)
-        kept = some_of(ends, affordable(self.max_samples, rows.width), seed)
+        outline = Segments.learn(series, ends)
+        kept = sample_of(ends, windows_per_sensor(self.max_samples, rows.width), seed)
         points, _ = outline.of(series, kept, self.window_)
         index = NeighbourIndex.of(points, kept + (training_shift(rows) or 0))
         return NearestWindows(outline, index, min(self.n_neighbors, len(kept)))
@@ -42,7 +42,7 @@ class WindowKNN(ShapeDetector):
 @part("nearest_windows")
 @dataclass(frozen=True)
 class NearestWindows:
-    outline: Outline
+    outline: Segments
     index: NeighbourIndex
     rank: int
 

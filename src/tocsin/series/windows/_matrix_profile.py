@@ -6,10 +6,10 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows
-from tocsin.kernels import Windows, describe, join, window_moments
+from tocsin.kernels import Windows, join, window_moments, windows_of
 from tocsin.registry import part
 from tocsin.series.windows._base import training_shift
-from tocsin.series.windows._profile import usual_spread, warn_if_slow
+from tocsin.series.windows._profile import typical_deviation, warn_if_slow
 from tocsin.series.windows._shapes import Match, ShapeDetector, Shapes
 
 _FLOOR_SHARE = 0.1
@@ -26,10 +26,10 @@ class MatrixProfile(ShapeDetector):
 
     def _learn_shapes(self, rows: Rows, series: Floats, ends: Ints, seed: int) -> Shapes:
         start = int(ends[0]) - self.window_ + 1
-        series, wanted = series[start : ends[-1] + 1], _marks(ends)
+        series, wanted = series[start : ends[-1] + 1], _as_mask(ends)
         warn_if_slow(len(rows.values) ** 2 * rows.width, len(rows.values))
         spreads = window_moments(series, self.window_)[1][wanted]
-        floor = max(_FLOOR_SHARE * usual_spread(spreads), _LEAST_FLOOR)
+        floor = max(_FLOOR_SHARE * typical_deviation(spreads), _LEAST_FLOOR)
         return _History(series, wanted, floor, start + (training_shift(rows) or 0))
 
 
@@ -45,30 +45,28 @@ class _History:
 
     def __post_init__(self) -> None:
         window = len(self.series) - len(self.wanted) + 1
-        vars(self)["_held"] = describe(self.series, window, self.floor, self.wanted)
+        vars(self)["_held"] = windows_of(self.series, window, self.floor, self.wanted)
 
     def match(self, series: Floats, ends: Ints, window: int, shift: int | None) -> Match:
         distinct, places = np.unique(ends, return_inverse=True)
-        # A new run costs as much to start as a window's length of rows costs to step over.
+        # Restarting the recurrence costs about a window of steps, so join across shorter gaps.
         runs = np.split(distinct, np.flatnonzero(np.diff(distinct) > window) + 1)
         found = np.hstack([self._match_run(series, run, window, shift) for run in runs])
         return Match(*found[:, places])
 
     def _match_run(self, series: Floats, ends: Ints, window: int, shift: int | None) -> Floats:
         held: Windows = vars(self)["_held"]
-        start, radius, barred = int(ends[0]) - window + 1, -(-window // 4), range(0)
-        own = describe(series[start : ends[-1] + 1], window, self.floor, _marks(ends))
+        start, radius, banned = int(ends[0]) - window + 1, -(-window // 4), range(0)
+        own = windows_of(series[start : ends[-1] + 1], window, self.floor, _as_mask(ends))
         if shift is not None:
             itself = start + shift - self.start
-            barred = range(itself - radius, itself + radius + 1)
-        distance, twin = join(own, held, barred)
-        shape = (held.series[twin + window - 1] - held.series[twin] - held.mean[twin]) * held.gain[
-            twin
-        ]
-        last = own.series[: len(twin)] + own.mean + shape / own.gain
+            banned = range(itself - radius, itself + radius + 1)
+        distance, nearest = join(own, held, banned)
+        ending = held.series[nearest + window - 1] - held.series[nearest] - held.mean[nearest]
+        last = own.series[: len(nearest)] + own.mean + ending * held.gain[nearest] / own.gain
         return np.array([distance / np.sqrt(window), last])[:, ends - ends[0]]
 
 
-def _marks(ends: Ints) -> Bools:
+def _as_mask(ends: Ints) -> Bools:
     """Which windows from the first of `ends` to the last are among them."""
     return np.bincount(ends - ends[0]) > 0

@@ -10,8 +10,8 @@ from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Rows
 from tocsin.kernels import project
 from tocsin.registry import part
-from tocsin.series.windows._outline import Outline, affordable
-from tocsin.series.windows._shapes import Match, ShapeDetector, Shapes, some_of
+from tocsin.series.windows._segments import Segments, windows_per_sensor
+from tocsin.series.windows._shapes import Match, ShapeDetector, Shapes, sample_of
 
 _MOST_WINDOWS = 8192
 _ROUNDING = 1e-10
@@ -31,12 +31,12 @@ class WindowPCA(ShapeDetector):
     n_components: int | float = 0.9
 
     def _learn_shapes(self, rows: Rows, series: Floats, ends: Ints, seed: int) -> Shapes:
-        outline = Outline.learn(series, ends)
-        kept = some_of(ends, affordable(_MOST_WINDOWS, rows.width), seed)
+        outline = Segments.learn(series, ends)
+        kept = sample_of(ends, windows_per_sensor(_MOST_WINDOWS, rows.width), seed)
         points, _ = outline.of(series, kept, self.window_)
         centre = points.mean(axis=0)
         variances, axes = np.linalg.eigh(project((points - centre).T, points - centre) / len(kept))
-        return _Plane(outline, centre, axes[:, ::-1][:, : self._count(variances[::-1])].copy())
+        return _Subspace(outline, centre, axes[:, ::-1][:, : self._count(variances[::-1])].copy())
 
     def _count(self, variances: Floats) -> int:
         most = min(len(variances) - 1, int((variances > _ROUNDING).sum()))
@@ -51,8 +51,8 @@ class WindowPCA(ShapeDetector):
 
 @part("window_plane")
 @dataclass(frozen=True)
-class _Plane:
-    outline: Outline
+class _Subspace:
+    outline: Segments
     centre: Floats
     axes: Floats
 

@@ -7,7 +7,7 @@ from tocsin._checks import require_between, require_count
 from tocsin._feedback import notice, progress
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
-from tocsin.kernels import describe, self_join, thread_limit, window_moments
+from tocsin.kernels import self_join, thread_limit, window_moments, windows_of
 from tocsin.series.base import bridged
 from tocsin.series.windows._base import whole_windows
 
@@ -55,15 +55,15 @@ def matrix_profile(
     exponent = np.frexp(np.abs(series[known]).max())[1]
     series = bridged(np.ldexp(series, -exponent), known)
     if noise_floor is None:
-        floor = _FLOOR_SHARE * usual_spread(window_moments(series, window)[1][whole])
+        floor = _FLOOR_SHARE * typical_deviation(window_moments(series, window)[1][whole])
     else:
         floor = float(np.ldexp(noise_floor, -exponent))
-    windows = describe(series, window, max(floor, _LEAST_FLOOR), whole)
+    windows = windows_of(series, window, max(floor, _LEAST_FLOOR), whole)
     with thread_limit(n_jobs), progress("Comparing windows", pairs) as advance:
         return self_join(windows, radius, advance)
 
 
-def usual_spread(spreads: Floats) -> float:
+def typical_deviation(spreads: Floats) -> float:
     """The upper quartile among the windows that move at all."""
     moving = spreads[spreads > 0]
     return float(np.quantile(moving, 0.75, method="lower")) if len(moving) else 0.0

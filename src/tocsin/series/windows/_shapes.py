@@ -12,9 +12,9 @@ from tocsin.registry import part
 from tocsin.series.base import culprits, pruned_beyond
 from tocsin.series.windows._base import Sensor, WindowDetector, training_shift
 
-_GAUGED_WINDOWS = 512
+_WINDOWS_FOR_SCALE = 512
 _PLAUSIBLE = 3.0
-# In a sensor's standard deviations. Without these, rounding would be news in a noiseless series.
+# Floors, in a sensor's standard deviations, so that rounding in a noiseless series does not alarm.
 _LEAST_DISTANCE = 1e-4
 _LEAST_UNIT = 1e-3
 
@@ -35,7 +35,7 @@ class Shapes(Protocol):
 
 @part("sensor_norm")
 @dataclass(frozen=True)
-class _Norm:
+class _SensorModel:
     """A sensor's shapes, and how far from them its training windows usually are."""
 
     shapes: Shapes
@@ -67,39 +67,39 @@ class ShapeDetector(WindowDetector):
         self._choose_window(rows)
         steps, seed = np.unique(rows.steps), int(self._rng().integers(2**31))
 
-        def learn(sensor: Sensor) -> _Norm | None:
+        def learn(sensor: Sensor) -> _SensorModel | None:
             ends = steps[sensor.usable[steps]]
             if not len(ends):
                 return None
             shapes = self._learn_shapes(rows, sensor.series, ends, seed)
-            gauged = some_of(ends, _GAUGED_WINDOWS, seed + 1)
-            found = shapes.match(sensor.series, gauged, self.window_, training_shift(rows)).distance
+            sample = sample_of(ends, _WINDOWS_FOR_SCALE, seed + 1)
+            found = shapes.match(sensor.series, sample, self.window_, training_shift(rows)).distance
             if np.isnan(found).all():
                 return None
             usual, high = np.nanquantile(np.maximum(found, _LEAST_DISTANCE), [0.5, 0.84])
-            return _Norm(shapes, usual, max(high - usual, 0.05 * usual, _LEAST_UNIT))
+            return _SensorModel(shapes, usual, max(high - usual, 0.05 * usual, _LEAST_UNIT))
 
         self.norms_ = parallel_map(learn, self._sensors(rows))
-        self._tell_of_blind([norm is None for norm in self.norms_], rows)
+        self._notice_unwatched([norm is None for norm in self.norms_], rows)
 
     def score_rows(self, rows: Rows) -> Floats:
-        return np.nan_to_num(np.fmax.reduce(self._strangeness(rows, self._sensors(rows)), axis=1))
+        return np.nan_to_num(np.fmax.reduce(self._z_scores(rows, self._sensors(rows)), axis=1))
 
     def explain(self, rows: Rows) -> list[list[Cause]]:
         assert rows.steps is not None
         sensors, unusual = self._sensors(rows), (Symptom.UNUSUAL, self.window_, "shape")
-        strangeness = np.nan_to_num(self._strangeness(rows, sensors)).clip(1e-9)
+        z_scores = np.nan_to_num(self._z_scores(rows, sensors)).clip(1e-9)
         expected = np.column_stack([m.last for m in self._matches(rows, sensors, rows.steps)])
         errors = [np.hypot(norm.usual, norm.unit) if norm else 1.0 for norm in self.norms_]
         spread = self.scaling_.spread * np.where(np.isnan(expected), 1.0, errors)
         expected = self.scaling_.undo(np.nan_to_num(expected))
-        strangeness[np.isnan(rows.table)] = 0.0
+        z_scores[np.isnan(rows.table)] = 0.0
         return [
             [Cause(j, float(expected[t, j]), float(spread[t, j]), *unusual) for j in columns]
-            for t, columns in enumerate(culprits(strangeness, strangeness))
+            for t, columns in enumerate(culprits(z_scores, z_scores))
         ]
 
-    def _strangeness(self, rows: Rows, sensors: list[Sensor]) -> Floats:
+    def _z_scores(self, rows: Rows, sensors: list[Sensor]) -> Floats:
         usual, unit = np.array([(n.usual, n.unit) if n else (0.0, 1.0) for n in self.norms_]).T
 
         def excesses(ends: Ints) -> Floats:
@@ -119,7 +119,7 @@ class ShapeDetector(WindowDetector):
         return matches
 
 
-def some_of(ends: Ints, most: int, seed: int) -> Ints:
+def sample_of(ends: Ints, most: int, seed: int) -> Ints:
     """A random sample, in order. A fixed stride could fall into step with the period."""
     if len(ends) <= most:
         return ends

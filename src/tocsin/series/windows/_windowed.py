@@ -15,7 +15,7 @@ from tocsin.errors import TocsinError
 from tocsin.kernels import FEATURES, blocks, project, segment_means, window_features
 from tocsin.series.base import culprits
 from tocsin.series.windows._base import Sensor, WindowDetector, training_shift
-from tocsin.series.windows._shapes import some_of
+from tocsin.series.windows._shapes import sample_of
 
 _MOST_SEGMENTS = 32
 _VALUES_IN_ALL = 256
@@ -56,21 +56,19 @@ class Windowed(WindowDetector):
         detector, rng = self._new_detector(rows), self._rng()
         self._choose_window(rows)
         self.kinds_ = self._kinds(rows.width)
-        # Windows a row apart are near copies, and would vouch for each other. One stands for each
-        # stride, and all in a stride share an id, so that none has that one for a neighbour.
+        # Windows a row apart are near copies, so only one in each stride is learned from. All in a
+        # stride share an id, which keeps that copy from being their neighbour.
         self.stride_ = max(1, min(self.window_ // 2, len(rows) // _LEAST_WINDOWS))
         sensors, shift = self._sensors(rows), training_shift(rows) or 0
         usable = np.array([sensor.usable[rows.steps] for sensor in sensors])
-        self._tell_of_blind([not own.any() for own in usable], rows)
+        self._notice_unwatched([not own.any() for own in usable], rows)
         ends = rng.permutation(rows.steps[usable.any(axis=0)])
         ends = ends[np.unique((ends + shift) // self.stride_, return_index=True)[1]]
         if len(ends) < 2:
             self.detector_ = None
             return
-        most = min(
-            _MOST_WINDOWS, max(_LEAST_WINDOWS, _MOST_CELLS // (rows.width * len(self.kinds_)))
-        )
-        ends = some_of(ends, most, int(rng.integers(2**31)))
+        most = max(_LEAST_WINDOWS, _MOST_CELLS // (rows.width * len(self.kinds_)))
+        ends = sample_of(ends, min(most, _MOST_WINDOWS), int(rng.integers(2**31)))
         table = self._table(sensors, ends)
         scaling = Scaling.learn(table)
         self.feature_scaling_ = replace(scaling, spread=np.maximum(scaling.spread, _RESOLUTION))
@@ -79,8 +77,8 @@ class Windowed(WindowDetector):
         training = Rows(self._completed(table), (ends + shift) // self.stride_)
         learn_as_member(detector, training, rng)
         self.detector_ = detector
-        gauged = some_of(np.arange(len(ends)), _LEAST_WINDOWS, 0)
-        self.usual_ = float(np.median(detector._score_all(training.take(gauged))))
+        sample = sample_of(np.arange(len(ends)), _LEAST_WINDOWS, 0)
+        self.usual_ = float(np.median(detector._score_all(training.take(sample))))
 
     def score_rows(self, rows: Rows) -> Floats:
         detector = self.detector_
@@ -107,14 +105,14 @@ class Windowed(WindowDetector):
             return np.abs(self.feature_scaling_.apply(self._table(sensors, ends), np.nan))
 
         sizes = np.nan_to_num(self._at_rows(rows, deviations)).reshape(len(rows), rows.width, -1)
-        strangeness = np.where(np.isnan(rows.table), 0.0, sizes.max(axis=2) + 1e-9)
+        z_scores = np.where(np.isnan(rows.table), 0.0, sizes.max(axis=2) + 1e-9)
         unusual = [(Symptom.UNUSUAL, self.window_, kind) for kind in self.kinds_]
         return [
             [
                 Cause(j, scaling.centre[j], scaling.spread[j], *unusual[sizes[t, j].argmax()])
                 for j in columns
             ]
-            for t, columns in enumerate(culprits(strangeness, strangeness))
+            for t, columns in enumerate(culprits(z_scores, z_scores))
         ]
 
     def _new_detector(self, rows: Rows) -> Detector:
@@ -133,9 +131,8 @@ class Windowed(WindowDetector):
         for name in names or [""]:
             require_choice("features", name, (*FEATURES, "values"))
         segments = min(self.window_, _MOST_SEGMENTS, max(2, _VALUES_IN_ALL // sensors))
-        return [name for name in FEATURES if name in names] + ["values"] * (
-            segments * ("values" in names)
-        )
+        values = ["values"] * segments if "values" in names else []
+        return [name for name in FEATURES if name in names] + values
 
     def _table(self, sensors: list[Sensor], ends: Ints) -> Floats:
         """One row per window, with NaN for a sensor that has no usable window there."""

@@ -1,4 +1,4 @@
-"""A window as a short vector."""
+"""Piecewise aggregate approximation (Keogh et al. 2001): a window as a short vector."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,10 +18,10 @@ _MOST_CHECKED = 20_000
 
 @part("outline")
 @dataclass(frozen=True)
-class Outline:
+class Segments:
     """At most `SEGMENTS` means of a window's parts.
 
-    If the sensor `wanders`, as a trend or a random walk does, a new level is no news, and the
+    If the sensor `wanders`, as a trend or a random walk does, a new level is normal, and the
     window's own mean is taken out.
     """
 
@@ -41,6 +41,6 @@ class Outline:
         return points - levels[:, None], levels
 
 
-def affordable(windows: int, sensors: int) -> int:
+def windows_per_sensor(windows: int, sensors: int) -> int:
     """How many windows each sensor may learn from, so that a wide table stays within memory."""
     return min(windows, max(_LEAST_KEPT, _MOST_CELLS // (SEGMENTS * sensors)))
