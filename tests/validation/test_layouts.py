@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from tocsin import TocsinError
 from tocsin.validation.benchmarking._layouts import find_cases
 from tocsin.validation.benchmarking._loading import load_case
-from tocsin.validation.evaluation._labelled import Roles
+from tocsin.validation.evaluation._labelled import ColumnOptions
 
 VALUES = np.random.default_rng(0).normal(size=600).round(4)
 LABELS = np.isin(np.arange(600), range(500, 510)).astype(int)
@@ -25,7 +25,7 @@ def write(path, columns, **options):
 def only(folder):
     """The layout, the domain, how many rows train, and the first row judged."""
     (case,) = find_cases(folder)
-    data = load_case(case, Roles())
+    data = load_case(case, ColumnOptions())
     assert data.labels.tolist() == LABELS.tolist()
     assert (data.table.to_numpy() == VALUES[:, None]).all()
     return case.layout, case.domain, data.train and len(data.train.table), data.first_judged
@@ -85,12 +85,12 @@ def test_skab(tmp_path):
     write(tmp_path / "valve1/0.csv", sensors | labels, sep=";")
     assert only(tmp_path) == ("SKAB", "valve1", 400, 400)
     write(tmp_path / "anomaly-free/anomaly-free.csv", sensors, sep=";")
-    assert not load_case(find_cases(tmp_path)[0], Roles()).labels.any()
+    assert not load_case(find_cases(tmp_path)[0], ColumnOptions()).labels.any()
 
 
 def test_adbench(tmp_path):
     np.savez(tmp_path / "1_ALOI.npz", X=VALUES[:, None], y=LABELS)
-    data = load_case(find_cases(tmp_path)[0], Roles(), seed=2)
+    data = load_case(find_cases(tmp_path)[0], ColumnOptions(), seed=2)
     train, test = train_test_split(VALUES, test_size=0.3, stratify=LABELS, random_state=2)
     assert data.train.table["x0"].tolist() == train.tolist()
     assert data.table["x0"].iloc[data.judged()].tolist() == test.tolist()
@@ -100,7 +100,7 @@ def test_adbench(tmp_path):
 def test_a_table_of_pickled_objects_is_refused(tmp_path):
     np.savez(tmp_path / "table.npz", X=np.array([{}]), y=[0])
     with pytest.raises(TocsinError, match="arrays X and y"):
-        load_case(find_cases(tmp_path)[0], Roles())
+        load_case(find_cases(tmp_path)[0], ColumnOptions())
 
 
 def test_plain_files_and_their_training_file(tmp_path):

@@ -13,15 +13,15 @@ from tocsin.detectors import KNN
 from tocsin.detectors.base import Detector, Rows, Tags, adapted
 from tocsin.ensembles.base import Composite, learn_as_member
 
-_ON_TRIAL = 0.05
+_FIRST_DROPPED = 0.05
 
 
 class IterativeRemoval(Composite):
     """Fit, drop the rows past a conservative limit, and refit (Barbará et al. 2003).
 
-    Every round judges all the rows, so a row can return and clean data does not wear away. That
-    lets the first refit leave out the top 5% on trial, which uncovers outliers that hide each
-    other too well for any to pass the limit. `removed_` lists the rows left out at the end.
+    Every round scores all the rows, so a dropped row can return. The first round therefore drops
+    the top 5% whatever their scores, which uncovers outliers that mask one another.
+    `removed_` lists the rows left out at the end.
 
     Parameters:
         tail_probability: The share that clean data should lose.
@@ -52,13 +52,13 @@ class IterativeRemoval(Composite):
                 break
             scores = self.detector_._score_all(rows)
             if refits == 0 and self.max_rounds > 1:
-                dropped = _highest(scores, min(self.max_share, _ON_TRIAL))
+                dropped = _highest(scores, min(self.max_share, _FIRST_DROPPED))
                 continue
             tried.add(np.packbits(dropped).tobytes())
             law, _ = pruned_law(thinned(scores), self.tail_probability)
             strange = law.p_values(scores) <= self.tail_probability
             dropped = strange & _highest(scores, self.max_share)
-            if np.packbits(dropped).tobytes() in tried:  # It has settled, or goes in circles.
+            if np.packbits(dropped).tobytes() in tried:  # It has converged, or entered a cycle.
                 break
 
     def score_rows(self, rows: Rows) -> Floats:

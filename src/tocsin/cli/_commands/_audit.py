@@ -30,11 +30,11 @@ def audit(
     Example: tocsin audit pump.csv --label label
     """
     from tocsin.validation.auditing import audit_source
-    from tocsin.validation.evaluation import Roles
+    from tocsin.validation.evaluation import ColumnOptions
 
-    roles = Roles(
+    named = ColumnOptions(
         label, anomaly_label, options.time_setting(time, False, row_order), None,
         options.column_names(columns, ()), options.column_names(ignore, ()), reading.options,
     )  # fmt: skip
-    result = audit_source(data, roles, true_events, n_jobs)
+    result = audit_source(data, named, true_events, n_jobs)
     show(result, result.to_dict(), as_json=as_json)

@@ -58,17 +58,17 @@ def benchmark(
     """
     import tocsin
     from tocsin.tables.io import check_outputs
-    from tocsin.validation.benchmarking import Rules, run_benchmark
-    from tocsin.validation.evaluation import Roles, Yardstick
+    from tocsin.validation.benchmarking import Setup, run_benchmark
+    from tocsin.validation.evaluation import ColumnOptions, MetricOptions
 
     if report and report.resolve().parent != output.resolve():  # That folder is yet to be made.
         check_outputs([report])
-    roles = Roles(
+    named = ColumnOptions(
         label, anomaly_label, options.time_setting(time, no_time, row_order), None,
         options.column_names(columns, ()), options.column_names(ignore, ()), reading.options,
     )  # fmt: skip
-    yardstick = Yardstick(True, **vars(measuring))
-    rules = Rules(roles, yardstick, training, false_alarm_rate, random_state)
+    metrics = MetricOptions(True, **vars(measuring))
+    setup = Setup(named, metrics, training, false_alarm_rate, random_state)
     names = list(dict.fromkeys(map(str.strip, options.column_names(detectors, ()) or ["auto"])))
     with ExitStack() as stack:
         executor = None
@@ -77,7 +77,7 @@ def benchmark(
 
             executor = stack.enter_context(connect(cluster)).get_executor(pure=False)
         result = run_benchmark(
-            folder, names, rules,
+            folder, names, setup,
             metric=metric, output=output, resume=not fresh, n_jobs=n_jobs, executor=executor,
         )  # fmt: skip
     if report:

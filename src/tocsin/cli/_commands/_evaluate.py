@@ -42,15 +42,15 @@ def evaluate(
     """
     import tocsin
     from tocsin.tables.io import check_outputs
-    from tocsin.validation.evaluation import Roles, Yardstick, evaluate_table
+    from tocsin.validation.evaluation import ColumnOptions, MetricOptions, evaluate_table
 
     check_outputs([report], [data, true_events])
     clock = options.time_setting(time, no_time, row_order)
     result = evaluate_table(
         data,
         {"label": label, "score": score, "alarm": alarm},
-        Roles(anomaly_label=anomaly_label, time=clock, by=by, reading=reading.options),
-        Yardstick(not no_time, **vars(measuring)),
+        ColumnOptions(anomaly_label=anomaly_label, time=clock, by=by, reading=reading.options),
+        MetricOptions(not no_time, **vars(measuring)),
         threshold=threshold, events=true_events, seed=random_state,
     )  # fmt: skip
     if report:

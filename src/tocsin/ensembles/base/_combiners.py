@@ -66,7 +66,7 @@ class Combiner:
         return self._mean(scores)
 
     def _mean(self, scores: np.ndarray) -> Floats:
-        # A running sum adds in one order for any batch, which a matrix product does not.
+        # Unlike a matrix product, a running sum rounds the same whatever the size of the batch.
         return np.cumsum(scores * self.weights[:, None], axis=0)[-1] / self.weights.sum()
 
 

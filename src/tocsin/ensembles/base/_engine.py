@@ -34,7 +34,7 @@ class Member:
 
 
 class Composite(Detector):
-    """A detector made of others, from which it takes its nature."""
+    """A detector made of others. Its tags and its history follow from theirs."""
 
     def _templates(self) -> Sequence[Any]:
         """The detectors it was given, unfitted."""
@@ -65,7 +65,7 @@ class Composite(Detector):
 class Combined(Composite):
     """A fitted ensemble: `members_`, whose normalised scores `combiner_` makes into one."""
 
-    if TYPE_CHECKING:  # Or they would become parameters.
+    if TYPE_CHECKING:  # At run time, the dataclass would make them parameters.
         members_: list[Member] = field(init=False)
         combiner_: Combiner = field(init=False)
 

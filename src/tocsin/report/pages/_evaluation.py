@@ -61,7 +61,7 @@ def _found(result: Evaluation, curve: Curve) -> Iterator[str]:
     if clear + false:
         share = percent(false / (clear + false))
         yield f"Of {counted(clear + false, 'normal row')}, {false:,} alarmed ({share})."
-    if result._yardstick.in_time and (events := len(runs(result.labels)[0])):
+    if result._options.in_time and (events := len(runs(result.labels)[0])):
         hit = round(result["event_recall"] * events)
         yield f"Of {counted(events, 'labelled event')}, {hit:,} raised an alarm."
 
@@ -87,7 +87,7 @@ def _timeline(result: Evaluation) -> Panel:
     scores = np.minimum(scores, np.max(scores, where=np.isfinite(scores), initial=0))
     envelope = Envelope(2, buckets(2, 1))
     envelope.add(times, np.column_stack([scores, np.where(result.alarms, scores, np.nan)]))
-    in_time = result._yardstick.in_time
+    in_time = result._options.in_time
 
     def spans(flags: Bools) -> Floats:
         starts, stops = runs(flags)

@@ -27,7 +27,7 @@ from tocsin.validation.auditing._flaws import (
 from tocsin.validation.auditing._result import FLAWS, SUSPECT_COLUMNS, Audit
 from tocsin.validation.auditing._suspects import Suspect, find_suspects
 from tocsin.validation.benchmarking import Case, find_cases, load_case
-from tocsin.validation.evaluation import Labelled, Roles, with_labels
+from tocsin.validation.evaluation import ColumnOptions, Labelled, with_labels
 
 _MOST_NAMED = 3
 
@@ -52,12 +52,12 @@ def audit(
     >>> audit(make_seasonal(anomalies=["spike"] * 3), label="label").flaws
     ['triviality']
     """
-    roles = Roles(label, anomaly_label, time, None, columns, ignore)
-    return audit_source(data, roles, true_events, n_jobs)
+    options = ColumnOptions(label, anomaly_label, time, None, columns, ignore)
+    return audit_source(data, options, true_events, n_jobs)
 
 
-def audit_source(data: Any, roles: Roles, events: Any, n_jobs: int | None) -> Audit:
-    if roles.time is False:
+def audit_source(data: Any, options: ColumnOptions, events: Any, n_jobs: int | None) -> Audit:
+    if options.time is False:
         raise TocsinError("The audit is for series; a plain table has no events.")
     is_path = isinstance(data, str | PathLike) and data != "-"
     name = Path(data).resolve().name if is_path else "data"
@@ -65,11 +65,12 @@ def audit_source(data: Any, roles: Roles, events: Any, n_jobs: int | None) -> Au
         if is_path and Path(data).is_dir():
             if events is not None:
                 raise TocsinError("--true-events labels one file, not a folder.")
-            parts = _examine_folder(find_cases(data), roles)
+            parts = _examine_folder(find_cases(data), options)
         elif is_path and events is None:
-            parts = [_examine(name, load_case(find_cases(data)[0], roles))]
+            parts = [_examine(name, load_case(find_cases(data)[0], options))]
         else:
-            parts = [_examine(name, with_labels(read_table(data, roles.reading), roles, events))]
+            frame = read_table(data, options.reading)
+            parts = [_examine(name, with_labels(frame, options, events))]
     findings = [row for part in parts for row in part.findings]
     return Audit(
         name,
@@ -87,14 +88,14 @@ class _Examined:
     places: Sequence[float] = ()
 
 
-def _examine_folder(cases: list[Case], roles: Roles) -> list[_Examined]:
+def _examine_folder(cases: list[Case], options: ColumnOptions) -> list[_Examined]:
     notices: dict[str, list[str]] = {}
     with progress("Auditing", len(cases)) as advance:
 
         def examine(case: Case) -> _Examined:
             with collect_notices(mute=True) as notices[case.name]:
                 try:
-                    part = _examine(case.name, load_case(case, roles))
+                    part = _examine(case.name, load_case(case, options))
                 except TocsinError as error:
                     part = _Examined(_without_figures(case.name, "failed", str(error)))
             advance(1)

@@ -38,7 +38,7 @@ def triviality(sensors: dict[str, Floats], labels: Bools) -> Finding:
         for name, values in sensors.items()
         for rule, reach, scores in _one_liners(values)
     ]
-    # So many rules are tried that one may find a wide event by luck. Of the rest, simplest first.
+    # Bonferroni's correction, since one of many rules may succeed by luck. The simplest wins ties.
     sure = [trial for trial in trials if trial[1] * len(trials) < _SIGNIFICANCE]
     solving = [trial for trial in sure if trial[0] >= _TRIVIAL_SHARE * len(starts)]
     found, _, rule = max(solving or trials, key=lambda trial: trial[0])

@@ -18,7 +18,7 @@ from tocsin.metrics.base import runs, widened
 from tocsin.validation.auditing._flaws import block_peaks
 
 _POINTS = 16
-_GRAINS = (1, 4, 16)
+_STRIDES = (1, 4, 16)
 _PARTS, _SAMPLE_PER_PART = 16, 128
 _CHUNK = 512
 _MOST_CANDIDATES = 512
@@ -44,14 +44,14 @@ def find_suspects(sensors: dict[str, Floats], labels: Bools) -> list[Suspect] | 
     candidates: list[Suspect] = []
     labelled_peaks = []
     signals = [*sensors.items(), *_given_the_others(sensors, labels)]
-    for grain in _GRAINS:
-        width = grain * _POINTS
+    for stride in _STRIDES:
+        width = stride * _POINTS
         unlabelled = _clear_of_events(labels, width)
         if unlabelled.sum() < 8 * width:
             break
         for name, values in signals:
-            stretches = _Stretches(values, grain, unlabelled)
-            labelled_peaks.append(stretches.strangeness[~unlabelled[::grain]].max(initial=0))
+            stretches = _Subsequences(values, stride, unlabelled)
+            labelled_peaks.append(stretches.strangeness[~unlabelled[::stride]].max(initial=0))
             candidates += [
                 Suspect(name, start, start + width, strangeness, twin_of)
                 for start, strangeness, twin_of in stretches.strangest(labels)
@@ -60,7 +60,7 @@ def find_suspects(sensors: dict[str, Floats], labels: Bools) -> list[Suspect] | 
         return None
     bar = max(_LONE_STRANGENESS, *labelled_peaks)
     suspects = [one for one in candidates if one.twin_of is not None or one.strangeness > bar]
-    # One place shows at several offsets, grains and sensors: keep its most exact account.
+    # One place shows at several offsets, strides and sensors: report only the narrowest.
     suspects.sort(key=lambda one: (one.stop - one.start, one.twin_of is None, -one.strangeness))
     taken, kept = np.zeros(len(labels), bool), []
     for one in suspects:
@@ -91,18 +91,18 @@ def _clear_of_events(labels: Bools, width: int) -> Bools:
     return near[width:] == near[:-width]
 
 
-class _Stretches:
-    """One sensor at one grain. `strangeness` is that of every `grain`-th stretch."""
+class _Subsequences:
+    """One sensor at one stride. `strangeness` is that of every `stride`-th stretch."""
 
-    def __init__(self, values: Floats, grain: int, unlabelled: Bools) -> None:
-        means = pd.Series(values).rolling(grain).mean().to_numpy()[grain - 1 :]
-        self.windows = sliding_window_view(means, grain * (_POINTS - 1) + 1)[:, ::grain]
-        self.grain, self.width, self.unlabelled = grain, grain * _POINTS, unlabelled
+    def __init__(self, values: Floats, stride: int, unlabelled: Bools) -> None:
+        means = pd.Series(values).rolling(stride).mean().to_numpy()[stride - 1 :]
+        self.windows = sliding_window_view(means, stride * (_POINTS - 1) + 1)[:, ::stride]
+        self.stride, self.width, self.unlabelled = stride, stride * _POINTS, unlabelled
         distances = self._distances_to_normal()
-        peaks = block_peaks(distances[unlabelled[::grain]])
+        peaks = block_peaks(distances[unlabelled[::stride]])
         self.unit = max(float(np.median(peaks)), _LEAST_UNIT)
         self.strangeness = distances / self.unit
-        # Where the normal peaks are all alike, less is needed to stand out from them.
+        # The less the normal peaks vary, the lower the strangeness that a twin must reach.
         spread = np.median(np.abs(peaks / self.unit - 1))
         self.twin_bar = np.clip(1 + 10 * spread, *_TWIN_STRANGENESS)
 
@@ -112,19 +112,19 @@ class _Stretches:
         A twin is as near to a strange labelled stretch as noise allows, or far nearer to it than
         to anything normal. An all but exact copy need hardly be strange.
         """
-        odd = np.flatnonzero(self.unlabelled[:: self.grain] & (self.strangeness > 1))
+        odd = np.flatnonzero(self.unlabelled[:: self.stride] & (self.strangeness > 1))
         odd = odd[np.argsort(-self.strangeness[odd])[:_MOST_CANDIDATES]]
         if not len(odd):
             return
         starts, stops = runs(labels)
-        distances, nearest = self._nearest_labelled(odd * self.grain, labels)
+        distances, nearest = self._nearest_labelled(odd * self.stride, labels)
         events = starts[np.searchsorted(stops, nearest, "right")]
         near = np.maximum(1, _TWIN_NEARNESS * self.strangeness[odd])
-        both = np.minimum(self.strangeness[odd], self.strangeness[nearest // self.grain])
+        both = np.minimum(self.strangeness[odd], self.strangeness[nearest // self.stride])
         near[both <= self.twin_bar] = _COPY_NEARNESS
         twins = distances < near * self.unit
         for place, event, twin in zip(odd.tolist(), events.tolist(), twins, strict=True):
-            yield place * self.grain, float(self.strangeness[place]), event if twin else None
+            yield place * self.stride, float(self.strangeness[place]), event if twin else None
 
     def _nearest_labelled(self, starts: Ints, labels: Bools) -> tuple[Floats, Ints]:
         seen = np.append(0, np.cumsum(labels))
@@ -140,14 +140,14 @@ class _Stretches:
     def _distances_to_normal(self) -> Floats:
         """Each stretch's distance to the third nearest of 16 parts of the unlabelled series.
 
-        The nearest alone would let two unlabelled copies of an anomaly vouch for each other.
+        By the nearest alone, two unlabelled copies of an anomaly would both look normal.
         """
         rng = np.random.default_rng(0)
         parts = np.array_split(np.flatnonzero(self.unlabelled), _PARTS)
         sample = np.sort([np.resize(rng.permutation(part), _SAMPLE_PER_PART) for part in parts])
         sample = sample.ravel()
         normal = self._shapes(sample)
-        starts = np.arange(0, len(self.windows), self.grain)
+        starts = np.arange(0, len(self.windows), self.stride)
         squares = np.empty(len(starts))
         for chunk in blocks(len(starts), _CHUNK):
             here = starts[chunk]
@@ -164,7 +164,7 @@ class _Stretches:
 
 
 def _squared_distances(rows: Floats, others: Floats) -> Floats:
-    """The norms ride along in the product, which saves two passes over the table."""
+    """|a|² − 2ab + |b|² as one matrix product, which saves two passes over the result."""
     left = np.column_stack([rows, (rows**2).sum(axis=1), np.ones(len(rows))])
     right = np.column_stack([-2 * others, np.ones(len(others)), (others**2).sum(axis=1)])
     return left @ right.T

@@ -36,7 +36,7 @@ def with_columns(prepared: Prepared, names: Collection[str]) -> Prepared:
 def in_order(prepared: Prepared) -> Prepared:
     if prepared.clock is None:
         return prepared
-    # Machines share their times, which is no news.
+    # Machines share their times, so a notice of repeated times would be noise.
     with collect_notices(mute=prepared.schema.with_role("machine") is not None):
         return with_rows(prepared, in_time_order(prepared.clock)[0])
 

@@ -21,8 +21,14 @@ from tocsin.validation.base import CHANCE, named_entrants
 from tocsin.validation.benchmarking._journal import Journal
 from tocsin.validation.benchmarking._layouts import SPLITS, Case, find_cases
 from tocsin.validation.benchmarking._result import Benchmark, summarise, write_tables
-from tocsin.validation.benchmarking._trial import TRAINING, Rules, Trial
-from tocsin.validation.evaluation import LOWER_IS_BETTER, OF_POINTS, TITLES, Roles, Yardstick
+from tocsin.validation.benchmarking._trial import TRAINING, Setup, Trial
+from tocsin.validation.evaluation import (
+    LOWER_IS_BETTER,
+    POINT_METRICS,
+    TITLES,
+    ColumnOptions,
+    MetricOptions,
+)
 
 _RUN_COLUMNS = ["file", "domain", "detector", "status", "note", "mode", "rows", "seconds"]
 
@@ -65,11 +71,11 @@ def benchmark(
 
     The rest are as in `evaluate` and `fit`.
     """
-    roles = Roles(label, anomaly_label, time, None, columns, ignore)
-    yardstick = Yardstick(True, window, thresholds, delay)
-    rules = Rules(roles, yardstick, training, false_alarm_rate, random_state)
+    options = ColumnOptions(label, anomaly_label, time, None, columns, ignore)
+    measuring = MetricOptions(True, window, thresholds, delay)
+    setup = Setup(options, measuring, training, false_alarm_rate, random_state)
     return run_benchmark(
-        Path(folder), detectors, rules,
+        Path(folder), detectors, setup,
         metric=metric, output=output, resume=resume, n_jobs=n_jobs, executor=executor,
     )  # fmt: skip
 
@@ -77,7 +83,7 @@ def benchmark(
 def run_benchmark(
     folder: Path,
     detectors: Any,
-    rules: Rules,
+    setup: Setup,
     *,
     metric: str | None,
     output: str | PathLike[str] | None,
@@ -85,10 +91,10 @@ def run_benchmark(
     n_jobs: int | None,
     executor: Executor | None,
 ) -> Benchmark:
-    require_choice("training", rules.training, TRAINING)
-    require_count("random_state", rules.seed, least=0)
-    if rules.false_alarm_rate is not None:
-        check_rate(rules.false_alarm_rate)
+    require_choice("training", setup.training, TRAINING)
+    require_count("random_state", setup.seed, least=0)
+    if setup.false_alarm_rate is not None:
+        check_rate(setup.false_alarm_rate)
     # Built now, so that a wrong name or recipe is refused before any file is read.
     named = {
         name: choice if choice == "auto" else make_detector(choice)
@@ -97,14 +103,14 @@ def run_benchmark(
     if output is not None and folder.resolve().is_relative_to(Path(output).resolve()):
         raise TocsinError(f"{output} holds the data. Name another folder for the results.")
     cases = find_cases(folder)
-    tables = [_is_table(case, rules) for case in cases]
-    figures = OF_POINTS if all(tables) else tuple(TITLES)
+    tables = [_is_table(case, setup) for case in cases]
+    figures = POINT_METRICS if all(tables) else tuple(TITLES)
     metric = metric or ("auroc" if any(tables) else "vus_pr")
-    allowed = OF_POINTS if any(tables) else TITLES
+    allowed = POINT_METRICS if any(tables) else TITLES
     require_choice("metric", metric, [name for name in allowed if name not in LOWER_IS_BETTER])
 
     entrants = {**named, CHANCE: None}
-    trials = [Trial(case, *entrant, rules) for case in cases for entrant in entrants.items()]
+    trials = [Trial(case, *entrant, setup) for case in cases for entrant in entrants.items()]
     with thread_limit(n_jobs):
         found = _results(
             trials, Journal(None if output is None else Path(output)), resume, executor
@@ -113,11 +119,11 @@ def run_benchmark(
     runs = pd.DataFrame(rows, columns=[*_RUN_COLUMNS, *figures, "notices"])
     if (own := runs[runs["detector"] != CHANCE])["status"].eq("failed").all():
         raise TocsinError(f"Every run failed. {own['file'].iloc[0]}: {own['note'].iloc[0]}")
-    # Those of the random scores are about the reading alone. A detector's own are in `runs`.
+    # The chance runs fit nothing, so their notices are only about reading the files.
     heard = {one.case.name: found[one].get("notices", []) for one in trials if one.name == CHANCE}
     notice_each(heard, "file", 2)
     layouts = [layout for layout, _ in Counter(case.layout for case in cases).most_common()]
-    protocol = " ".join(_protocol(cases, layouts, rules))
+    protocol = " ".join(_protocol(cases, layouts, setup))
     result = summarise(runs, metric, folder.resolve().name, " and ".join(layouts), protocol)
     if output is not None:
         write_tables(result, Path(output))
@@ -166,18 +172,18 @@ def _row(trial: Trial, found: dict[str, Any], metric: str) -> dict[str, Any]:
     return place | {"status": status, "note": note} | found | {"notices": notices}
 
 
-def _is_table(case: Case, rules: Rules) -> bool:
-    return case.layout == "ADBench" or (case.layout == "plain" and rules.roles.time is False)
+def _is_table(case: Case, setup: Setup) -> bool:
+    return case.layout == "ADBench" or (case.layout == "plain" and setup.options.time is False)
 
 
-def _protocol(cases: list[Case], layouts: list[str], rules: Rules) -> Iterator[str]:
+def _protocol(cases: list[Case], layouts: list[str], setup: Setup) -> Iterator[str]:
     unsplit = {"plain", "TimeEval", "TSB-UAD"}
     split = any(case.train_path or case.layout not in unsplit for case in cases)
-    if split and rules.training != "none":
+    if split and setup.training != "none":
         yield from (f"{SPLITS[layout][0].upper()}{SPLITS[layout][1:]}." for layout in layouts)
-    yield TRAINING[rules.training if split else "none"]
-    if series := [case for case in cases if not _is_table(case, rules)]:
-        sampled = rules.yardstick.thresholds
-        yield f"Window {rules.yardstick.window}, {sampled or 'all'} thresholds."
-        if series[0].layout == "plain" and rules.roles.time == "auto":
+    yield TRAINING[setup.training if split else "none"]
+    if series := [case for case in cases if not _is_table(case, setup)]:
+        sampled = setup.measuring.thresholds
+        yield f"Window {setup.measuring.window}, {sampled or 'all'} thresholds."
+        if series[0].layout == "plain" and setup.options.time == "auto":
             yield "The files are read as series; --no-time makes them tables."

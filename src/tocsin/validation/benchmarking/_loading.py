@@ -12,13 +12,13 @@ from tocsin.metrics.base import as_flags
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import as_times, find_column, read_labels
 from tocsin.validation.benchmarking._layouts import TSB_AD_NAME, UCR_NAME, Case
-from tocsin.validation.evaluation import Labelled, Roles, label_events, with_labels
+from tocsin.validation.evaluation import ColumnOptions, Labelled, label_events, with_labels
 
 _SKAB_TRAINING_ROWS = 400
 
 
-def load_case(case: Case, roles: Roles, seed: int = 0) -> Labelled:
-    """`roles` are for a plain file; a published layout fixes its own. `seed` splits a table."""
+def load_case(case: Case, options: ColumnOptions, seed: int = 0) -> Labelled:
+    """`options` are for a plain file; a published layout fixes its own. `seed` splits a table."""
     if case.layout == "ADBench":
         return _adbench(case.path, seed)
     if case.layout == "UCR":
@@ -28,7 +28,7 @@ def load_case(case: Case, roles: Roles, seed: int = 0) -> Labelled:
     if case.layout == "SKAB":
         return _skab(case.path)
     if case.layout == "plain":
-        return _plain(case, roles)
+        return _plain(case, options)
     series = _label_last(case.path, case.layout)
     if case.train_path is not None:
         return replace(series, train=_label_last(case.train_path, case.layout))
@@ -37,13 +37,13 @@ def load_case(case: Case, roles: Roles, seed: int = 0) -> Labelled:
     return series
 
 
-def _plain(case: Case, roles: Roles) -> Labelled:
-    test = with_labels(read_table(case.path, roles.reading), roles)
+def _plain(case: Case, options: ColumnOptions) -> Labelled:
+    test = with_labels(read_table(case.path, options.reading), options)
     if case.train_path is None:
         return test
-    frame = read_table(case.train_path, roles.reading)
-    label = roles.label if roles.label in frame else None
-    own = replace(roles, label=label, columns=list(test.table), ignore=None)
+    frame = read_table(case.train_path, options.reading)
+    label = options.label if options.label in frame else None
+    own = replace(options, label=label, columns=list(test.table), ignore=None)
     return replace(test, train=with_labels(frame, own, optional=True))
 
 

@@ -19,7 +19,14 @@ from tocsin.model.training import choose_detector, look_within, train
 from tocsin.tables.schema import Prepared, prepare
 from tocsin.validation.benchmarking._layouts import Case
 from tocsin.validation.benchmarking._loading import load_case
-from tocsin.validation.evaluation import Labelled, Roles, Yardstick, by_chance, measure, ranked_last
+from tocsin.validation.evaluation import (
+    ColumnOptions,
+    Labelled,
+    MetricOptions,
+    by_chance,
+    measure,
+    ranked_last,
+)
 
 TRAINING = {
     "mixed": "Only supervised detectors see the training labels.",
@@ -29,11 +36,11 @@ TRAINING = {
 
 
 @dataclass(frozen=True)
-class Rules:
+class Setup:
     """What every run of one benchmark has in common."""
 
-    roles: Roles
-    yardstick: Yardstick
+    options: ColumnOptions
+    measuring: MetricOptions
     training: str
     false_alarm_rate: float | None
     seed: int
@@ -46,16 +53,16 @@ class Trial:
     case: Case
     name: str
     detector: Detector | str | None
-    rules: Rules
+    setup: Setup
 
     def key(self) -> str:
-        """It changes with the files, the detector, the rules or the release."""
+        """It changes with the files, the detector, the setup or the release."""
         paths = [path for path in (self.case.path, self.case.train_path) if path and path.exists()]
         stamps = [(path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         detector: Any = self.detector
         if isinstance(self.detector, Detector):  # A plain repr cuts a long recipe short.
             detector = detector.__repr__(N_CHAR_MAX=10**9)
-        described = repr((__version__, self.case, stamps, self.name, detector, self.rules))
+        described = repr((__version__, self.case, stamps, self.name, detector, self.setup))
         return hashlib.sha256(described.encode(errors="backslashreplace")).hexdigest()[:32]
 
     def run(self) -> dict[str, Any]:
@@ -69,35 +76,35 @@ class Trial:
         return found | {"notices": notices}
 
     def _figures(self) -> dict[str, Any]:
-        data = load_case(self.case, self.rules.roles, self.rules.seed)
-        if self.rules.training == "none":
+        data = load_case(self.case, self.setup.options, self.setup.seed)
+        if self.setup.training == "none":
             data = replace(data, train=None, first_judged=0)
         rows = data.judged()
         labels = data.labels[rows] == 1
-        yardstick = replace(self.rules.yardstick, in_time=data.in_time)
+        measuring = replace(self.setup.measuring, in_time=data.in_time)
         found = {"rows": len(labels), "why_undefined": one_class(labels) or NO_ALARM}
         if self.detector is None:
-            n_alarms = math.ceil(len(labels) * (self.rules.false_alarm_rate or DEFAULT_RATE))
-            return found | by_chance(labels, n_alarms, yardstick, self.rules.seed).mean().to_dict()
+            n_alarms = math.ceil(len(labels) * (self.setup.false_alarm_rate or DEFAULT_RATE))
+            return found | by_chance(labels, n_alarms, measuring, self.setup.seed).mean().to_dict()
         start = time.perf_counter()
         mode, result = self._result(data)
         found |= {"mode": mode, "seconds": time.perf_counter() - start}
         scores, alarms = ranked_last(result["score"].to_numpy()[rows]), result["alarm"].to_numpy()
-        return found | measure(labels, scores, alarms[rows], yardstick).values
+        return found | measure(labels, scores, alarms[rows], measuring).values
 
     def _result(self, data: Labelled) -> tuple[str, pd.DataFrame]:
         """As `fit` and `score` do where there are training rows, and otherwise as `detect`."""
-        mixed_table = self.rules.training == "mixed" and not data.in_time
+        mixed_table = self.setup.training == "mixed" and not data.in_time
         detector = choose_detector(
             self.detector, in_time=data.in_time, within=data.train is None or mixed_table,
-            false_alarm_rate=self.rules.false_alarm_rate, random_state=self.rules.seed, n_jobs=1,
+            false_alarm_rate=self.setup.false_alarm_rate, random_state=self.setup.seed, n_jobs=1,
         )  # fmt: skip
         if detector.tags.series and not data.in_time:
             raise TocsinError(f"{type(detector).__name__} is for series, and this is a table.")
         if data.train is None or detector.tags.looks_ahead:
             return "detect", look_within(_prepared(data), detector)[1]
         prepared = _prepared(data.train)
-        if detector.tags.supervised or self.rules.training == "normal":
+        if detector.tags.supervised or self.setup.training == "normal":
             prepared = replace(prepared, labels=data.train.labels)
         return "fit", train(prepared, detector).score(data.table)
 

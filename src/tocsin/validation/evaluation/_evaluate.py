@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,8 @@ from tocsin.errors import TocsinError
 from tocsin.metrics.base import NO_ALARM, one_class
 from tocsin.tables.io import ReadOptions, read_chunks, read_table
 from tocsin.tables.parsing import find_column, match_columns, parse_numbers, row_name, typed
-from tocsin.validation.evaluation._figures import Yardstick, by_chance, measure
-from tocsin.validation.evaluation._labelled import Roles, with_labels
+from tocsin.validation.evaluation._figures import MetricOptions, by_chance, measure
+from tocsin.validation.evaluation._labelled import ColumnOptions, with_labels
 from tocsin.validation.evaluation._result import Evaluation, score_table
 
 
@@ -63,8 +64,8 @@ def evaluate(
     return evaluate_table(
         pd.DataFrame() if data is None else data,
         {"label": label, "score": score, "alarm": alarm},
-        Roles(anomaly_label=anomaly_label, time=time, by=by),
-        Yardstick(time is not False, window, thresholds, delay),
+        ColumnOptions(anomaly_label=anomaly_label, time=time, by=by),
+        MetricOptions(time is not False, window, thresholds, delay),
         threshold=threshold, events=true_events, seed=random_state,
     )  # fmt: skip
 
@@ -72,8 +73,8 @@ def evaluate(
 def evaluate_table(
     data: Any,
     given: Mapping[str, Any],
-    roles: Roles,
-    yardstick: Yardstick,
+    options: ColumnOptions,
+    measuring: MetricOptions,
     *,
     threshold: float | str | None,
     events: Any,
@@ -85,30 +86,27 @@ def evaluate_table(
         raise TocsinError("Give --alarm or --threshold, not both.")
     cut = _cut(threshold)
     with collect_notices() as notices:
-        frame, names = _gathered(data, given, roles.reading)
+        frame, names = _gathered(data, given, options.reading)
         label, score, alarm = names["label"], *_outputs(frame, names, threshold is None)
         scores = _scores(frame[score])
         alarms = None if alarm is None else _alarms(frame[alarm])
         if cut is not None:
             alarms = (scores >= cut) & (scores > -np.inf)
-        roles = Roles(
-            label, roles.anomaly_label, roles.time, roles.by, [score], None, roles.reading
-        )
-        labelled = with_labels(frame, roles, events)
+        labelled = with_labels(frame, replace(options, label=label, columns=[score]), events)
         labelled = labelled.take(labelled.judged())
         labels, rows, times = labelled.labels == 1, labelled.table.index, labelled.times
         del frame, labelled
         if not rows.equals(pd.RangeIndex(len(scores))):
             scores, alarms = scores[rows], None if alarms is None else alarms[rows]
 
-        chance = by_chance(labels, None if alarms is None else int(alarms.sum()), yardstick, seed)
-        found = measure(labels, scores, alarms, yardstick)
+        chance = by_chance(labels, None if alarms is None else int(alarms.sum()), measuring, seed)
+        found = measure(labels, scores, alarms, measuring)
     tuned = found.threshold is not None
     reasons = {name: _why(name, labels) for name, one in found.values.items() if math.isnan(one)}
     return Evaluation(
         name=Path(data).name if isinstance(data, str | PathLike) else "data",
         table=score_table(found.values, chance, tuned, reasons),
-        _yardstick=yardstick, threshold=found.threshold if tuned else cut, draws=len(chance),
+        _options=measuring, threshold=found.threshold if tuned else cut, draws=len(chance),
         notices=tuple(notices), labels=labels, scores=scores, alarms=found.alarms,
         times=None if times is None else times.reset_index(drop=True), vus=found.volume,
     )  # fmt: skip

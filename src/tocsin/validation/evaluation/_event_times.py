@@ -27,7 +27,7 @@ def label_events(
         if any(np.shape(event) != (2,) for event in events):
             raise TocsinError("Each event must be a pair: its start and its end.")
         events = pd.DataFrame(list(events), columns=["start", "end"])
-    # The events are a file of their own, so only what is said of notation carries over.
+    # The events are another file, so the data's separator, header row and sheet do not apply.
     options = options and ReadOptions(options.encoding, None, options.decimal, options.day_first)
     bounds = _start_and_end(read_table(events, options))
     if bounds[0].empty:

@@ -11,14 +11,14 @@ from tocsin._feedback import collect_notices, progress
 from tocsin._types import Bools, Floats
 from tocsin.metrics.base import MAX_WINDOW, POINT_TITLES, Ranking, adjusted_scores, one_class
 
-OF_RANKING = ("vus_pr", "vus_roc", "range_auc_pr", "range_auc_roc", "average_precision", "auroc")
-OF_POINTS = ("average_precision", "auroc", "precision", "recall", "f1", "false_alarm_rate")
+RANK_BASED = ("vus_pr", "vus_roc", "range_auc_pr", "range_auc_roc", "average_precision", "auroc")
+POINT_METRICS = ("average_precision", "auroc", "precision", "recall", "f1", "false_alarm_rate")
 TITLES = {
     "vus_pr": "VUS-PR",
     "vus_roc": "VUS-ROC",
     "range_auc_pr": "Range-AUC-PR",
     "range_auc_roc": "Range-AUC-ROC",
-    **{name: POINT_TITLES[name] for name in OF_POINTS},
+    **{name: POINT_TITLES[name] for name in POINT_METRICS},
     "point_adjusted_f1": "Point-adjusted F1",
     "pa_k_area": "Area under PA%K",
     "delay_f1": "Delay-limited F1",
@@ -35,7 +35,7 @@ _DRAWN_ROWS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class MetricOptions:
     """The settings of the measures. A plain table, which is not `in_time`, has no events."""
 
     in_time: bool = True
@@ -58,7 +58,7 @@ class Figures:
     volume: metrics.RangeAreas | None
 
 
-def measure(labels: Bools, scores: Floats, alarms: Bools | None, yardstick: Yardstick) -> Figures:
+def measure(labels: Bools, scores: Floats, alarms: Bools | None, options: MetricOptions) -> Figures:
     """With no `alarms`, the threshold is the one that gives the best F1 on these labels.
 
     The adjusted F1s then get their own best thresholds, since that is how papers report them.
@@ -76,12 +76,12 @@ def measure(labels: Bools, scores: Floats, alarms: Bools | None, yardstick: Yard
         return metrics.point_adjusted_f1(labels, own, delay=delay)
 
     points = metrics.point_metrics(labels, alarms, scores)
-    values = {name: getattr(points, name) for name in OF_POINTS}
-    if not yardstick.in_time:
+    values = {name: getattr(points, name) for name in POINT_METRICS}
+    if not options.in_time:
         return Figures(values, alarms, threshold, None)
 
     with collect_notices(mute=True):  # The caller says once why figures are undefined.
-        volume = metrics.vus(labels, scores, yardstick.window, yardstick.thresholds)
+        volume = metrics.vus(labels, scores, options.window, options.thresholds)
         ranges = metrics.range_metrics(labels, alarms)
         events = metrics.event_metrics(labels, alarms)
         values |= {
@@ -91,7 +91,7 @@ def measure(labels: Bools, scores: Floats, alarms: Bools | None, yardstick: Yard
             "range_auc_roc": float(volume.roc_by_buffer[-1]),
             "point_adjusted_f1": adjusted_f1(None),
             "pa_k_area": metrics.pa_k_area(labels, alarms),
-            "delay_f1": adjusted_f1(yardstick.delay),
+            "delay_f1": adjusted_f1(options.delay),
             "range_precision": ranges.precision,
             "range_recall": ranges.recall,
             "range_f1": ranges.f_score,
@@ -102,7 +102,9 @@ def measure(labels: Bools, scores: Floats, alarms: Bools | None, yardstick: Yard
     return Figures({name: values[name] for name in TITLES}, alarms, threshold, volume)
 
 
-def by_chance(labels: Bools, n_alarms: int | None, yardstick: Yardstick, seed: int) -> pd.DataFrame:
+def by_chance(
+    labels: Bools, n_alarms: int | None, options: MetricOptions, seed: int
+) -> pd.DataFrame:
     """A row of figures for each draw of random scores; fewer draws as the series grows.
 
     Each raises `n_alarms` alarms, or, if that is None, has its threshold tuned on the labels too.
@@ -115,7 +117,7 @@ def by_chance(labels: Bools, n_alarms: int | None, yardstick: Yardstick, seed: i
             scores = np.arange(len(labels), dtype=float)
             rng.shuffle(scores)
             alarms = None if n_alarms is None else scores >= len(labels) - n_alarms
-            rows.append(measure(labels, scores, alarms, yardstick).values)
+            rows.append(measure(labels, scores, alarms, options).values)
             advance(1)
     return pd.DataFrame(rows, dtype=float)
 

@@ -16,7 +16,7 @@ from tocsin.validation.evaluation._event_times import label_events
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnOptions:
     """What the user has said of a file's columns, and of how to read it."""
 
     label: str | None = None
@@ -64,23 +64,23 @@ class Labelled:
 
 
 def with_labels(
-    frame: pd.DataFrame, roles: Roles, events: Any = None, *, optional: bool = False
+    frame: pd.DataFrame, options: ColumnOptions, events: Any = None, *, optional: bool = False
 ) -> Labelled:
     """Labels come from a column or from `events`. If they are `optional`, none means normal.
 
-    With no clock, row order is time, unless `roles.time` is False.
+    With no clock, row order is time, unless `options.time` is False.
     """
     if len(frame) < 2:
         raise TocsinError(f"The data has {'one row' if len(frame) else 'no rows'}; it needs more.")
-    if events is not None and roles.label is not None:
+    if events is not None and options.label is not None:
         raise TocsinError("Give the labels as --label or as --true-events, not both.")
-    label = roles.label
+    label = options.label
     if label is None and events is None:
         label = _label_column(frame, optional)
     frame = frame.reset_index(drop=True)
     prepared = prepare(
-        frame, label=label, anomaly_label=roles.anomaly_label if label or not optional else None,
-        time=roles.time, by=roles.by, columns=roles.columns, ignore=roles.ignore,
+        frame, label=label, anomaly_label=options.anomaly_label if label or not optional else None,
+        time=options.time, by=options.by, columns=options.columns, ignore=options.ignore,
     )  # fmt: skip
     times = None
     if prepared.clock is not None:
@@ -89,9 +89,9 @@ def with_labels(
             times = pd.Series((prepared.clock * 1e6).round().astype("datetime64[us]"), copy=False)
     labels = np.zeros(len(frame)) if prepared.labels is None else prepared.labels
     if events is not None:
-        labels = label_events(events, times, len(frame), roles.reading).astype(float)
-    labelled = Labelled(frame[prepared.schema.names], labels, roles.time is not False, times)
-    if roles.by is None and (prepared.clock is None or (np.diff(prepared.clock) > 0).all()):
+        labels = label_events(events, times, len(frame), options.reading).astype(float)
+    labelled = Labelled(frame[prepared.schema.names], labels, options.time is not False, times)
+    if options.by is None and (prepared.clock is None or (np.diff(prepared.clock) > 0).all()):
         return labelled
     machines = list(machine_rows(frame, prepared.schema.with_role("machine")).values())
     if prepared.clock is not None:

@@ -11,7 +11,7 @@ from tocsin._types import Bools, Floats
 from tocsin.metrics import RangeAreas
 from tocsin.metrics.base import or_none, runs
 from tocsin.validation.base import aligned, plain
-from tocsin.validation.evaluation._figures import OF_RANKING, TITLES, Yardstick
+from tocsin.validation.evaluation._figures import RANK_BASED, TITLES, MetricOptions
 
 _FLATTERY = 0.1
 _INVERTED = 0.3
@@ -40,7 +40,7 @@ class Evaluation:
     alarms: Bools
     times: pd.Series | None
     vus: RangeAreas | None
-    _yardstick: Yardstick
+    _options: MetricOptions
 
     def __getitem__(self, metric: str) -> float:
         return float(self.table.at[metric, "value"])
@@ -53,13 +53,13 @@ class Evaluation:
     def heading(self) -> str:
         """What was judged, and with which settings."""
         size = f"{counted(len(self.labels), 'row')}, {int(self.labels.sum()):,} anomalous"
-        if not self._yardstick.in_time:
+        if not self._options.in_time:
             return f"{size}, as a plain table."
-        sampled = self._yardstick.thresholds
+        sampled = self._options.thresholds
         return (
             f"{size} in {counted(len(runs(self.labels)[0]), 'event')}. "
-            f"Window {self._yardstick.window}, {sampled or 'all'} thresholds, "
-            f"delay limit {self._yardstick.delay}."
+            f"Window {self._options.window}, {sampled or 'all'} thresholds, "
+            f"delay limit {self._options.delay}."
         )
 
     @property
@@ -79,15 +79,15 @@ class Evaluation:
         return [remark for remark in remarks if remark]
 
     def to_dict(self) -> dict[str, Any]:
-        in_time = self._yardstick.in_time
+        in_time = self._options.in_time
         return {
             "name": self.name,
             "rows": len(self.labels),
             "anomalous_rows": int(self.labels.sum()),
             "events": len(runs(self.labels)[0]) if in_time else None,
-            "window": self._yardstick.window if in_time else None,
-            "thresholds": self._yardstick.thresholds,
-            "delay": self._yardstick.delay if in_time else None,
+            "window": self._options.window if in_time else None,
+            "thresholds": self._options.thresholds,
+            "delay": self._options.delay if in_time else None,
             "threshold": None if self.threshold is None else or_none(self.threshold),
             "threshold_tuned_on_labels": self.tuned,
             "chance_draws": self.draws,
@@ -113,14 +113,14 @@ class Evaluation:
     def _about_tuning(self) -> str | None:
         if not self.tuned:
             return None
-        own = ", and each adjusted F1 has its own" if self._yardstick.in_time else ""
+        own = ", and each adjusted F1 has its own" if self._options.in_time else ""
         return (
             f"The threshold, {self.threshold:.6g}, was tuned on the labels for the best F1{own}. "
             "New data will do worse: give a threshold or alarms for a fair figure."
         )
 
     def _about_adjustment(self) -> str | None:
-        if not self._yardstick.in_time or not self["point_adjusted_f1"] - self["f1"] > _FLATTERY:
+        if not self._options.in_time or not self["point_adjusted_f1"] - self["f1"] > _FLATTERY:
             return None
         return (
             f"Point adjustment flatters this result: it lifts F1 from {self['f1']:.2f} to "
@@ -149,7 +149,7 @@ def score_table(
             "value": [float(values[name]) for name in names],
             "chance": chance.mean(),
             "chance_max": chance.max(),
-            "tuned": tuned & ~names.isin(OF_RANKING),
+            "tuned": tuned & ~names.isin(RANK_BASED),
             "undefined": pd.Series(reasons, dtype=object),
         },
         index=names,

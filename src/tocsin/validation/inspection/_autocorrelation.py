@@ -9,10 +9,10 @@ from tocsin._feedback import listing, notice
 from tocsin.detectors.base import Scaling
 from tocsin.tables.schema import Number, Prepared, machine_rows
 
-_SUSPECT = 0.3
+_LEAST_CORRELATION = 0.3
 # Of many independent columns, some reach a few standard errors by chance.
 _STANDARD_ERRORS = 4
-_GLANCE = 2_000
+_ROWS_CHECKED = 2_000
 
 
 def autocorrelation(prepared: Prepared) -> pd.Series:
@@ -36,14 +36,14 @@ def autocorrelation(prepared: Prepared) -> pd.Series:
 
 def remembering(correlations: pd.Series, prepared: Prepared) -> list[str]:
     """The columns whose autocorrelation is both large and beyond chance."""
-    limit = max(_SUSPECT, _STANDARD_ERRORS / np.sqrt(len(prepared.frame)))
+    limit = max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(len(prepared.frame)))
     return list(correlations.index[correlations.abs() > limit])
 
 
 def notice_if_series(prepared: Prepared) -> None:
     """A series with no clock passes for a table, whose shuffled calibration rows then leak."""
-    labels = None if prepared.labels is None else prepared.labels[:_GLANCE]
-    start = replace(prepared, frame=prepared.frame.iloc[:_GLANCE], labels=labels)
+    labels = None if prepared.labels is None else prepared.labels[:_ROWS_CHECKED]
+    start = replace(prepared, frame=prepared.frame.iloc[:_ROWS_CHECKED], labels=labels)
     correlations = autocorrelation(start)
     columns = remembering(correlations, start)
     if 3 * len(columns) > len(correlations):

@@ -67,7 +67,7 @@ class Search:
             best_of_size[size] = max(now.merit, best_of_size.get(size, now.merit))
             while reconsider and len(now.columns) > 2:
                 smaller = self._best_removal(now.columns)
-                # Each removal sets a record for its size, so the search cannot go in circles.
+                # A removal must beat every earlier set of its size, so the search cannot cycle.
                 record = smaller.merit.beats(best_of_size[len(smaller.columns)])
                 if not record or (self.count is None and now.merit.beats(smaller.merit)):
                     break

@@ -125,7 +125,7 @@ class Selector:
                 f"{type(detector).__name__} has no likelihood, so no {title}. Use --detector "
                 "hotelling, gaussian_mixture or conditional, or select by a label metric."
             )
-        elif not fixed:  # With one response throughout, the criterion compares like with like.
+        elif not fixed:  # Likelihoods of one fixed response are comparable; others are not.
             if self.n_columns is None:
                 raise TocsinError(
                     f"{title} cannot compare sets of different sizes. Give --n-columns."
@@ -215,7 +215,7 @@ def select_and_train(
 
 
 def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detector, list[str]]:
-    """A copy that survives the loss of other columns, and the columns it cannot do without."""
+    """A copy that finds its response by name, not position, and the columns it always needs."""
     detector, schema = make_detector(detector), prepared.schema
     essential = detector._essential(tuple(schema.features))
     if isinstance(detector, Conditional):
