@@ -1,10 +1,10 @@
 """Compiled loops: arrays in, arrays out."""
 
 from tocsin.kernels._forest import Forest, expected_depth
-from tocsin.kernels._ladder import forward_select, ladder_predict, ladder_products
 from tocsin.kernels._linear import project, squared_lengths
 from tocsin.kernels._nearest_sample import mean_nearest
 from tocsin.kernels._neighbours import NeighbourIndex
+from tocsin.kernels._nested_regression import forward_select, nested_predict, nested_products
 from tocsin.kernels._profile import Windows, join, self_join, window_moments, windows_of
 from tocsin.kernels._radial import radial_sums
 from tocsin.kernels._range_curves import POSITION, near_points, range_areas
@@ -21,11 +21,40 @@ from tocsin.kernels._threads import blocks, parallel_map, thread_count, thread_l
 from tocsin.kernels._windows import FEATURES, means_ahead, segment_means, window_features
 
 __all__ = [
-    "FARTHEST", "FEATURES", "POSITION", "TICKS", "Forest", "NeighbourIndex", "Windows", "blocks",
-    "column_moments", "expected_depth", "forward_select", "held_for", "join",
-    "ladder_predict", "ladder_products", "mean_nearest", "means_ahead", "near_points",
-    "parallel_map", "project", "radial_sums", "range_areas", "running_totals", "seasonal_medians",
-    "segment_means", "self_join", "smoothed_forecasts", "smoothing_losses", "squared_lengths",
-    "standardise", "strongest_means", "thread_count", "thread_limit", "window_features",
-    "window_moments", "windows_of",
+    "FARTHEST",
+    "FEATURES",
+    "POSITION",
+    "TICKS",
+    "Forest",
+    "NeighbourIndex",
+    "Windows",
+    "blocks",
+    "column_moments",
+    "expected_depth",
+    "forward_select",
+    "held_for",
+    "join",
+    "mean_nearest",
+    "means_ahead",
+    "near_points",
+    "nested_predict",
+    "nested_products",
+    "parallel_map",
+    "project",
+    "radial_sums",
+    "range_areas",
+    "running_totals",
+    "seasonal_medians",
+    "segment_means",
+    "self_join",
+    "smoothed_forecasts",
+    "smoothing_losses",
+    "squared_lengths",
+    "standardise",
+    "strongest_means",
+    "thread_count",
+    "thread_limit",
+    "window_features",
+    "window_moments",
+    "windows_of",
 ]  # fmt: skip

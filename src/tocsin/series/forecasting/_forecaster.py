@@ -9,7 +9,7 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels import seasonal_medians
 from tocsin.registry import part
 from tocsin.series.base import CYCLES, tail_spread, widening
-from tocsin.series.forecasting._ladder import Ladder, choose_partners
+from tocsin.series.forecasting._regression import NestedRegression, choose_partners
 
 DEFAULT_ORDER = 8
 _PARTNERS = 8
@@ -36,8 +36,8 @@ class Forecaster:
     a few partners, now and one row back. `unseasoned` widens the spread until a cycle has passed.
     """
 
-    own: Ladder
-    cross: Ladder
+    own: NestedRegression
+    cross: NestedRegression
     order: int
     period: int | None
     unseasoned: Floats
@@ -59,7 +59,7 @@ class Forecaster:
         terms = [(0, 1), *((1, lag) for lag in range(1, lags + 1))]
         terms += [(2, lag) for lag in range(lags + 1)] if period else []
         blocks, term_lags = np.array(terms).T
-        own = Ladder.learn(
+        own = NestedRegression.learn(
             np.ascontiguousarray(inputs[:, width : 2 * width]),
             inputs,
             steps,
@@ -77,7 +77,9 @@ class Forecaster:
         candidates = np.hstack([errors, delayed(errors)])[steps]
         chosen = choose_partners(candidates, width, _PARTNERS)
         columns = np.where(chosen < 0, -1, chosen % width)
-        cross = Ladder.learn(errors, errors, steps, columns, (chosen >= width).astype(np.int64))
+        cross = NestedRegression.learn(
+            errors, errors, steps, columns, (chosen >= width).astype(np.int64)
+        )
         # Errors of an exact series are far below their own spread, which must not shrink for that.
         shares = cross.spreads / np.minimum(cross.spreads[:, :1], 1.0)
         return replace(alone, cross=replace(cross, spreads=shares))

@@ -21,7 +21,7 @@ from tocsin.series.base import (
     widening,
 )
 from tocsin.series.forecasting._forecaster import Expectation
-from tocsin.series.forecasting._ladder import FINEST
+from tocsin.series.forecasting._regression import FINEST
 
 _REMEMBERED_CYCLES = 8
 _LEAST_MEMORY = 128

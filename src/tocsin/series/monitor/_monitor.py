@@ -24,14 +24,14 @@ from tocsin.series.forecasting import (
     FINEST,
     Expectation,
     Forecaster,
-    Ladder,
+    NestedRegression,
     checked_order,
     delayed,
     history_of,
     warm_up,
 )
-from tocsin.series.monitor._gauge import SPANS, Gauge
-from tocsin.series.monitor._stuck import LONGEST_REST, StuckWatch
+from tocsin.series.monitor._chart import SPANS, ControlChart
+from tocsin.series.monitor._stuck import LONGEST_REST, RunLengths
 
 _REACH = int(SPANS[-1])
 # The checks that do not lean on other sensors.
@@ -96,8 +96,10 @@ class Monitor(SeriesDetector):
         self.forecaster_ = Forecaster.learn(levels, steps, order, self.period_, reverts)
         # Any two sensors that wander look related. Only those that also move together are.
         partners = self.forecaster_.partners()
-        self.relations_ = Ladder.learn(levels, levels, steps, partners, np.zeros_like(partners))
-        self.stuck_ = StuckWatch.learn(levels, steps)
+        self.relations_ = NestedRegression.learn(
+            levels, levels, steps, partners, np.zeros_like(partners)
+        )
+        self.stuck_ = RunLengths.learn(levels, steps)
         signals = _signals(levels, self._expectations(levels, 0))
         unseen = {check: unseen_range(signal[steps]) for check, signal in signals.items()}
         if self.period_:
@@ -114,7 +116,7 @@ class Monitor(SeriesDetector):
             fitted = (wandering[partners] & self.relations_.in_use).sum(axis=1)
             unseen["relation"] = unseen_range(signals["relation"][steps], fitted)
         self.gauges_ = {
-            check: Gauge.learn(signal, steps, unseen[check], _FINEST[check])
+            check: ControlChart.learn(signal, steps, unseen[check], _FINEST[check])
             for check, signal in signals.items()
         }
 
@@ -170,9 +172,9 @@ class Monitor(SeriesDetector):
             return cause._replace(symptom=Symptom.ERRATIC)
         if cause.span > 1:
             cause = cause._replace(symptom=Symptom.HIGH if departure > 0 else Symptom.LOW)
-        ladder = {"relation": self.relations_, "joint": self.forecaster_.cross}.get(check)
-        if ladder is not None and (count := ladder.lengths[cause.feature]):
-            given = dict.fromkeys(ladder.columns[cause.feature, :count].tolist())
+        regression = {"relation": self.relations_, "joint": self.forecaster_.cross}.get(check)
+        if regression is not None and (count := regression.lengths[cause.feature]):
+            given = dict.fromkeys(regression.columns[cause.feature, :count].tolist())
             return cause._replace(basis=Basis.OTHERS, given=tuple(given))
         return cause._replace(basis=Basis.CYCLE) if check == "season" else cause
 

@@ -16,7 +16,7 @@ _MEMORY_IN_RESTS = 8
 
 @part("stuck")
 @dataclass(frozen=True)
-class StuckWatch:
+class RunLengths:
     """Each sensor's longest rest in the history, and the log of how many rests it had.
 
     If the longest of R rests lasted m rows and their lengths are geometric, one outlasts it by k

@@ -7,7 +7,7 @@ from tocsin.kernels._compile import kernel
 
 
 @kernel
-def ladder_products(
+def nested_products(
     targets: Floats, inputs: Floats, steps: Ints, columns: Ints, lags: Ints, lengths: Ints
 ) -> Floats:
     """Sums of products of (target, 1, terms...), by target and by how many terms were known."""
@@ -33,7 +33,7 @@ def ladder_products(
 
 
 @kernel
-def ladder_predict(
+def nested_predict(
     inputs: Floats,
     first: int,
     columns: Ints,

@@ -21,7 +21,7 @@ _ALLOWANCE = 0.05
 
 @part("gauge")
 @dataclass(frozen=True)
-class Gauge:
+class ControlChart:
     """For each column, its centre and the spread of its mean over each of `spans` rows.
 
     Every spread includes the range that the history was too short to show.
@@ -35,9 +35,9 @@ class Gauge:
     def __post_init__(self) -> None:
         (width,), (count,) = self.centre.shape, self.spans.shape
         if self.limit.shape != (width,) or self.spreads.shape != (count, width):
-            raise ValueError("the parts of a gauge differ in shape")
+            raise ValueError("the parts of a chart differ in shape")
         if count < 2 or self.spans.min() < 1:
-            raise ValueError("a gauge has two spans or more, of at least one row")
+            raise ValueError("a chart has two spans or more, of at least one row")
 
     @classmethod
     def learn(cls, signal: Floats, steps: Ints, unseen: Floats, finest: float) -> Self:

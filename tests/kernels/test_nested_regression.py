@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tocsin.kernels._ladder import forward_select
-from tocsin.series.forecasting._ladder import Ladder
+from tocsin.kernels._nested_regression import forward_select
+from tocsin.series.forecasting._regression import NestedRegression
 
 
 def least_squares(inputs, target):
@@ -20,8 +20,10 @@ def test_each_row_gets_the_least_squares_fit_on_the_terms_it_has():
     terms = np.column_stack([inputs[:, 0], np.r_[np.nan, inputs[:-1, 1]]])
     columns = lags = np.array([[0, 1]])
 
-    ladder = Ladder.learn(target[:, None].copy(), inputs, np.arange(400), columns, lags)
-    expected, spread = ladder.predict(inputs)
+    regression = NestedRegression.learn(
+        target[:, None].copy(), inputs, np.arange(400), columns, lags
+    )
+    expected, spread = regression.predict(inputs)
 
     known = np.cumprod(np.isfinite(terms), axis=1).sum(axis=1)
     for count, true_spread in enumerate([np.sqrt(5), 1.0, 0.1]):

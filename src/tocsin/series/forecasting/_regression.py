@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.kernels import forward_select, ladder_predict, ladder_products
+from tocsin.kernels import forward_select, nested_predict, nested_products
 from tocsin.registry import part
 
 # In deviations of the sensor. Nothing is known more finely, so that rounding is never news.
@@ -17,7 +17,7 @@ _ROWS_PER_TERM = 5
 
 @part("ladder")
 @dataclass(frozen=True)
-class Ladder:
+class NestedRegression:
     """For each target, an ordered list of terms and a least-squares fit on every prefix of it.
 
     Term k of target j is column `columns[j, k]` of the inputs, `lags[j, k]` rows back. A row uses
@@ -49,16 +49,16 @@ class Ladder:
         """
         offered = np.cumprod(columns >= 0, axis=1).sum(axis=1)
         columns, lags = np.maximum(columns, 0), np.ascontiguousarray(lags)
-        products = ladder_products(targets, inputs, steps, columns, lags, offered)
+        products = nested_products(targets, inputs, steps, columns, lags, offered)
         products = np.cumsum(products[:, ::-1], axis=1)[:, ::-1]
         counts = products[:, :, 1, 1]
-        width, rungs = counts.shape
-        weights, spreads = np.zeros((width, rungs, rungs)), np.empty((width, rungs))
-        for known in range(rungs):
+        width, sizes = counts.shape
+        weights, spreads = np.zeros((width, sizes, sizes)), np.empty((width, sizes))
+        for known in range(sizes):
             fitted = products[:, known, : known + 2, : known + 2]
             weights[:, known, : known + 1], spreads[:, known] = _least_squares(fitted)
 
-        terms = np.arange(rungs)
+        terms = np.arange(sizes)
         rows = np.maximum(counts, 2)
         criterion = 2 * np.log(spreads) + terms * (np.log(rows) - 2) / rows
         criterion[:, :least] = 1e9 - terms[:least]
@@ -74,7 +74,7 @@ class Ladder:
         """Expected values and spreads for the rows from `first` on."""
         if self.columns.max(initial=0) >= inputs.shape[1]:
             raise ValueError("a regression reads a column that does not exist")
-        return ladder_predict(
+        return nested_predict(
             inputs, first, self.columns, self.lags, self.lengths, self.weights, self.spreads
         )
 
