@@ -10,17 +10,32 @@ Display = Callable[[str, float | None], AbstractContextManager[Advance]]
 
 _MOST_KEPT = 1_000
 
+
+class Notice(str):
+    """A notice's words, with what programs need to know of it, so that none reads the words.
+
+    Notices of one `kind` differ only in their figures. One that is `of_rows` counts or numbers
+    the rows of the file being read, so among several files it must say which.
+    """
+
+    kind = ""
+    of_rows = False
+
+
 logger = logging.getLogger("tocsin")
 progress_display: ContextVar[Display | None] = ContextVar("progress_display", default=None)
-_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+_listeners: ContextVar[tuple[list[Notice], ...]] = ContextVar("listeners", default=())
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
 
 
-def notice(text: str) -> None:
+def notice(text: str, kind: str = "", *, of_rows: bool = False) -> None:
     """Tell the user of a choice made for them, once per job, through the `tocsin` logger."""
+    if not isinstance(text, Notice):
+        text = Notice(text)
+        text.kind, text.of_rows = kind or str(text), of_rows
     listeners = _listeners.get()
     if not _muted.get() and not any(text in heard for heard in listeners):
-        logger.warning(text)
+        logger.warning(str(text))
     for heard in listeners:
         if text not in heard and len(heard) < _MOST_KEPT:
             heard.append(text)
@@ -38,9 +53,9 @@ def notice_each(heard: Mapping[str, Iterable[str]], noun: str, most: int = 8) ->
 
 
 @contextmanager
-def collect_notices(*, mute: bool = False) -> Iterator[list[str]]:
+def collect_notices(*, mute: bool = False) -> Iterator[list[Notice]]:
     """Gather the notices of a block. With `mute`, nobody else hears them, as suits a trial fit."""
-    heard: list[str] = []
+    heard: list[Notice] = []
     listening = _listeners.set((heard,) if mute else (*_listeners.get(), heard))
     muting = _muted.set(mute or _muted.get())
     try:

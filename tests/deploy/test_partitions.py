@@ -17,7 +17,8 @@ from tocsin.deploy import score_dask
 from tocsin.deploy.dask._cluster import connect
 from tocsin.deploy.dask._partitions import score_on_cluster
 from tocsin.kernels._threads import thread_limit
-from tocsin.runtime._files import Scoring
+from tocsin.model import fitted_of
+from tocsin.runtime._files import FileScoring
 from tocsin.tables.io import _sampling
 from tocsin.tables.io._options import ReadOptions
 
@@ -144,20 +145,20 @@ def test_a_bad_part_is_named_and_nothing_is_written(cli, cluster, monitor, readi
 def test_a_worker_killed_mid_run_changes_nothing(cluster, monitor, readings, tmp_path):
     marker, patience = tmp_path / "pid", PATIENCE
 
-    class Stalling(Scoring):
+    class Stalling(FileScoring):
         """The first worker to start writing part 9 stalls there, and tells who it is."""
 
-        def one_file(self, stream, source, output):
-            def stall(frame, result):
+        def one_file(self, model, state, source, output):
+            def stall(scored, result):
                 if source.name == "part-9.parquet" and not marker.exists():
                     marker.with_suffix(".new").write_text(str(os.getpid()))
                     marker.with_suffix(".new").rename(marker)
                     time.sleep(patience)
 
-            return Scoring.one_file(self, stream, source, output, [stall])
+            return FileScoring.one_file(self, model, state, source, output, [stall])
 
     pattern, workers = write_parts(readings, tmp_path / "parts"), cluster.run(os.getpid).values()
-    job = (monitor, pattern, str(tmp_path / "out"), Stalling(ReadOptions()))
+    job = (fitted_of(monitor), pattern, str(tmp_path / "out"), Stalling(ReadOptions()))
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(score_on_cluster, *job, cluster.scheduler.address)
         while not (marker.exists() or running.done()):
@@ -165,5 +166,5 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, monitor, readings, tmp
         victim = int(marker.read_text())
         assert victim in workers
         os.kill(victim, signal.SIGKILL)
-        assert running.result(PATIENCE)["rows"] == len(readings)
+        assert running.result(PATIENCE).rows == len(readings)
     assert_outputs_equal(tmp_path / "out", monitor.score(readings))

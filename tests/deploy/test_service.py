@@ -9,11 +9,10 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 import tocsin
-from tocsin.deploy.http._reloading import Served
 from tocsin.deploy.http._routes import create_app
 from tocsin.deploy.http._service import Service
 from tocsin.deploy.http._settings import Limits
-from tocsin.deploy.http._streams import Streams
+from tocsin.runtime import ReloadingModel, Streams
 from tocsin.tables.io._writing import records
 
 ODD = 'b "<script>\\'
@@ -40,7 +39,7 @@ def model():
 def start(tmp_path):
     def start(model, token=None, state=None):
         model.save(tmp_path / "model.tocsin")
-        served, limits = Served(tmp_path / "model.tocsin", None), Limits(1000, 2**18, 2)
+        served, limits = ReloadingModel(tmp_path / "model.tocsin", None), Limits(1000, 2**18, 2)
         app = create_app(Service(served, Streams(limits.max_streams, state), limits), token)
         client = TestClient(app)
         client.served = served

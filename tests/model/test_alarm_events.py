@@ -56,7 +56,7 @@ def test_an_event_carries_its_peak(result):
 
 
 def test_chunks_give_the_same_events(result, data):
-    log = EventLog(MODEL, 1, 2)
+    log = EventLog("time", None, 60.0, 1, 2)
     for rows in (slice(start, start + 2) for start in range(0, 30, 2)):
         log.add(data[rows], result[rows], result.index[rows])
     pd.testing.assert_frame_equal(log.events(), tocsin.events(result, data, quiet_period=2))

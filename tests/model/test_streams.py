@@ -72,7 +72,7 @@ def test_the_state_does_not_grow(model):
     frame, stream, kept = make_plant(4000, anomalies=()), model.stream(), []
     for rows in (frame[:1000], frame[1000:]):
         stream.update(rows)
-        kept.append(len(stream._tracks[""].tail))
+        kept.append(len(stream._state[""].tail))
     assert kept[0] == kept[1] < 1000
 
 

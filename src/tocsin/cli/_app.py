@@ -40,7 +40,7 @@ def _root(
 
 
 for _command in COMMANDS:
-    app.command()(_command)
+    app.command(_command.__name__)(_command)
 
 
 def main() -> None:

@@ -46,16 +46,18 @@ class Modelling:
     random_state: options.Seed = 0
     n_jobs: options.Jobs = None
 
-    def keywords(self, frame: Any) -> dict[str, Any]:
-        """The arguments of `tocsin.fit` and `tocsin.detect`."""
-        passed = ("label", "anomaly_label", "by", "false_alarm_rate", "calibration", "missing")
+    def keywords(self, frame: Any) -> Any:
+        """The keywords of `tocsin.fit` and `tocsin.detect`, for a table with these columns."""
+        from tocsin.model.training import Options
+
         columns = options.column_names(self.columns, frame)
-        return {name: getattr(self, name) for name in (*passed, "random_state", "n_jobs")} | {
+        spelled_otherwise = {
             "time": options.time_setting(self.time, self.no_time, self.row_order),
             "columns": columns and [*columns, *filter(None, (self.response, self.trials))],
             "ignore": options.column_names(self.ignore, frame),
             "detector": self._detector(frame),
         }
+        return Options.among(vars(self) | spelled_otherwise)
 
     def _detector(self, frame: Any) -> Any:
         from tocsin.detectors import Conditional

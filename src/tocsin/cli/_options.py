@@ -39,6 +39,9 @@ Output = Annotated[
 ]  # fmt: skip
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report for a browser.")]
+Details = Annotated[
+    bool, Option("--details", help="Add the column that departs most, and its expected range.")
+]
 Label = Annotated[str | None, Option(metavar="COL", help="The column of labels. Never a feature.")]
 AnomalyLabel = Annotated[
     str | None, Option(metavar="VALUE", help="The label of an anomaly, if not 1, true or anomaly.")

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import re
 import sys
 import threading
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from tocsin._feedback import Advance, logger, progress_display
+from tocsin._plain import plain
 
 _MOST_NOTICES = 50
 _BAR_AFTER_SECONDS = 1.0
@@ -19,7 +19,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def show(text: object, data: dict[str, Any], *, as_json: bool, stdout_taken: bool = False) -> None:
     """Print a summary for people, or its `data` for programs."""
-    shown = json.dumps(_plain(data), indent=2, default=str) if as_json else _printable(str(text))
+    shown = json.dumps(plain(data), indent=2, default=str) if as_json else _printable(str(text))
     stream = sys.stderr if stdout_taken else sys.stdout
     encoding = stream.encoding or "utf-8"
     print(shown.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
@@ -98,14 +98,3 @@ class _Bars:
 def _printable(text: str) -> str:
     """A cell's text must not be able to steer the terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,6 +1,6 @@
-"""A fitted model: scoring, streams, reasons, events and the model file."""
+"""The public faces of a fitted model. Its parts are in the folders beside this file."""
 
-from tocsin.model._model import Model, load
+from tocsin.model._model import Model, fitted_of, load
 from tocsin.model._stream import Stream
 
-__all__ = ["Model", "Stream", "load"]
+__all__ = ["Model", "Stream", "fitted_of", "load"]

@@ -3,12 +3,14 @@
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
 from tocsin._feedback import collect_notices
 from tocsin.errors import TocsinError
-from tocsin.model import Model
+from tocsin.model import Model, fitted_of
+from tocsin.model.summary import RunSummary
 from tocsin.report.layout import Page
 from tocsin.report.pages import (
     Recording,
@@ -70,7 +72,7 @@ def _page(subject: Any, data: Any, run: dict[str, Any]) -> Page:
         raise TocsinError(f"{next(iter(run))} is only for a result of detect or score.")
     match subject:
         case Model():
-            return model_page(subject, frame)
+            return model_page(fitted_of(subject), frame)
         case Validation():
             return validation_page(subject)
         case Evaluation():
@@ -93,26 +95,29 @@ def _result_page(
     min_duration: Duration = 1,
     quiet_period: Duration = 0,
 ) -> Page:
-    summary = result.attrs["summary"]
-    if len(result) != summary["rows"]:
+    summary, fitted = (
+        RunSummary.from_dict(result.attrs["summary"]),
+        None if model is None else fitted_of(model),
+    )
+    if len(result) != summary.rows:
         raise TocsinError(
-            f"The result has {len(result):,} rows of the {summary['rows']:,} that were scored. "
+            f"The result has {len(result):,} rows of the {summary.rows:,} that were scored. "
             "Report on all of it, or score the part on its own."
         )
-    recording = Recording(
-        summary["model"], model, label=label,
-        anomaly_label=anomaly_label, min_duration=min_duration, quiet_period=quiet_period,
-    )  # fmt: skip
+    recording = Recording(summary.model, fitted, label, anomaly_label, min_duration, quiet_period)
     if frame is None:
-        if needed := label or summary["model"]["by"]:
+        if needed := label or summary.model.by:
             raise TocsinError(f"Pass the data too: the report needs its column {needed!r}.")
         frame = pd.DataFrame(index=result.index)
     elif len(frame) != len(result):
         raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")
-    elif model is None:
+    elif fitted is None:
         frame = recording.readings.bound(frame)
     else:
         with collect_notices(mute=True):
-            frame = model._schema.bind(frame)
-    recording.add(frame, result)
+            frame = fitted.schema.bind(frame)
+    blamed = np.full(len(result), -1)
+    if len(columns := result.attrs.get("blamed", "").split()) == result["alarm"].sum():
+        blamed[result["alarm"]] = columns
+    recording.add(frame, result, blamed)
     return run_page(recording, summary)

@@ -1,13 +1,14 @@
-"""Merge alarms into events, which are what an operator answers."""
+"""The table of a run's events: its incidents, with their times as the data wrote them."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tocsin._types import Floats
+from tocsin._types import Ints
 from tocsin.errors import TocsinError
+from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker, Span
 from tocsin.tables.io import read_table
 from tocsin.tables.parsing import match_columns, read_clock
 from tocsin.tables.schema import machine_rows
@@ -15,8 +16,6 @@ from tocsin.tables.schema import machine_rows
 Duration = int | str | timedelta
 
 _COLUMNS = ["start", "end", "rows", "alarms", "peak", "score", "p_value", "reason"]
-# In steps. Neighbouring rows with a longer silence between them are not one event.
-_OUTAGE = 10
 
 
 def events(
@@ -35,91 +34,109 @@ def events(
         min_duration: Shorter events are left out.
         quiet_period: Alarms with no more than this between them are one event.
     """
-    model = result.attrs.get("summary", {}).get("model", {})
+    model = result.attrs.get("summary", {}).get("model", result.attrs)
+    time, by, step = (model.get(name) for name in ("time", "by", "step_seconds"))
     frame = pd.DataFrame(index=result.index) if data is None else read_table(data)
     if len(frame) != len(result):
         raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")
-    if model.get("by") and data is None:
-        raise TocsinError(f"Pass the data too: its column {model['by']!r} tells machines apart.")
-    log = EventLog(model, min_duration, quiet_period)
+    if by and data is None:
+        raise TocsinError(f"Pass the data too: its column {by!r} tells machines apart.")
+    log = EventLog(time, by, step, min_duration, quiet_period)
     log.add(frame, result, result.index)
     return log.events()
 
 
+class _Event(NamedTuple):
+    incident: Incident
+    machine: Any
+    start: Any
+    end: Any
+    peak: Any
+    column: int
+
+
 class EventLog:
-    """Keeps only the runs of alarms from each chunk, and merges them at the end."""
+    """Takes a run chunk by chunk. `time` and `by` are columns, and `step` is in seconds."""
 
     def __init__(
-        self, model: dict[str, Any], min_duration: Duration, quiet_period: Duration
+        self,
+        time: str | None,
+        by: str | None,
+        step: float | None,
+        min_duration: Duration = 1,
+        quiet_period: Duration = 0,
     ) -> None:
-        self._time, self._by = model.get("time"), model.get("by")
-        self._step = model.get("step_seconds")
+        self._time, self._by, self._step = time, by, step
         self._shortest = self._measured("--min-duration", min_duration)
-        self._quiet = self._measured("--quiet-period", quiet_period)
-        self._runs: list[pd.DataFrame] = []
-        self._rows_seen: dict[str, int] = {}
+        self._tracker = IncidentTracker(self._measured("--quiet-period", quiet_period), step)
+        self._states: dict[str, IncidentState] = {}
+        self._events: dict[tuple[str, int], _Event] = {}
 
-    def add(self, frame: pd.DataFrame, result: pd.DataFrame, row_names: pd.Index) -> None:
+    def add(
+        self,
+        frame: pd.DataFrame,
+        result: pd.DataFrame,
+        row_names: pd.Index,
+        blamed: Ints | None = None,
+    ) -> None:
+        """`blamed` has the position of the column behind each row's alarm."""
         time, by = (
             name and match_columns(list(frame), [name])[0] for name in (self._time, self._by)
         )
         stamps = frame[time].array if time else row_names.to_flat_index().array
-        clock = read_clock(frame[time]) if time else None
-        for machine, rows in machine_rows(frame, by).items():
-            seen = self._rows_seen.get(machine, 0)
-            self._rows_seen[machine] = seen + len(rows)
-            positions = seen + np.arange(len(rows))
-            seconds: Floats = positions * (self._step or 1.0)
+        clock, reasons = read_clock(frame[time]) if time else None, result["reason"].array
+        alarms, scores, p_values = (result[own].to_numpy() for own in ("alarm", "score", "p_value"))
+        for key, rows in machine_rows(frame, by).items():
+            state = self._states.get(key, IncidentState())
+            seconds = (state.rows + np.arange(len(rows), dtype=np.float64)) * (self._step or 1.0)
             if clock is not None:
                 own = pd.Series(clock[rows]).ffill().bfill().to_numpy()
                 rows, seconds = rows[np.argsort(own, kind="stable")], np.sort(own)
-            alarmed = result["alarm"].to_numpy()[rows]
-            rows, positions, seconds = rows[alarmed], positions[alarmed], seconds[alarmed]
-            alarms = result.iloc[rows][["score", "p_value", "reason"]].reset_index(drop=True)
-            alarms.attrs = {}
-            alarms = alarms.assign(
-                machine=machine, name=frame[by].array[rows] if by else "", alarms=1,
-                start=stamps[rows], end=stamps[rows], peak=stamps[rows],
-                first_rows=positions, last_rows=positions,
-                first_seconds=seconds, last_seconds=seconds,
-            )  # fmt: skip
-            if len(alarms):
-                self._runs.append(self._merged(alarms))
+            reason = reasons.take(rows).__getitem__
+            changed, self._states[key] = self._tracker.advance(
+                key, state, Alarms(seconds, alarms[rows], scores[rows], p_values[rows], reason)
+            )
+            name = frame[by].iloc[rows[0]] if by else ""
+            for incident in changed:
+                event = self._events.get((key, incident.first_row))
+                marks = {
+                    "start": incident.first_row,
+                    "end": incident.last_row,
+                    "peak": incident.peak_row,
+                }
+                here = {
+                    mark: rows[at - state.rows] for mark, at in marks.items() if at >= state.rows
+                }
+                known: dict[str, Any] = {mark: stamps[row] for mark, row in here.items()}
+                if "peak" in here:
+                    known["column"] = -1 if blamed is None else blamed[here["peak"]]
+                self._events[key, incident.first_row] = (
+                    event._replace(incident=incident, **known)
+                    if event
+                    else _Event(incident, name, **known)
+                )
 
-    def events(self) -> pd.DataFrame:
+    def events(self, *, with_column: bool = False) -> pd.DataFrame:
         names = [f"input_{self._by}" if self._by in _COLUMNS else self._by] if self._by else []
-        if not self._runs:
-            return pd.DataFrame(columns=[*names, *_COLUMNS])
-        runs = pd.concat(self._runs, ignore_index=True).sort_values(["machine", "first_rows"])
-        merged = self._merged(runs.reset_index(drop=True))
-        unit, least = self._shortest
-        merged = merged[merged[f"last_{unit}"] - merged[f"first_{unit}"] + self._one(unit) >= least]
-        merged = merged.assign(rows=merged["last_rows"] - merged["first_rows"] + 1)
-        merged = merged.sort_values("first_seconds", kind="stable", ignore_index=True)
-        return merged[["name"] * len(names) + _COLUMNS].set_axis([*names, *_COLUMNS], axis=1)
+        ordered = sorted(self._events.items(), key=lambda item: (item[1].incident.start, item[0]))
+        table = [
+            (
+                *[machine] * len(names), start, end, own.last_row - own.first_row + 1, own.alarms,
+                peak, own.score, own.p_value, own.reason, *[column] * with_column,
+            )
+            for _, (own, machine, start, end, peak, column) in ordered
+            if self._lasts(own)
+        ]  # fmt: skip
+        return pd.DataFrame(table, columns=[*names, *_COLUMNS, *["blamed"] * with_column])
 
-    def _merged(self, runs: pd.DataFrame) -> pd.DataFrame:
-        unit, quiet = self._quiet
-        between = runs[f"first_{unit}"] - runs[f"last_{unit}"].shift() - self._one(unit)
-        apart = (between > quiet) & (runs["first_rows"] - runs["last_rows"].shift() > 1)
-        if self._step:
-            silence = runs["first_seconds"] - runs["last_seconds"].shift()
-            apart |= silence > _OUTAGE * self._step + quiet * (self._step if unit == "rows" else 1)
-        groups = runs.groupby((apart | (runs["machine"] != runs["machine"].shift())).cumsum())
-        merged = runs.loc[groups["score"].idxmax()].reset_index(drop=True)
-        for column in ("start", "first_rows", "first_seconds"):
-            merged[column] = groups[column].head(1).array
-        for column in ("end", "last_rows", "last_seconds"):
-            merged[column] = groups[column].tail(1).array
-        return merged.assign(alarms=groups["alarms"].sum().array)
+    def _lasts(self, incident: Incident) -> bool:
+        if self._shortest.timed:
+            return incident.end - incident.start + (self._step or 0) >= self._shortest.length
+        return incident.last_row - incident.first_row + 1 >= self._shortest.length
 
-    def _one(self, unit: str) -> float:
-        """How long one row lasts."""
-        return 1 if unit == "rows" else self._step or 0
-
-    def _measured(self, flag: str, duration: Duration) -> tuple[str, float]:
+    def _measured(self, flag: str, duration: Duration) -> Span:
         if str(duration).isdecimal():
-            return "rows", int(str(duration))
+            return Span(int(str(duration)))
         try:
             seconds = pd.Timedelta(duration).total_seconds()
         except ValueError:
@@ -128,4 +145,4 @@ class EventLog:
             raise TocsinError(f"{flag} takes a count of rows, or a time like 10min: {duration!r}.")
         if self._step is None:
             raise TocsinError(f"{flag} is a time, but the model has no clock of dates. Give rows.")
-        return "seconds", seconds
+        return Span(seconds, timed=True)

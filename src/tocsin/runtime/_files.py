@@ -4,14 +4,19 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
 
 import pandas as pd
 
-from tocsin._feedback import collect_notices
-from tocsin.model import Model, Stream
-from tocsin.model.scoring import normal_ranges
-from tocsin.model.summary import Count, Tally
+from tocsin.model.scoring import (
+    Batch,
+    Explain,
+    Fitted,
+    Scored,
+    State,
+    Tally,
+    normal_ranges,
+    score_batch,
+)
 from tocsin.tables.io import (
     ReadOptions,
     beside,
@@ -23,68 +28,60 @@ from tocsin.tables.io import (
 )
 from tocsin.tables.parsing import find_column, read_labels
 
-Observer = Callable[[pd.DataFrame, pd.DataFrame], None]
+# Sees each scored chunk, with the result that was made of it.
+Observer = Callable[[Scored, pd.DataFrame], None]
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """How to read each file of a run, and which of its columns holds labels."""
+class FileScoring:
+    """How to read each file of a run, which of its columns holds labels, and what to write."""
 
-    options: ReadOptions
+    reading: ReadOptions
     label: str | None = None
     anomaly_label: object = None
     normal_range: bool = False
+    details: bool = False
+
+    def run(
+        self,
+        model: Fitted,
+        state: State,
+        source: str,
+        output: str | None,
+        observers: Sequence[Observer] = (),
+    ) -> tuple[Tally, State]:
+        """If `source` is a pattern, its files are one table, and `output` is a folder for them."""
+        if (parts := find_parts(source)) is None:
+            return self.one_file(model, state, source, output, observers)
+        tally = Tally()
+        with part_outputs(parts, output) as outputs:
+            for part, own in zip(parts, outputs, strict=True):
+                with naming(part):
+                    later, state = self.one_file(model, state, part, own, observers)
+                tally.extend(later, str(part))
+        return tally, state
 
     def one_file(
         self,
-        stream: Stream,
+        model: Fitted,
+        state: State,
         source: str | PathLike[str],
         output: str | PathLike[str] | None,
         observers: Sequence[Observer] = (),
-        rows_before: int = 0,
-    ) -> Count:
-        """Observers get rows on an index that counts on from `rows_before`."""
-        model = stream._model
-        tally = Tally(model)
+    ) -> tuple[Tally, State]:
+        tally = Tally()
         with table_writer(output) if output else nullcontext() as write:
-            for chunk in read_chunks(source, self.options, live=source == output == "-"):
-                frame = model._schema.bind(chunk)
-                values = model._schema.encode(frame)
-                judged, stream._tracks = stream._judge(frame, values)
-                result = judged.frame()
+            for chunk in read_chunks(source, self.reading, live=source == output == "-"):
+                batch, labels = Batch.of(model.schema, chunk), None
+                scored, state = score_batch(model, batch, state, Explain.of(self.details))
+                result = scored.frame(details=self.details)
                 if self.normal_range:
-                    ranges = normal_ranges(model._schema, model._scorers, frame)
-                    result = pd.concat([result, ranges], axis=1)
-                labels = None
+                    result = pd.concat([result, normal_ranges(model, batch)], axis=1)
                 if self.label is not None:
                     labels = read_labels(chunk[find_column(chunk, self.label)], self.anomaly_label)
                 if write:
                     write(beside(chunk, result))
-                tally.add(frame, result, labels, values)
+                tally.add(model, scored, labels)
                 for observe in observers:
-                    observe(*(own.set_axis(own.index + rows_before) for own in (frame, result)))
-        return tally.count()
-
-
-def score_file(
-    model: Model,
-    source: str,
-    output: str | None,
-    scoring: Scoring,
-    observers: Sequence[Observer] = (),
-) -> dict[str, Any]:
-    """Returns the run's summary. Each observer sees every chunk, bound, with its result.
-
-    If `source` is a pattern, its files are one table, and `output` is a folder for their results.
-    """
-    stream, tally = model.stream(), Tally(model)
-    with collect_notices() as notices:
-        if (parts := find_parts(source)) is None:
-            tally.extend(scoring.one_file(stream, source, output, observers))
-        else:
-            with part_outputs(parts, output) as outputs:
-                for part, own in zip(parts, outputs, strict=True):
-                    with naming(part):
-                        count = scoring.one_file(stream, part, own, observers, tally.rows)
-                    tally.extend(count, str(part))
-    return tally.summary(notices)
+                    observe(scored, result)
+        return tally, state

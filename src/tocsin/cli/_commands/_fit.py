@@ -23,18 +23,11 @@ def fit(
 
     Rows labelled anomalous are kept out. Example: tocsin fit history.csv -o line.tocsin
     """
-    import tocsin
-    from tocsin._feedback import collect_notices
-    from tocsin.tables.io import all_or_nothing, check_outputs, read_table
+    from tocsin.api import fit_file
+    from tocsin.validation.selection import Selector
 
-    check_outputs([output, report], [data])
-    with collect_notices() as notices:
-        frame = read_table(data, reading.options)
-        model = tocsin.fit(frame, **modelling.keywords(frame), **vars(selecting))
-    model._summary["notices"] = notices
-    model._summary["provenance"]["source"] = Path(data).name
-    with all_or_nothing():
-        model.save(output)
-        if report:
-            tocsin.report.write_report(model, report, data=frame, title=data)
+    selector = Selector.asked(
+        selecting.select, selecting.criterion, selecting.n_columns, modelling.random_state
+    )
+    model = fit_file(data, reading.options, modelling.keywords, selector, output, report)
     show(f"{model}\n{'Saved':<13}{output}", model.summary, as_json=as_json)

@@ -38,20 +38,8 @@ def recalibrate(
     Use rows that the model was not fitted on. Those labelled anomalous are kept out.
     Example: tocsin recalibrate line.tocsin last-week.csv -o line-2.tocsin
     """
-    import tocsin
-    from tocsin._feedback import collect_notices
-    from tocsin.tables.io import check_outputs, read_table
+    from tocsin.api import recalibrate_file
 
-    check_outputs([output], [model, data])
-    old = tocsin.load(model)
-    old.n_jobs = n_jobs
-    with collect_notices() as notices:
-        new = old.recalibrate(
-            read_table(data, reading.options),
-            label=label,
-            anomaly_label=anomaly_label,
-            false_alarm_rate=false_alarm_rate,
-        )
-    new._summary["notices"] = notices
-    new.save(output)
+    settings = label, anomaly_label, false_alarm_rate
+    new = recalibrate_file(model, data, reading.options, output, n_jobs, *settings)
     show(f"{new}\n{'Saved':<13}{output}", new.summary, as_json=as_json)

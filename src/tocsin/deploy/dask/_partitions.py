@@ -1,10 +1,9 @@
 """Score a table in partitions, as a graph for Dask to schedule."""
 
-import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import partial, reduce
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,13 @@ import pandas as pd
 from tocsin._extras import require_extra
 from tocsin._feedback import collect_notices, notice, progress
 from tocsin.deploy.dask._cluster import connect
-from tocsin.deploy.dask._handover import (
-    Endings,
-    endings_of,
-    joined,
-    remembers,
-    shared_with,
-    stream_after,
-)
+from tocsin.deploy.dask._handover import Ending, endings_of, needed_by, state_after
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
-from tocsin.model import Model
-from tocsin.model.summary import Count, Tally
-from tocsin.runtime import Scoring
+from tocsin.model import Model, Stream, fitted_of
+from tocsin.model.scoring import Batch, Fitted, State, Tally
+from tocsin.model.summary import RunSummary
+from tocsin.runtime import FileScoring
 from tocsin.tables.io import (
     atomic_path,
     find_parts,
@@ -33,7 +26,6 @@ from tocsin.tables.io import (
     naming,
     part_outputs,
     read_chunks,
-    read_table,
 )
 
 
@@ -41,13 +33,13 @@ from tocsin.tables.io import (
 class _Job:
     """One file. A worker has its own working folder, so the user's `name` is only for messages."""
 
-    scoring: Scoring
+    scoring: FileScoring
     name: Path
     source: Path
     output: Path | None
 
 
-def score_dask(model: Model, frame: Any) -> Any:
+def score_dask(model: Model, frame: Any, *, details: bool = False) -> Any:
     """Score a Dask frame lazily. The result is a Dask frame with the same index and partitions.
 
     It computes to what `model.score` gives for the whole frame: a series keeps its history from
@@ -66,15 +58,17 @@ def score_dask(model: Model, frame: Any) -> Any:
 
     if not is_dask_frame(frame):
         raise TocsinError(f"score_dask takes a Dask frame, not {type(frame).__name__}.")
-    empty = model.stream().update(frame._meta)  # A missing column shows now, not on a worker.
-    results = _tasks(model, frame.to_delayed(), _frame_endings, _score_frame)
+    # A missing column shows now, not on a worker.
+    empty = model.stream().update(frame._meta, details=details)
+    score = partial(_score_frame, details=details)
+    results = _tasks(fitted_of(model), frame.to_delayed(), _frame_batches, score)
     return dd.from_delayed(results, empty, frame.divisions, verify_meta=False)
 
 
 def score_on_cluster(
-    model: Model, source: str, output: str | None, scoring: Scoring, address: str
-) -> dict[str, Any]:
-    """As `score_file` with a pattern. Workers read and write the files at these same paths."""
+    model: Fitted, source: str, output: str | None, scoring: FileScoring, address: str
+) -> RunSummary:
+    """As `FileScoring.run` with a pattern. Workers read and write the files at these same paths."""
     require_extra("dask")
     from distributed import as_completed
 
@@ -82,7 +76,7 @@ def score_on_cluster(
         if not Path(source).is_file():
             raise TocsinError(f"{source} is no file. A cluster reads files, such as 'parts/*.csv'.")
         parts = [Path(source)]
-    tally = Tally(model)
+    tally = Tally()
     with (
         collect_notices() as notices,
         part_outputs(parts, output) as outputs,
@@ -95,7 +89,7 @@ def score_on_cluster(
             _Job(scoring, part, part.absolute(), draft)
             for part, draft in zip(parts, drafts, strict=True)
         ]
-        futures = client.compute(_tasks(model, jobs, _file_endings, _score_file))
+        futures = client.compute(_tasks(model, jobs, _file_batches, _score_file))
         for future in as_completed(futures):
             if future.status == "error":
                 future.result()
@@ -105,7 +99,7 @@ def score_on_cluster(
             tally.extend(count, str(part))
             for text in heard:
                 notice(text)
-    return tally.summary(notices)
+    return tally.summary(model, notices)
 
 
 @contextmanager
@@ -124,43 +118,46 @@ def _drafts_of(outputs: Sequence[Path | None]) -> Iterator[list[Path | None]]:
 
 
 def _tasks(
-    model: Model,
+    model: Fitted,
     parts: Sequence[Any],
-    find_endings: Callable[..., Endings],
-    score: Callable[..., Any],
+    batches: Callable[[Fitted, Any], Iterable[Batch]],
+    score: Callable[[Fitted, State, Any], Any],
 ) -> list[Any]:
-    """A delayed `score(model, endings, part)` for each part, given the endings before it."""
+    """A delayed `score` for each part, given the state before it."""
     from dask import delayed
 
-    alone = copy.copy(model)
-    alone.n_jobs = 1  # Dask already runs one task on each core.
-    # As a task, unlike scattered data, the model outlives the workers that hold it.
-    shared = delayed(alone, traverse=False)
-    if not remembers(model):
+    # As a task, unlike scattered data, the model outlives the workers that hold it. It takes one
+    # thread, since Dask already runs a task on each core.
+    shared = delayed(replace(model, n_jobs=1), traverse=False)
+    if not any(own.pace or own.detector.tags.series for own in model.scorers.values()):
         return [delayed(score)(shared, {}, part) for part in parts]
     before, tasks = delayed(dict)(), []
     for part in parts:
-        own = delayed(find_endings)(shared, part)
-        tasks.append(delayed(score)(shared, delayed(shared_with)(before, own), part))
-        before = delayed(joined)(shared, before, own)
+        endings = delayed(_endings)(shared, batches, part)
+        tasks.append(delayed(score)(shared, delayed(needed_by)(before, endings), part))
+        before = delayed(state_after)(shared, before, endings)
     return tasks
 
 
-def _frame_endings(model: Model, part: pd.DataFrame) -> Endings:
-    with collect_notices(mute=True):
-        return endings_of(model, read_table(part))
+def _endings(model: Fitted, batches: Callable[..., Iterable[Batch]], part: Any) -> list[Ending]:
+    with collect_notices(mute=True):  # Scoring the same rows raises them.
+        return endings_of(model, batches(model, part))
 
 
-def _score_frame(model: Model, before: Endings, part: pd.DataFrame) -> pd.DataFrame:
-    return stream_after(model, before).update(part)
+def _frame_batches(model: Fitted, part: pd.DataFrame) -> Iterable[Batch]:
+    return [Batch.read(model.schema, part)]
 
 
-def _file_endings(model: Model, job: _Job) -> Endings:
-    with collect_notices(mute=True), naming(job.name):
-        each = (endings_of(model, chunk) for chunk in read_chunks(job.source, job.scoring.options))
-        return reduce(partial(joined, model), each)
+def _score_frame(model: Fitted, before: State, part: pd.DataFrame, details: bool) -> pd.DataFrame:
+    return Stream(model, before).update(part, details=details)
 
 
-def _score_file(model: Model, before: Endings, job: _Job) -> tuple[Count, list[str]]:
+def _file_batches(model: Fitted, job: _Job) -> Iterable[Batch]:
+    with naming(job.name):
+        for chunk in read_chunks(job.source, job.scoring.reading):
+            yield Batch.of(model.schema, chunk)
+
+
+def _score_file(model: Fitted, before: State, job: _Job) -> tuple[Tally, Sequence[str]]:
     with collect_notices(mute=True) as heard, naming(job.name):
-        return job.scoring.one_file(stream_after(model, before), job.source, job.output), heard
+        return job.scoring.one_file(model, before, job.source, job.output)[0], heard

@@ -53,14 +53,13 @@ class Metrics(Collector):
 
     def _of_model(self) -> Iterator[Metric]:
         served = self._service.served
-        version, summary = served.edition.version, served.edition.model._summary
+        version, summary = served.current.version, served.current.model.summary
         info = GaugeMetricFamily("tocsin_model_info", "The model.", labels=["version", "detector"])
-        info.add_metric([version, summary["detector"]], 1)
+        info.add_metric([version, summary.detector], 1)
         yield info
         yield CounterMetricFamily("tocsin_model_swaps", "Model files taken up.", served.swaps)
         yield CounterMetricFamily("tocsin_model_failures", "Model files refused.", served.failures)
-        if summary["calibration"]["promise"] != "none":
-            rate = summary["calibration"]["false_alarm_rate"]
+        if rate := summary.calibration.rate:
             yield GaugeMetricFamily("tocsin_promised_alarm_rate", "For normal rows.", rate)
 
     def _of_drift(self) -> Iterator[Metric]:

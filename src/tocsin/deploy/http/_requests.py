@@ -7,7 +7,7 @@ in a file it would be read as missing.
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, NamedTuple, NoReturn, TypeAlias
+from typing import Annotated, Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,20 +15,22 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tocsin._feedback import listing
-from tocsin._types import Bools, Floats
+from tocsin._types import Bools
 from tocsin.deploy.http._settings import Refusal
 from tocsin.errors import TocsinError
-from tocsin.model import Model
+from tocsin.model.scoring import Batch, Fitted
 from tocsin.tables.io import ReadOptions, read_chunks, read_table
 from tocsin.tables.parsing import (
     MISSING,
     AmbiguousSpelling,
+    Clock,
     as_text,
     iso_seconds,
     match_columns,
     parse_numbers,
     read_clock,
     spelled,
+    written_offsets,
 )
 from tocsin.tables.schema import Number, Schema
 
@@ -47,13 +49,6 @@ class Address(BaseModel):
 
 class _JsonBody(Address):
     rows: list[Any]
-
-
-class Batch(NamedTuple):
-    """A bound frame and its features."""
-
-    frame: pd.DataFrame
-    values: Floats
 
 
 Rows: TypeAlias = list[Any] | pd.DataFrame
@@ -82,13 +77,13 @@ def read_csv(
     return pd.concat(chunks, ignore_index=True), address
 
 
-def checked_batch(rows: Rows, model: Model) -> Batch:
+def checked_batch(rows: Rows, model: Fitted) -> Batch:
     with _refusing(422):
-        batch = _as_batch(rows, model._schema)
-    if model._summary["step_seconds"] and (clock := model._summary["time"]) in batch.frame:
-        # One stamp in milliseconds would make every later row of its stream look late.
-        column = batch.frame[clock]
-        _refuse_cells(column, read_clock(column) > _LAST_SECOND, "a date or seconds since 1970")
+        batch = _as_batch(rows, model.schema)
+    # One stamp in milliseconds would make every later row of its stream look late.
+    dated = model.summary.step_seconds and batch.clock
+    if dated and (too_late := dated.times > _LAST_SECOND).any():
+        _refuse_cells(batch.frame[model.summary.time], too_late, "a date or seconds since 1970")
     return batch
 
 
@@ -114,10 +109,11 @@ def _as_batch(rows: Rows, schema: Schema) -> Batch:
     if not all(_NUMBERS.issuperset(map(type, cells[name])) for name in numbers):
         return _checked(read_table(_text_frame(cells)), schema)
     # The usual request. One array for all its numbers spares pandas' cost for each column.
-    if (clock := schema.with_role("clock")) and set(map(type, cells.get(clock, ()))) == {str}:
-        seconds = iso_seconds(pa.array(cells[clock], pa.string()))
+    time, clock = schema.with_role("clock"), None
+    if time and set(map(type, cells.get(time, ()))) == {str}:
+        seconds = iso_seconds(text := pa.array(cells[time], pa.string()))
         if seconds is not None:
-            cells[clock], numbers = seconds.tolist(), [*numbers, clock]
+            clock = Clock(seconds, written_offsets(text))
     try:
         block = np.array([cells[name] for name in numbers], dtype=float).reshape(-1, len(rows)).T
     except (OverflowError, ValueError):
@@ -125,11 +121,12 @@ def _as_batch(rows: Rows, schema: Schema) -> Batch:
     if block is None or np.isinf(block).any():
         return _checked(_text_frame(cells), schema)
     frame = pd.DataFrame(block, columns=_index(*numbers), copy=False)
-    taken = set(numbers)
+    taken = {*numbers, time} if clock else set(numbers)
     if others := {name: own for name, own in cells.items() if name not in taken}:
         frame = pd.concat([frame, read_table(_text_frame(others))], axis=1)
         _check_clock(frame, schema)
-    return Batch(frame, block[:, : len(schema.columns)].copy() if plain else schema.encode(frame))
+        clock = Clock.read(frame[time]) if time in frame else clock
+    return Batch(schema, frame, block.copy() if plain else schema.encode(frame), clock)
 
 
 @functools.lru_cache(maxsize=8)
@@ -199,7 +196,7 @@ def _checked(frame: pd.DataFrame, schema: Schema) -> Batch:
             numbers, unreadable = parse_numbers(frame[column.name])
             _refuse_cells(frame[column.name], unreadable | np.isinf(numbers), "a finite number")
     _check_clock(frame, schema)
-    return Batch(frame, schema.encode(frame))
+    return Batch.of(schema, frame)
 
 
 def _check_clock(frame: pd.DataFrame, schema: Schema) -> None:

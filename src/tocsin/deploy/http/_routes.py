@@ -19,10 +19,16 @@ from tocsin.deploy.http._openapi import with_score
 from tocsin.deploy.http._requests import read_csv, read_json
 from tocsin.deploy.http._service import Service
 from tocsin.deploy.http._settings import Refusal
-from tocsin.deploy.http._streams import Answer
 from tocsin.errors import TocsinError
+from tocsin.runtime import Answer, NotSaved, SequenceConflict, TooManyStreams, UnknownStream
 
 _SMALL_BODY_BYTES = 4_096
+_STATUSES: dict[type, tuple[int, str]] = {
+    UnknownStream: (404, ""),
+    SequenceConflict: (409, ""),
+    TooManyStreams: (429, " End one with DELETE /streams/NAME, or raise --max-streams."),
+    NotSaved: (503, ""),
+}
 
 
 class _Dispatcher:
@@ -45,7 +51,7 @@ class _Dispatcher:
 def create_app(service: Service, token: str | None) -> FastAPI:
     # FastAPI's interactive pages load their scripts from the internet, so they are off.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
-    app.add_exception_handler(Refusal, lambda _request, error: _refused(error))
+    app.add_exception_handler(TocsinError, lambda _request, error: _refused(error))
     metrics, served, limits = Metrics(service), service.served, service.limits
     dispatcher = _Dispatcher(service)
 
@@ -80,14 +86,17 @@ def create_app(service: Service, token: str | None) -> FastAPI:
         """Answers once the model is warm. `problem` tells why a newer file is not in service."""
         if not admitted(request):
             return {"status": "ok"}
-        return {"status": "ok", "version": served.edition.version, "problem": served.problem}
+        return {"status": "ok", "version": served.current.version, "problem": served.problem}
 
     @app.get("/model")
     def model(request: Request) -> dict[str, Any]:
         """What the model in service learned from and promises, and the service's limits."""
         admit(request)
-        edition = served.edition
-        return edition.model.summary | {"version": edition.version, "limits": vars(limits)}
+        current = served.current
+        return current.model.summary.to_dict() | {
+            "version": current.version,
+            "limits": vars(limits),
+        }
 
     @app.get("/metrics", response_class=Response)
     def prometheus_metrics(request: Request) -> Response:
@@ -105,7 +114,7 @@ def create_app(service: Service, token: str | None) -> FastAPI:
     def openapi(request: Request) -> dict[str, Any]:
         admit(request)
         document = get_openapi(title="Tocsin", version=__version__, routes=app.routes)
-        schema = served.edition.model._schema
+        schema = served.current.model.schema
         return with_score(document, schema, limits, needs_token=token is not None)
 
     return app
@@ -141,7 +150,8 @@ def _answer(service: Service, body: bytes, content_type: str, query: dict[str, s
 
 
 def _refused(error: Exception) -> Response:
-    refusal = error if isinstance(error, Refusal) else Refusal(422, str(error))
+    status, advice = _STATUSES.get(type(error), (422, ""))
+    refusal = error if isinstance(error, Refusal) else Refusal(status, f"{error}{advice}")
     headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
     content = {"detail": str(refusal), "row": refusal.row, "column": refusal.column}
     return JSONResponse(content, refusal.status, headers)

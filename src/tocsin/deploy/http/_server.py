@@ -9,12 +9,11 @@ from pathlib import Path
 
 import uvicorn
 
-from tocsin.deploy.http._reloading import Served
 from tocsin.deploy.http._routes import create_app
 from tocsin.deploy.http._service import Service
 from tocsin.deploy.http._settings import Settings
-from tocsin.deploy.http._streams import Streams
 from tocsin.errors import TocsinError
+from tocsin.runtime import ReloadingModel, Streams
 
 _GRACE_SECONDS = 30
 
@@ -26,7 +25,7 @@ def run_server(
     if settings.token is not None and not (settings.token.isascii() and settings.token.strip()):
         raise TocsinError("The token must be ASCII text, and not blank.")
     with _bound_socket(settings) as listener:
-        served = Served(model, n_jobs)
+        served = ReloadingModel(model, n_jobs)
         streams = Streams(settings.limits.max_streams, settings.state)
         app = create_app(Service(served, streams, settings.limits), settings.token)
         config = uvicorn.Config(
@@ -37,7 +36,7 @@ def run_server(
         gc.freeze()  # A full collection of all that was imported would stall a request.
         listener.listen(config.backlog)
         host, port = listener.getsockname()[:2]
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{port}", served.edition.version)
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{port}", served.current.version)
         try:
             uvicorn.Server(config).run([listener])
         finally:

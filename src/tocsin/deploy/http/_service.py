@@ -1,35 +1,33 @@
 """What the service does with a request, apart from HTTP."""
 
-import copy
 import hashlib
 import json
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import collect_notices
+from tocsin._feedback import Notice, collect_notices
 from tocsin.calibration import Drift
-from tocsin.deploy.http._reloading import Served
 from tocsin.deploy.http._requests import Address, Rows, checked_batch
 from tocsin.deploy.http._settings import Limits
-from tocsin.deploy.http._streams import Answer, State, Streams
-from tocsin.model import Stream
-from tocsin.model.summary import check_machines
+from tocsin.model.scoring import DriftWindow, score_batch
+from tocsin.runtime import Answer, ReloadingModel, StreamRecord, Streams
 
 
 class Service:
     """Safe to call from any number of threads."""
 
-    def __init__(self, served: Served, streams: Streams, limits: Limits) -> None:
+    def __init__(self, served: ReloadingModel, streams: Streams, limits: Limits) -> None:
         self.served, self.streams, self.limits = served, streams, limits
         self._counts = Counter(ok=0, partial=0, unscored=0, alarms=0, repeats=0)
-        self._unnamed = State()
+        self._unnamed = StreamRecord()
         self._lock = threading.Lock()
 
-    def score(self, rows: Rows, address: Address, notices: list[str]) -> Answer:
+    def score(self, rows: Rows, address: Address, notices: list[Notice]) -> Answer:
         """`notices` are those from reading the rows. A call that raises has changed nothing."""
         with collect_notices(mute=True) as heard:
             heard += notices
@@ -43,45 +41,37 @@ class Service:
 
     def drifts(self) -> dict[tuple[str, str], Drift]:
         """By stream and machine. Requests that name no stream are pooled under ""."""
-        edition, drifts = self.served.edition, {}
-        with self._lock:
-            unnamed = State(self._unnamed.version, watch=copy.copy(self._unnamed.watch))
-        for name, state in (self.streams.states() | {"": unnamed}).items():
-            if state.version == edition.version:
-                for machine, drift in check_machines(edition.model, state.watch.recent()).items():
-                    drifts[name, machine] = drift
-        return drifts
+        current = self.served.current
+        return {
+            (name, machine): drift
+            for name, record in (self.streams.states() | {"": self._unnamed}).items()
+            if record.version == current.version
+            for machine, drift in record.window.check(current.model).items()
+        }
 
-    def _score_alone(self, rows: Rows, notices: list[str]) -> Answer:
-        edition = self.served.edition
-        batch = checked_batch(rows, edition.model)
-        result = edition.model.stream()._judge(*batch)[0].arrays()
+    def _score_alone(self, rows: Rows, notices: Sequence[str]) -> Answer:
+        model, version = (current := self.served.current).model, current.version
+        scored, _ = score_batch(model, checked_batch(rows, model), {})
         with self._lock:
-            if self._unnamed.version != edition.version:
-                self._unnamed = State(edition.version)
-            self._unnamed.watch.add(edition.model, batch.frame, result, batch.values)
-        records = _records(result)
-        self._count(records)
-        return Answer(None, "", edition.version, _body(records, notices))
+            window = self._unnamed.window if self._unnamed.version == version else DriftWindow()
+            self._unnamed = StreamRecord(version, window=window.after(model, scored))
+        self._count(records := _records(scored.arrays()))
+        return Answer(None, "", version, _body(records, notices))
 
     def _score_in_stream(
-        self, rows: Rows, name: str, sequence: int | None, notices: list[str]
+        self, rows: Rows, name: str, sequence: int | None, notices: Sequence[str]
     ) -> Answer:
         digest = "" if sequence is None else _digest(rows)
-        with self.streams.held(name) as state:
-            if answer := state.answered(sequence, digest):
+        with self.streams.held(name) as record:
+            if answer := record.answered(sequence, digest):
                 with self._lock:
                     self._counts["repeats"] += 1
                 return answer
-            edition = self.served.edition
-            batch, draft = checked_batch(rows, edition.model), state.draft_for(edition)
-            judged, draft.tracks = Stream(edition.model, draft.tracks)._judge(*batch)
-            records = _records(result := judged.arrays())
-            draft.watch.add(edition.model, batch.frame, result, batch.values)
-            answer = Answer(sequence, digest, edition.version, _body(records, notices))
-            if sequence is not None:
-                draft.remember(answer)
-            self.streams.keep(name, draft)
+            current = self.served.current
+            scored, record = record.after(current, checked_batch(rows, current.model))
+            records = _records(scored.arrays())
+            answer = Answer(sequence, digest, current.version, _body(records, notices))
+            self.streams.keep(name, record if sequence is None else record.remembering(answer))
         self._count(records)
         return answer
 
@@ -105,5 +95,5 @@ def _records(result: dict[str, np.ndarray]) -> list[dict[str, Any]]:
     return records
 
 
-def _body(records: list[dict[str, Any]], notices: list[str]) -> str:
+def _body(records: list[dict[str, Any]], notices: Sequence[str]) -> str:
     return json.dumps({"rows": records} | ({"notices": notices} if notices else {}))

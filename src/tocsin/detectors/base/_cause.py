@@ -3,6 +3,8 @@
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from tocsin._types import Floats
+
 
 class Symptom(StrEnum):
     """How a column departs from what was expected."""
@@ -42,3 +44,11 @@ class Cause(NamedTuple):
     basis: Basis = Basis.OWN
     given: tuple[int, ...] = ()
     limits: tuple[float, float] | None = None
+
+
+class Band(NamedTuple):
+    """Each feature's expected value in each row, and the range around it that raises no alarm."""
+
+    expected: Floats
+    low: Floats
+    high: Floats

@@ -10,7 +10,7 @@ from tocsin._checks import require_count
 from tocsin._feedback import progress
 from tocsin._types import Floats
 from tocsin.calibration import DEFAULT_RATE
-from tocsin.detectors.base._cause import Cause
+from tocsin.detectors.base._cause import Band, Cause
 from tocsin.detectors.base._rows import Rows
 from tocsin.detectors.base._tags import Tags
 from tocsin.kernels import blocks, parallel_map, thread_count
@@ -43,6 +43,10 @@ class Method(BaseEstimator):
 
     def explain(self, rows: Rows) -> list[list[Cause]] | None:
         """Why each row is strange, or None to leave that to a general model of the columns."""
+        return None
+
+    def expect(self, rows: Rows) -> Band | None:
+        """What it expects of every feature, in that feature's own units, if it can say."""
         return None
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base._scaling import Scaling
+from tocsin.tables.parsing import Clock
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,7 @@ class Rows:
     or to score. The other positions serve only as their history. `within` says that the record is
     being judged against itself, as in `detect`, so a score may also read as far ahead as back.
 
-    `times` has the seconds since 1970 of each row of `values`, or NaN, if the series has a clock of
-    dates. With a `zone` they count in UTC. Without one they are the wall clock as it was written.
+    `clock` has a time for each row of `values`, if the series has a clock of dates.
     """
 
     values: Floats
@@ -31,8 +31,7 @@ class Rows:
     names: tuple[str, ...] | None = None
     shared_scaling: Scaling | None = None
     within: bool = False
-    times: Floats | None = None
-    zone: str | None = None
+    clock: Clock | None = None
 
     @classmethod
     def of(
@@ -65,6 +64,14 @@ class Rows:
         """The rows themselves, without their history."""
         return self.values if self.steps is None else self.values[self.steps]
 
+    @property
+    def times(self) -> Floats | None:
+        return None if self.clock is None else self.clock.times
+
+    @property
+    def local_times(self) -> Floats | None:
+        return None if self.clock is None else self.clock.times + self.clock.offsets
+
     def scaling(self, kind: str = "standard") -> Scaling:
         """How to standardise: as the whole ensemble does, since a small sample would guess."""
         standard = self.shared_scaling or Scaling.learn(self.table)
@@ -91,8 +98,8 @@ class Rows:
             return self
         start = max(0, int(self.steps.min()) - history)
         kept = slice(start, self.steps.max() + 1 + history * self.within)
-        times = None if self.times is None else self.times[kept]
-        return replace(self, values=self.values[kept], times=times, steps=self.steps - start)
+        clock = None if self.clock is None else self.clock.take(kept)
+        return replace(self, values=self.values[kept], clock=clock, steps=self.steps - start)
 
     def viewed(self, values: Floats, names: tuple[str, ...] | None = None) -> Self:
         """The same rows in other columns."""

@@ -53,7 +53,7 @@ def encode(value: Any, store: Callable[[np.ndarray], int], depth: int = 0) -> An
         if isinstance(parameters.get("random_state"), np.random.RandomState):
             parameters["random_state"] = None
         return {"$detector": name, "parameters": each(parameters), "fitted": each(fitted)}
-    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    fields = {saved: getattr(value, own) for saved, own in _field_names(type(value)).items()}
     return {"$part": name, "fields": each(fields)}
 
 
@@ -76,7 +76,8 @@ def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any
         case {"$dict": dict(named)}:
             return each(named)
         case {"$part": str(name), "fields": dict(fields)}:
-            return _class_of(name)(**each(fields))
+            names = _field_names(cls := _class_of(name))
+            return cls(**{names[saved]: item for saved, item in each(fields).items()})
         case {"$detector": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
             detector = _class_of(name)(**each(parameters))
             if not isinstance(detector, Detector) or not all(map(_is_saved, fitted)):
@@ -86,6 +87,11 @@ def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any
         case dict():
             raise ValueError(f"it has an entry of unknown kind, {list(data)[:3]}")
     return data
+
+
+def _field_names(cls: Any) -> dict[str, str]:
+    """From the names in a file to those in the code, which may have changed since."""
+    return {own.metadata.get("saved_as", own.name): own.name for own in dataclasses.fields(cls)}
 
 
 def _is_saved(attribute: str) -> bool:

@@ -1,10 +1,16 @@
-"""From rows and a stream's state to scores, alarms and reasons."""
+"""From rows and a stream's state to scores, alarms and reasons. Start at `_path.py`."""
 
+from tocsin.model.scoring._batch import Batch
+from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._expectations import Expectations
+from tocsin.model.scoring._path import Fitted, State, score_batch
 from tocsin.model.scoring._ranges import normal_ranges
-from tocsin.model.scoring._results import ResultBuilder
-from tocsin.model.scoring._scorer import Scorer, Track, Verdicts, with_gaps
+from tocsin.model.scoring._scored import Scored
+from tocsin.model.scoring._scorer import Explain, Scorer, Verdicts
+from tocsin.model.scoring._tally import Tally, result_frame
+from tocsin.model.scoring._track import Track, with_gaps
 
 __all__ = [
-    "Expectations", "ResultBuilder", "Scorer", "Track", "Verdicts", "normal_ranges", "with_gaps",
+    "Batch", "DriftWindow", "Expectations", "Explain", "Fitted", "Scored", "Scorer", "State",
+    "Tally", "Track", "Verdicts", "normal_ranges", "result_frame", "score_batch", "with_gaps",
 ]  # fmt: skip

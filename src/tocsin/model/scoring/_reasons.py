@@ -1,15 +1,12 @@
 """Causes, in words."""
 
 import math
-from collections.abc import Sequence
-
-import pandas as pd
 
 from tocsin._feedback import listing
-from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Basis, Cause, Symptom
+from tocsin.model.scoring._batch import Batch
 from tocsin.tables.parsing import as_text
-from tocsin.tables.schema import Category, Schema
+from tocsin.tables.schema import Category
 
 _LONGEST_LEVEL = 60
 # Each symptom, and how it states the rows that it spans.
@@ -32,20 +29,21 @@ _BASES = {
 _OPPOSITES = {"true": "False", "false": "True", "yes": "no", "no": "yes", "on": "off", "off": "on"}
 
 
-def reasons(
-    schema: Schema, frame: pd.DataFrame, values: Floats, rows: Ints, causes: Sequence[list[Cause]]
-) -> list[str]:
-    """For each of `rows`, a text such as "temp2 = 371.2, expected 352 ± 3; flow = …"."""
+def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
+    """For each row with causes, a text such as "temp2 = 371.2, expected 352 ± 3; flow = …"."""
+    if not causes:
+        return {}
+    schema, frame, values, rows = batch.schema, batch.frame, batch.values, list(causes)
     owners, features = schema.owners.tolist(), schema.features
-    blamed = {owners[cause.feature] for own in causes for cause in own}
+    blamed = {owners[cause.feature] for own in causes.values() for cause in own}
     worded = {
         position: as_text(frame[column.name].iloc[rows]).to_pylist()
         for position, column in enumerate(schema.columns)
         if position in blamed
         and (isinstance(column, Category) or frame[column.name].dtype.kind not in "fiu")
     }
-    texts = []
-    for at, (row, own) in enumerate(zip(rows.tolist(), causes, strict=True)):
+    texts = {}
+    for at, (row, own) in enumerate(causes.items()):
         parts: dict[int, str] = {}
         for cause in own:
             position = owners[cause.feature]
@@ -61,7 +59,7 @@ def reasons(
             else:
                 text = _of_number(column.name, float(values[row, cause.feature]), cause, remark)
             parts.setdefault(position, text)
-        texts.append("; ".join(parts.values()))
+        texts[row] = "; ".join(parts.values())
     return texts
 
 

@@ -1,92 +1,130 @@
 """One machine's detector, with what it takes to judge rows that are incomplete or late."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import Reference
-from tocsin.detectors.base import Cause, Detector, Rows
+from tocsin.detectors.base import Band, Cause, Detector, Rows
 from tocsin.kernels import blocks
 from tocsin.model.scoring._expectations import Expectations
+from tocsin.model.scoring._track import Track, with_gaps
 from tocsin.registry import part
-from tocsin.tables.parsing import Pace
+from tocsin.tables.parsing import Clock, Pace
 
 _PIECE_CELLS = 2**23
 
 
-@part("track")
-@dataclass(frozen=True)
-class Track:
-    """All that a series remembers: its last rows, and the latest time it has seen.
+class Explain(IntEnum):
+    """How much to say beside the scores. Each level costs more, and includes those before."""
 
-    `stalled` counts the rows since then, whose times were missing, repeated or earlier.
-    """
+    NOTHING = auto()
+    ALARMS = auto()
+    BAND = auto()  # From a detector that gives one.
+    EVERY_ROW = auto()
 
-    tail: Floats = field(default_factory=lambda: np.empty((0, 0)))
-    latest: float = -np.inf
-    stalled: int = 0
+    @classmethod
+    def of(cls, details: bool) -> "Explain":
+        return cls.EVERY_ROW if details else cls.ALARMS
 
 
 class Verdicts(NamedTuple):
-    """`causes` has one entry for each alarm, in order."""
+    """On some of a machine's rows. `causes` are keyed by position among them."""
 
     scores: Floats
+    p_values: Floats
+    alarms: Bools
     partial: Bools
-    causes: list[list[Cause]]
+    causes: dict[int, list[Cause]]
+    band: Band | None
+    late: int = 0
+
+    @classmethod
+    def joined(cls, pieces: list["Verdicts"]) -> "Verdicts":
+        if len(pieces) == 1:
+            return pieces[0]
+        starts = np.cumsum([0, *(len(piece.scores) for piece in pieces)]).tolist()
+        *by_row, causes, bands, late = zip(*pieces, strict=True)
+        scores, p_values, alarms, partial = map(np.concatenate, by_row)
+        shifted = zip(starts, causes, strict=False)
+        all_causes = {start + at: own[at] for start, own in shifted for at in own}
+        band = bands[0] and Band(*map(np.concatenate, zip(*bands, strict=True)))
+        return cls(scores, p_values, alarms, partial, all_causes, band, sum(late))
 
 
 @part("scorer")
 @dataclass(frozen=True)
 class Scorer:
-    """A table's detector has `expectations`. A series' has a `narrator` if it gives no reasons."""
+    """One machine's model.
+
+    Attributes:
+        expectations: Fill a table's gaps, and give the causes that its detector does not.
+        explainer: Gives the causes that a series' detector does not.
+        reference: What the drift check compares with.
+        essential: The features that are never filled in.
+        dated: Whether the clock holds dates. Only then does the detector see it.
+    """
 
     detector: Detector
     expectations: Expectations | None
-    narrator: Detector | None
+    explainer: Detector | None = field(metadata={"saved_as": "narrator"})
     pace: Pace | None
     reference: Reference | None = None
-    essential: list[int] = field(default_factory=list)  # Features that are never filled in.
+    essential: list[int] = field(default_factory=list)
+    dated: bool = False
+
+    @property
+    def history(self) -> int:
+        """How many earlier rows a stream must keep."""
+        own = max(self.detector.history, self.detector.warm_up)
+        return max(own, self.explainer.history if self.explainer else 0)
 
     def judge(
-        self, values: Floats, clock: Floats | None, track: Track, *, explain: bool
-    ) -> tuple[Verdicts, Track, int]:
-        """The verdicts on rows in arrival order, the track after them, and how many were late."""
-        times = np.full(len(values), np.nan) if clock is None else clock
-        latest = np.fmax.accumulate(np.append(track.latest, times))
-        waits = np.where(np.isfinite(latest[:-1]), times - latest[:-1], np.nan)
-        places = np.arange(-1, len(values))
-        moved = np.where(latest[1:] > latest[:-1], places[1:], -1 - track.stalled)
-        stalled = places - np.maximum.accumulate(np.append(-1 - track.stalled, moved))
+        self, values: Floats, clock: Clock | None, track: Track, explain: Explain
+    ) -> tuple[Verdicts, Track]:
+        """The verdicts on rows in arrival order, and the track after them."""
+        clock = clock or Clock.unknown(len(values))
+        (missed, late), track = track.after_times(clock.times, self.pace, self.history + 1)
         if self.expectations is not None:
-            verdicts, tail = self.judge_table(values, explain=explain), track.tail
+            verdicts = self.judge_table(values, explain)
         else:
-            # A row that did not move the clock has filled one step of the wait after it.
-            unfilled = waits - stalled[:-1] * (self.pace.step if self.pace else 0.0)
-            verdicts, tail = self._judge_series(values, unfilled, track.tail, explain)
-        late = waits < 0
-        verdicts = verdicts._replace(partial=verdicts.partial | late)
-        return verdicts, Track(tail, float(latest[-1]), int(stalled[-1])), int(late.sum())
+            # Each gap becomes rows of NaN, so many long gaps are taken a few at a time.
+            count = -(-(len(values) + int(missed.sum())) * values.shape[1] // _PIECE_CELLS)
+            pieces = []
+            for piece in blocks(len(values), -(-len(values) // count)):
+                own = clock.take(piece) if self.dated else None
+                new = with_gaps(values[piece], own, missed[piece], self.pace)
+                rows, track = track.after_rows(new, self.history)
+                pieces.append(self.judge_steps(rows, explain))
+            verdicts = Verdicts.joined(pieces)
+        return verdicts._replace(partial=verdicts.partial | late, late=int(late.sum())), track
+
+    def skip(self, last: Floats, clock: Clock, track: Track) -> Track:
+        """The track after rows with this `clock`, of which the `last` few are enough to know."""
+        (missed, _), track = track.after_times(clock.times, self.pace, self.history + 1)
+        if self.expectations is not None:
+            return track
+        end = slice(-len(last), None)
+        new = with_gaps(last, clock.take(end) if self.dated else None, missed[end], self.pace)
+        return track.after_rows(new, self.history)[1]
 
     def judge_table(
-        self, values: Floats, *, explain: bool, known: Floats | None = None
+        self, values: Floats, explain: Explain, known: Floats | None = None
     ) -> Verdicts:
         """`known` has the scores that are settled already, and NaN for the rest."""
         assert self.expectations is not None
-        missing, filled = np.isnan(values), self.expectations.fill(values)
+        missing, rows = np.isnan(values), Rows(self.expectations.fill(values))
         scores = np.full(len(values), np.nan) if known is None else known
         open_rows = np.isnan(scores) & ~missing.all(axis=1)
         open_rows &= ~missing[:, self.essential].any(axis=1)
-        scored = filled if open_rows.all() else filled[open_rows]
-        scores[open_rows] = self.detector._score_all(Rows.of(scored))
-        causes: list[list[Cause]] = []
-        if explain and (alarms := self.detector.calibration_.alarms(scores)).any():
-            own = self.detector.explain(Rows.of(filled[alarms]))
-            causes = own or self.expectations.explain(values[alarms])
-        return Verdicts(scores, np.any(missing, axis=1), causes)
+        scored = rows if open_rows.all() else rows.take(open_rows)
+        scores[open_rows] = self.detector._score_all(scored)
+        return self._verdicts(rows, values, scores, np.any(missing, axis=1), explain)
 
-    def judge_steps(self, rows: Rows, *, explain: bool, scores: Floats | None = None) -> Verdicts:
+    def judge_steps(self, rows: Rows, explain: Explain, scores: Floats | None = None) -> Verdicts:
         """Judge the steps of a series whose gaps are already filled with NaN."""
         assert rows.steps is not None
         missing = np.isnan(rows.values)
@@ -95,40 +133,25 @@ class Scorer:
         scores = np.where(np.all(missing, axis=1)[rows.steps], np.nan, scores)
         holes = np.where(missing.any(axis=1), np.arange(len(missing)), -1)
         partial = rows.steps - np.maximum.accumulate(holes)[rows.steps] <= self.detector.warm_up
-        causes: list[list[Cause]] = []
-        if explain and (alarms := self.detector.calibration_.alarms(scores)).any():
-            causes = (self.narrator or self.detector).explain(rows.take(alarms)) or []
-        return Verdicts(scores, partial, causes)
+        return self._verdicts(rows, rows.values, scores, partial, explain)
 
-    @property
-    def history(self) -> int:
-        """How many earlier rows a stream must keep."""
-        own = max(self.detector.history, self.detector.warm_up)
-        return max(own, self.narrator.history if self.narrator else 0)
+    def _verdicts(
+        self, rows: Rows, unfilled: Floats, scores: Floats, partial: Bools, explain: Explain
+    ) -> Verdicts:
+        calibration = self.detector.calibration_
+        alarms, scored = calibration.alarms(scores), ~np.isnan(scores)
+        band = self.detector.expect(rows) if explain >= Explain.BAND else None
+        asked = np.flatnonzero(scored if explain is Explain.EVERY_ROW and not band else alarms)
+        causes = self._causes(rows, unfilled, asked) if explain > Explain.NOTHING else {}
+        p_values = np.where(scored, calibration.p_values(scores), np.nan)
+        return Verdicts(scores, p_values, alarms, partial, causes, band)
 
-    def _judge_series(
-        self, values: Floats, waits: Floats, tail: Floats, explain: bool
-    ) -> tuple[Verdicts, Floats]:
-        history, width = self.history, values.shape[1]
-        missed = self.pace.missed(waits, history + 1) if self.pace else np.zeros(len(values), int)
-        tail, pieces = tail.reshape(-1, width), []
-        # Each gap becomes rows of NaN, so many long gaps are taken a few at a time.
-        count = -(-(len(values) + int(missed.sum())) * width // _PIECE_CELLS)
-        for piece in blocks(len(values), -(-len(values) // count)):
-            record, steps = with_gaps(values[piece], missed[piece])
-            record = np.concatenate([tail, record])
-            pieces.append(self.judge_steps(Rows(record, steps=steps + len(tail)), explain=explain))
-            tail = record[max(0, len(record) - history) :].copy()
-        scores, partial, causes = zip(*pieces, strict=True)
-        flat = [own for piece_causes in causes for own in piece_causes]
-        return Verdicts(np.concatenate(scores), np.concatenate(partial), flat), tail
-
-
-def with_gaps(values: Floats, missed: Ints) -> tuple[Floats, Ints]:
-    """The unbroken record, with `missed` rows of NaN before each row, and the rows' places."""
-    steps = np.arange(len(values)) + np.cumsum(missed)
-    if steps[-1] + 1 == len(values):
-        return values, steps
-    record = np.full((steps[-1] + 1, values.shape[1]), np.nan)
-    record[steps] = values
-    return record, steps
+    def _causes(self, rows: Rows, unfilled: Floats, asked: Ints) -> dict[int, list[Cause]]:
+        if not len(asked):
+            return {}
+        causes = self.detector.explain(rows.take(asked))
+        if not causes and self.expectations is not None:
+            causes = self.expectations.explain(unfilled[asked])
+        elif not causes and self.explainer is not None:
+            causes = self.explainer.explain(rows.take(asked))
+        return dict(zip(asked.tolist(), causes or [], strict=False))

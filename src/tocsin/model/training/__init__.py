@@ -1,12 +1,8 @@
 """From a table to a fitted model."""
 
-from tocsin.model.training._training import (
-    MISSING,
-    MOST_DROPPED,
-    choose_detector,
-    look_within,
-    suited,
-    train,
-)
+from tocsin.model.training._machine import MISSING, MOST_DROPPED
+from tocsin.model.training._options import Options
+from tocsin.model.training._recalibration import recalibrated
+from tocsin.model.training._training import look_within, train
 
-__all__ = ["MISSING", "MOST_DROPPED", "choose_detector", "look_within", "suited", "train"]
+__all__ = ["MISSING", "MOST_DROPPED", "Options", "look_within", "recalibrated", "train"]

@@ -5,7 +5,6 @@ from tocsin.report.charts._curves import Curve, curve_panels
 from tocsin.report.charts._members import Members
 from tocsin.report.charts._promise import (
     promise_sentence,
-    promised_rate,
     promised_rates,
     rarity,
     roughly,
@@ -26,6 +25,6 @@ from tocsin.report.charts._timeline import (
 __all__ = [
     "MOST_LANES", "MOST_SHADED", "Axis", "Curve", "Envelope", "Lane", "Members", "Rate", "Readings",
     "Sample", "Scores", "against_chance", "bars", "curve_panels", "promise_sentence",
-    "promised_rate", "promised_rates", "rarity", "rate_bars", "roughly", "strips", "timeline",
-    "timeline_caption", "timeline_name",
+    "promised_rates", "rarity", "rate_bars", "roughly", "strips", "timeline", "timeline_caption",
+    "timeline_name",
 ]  # fmt: skip

@@ -9,7 +9,7 @@ import pandas as pd
 from tocsin._feedback import collect_notices, counted
 from tocsin._types import Floats
 from tocsin.metrics import auroc
-from tocsin.model import Model
+from tocsin.model.scoring import Fitted
 from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
 from tocsin.report.layout import BLUE, GREY, Panel
@@ -21,16 +21,16 @@ _MOST_BARS = 12
 class Members:
     """Samples the rows of each class, for the members of a table's ensemble to score at the end."""
 
-    def __init__(self, model: Model) -> None:
-        self._schema, (self._scorer,) = model._schema, model._scorers.values()
+    def __init__(self, model: Fitted) -> None:
+        self._schema, self._scorer = model.schema, model.only
         width = len(self._schema.features)
         self._normal, self._anomalous = Sample(width, _SAMPLED_ROWS), Sample(width, _SAMPLED_ROWS)
 
     @classmethod
-    def of(cls, model: Model | None) -> "Members | None":
-        if model is None or len(model._scorers) > 1 or model.detector.tags.series:
+    def of(cls, model: Fitted | None) -> "Members | None":
+        if model is None or len(model.scorers) > 1 or model.only.detector.tags.series:
             return None
-        return cls(model) if hasattr(model.detector, "member_scores") else None
+        return cls(model) if hasattr(model.only.detector, "member_scores") else None
 
     def add(self, frame: pd.DataFrame, labels: Floats | None = None) -> None:
         with collect_notices(mute=True):  # Scoring has told of any unreadable cell.

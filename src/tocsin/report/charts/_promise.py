@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator
 
-from tocsin.model.summary import Summary, percent
+from tocsin.model.summary import Promise, percent
 from tocsin.report.charts._comparisons import Rate
 from tocsin.report.layout import GREY
 
 
-def promised_rate(calibration: Summary) -> float | None:
-    return None if calibration["promise"] == "none" else calibration["false_alarm_rate"]
-
-
-def promise_sentence(calibration: Summary) -> str:
-    if (rate := promised_rate(calibration)) is None:
+def promise_sentence(calibration: Promise) -> str:
+    if (rate := calibration.rate) is None or calibration.interval is None:
         return (
-            f"The threshold comes from the rule {calibration['rule']!r}, which promises no "
+            f"The threshold comes from the rule {calibration.rule!r}, which promises no "
             "false-alarm rate."
         )
-    low, high = map(percent, calibration["interval"])
+    low, high = map(percent, calibration.interval)
     basis = {
         "guaranteed": "That is guaranteed on average while new rows resemble the history",
         "estimated": "That is an estimate",
-    }[calibration["promise"]]
-    if calibration["rule"] == "pruned":
+    }[calibration.promise]
+    if calibration.rule == "pruned":
         basis += ", made from this same data with no clean history"
     return (
         f"The threshold is set so that {percent(rate)} of normal rows alarm, or 1 in "
@@ -30,11 +26,11 @@ def promise_sentence(calibration: Summary) -> str:
     )
 
 
-def promised_rates(calibration: Summary) -> Iterator[Rate]:
-    if (rate := promised_rate(calibration)) is not None:
-        yield Rate("Promised", rate, calibration["interval"], GREY)
-    if calibration["later_rate"] is not None:
-        yield Rate("Late in the history", calibration["later_rate"])
+def promised_rates(calibration: Promise) -> Iterator[Rate]:
+    if (rate := calibration.rate) is not None:
+        yield Rate("Promised", rate, calibration.interval, GREY)
+    if calibration.later_rate is not None:
+        yield Rate("Late in the history", calibration.later_rate)
 
 
 def roughly(number: float) -> str:

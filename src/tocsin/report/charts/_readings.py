@@ -8,7 +8,7 @@ import pandas as pd
 from tocsin._feedback import counted, listing
 from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
-from tocsin.model.summary import Summary, percent
+from tocsin.model.summary import ModelSummary, percent
 from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
 from tocsin.report.charts._timeline import Axis
@@ -24,11 +24,11 @@ _WIDEST_FOR_VIF = 1_000
 class Readings:
     """Takes a model's columns from each chunk, and remembers how complete they were."""
 
-    def __init__(self, model: Summary) -> None:
-        self.names: list[str] = model["columns"]
+    def __init__(self, model: ModelSummary) -> None:
+        self.names: list[str] = model.columns
         self.axis = Axis()
         self.rows = 0
-        self._time, self._by = model["time"], model["by"]
+        self._time, self._by = model.time, model.by
         self._numbers, self._words = np.zeros((2, len(self.names)), dtype=np.int64)
         most = min(_SAMPLED_ROWS, _SAMPLED_CELLS // len(self.names))
         self._sample = Sample(len(self.names), most)
@@ -54,7 +54,7 @@ class Readings:
         times: Floats = self.rows + 1 + np.arange(len(frame), dtype=np.float64)
         self.rows += len(frame)
         if self._time in frame:
-            self.axis = Axis(self.axis.dated or holds_dates(frame[self._time]), self._time)
+            self.axis = Axis(self.axis.dated or holds_dates(frame[self._time]), str(self._time))
             times = pd.Series(read_clock(frame[self._time])).ffill().bfill().to_numpy()
         if self.names[0] not in frame:
             return times, np.empty((len(frame), 0))

@@ -7,8 +7,8 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing
 from tocsin.calibration import Ranks
-from tocsin.model import Model
-from tocsin.model.summary import Summary, model_lines, percent
+from tocsin.model.scoring import Fitted
+from tocsin.model.summary import ModelSummary, Promise, model_lines, percent
 from tocsin.report.charts import (
     MOST_LANES,
     Envelope,
@@ -16,7 +16,6 @@ from tocsin.report.charts import (
     Members,
     Readings,
     promise_sentence,
-    promised_rate,
     promised_rates,
     rate_bars,
     roughly,
@@ -43,13 +42,13 @@ from tocsin.tables.schema import machine_rows
 _LOOSE = 3
 
 
-def model_page(model: Model, data: pd.DataFrame | None) -> Page:
+def model_page(model: Fitted, data: pd.DataFrame | None) -> Page:
     summary = model.summary
-    calibration, rows = summary["calibration"], summary["rows"]
-    rate, doubts = promised_rate(calibration), list(_doubts(calibration))
+    calibration, rows = summary.calibration, summary.rows
+    rate, doubts = calibration.rate, list(_doubts(calibration))
     history, columns = _about_data(model, data) if data is not None else ([], [])
     panels = [*history, *_threshold(model), *_promise(calibration), *_machines(summary), *columns]
-    headline = f"Learned from {counted(rows['used'], 'row')}"
+    headline = f"Learned from {counted(rows.used, 'row')}"
     headline += f", and set for {percent(rate)} false alarms" if rate else ", with no promised rate"
     trust = [
         promise_sentence(calibration),
@@ -59,66 +58,66 @@ def model_page(model: Model, data: pd.DataFrame | None) -> Page:
     return Page(
         "Model report", headline, "warn" if doubts or not rate else "good", list(_learned(summary)),
         trust, list(_tiles(summary)), [*panels, facts("model", "The model", model_lines(summary))],
-        summary.get("notices", []),
+        list(summary.notices),
     )  # fmt: skip
 
 
-def _learned(summary: Summary) -> Iterator[str]:
-    rows, columns = summary["rows"], summary["columns"]
-    order = "as a series in time" if summary["kind"] == "series" else "each row on its own"
+def _learned(summary: ModelSummary) -> Iterator[str]:
+    rows, columns = summary.rows, summary.columns
+    order = "as a series in time" if summary.kind == "series" else "each row on its own"
     what = f"{counted(len(columns), 'column')}, {order}"
-    yield f"{summary['detector']} learned {what}: {listing(columns, 6)}."
-    if selection := summary.get("selection"):
+    yield f"{summary.detector} learned {what}: {listing(columns, 6)}."
+    if selection := summary.selection:
         yield "Those were chosen by {direction} selection on {criterion}.".format_map(selection)
-    if summary["by"]:
-        yield f"Each of {counted(summary['n_machines'], 'machine')} has a model of its own."
-    text = f"It used {rows['used']:,} of {counted(rows['read'], 'row')}"
-    if rows["labelled_anomalous"]:
-        text += f"; {rows['labelled_anomalous']:,} were labelled anomalous"
-    if rows["incomplete"]:
-        text += f"; {rows['incomplete']:,} with missing values were {rows['missing']}"
+    if summary.by:
+        yield f"Each of {counted(summary.n_machines, 'machine')} has a model of its own."
+    text = f"It used {rows.used:,} of {counted(rows.read, 'row')}"
+    if rows.labelled_anomalous:
+        text += f"; {rows.labelled_anomalous:,} were labelled anomalous"
+    if rows.incomplete:
+        text += f"; {rows.incomplete:,} with missing values were {rows.missing}"
     yield f"{text}."
-    if per_day := summary["calibration"]["false_alarms_per_day"]:
-        each = " on each machine" if summary["by"] else ""
+    if per_day := summary.calibration.false_alarms_per_day:
+        each = " on each machine" if summary.by else ""
         often = f"{roughly(per_day)} rows a day"
         often = often if per_day >= 0.5 else f"one row in {roughly(1 / per_day)} days"
         yield f"In normal running, expect a false alarm on about {often}{each}."
 
 
-def _doubts(calibration: Summary) -> Iterator[str]:
-    if (rate := promised_rate(calibration)) is None:
+def _doubts(calibration: Promise) -> Iterator[str]:
+    if (rate := calibration.rate) is None:
         return
-    if calibration["interval"][1] > _LOOSE * rate:
+    if calibration.highest_rate > _LOOSE * rate:
         yield (
-            f"Only {counted(calibration['rows'], 'row')} set the threshold, which is few for so "
+            f"Only {counted(calibration.rows, 'row')} set the threshold, which is few for so "
             "low a rate. A longer history would firm it up."
         )
-    if (later := calibration["later_rate"] or 0) > calibration["interval"][1]:
+    if (later := calibration.later_rate or 0) > calibration.highest_rate:
         yield f"Late in the history, {percent(later)} of rows alarmed. The process may be drifting."
 
 
-def _tiles(summary: Summary) -> Iterator[Tile]:
-    calibration = summary["calibration"]
-    yield Tile(f"{summary['rows']['used']:,}", "rows learned from")
-    yield Tile(f"{len(summary['columns']):,}", "columns watched")
-    yield Tile(f"{calibration['rows']:,}", "rows behind the threshold")
-    if rate := promised_rate(calibration):
+def _tiles(summary: ModelSummary) -> Iterator[Tile]:
+    calibration = summary.calibration
+    yield Tile(f"{summary.rows.used:,}", "rows learned from")
+    yield Tile(f"{len(summary.columns):,}", "columns watched")
+    yield Tile(f"{calibration.rows:,}", "rows behind the threshold")
+    if rate := calibration.rate:
         yield Tile(percent(rate), "false alarms promised")
-    if calibration["later_rate"] is not None:
-        yield Tile(percent(calibration["later_rate"]), "measured late in the history")
+    if calibration.later_rate is not None:
+        yield Tile(percent(calibration.later_rate), "measured late in the history")
 
 
-def _about_data(model: Model, data: pd.DataFrame) -> tuple[list[Panel], list[Panel]]:
+def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Panel]]:
     """The panels of the history, and those of its columns."""
     summary, readings = model.summary, Readings(model.summary)
     with collect_notices(mute=True):
-        frame = model._schema.bind(data)
+        frame = model.schema.bind(data)
         times, values = readings.add(frame)
     if members := Members.of(model):
         members.add(frame)
     columns = [*(members.panels() if members else ()), *readings.panels()]
-    numeric, by = readings.numeric, summary["by"]
-    if summary["kind"] != "series" or not len(numeric):
+    numeric, by = readings.numeric, summary.by
+    if summary.kind != "series" or not len(numeric):
         return [], columns
     machines = list(machine_rows(frame, by).values())[:MOST_MACHINES_DRAWN]
     drawn, history = numeric[:MOST_LANES], []
@@ -137,10 +136,10 @@ def _about_data(model: Model, data: pd.DataFrame) -> tuple[list[Panel], list[Pan
     return history, columns
 
 
-def _threshold(model: Model) -> Iterator[Panel]:
-    if len(model._scorers) > 1:
+def _threshold(model: Fitted) -> Iterator[Panel]:
+    if len(model.scorers) > 1:
         return
-    calibration = model.detector.calibration_
+    calibration = model.only.detector.calibration_
     if not isinstance(calibration.law, Ranks):
         return
     scores, threshold = calibration.law.ordered, calibration.threshold
@@ -162,20 +161,20 @@ def _threshold(model: Model) -> Iterator[Panel]:
     yield Panel("threshold", "Scores against the threshold", caption, figure)
 
 
-def _promise(calibration: Summary) -> Iterator[Panel]:
-    if rate := promised_rate(calibration):
+def _promise(calibration: Promise) -> Iterator[Panel]:
+    if rate := calibration.rate:
         caption = "The whisker holds this model's true rate 19 times in 20."
         figure = rate_bars(list(promised_rates(calibration)), rate)
         yield Panel("false_alarms", "False alarms to expect", caption, figure)
 
 
-def _machines(summary: Summary) -> Iterator[Panel]:
-    if machines := summary["machines"]:
+def _machines(summary: ModelSummary) -> Iterator[Panel]:
+    if machines := summary.machines:
         columns = {
-            "Machine": [own["name"] for own in machines.values()],
-            "Rows used": [f"{own['rows']['used']:,}" for own in machines.values()],
-            "Threshold": [f"{own['calibration']['threshold']:.4g}" for own in machines.values()],
-            "Promise": [own["calibration"]["promise"] for own in machines.values()],
+            "Machine": list(map(summary.machine_name, machines)),
+            "Rows used": [f"{own.rows.used:,}" for own in machines.values()],
+            "Threshold": [f"{own.calibration.threshold:.4g}" for own in machines.values()],
+            "Promise": [own.calibration.promise for own in machines.values()],
         }
         caption = "The rest of this page speaks for the one with fewest rows behind its threshold."
         yield Panel(

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices
-from tocsin._types import Floats
+from tocsin._types import Floats, Ints
 from tocsin.metrics.base import Ranking, runs
-from tocsin.model import Model
-from tocsin.model.summary import Summary
+from tocsin.model.scoring import Fitted
+from tocsin.model.summary import ModelSummary
 from tocsin.report.charts import Curve, Envelope, Members, Readings, Sample
 from tocsin.runtime import Duration, EventLog
 from tocsin.tables.parsing import as_levels, find_column, read_clock, read_labels
@@ -50,22 +50,21 @@ class Machine:
 
 
 class Recording:
-    """`add` is an observer for `score_file`. Memory grows with the events, not with the rows.
+    """Memory grows with the events, not with the rows.
 
     `model` is the summary of the model that scored, and `fitted` that model, if it is at hand.
     """
 
     def __init__(
         self,
-        model: Summary,
-        fitted: Model | None = None,
-        *,
+        model: ModelSummary,
+        fitted: Fitted | None = None,
         label: str | None = None,
         anomaly_label: object = None,
         min_duration: Duration = 1,
         quiet_period: Duration = 0,
     ) -> None:
-        self.model, self.in_time = model, model["kind"] == "series"
+        self.model, self.in_time = model, model.kind == "series"
         self.readings, self.members = Readings(model), Members.of(fitted)
         self.machines: dict[str, Machine] = {}
         self.blamed: Counter[str] = Counter()
@@ -74,12 +73,11 @@ class Recording:
         # Of the rows not known to be anomalous, how many have a p-value up to each of RATES.
         self.within_rate = np.zeros(len(RATES), dtype=np.int64)
         self._label, self._anomaly_label = label, anomaly_label
-        self._log = EventLog(model, min_duration, quiet_period)
+        self._log = EventLog(model.time, model.by, model.step_seconds, min_duration, quiet_period)
         self._scores_by_class = (Sample(1, _RANKED_ROWS), Sample(1, _RANKED_ROWS))
-        self._leading = {name.partition(" = ")[0]: name for name in model["columns"]}
 
-    def add(self, frame: pd.DataFrame, result: pd.DataFrame) -> None:
-        """`frame` is the bound input that gave `result`. It may have no columns."""
+    def add(self, frame: pd.DataFrame, result: pd.DataFrame, blamed: Ints) -> None:
+        """`frame` is the bound input, if any, and `blamed` each alarm's column by position."""
         if not len(result):
             return
         rows = self.readings.rows + 1 + np.arange(len(result))
@@ -88,11 +86,12 @@ class Recording:
             times, values = self.readings.add(frame)
             labels = self._labels(frame)
             if self.in_time:
-                self._log.add(frame, result, pd.Index(rows))
+                self._log.add(frame, result, pd.Index(rows), blamed)
         # A table has no lanes of readings: the order of its rows means nothing.
         drawn = [scores, np.where(alarms, scores, np.nan), values[:, : None if self.in_time else 0]]
         self._add_machines(frame, times, np.column_stack(drawn), labels)
         self._add_alarms(frame, result, rows, times)
+        self.blamed.update(self.model.columns[at] for at in blamed[alarms & (blamed >= 0)])
         self._add_outcomes(result, labels)
         if self.members and values.shape[1]:
             self.members.add(frame, labels)
@@ -100,14 +99,14 @@ class Recording:
     @cached_property
     def events(self) -> pd.DataFrame:
         """Strongest first, with times as on the charts, and each one's `machine` and `column`."""
-        found = self._log.events()
+        found = self._log.events(with_column=True)
         events = pd.DataFrame({name: found[name] for name in _OF_EVENTS})
         with collect_notices(mute=True):
             for name in ("start", "end", "peak"):
                 events[name] = read_clock(found[name]) if len(found) else np.empty(0)
-        by = self.model["by"] and len(found)
+        by = self.model.by and len(found)
         events["machine"] = as_levels(found.iloc[:, 0]).to_pylist() if by else ""
-        events["column"] = self._leading_columns(found["reason"])
+        events["column"] = [self.model.columns[at] if at >= 0 else None for at in found["blamed"]]
         return events.sort_values(["p_value", "score"], ascending=[True, False], ignore_index=True)
 
     @property
@@ -124,15 +123,11 @@ class Recording:
             return None
         return read_labels(frame[find_column(frame, self._label)], self._anomaly_label)
 
-    def _leading_columns(self, reasons: pd.Series) -> list[str | None]:
-        """The column that each reason names first."""
-        return [self._leading.get(reason.partition(" = ")[0]) for reason in reasons.tolist()]
-
     def _add_machines(
         self, frame: pd.DataFrame, times: Floats, drawn: Floats, labels: Floats | None
     ) -> None:
-        by, width = self.model["by"], drawn.shape[1]
-        count = max(self.model["n_machines"], MOST_MACHINES_DRAWN) if by else 1
+        by, width = self.model.by, drawn.shape[1]
+        count = max(self.model.n_machines, MOST_MACHINES_DRAWN) if by else 1
         for key, rows in machine_rows(frame, by).items():
             if key not in self.machines:
                 if len(self.machines) >= MAX_MACHINES and np.isnan(drawn[rows, SCORE]).all():
@@ -150,10 +145,9 @@ class Recording:
     ) -> None:
         if not len(at := np.flatnonzero(result["alarm"])):
             return
-        self.blamed.update(filter(None, self._leading_columns(result["reason"].iloc[at])))
         alarms = {name: result[name].array[at] for name in ("score", "p_value", "reason")}
         alarms |= {"row": rows[at], "time": times[at]}
-        if by := self.model["by"]:
+        if by := self.model.by:
             alarms["machine"] = frame[by].array[at]
         both = pd.concat([self.top_alarms, pd.DataFrame(alarms)], ignore_index=True)
         strongest = both.sort_values(["p_value", "score"], ascending=[True, False])

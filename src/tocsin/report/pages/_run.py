@@ -7,7 +7,7 @@ import pandas as pd
 
 from tocsin._feedback import counted
 from tocsin.metrics.base import binomial_interval
-from tocsin.model.summary import Summary, drift_lines, model_lines
+from tocsin.model.summary import RunSummary, drift_lines, model_lines
 from tocsin.report.charts import (
     MOST_LANES,
     MOST_SHADED,
@@ -16,7 +16,6 @@ from tocsin.report.charts import (
     Scores,
     bars,
     curve_panels,
-    promised_rate,
     promised_rates,
     rarity,
     rate_bars,
@@ -39,13 +38,13 @@ from tocsin.report.pages._verdict import Verdict
 _MOST_BARS = 8
 
 
-def run_page(run: Recording, summary: Summary) -> Page:
+def run_page(run: Recording, summary: RunSummary) -> Page:
     verdict = Verdict(run, summary)
     busiest = sorted(run.machines, key=lambda key: -run.machines[key].alarms)
     charts = {key: timeline_name(place) for place, key in enumerate(busiest[:MOST_MACHINES_DRAWN])}
-    thresholds = summary.get("thresholds", {"": run.model["calibration"]["threshold"]})
+    thresholds = summary.thresholds or {"": run.model.calibration.threshold}
     halves = [*_blame(run), *_false_alarms(run, verdict, summary)]
-    drift = drift_lines(summary["drift"]) if "drift" in summary else ()
+    drift = drift_lines(summary.drift) if summary.drift else ()
     panels = [
         *(_timeline(run, key, name, thresholds.get(key)) for key, name in charts.items()),
         *(_events(run, verdict, charts) if len(run.events) else _alarms(run)),
@@ -55,11 +54,11 @@ def run_page(run: Recording, summary: Summary) -> Page:
         *halves[2:],
         *(run.members.panels() if run.members else ()),
         *run.readings.panels(),
-        facts("model", "The model", [*model_lines(summary["model"]), *drift]),
+        facts("model", "The model", [*model_lines(summary.model), *drift]),
     ]
     return Page(
         "Alarm report", verdict.headline, verdict.tone, list(verdict.found()),
-        list(verdict.trust()), list(verdict.tiles()), panels, summary["notices"],
+        list(verdict.trust()), list(verdict.tiles()), panels, list(summary.notices),
     )  # fmt: skip
 
 
@@ -101,14 +100,14 @@ def _timeline(run: Recording, key: str, name: str, threshold: float | None) -> P
     if len(lanes) < len(numeric):
         caption += f" Of {len(numeric):,} columns, {len(lanes)} are drawn, alarmed ones first."
     title = "What happened" if run.in_time else "Scores against the threshold"
-    title += f": {shortened(machine.name, 80)}" if run.model["by"] else ""
+    title += f": {shortened(machine.name, 80)}" if run.model.by else ""
     return Panel(name, title, f"{caption} {timeline_caption(machine.envelope)}", figure, wide=True)
 
 
 def _events(run: Recording, verdict: Verdict, charts: dict[str, str]) -> Iterator[Panel]:
     top, axis = run.events.head(MOST_LISTED), run.readings.axis
     columns = {"#": [str(place + 1) for place in top.index]}
-    if run.model["by"]:
+    if run.model.by:
         columns["Machine"] = [run.machines[key].name for key in top["machine"]]
     for title, times in (("From", top["start"]), ("To", top["end"])):
         columns[title] = [axis.text(time) for time in times]
@@ -137,7 +136,7 @@ def _alarms(run: Recording) -> Iterator[Panel]:
     if (top := run.top_alarms).empty:
         return
     columns = {"Row": [f"{row:,}" for row in top["row"]]}
-    if run.model["by"]:
+    if run.model.by:
         columns["Machine"] = list(map(str, top["machine"]))
     columns["Why"] = top["reason"].tolist()
     columns["Score"] = [f"{score:,.4g}" for score in top["score"]]
@@ -155,7 +154,7 @@ def _about_listing(shown: int, count: int, noun: str) -> str:
 
 
 def _machines(run: Recording, busiest: list[str]) -> Iterator[Panel]:
-    if not run.model["by"]:
+    if not run.model.by:
         return
     machines, events = [run.machines[key] for key in busiest], run.events["machine"].value_counts()
     columns = {
@@ -180,22 +179,22 @@ def _blame(run: Recording) -> Iterator[Panel]:
         yield Panel("columns", "Where to look first", caption, figure)
 
 
-def _false_alarms(run: Recording, verdict: Verdict, summary: Summary) -> Iterator[Panel]:
-    calibration, scored = summary["model"]["calibration"], summary["rows"] - summary["unscored"]
+def _false_alarms(run: Recording, verdict: Verdict, summary: RunSummary) -> Iterator[Panel]:
+    calibration, scored = summary.model.calibration, summary.rows - summary.unscored
     if not scored:
         return
     if verdict.normal:
         name, count, rows = "Here, on normal rows", verdict.false, verdict.normal
         caption = "Whiskers are 95% intervals."
     else:
-        name, count, rows = "Here, on all rows", summary["alarms"], scored
+        name, count, rows = "Here, on all rows", summary.alarms, scored
         caption = "Whiskers are 95% intervals. With no labels, real anomalies count here too."
     caption += " In a series they are too short, as alarms come in runs." * run.in_time
     colour = RED if verdict.promise_tone == "bad" else BLUE
     seen = Rate(name, count / rows, binomial_interval(count, rows), colour)
-    figure = rate_bars([*promised_rates(calibration), seen], promised_rate(calibration))
+    figure = rate_bars([*promised_rates(calibration), seen], calibration.rate)
     yield Panel("false_alarms", "False alarms, promised and seen", caption, figure)
-    if run.confusion[0].any() and run.within_rate[-1] and promised_rate(calibration):
+    if run.confusion[0].any() and run.within_rate[-1] and calibration.rate:
         yield _at_other_rates(run.within_rate / run.within_rate[-1])
 
 

@@ -8,8 +8,8 @@ from scipy.special import betainc
 from tocsin._feedback import counted
 from tocsin._types import Bools, Floats
 from tocsin.metrics.base import binomial_interval
-from tocsin.model.summary import Summary, percent
-from tocsin.report.charts import promise_sentence, promised_rate, roughly
+from tocsin.model.summary import RunSummary, percent
+from tocsin.report.charts import promise_sentence, roughly
 from tocsin.report.layout import Tile, Tone, shortened
 from tocsin.report.pages._recording import Recording
 
@@ -21,19 +21,19 @@ _BURST = 4
 
 
 class Verdict:
-    def __init__(self, run: Recording, summary: Summary) -> None:
+    def __init__(self, run: Recording, summary: RunSummary) -> None:
         self._run, self._summary = run, summary
-        self._calibration = summary["model"]["calibration"]
-        self._drift = summary.get("drift", {})
-        self._rate = promised_rate(self._calibration)
-        self._alarms, self._scored = summary["alarms"], summary["rows"] - summary["unscored"]
-        told = (summary.get("labels") or {}).get("confusion", run.confusion)
+        self._calibration = summary.model.calibration
+        self._drift = summary.drift or {}
+        self._rate = self._calibration.rate
+        self._alarms, self._scored = summary.alarms, summary.rows - summary.unscored
+        told = (summary.labels or {}).get("confusion", run.confusion)
         (clear, self.false), (missed, self._caught) = np.asarray(told).tolist()
         self.normal, self._anomalous = clear + self.false, missed + self._caught
 
     @property
     def headline(self) -> str:
-        rows = counted(self._summary["rows"], "row")
+        rows = counted(self._summary.rows, "row")
         if not self._scored:
             return f"Nothing could be scored in {rows}"
         if not self._alarms:
@@ -47,7 +47,7 @@ class Verdict:
     def tone(self) -> Tone:
         if self._alarms and self._standing[1] != "good":
             return self._standing[1]
-        blind = self._summary["unscored"] >= self._scored / 10
+        blind = self._summary.unscored >= self._scored / 10
         drifted = self._drift.get("verdict") in ("stale", "broken")
         return "warn" if blind or drifted or self._anomalous else "good"
 
@@ -56,7 +56,7 @@ class Verdict:
         """Whether the alarms call for action, as the end of the headline and a tone."""
         if self._rate is None:
             return "", "warn"
-        if self._chance_of_so_many(self._calibration["interval"][1]) < _UNLIKELY:
+        if self._chance_of_so_many(self._calibration.highest_rate) < _UNLIKELY:
             return ": more than false alarms can explain", "bad"
         if self._run.top_alarms["p_value"].iloc[0] * self._scored < _UNLIKELY:
             return ": at least one is far outside normal running", "bad"
@@ -74,7 +74,7 @@ class Verdict:
         least = binomial_interval(self.false, self.normal)[0]
         if least <= self._rate:
             return "good"
-        return "warn" if least <= self._calibration["interval"][1] else "bad"
+        return "warn" if least <= self._calibration.highest_rate else "bad"
 
     def found(self) -> Iterator[str]:
         run = self._run
@@ -89,7 +89,7 @@ class Verdict:
         if self._alarms:
             top = run.top_alarms.iloc[0]
             where = run.readings.axis.text(top["time"])
-            where += f" on {shortened(top['machine'], 60)}" if run.model["by"] else ""
+            where += f" on {shortened(top['machine'], 60)}" if run.model.by else ""
             reason = shortened(top["reason"].partition("; ")[0], 200)
             yield f"The strongest was at {where}" + (f": {reason}." if reason else ".")
         if self._drift.get("verdict") == "broken" and self.tone != "bad":
@@ -113,7 +113,7 @@ class Verdict:
             yield "With no labels, this page cannot say which alarms are real, or what was missed."
         if self._drift.get("verdict") == "stale":
             yield "The latest rows have drifted from the history. If they are normal, recalibrate."
-        partial, unscored = self._summary["partial"], self._summary["unscored"]
+        partial, unscored = self._summary.partial, self._summary.unscored
         if unscored:
             yield f"{counted(unscored, 'row')} could not be scored, and so could not alarm."
         if partial > self._scored / 10:

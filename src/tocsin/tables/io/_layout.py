@@ -80,7 +80,7 @@ class _Body:
         for row in head[start : start + _MOST_UNIT_ROWS]:
             if not _holds_units(row, head[start + 1 :], value_columns):
                 break
-            notice(f"Left out as a row of units: {listing(filter(None, row), 4)}.")
+            notice(f"Left out as a row of units: {listing(filter(None, row), 4)}.", of_rows=True)
             start += 1
         width = check_width(max(filled_width(head[at]), min(width, len(head[at]))))
         return cls(checked_names(head[at][:width]), rows[at], start, 0 in value_columns)
@@ -137,7 +137,9 @@ class _Body:
                     notice("The header is repeated further down. Those lines are left out.")
                     kept[at] = False
         if self.starts_with_values and (totals := matches(firsts, rf"^{TOTAL}\W*$")).any():
-            notice(f"{counted(totals.sum(), 'row')} of totals within the table left out.")
+            notice(
+                f"{counted(totals.sum(), 'row')} of totals within the table left out.", of_rows=True
+            )
             kept &= ~totals
         return kept
 

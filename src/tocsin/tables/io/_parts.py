@@ -35,7 +35,7 @@ def naming(part: Path) -> Iterator[None]:
             raise
         raise TocsinError(f"{part}: {error}") from error
     for text in heard:
-        notice(f"{part}: {text}" if re.search(r"\brows?\b", text) else text)
+        notice(f"{part}: {text}" if text.of_rows else text)
 
 
 @contextmanager

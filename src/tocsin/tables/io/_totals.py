@@ -29,7 +29,7 @@ def footer_length(rows: list[Cells], width: int) -> int:
     if footers := [" ".join(row).strip() for row in rows[end:] if filled_width(row)]:
         notice(f"Left out below the table, as totals or notes: {listing(footers, 3)}.")
     elif empty := sum(len(row) == width for row in rows[end:]):
-        notice(f"{counted(empty, 'empty row')} at the end left out.")
+        notice(f"{counted(empty, 'empty row')} at the end left out.", of_rows=True)
     return len(rows) - end
 
 
@@ -59,7 +59,7 @@ def without_sum_row(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         yield last
         last = chunk
     if len(last) > 4 and _ends_in_sums(last[checked], sums):
-        notice("The last row is the sum of the rows above it, and is left out.")
+        notice("The last row is the sum of the rows above it, and is left out.", of_rows=True)
         last = last.iloc[:-1]
     yield last
 

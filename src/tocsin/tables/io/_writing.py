@@ -232,7 +232,8 @@ def _parquet_column(column: pd.Series, kind: pa.DataType) -> pa.Array:
         if unreadable.any():
             notice(
                 f"The Parquet column {column.name!r} holds numbers, so its words are written as "
-                f"missing (first: {row_name(column, int(unreadable.argmax()))}). CSV keeps them."
+                f"missing (first: {row_name(column, int(unreadable.argmax()))}). CSV keeps them.",
+                of_rows=True,
             )
         return pa.array(numbers, kind, from_pandas=True)
     try:

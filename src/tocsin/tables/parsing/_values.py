@@ -83,7 +83,8 @@ def as_numbers(column: pd.Series) -> Floats:
         notice(
             f"Column {str(column.name)!r} has {counted(len(bad), 'cell')} with no finite number, "
             f"read as missing: {listing(column.iloc[bad[:1]])} in {row_name(column, bad[0])}"
-            f"{' is the first' if len(bad) > 1 else ''}."
+            f"{' is the first' if len(bad) > 1 else ''}.",
+            of_rows=True,
         )
         numbers = np.where(infinite, np.nan, numbers)
     return numbers

@@ -1,6 +1,6 @@
 """Look for the flaws that make a benchmark mislead (Wu and Keogh 2021)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -89,7 +89,7 @@ class _Examined:
 
 
 def _examine_folder(cases: list[Case], options: ColumnOptions) -> list[_Examined]:
-    notices: dict[str, list[str]] = {}
+    notices: dict[str, Iterable[str]] = {}
     with progress("Auditing", len(cases)) as advance:
 
         def examine(case: Case) -> _Examined:

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from tocsin._feedback import counted, listing
+from tocsin._plain import plain
 from tocsin._types import Floats
 from tocsin.validation.auditing._flaws import is_late
-from tocsin.validation.base import aligned, figure, plain
+from tocsin.validation.base import aligned, figure
 
 # Each flaw's title, what its figure is, and that figure's format.
 FLAWS = {

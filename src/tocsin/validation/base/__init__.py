@@ -6,7 +6,7 @@ from tocsin.validation.base._comparison import (
     chance_figures,
     paired_p_value,
 )
-from tocsin.validation.base._display import aligned, figure, plain
+from tocsin.validation.base._display import aligned, figure
 from tocsin.validation.base._entrants import CHANCE, named_entrants
 from tocsin.validation.base._folds import Fold, choose_split, make_folds, note_empty_folds
 from tocsin.validation.base._held_out import HeldOut
@@ -22,6 +22,6 @@ from tocsin.validation.base._subsets import (
 __all__ = [
     "CHANCE", "RANKING_METRICS", "SIGNIFICANCE", "TITLES", "Comparison", "Fold", "HeldOut",
     "aligned", "chance_figures", "choose_split", "complete_rows", "figure", "in_order",
-    "make_folds", "missing_cells", "named_entrants", "note_empty_folds", "paired_p_value", "plain",
+    "make_folds", "missing_cells", "named_entrants", "note_empty_folds", "paired_p_value",
     "with_columns", "with_rows",
 ]  # fmt: skip

@@ -7,7 +7,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.metrics import PointMetrics, point_metrics
-from tocsin.model import Model
+from tocsin.model.scoring import Batch, Explain, Fitted, Scored, State, Track, score_batch
 from tocsin.tables.schema import Prepared, machine_rows
 
 
@@ -19,16 +19,22 @@ class HeldOut:
     alarms: Bools
 
     @classmethod
-    def of(cls, model: Model, prepared: Prepared, rows: Ints, *, with_history: bool) -> Self:
+    def of(cls, model: Fitted, prepared: Prepared, rows: Ints, *, with_history: bool) -> Self:
         """`with_history` lets a series see the rows just before, as it would in service."""
-        stream, frame = model.stream(), prepared.frame
-        history = max(scorer.history for scorer in model._scorers.values())
+        frame, state = prepared.frame, dict[str, Track]()
+        history = max(scorer.history for scorer in model.scorers.values())
+
+        def score(rows: Ints, state: State) -> tuple[Scored, State]:
+            return score_batch(
+                model, Batch.of(model.schema, frame.iloc[rows]), state, Explain.NOTHING
+            )
+
         if with_history and history and rows[0]:
             machines = machine_rows(frame.iloc[: rows[0]], prepared.schema.with_role("machine"))
             recent = np.sort(np.concatenate([own[-history:] for own in machines.values()]))
-            stream._advance(frame.iloc[recent], explain=False)
-        result = stream._advance(frame.iloc[rows], explain=False)
-        return cls(result["score"].to_numpy(), result["alarm"].to_numpy())
+            state |= score(recent, state)[1]
+        scored, _ = score(rows, state)
+        return cls(scored.scores, scored.alarms)
 
     def against(self, labels: Floats) -> PointMetrics:
         """Rows with no label are left out, and unscored rows rank last."""

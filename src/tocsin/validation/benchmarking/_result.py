@@ -9,9 +9,10 @@ import pandas as pd
 from scipy import stats
 
 from tocsin._feedback import counted
+from tocsin._plain import plain
 from tocsin.metrics.base import or_none
 from tocsin.tables.io import all_or_nothing, write_table
-from tocsin.validation.base import CHANCE, SIGNIFICANCE, aligned, figure, plain
+from tocsin.validation.base import CHANCE, SIGNIFICANCE, aligned, figure
 from tocsin.validation.evaluation import TITLES, figure_text
 
 _MOST_LISTED = 20

@@ -15,7 +15,8 @@ from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.metrics.base import NO_ALARM, one_class
-from tocsin.model.training import choose_detector, look_within, train
+from tocsin.model import Model
+from tocsin.model.training import Options, look_within, train
 from tocsin.tables.schema import Prepared, prepare
 from tocsin.validation.benchmarking._layouts import Case
 from tocsin.validation.benchmarking._loading import load_case
@@ -95,18 +96,20 @@ class Trial:
     def _result(self, data: Labelled) -> tuple[str, pd.DataFrame]:
         """As `fit` and `score` do where there are training rows, and otherwise as `detect`."""
         mixed_table = self.setup.training == "mixed" and not data.in_time
-        detector = choose_detector(
-            self.detector, in_time=data.in_time, within=data.train is None or mixed_table,
-            false_alarm_rate=self.setup.false_alarm_rate, random_state=self.setup.seed, n_jobs=1,
+        options = Options(
+            detector=self.detector, false_alarm_rate=self.setup.false_alarm_rate,
+            random_state=self.setup.seed, n_jobs=1,
         )  # fmt: skip
+        within = data.train is None or mixed_table
+        detector = options.choose_detector(in_time=data.in_time, within=within)
         if detector.tags.series and not data.in_time:
             raise TocsinError(f"{type(detector).__name__} is for series, and this is a table.")
         if data.train is None or detector.tags.looks_ahead:
-            return "detect", look_within(_prepared(data), detector)[1]
+            return "detect", look_within(_prepared(data), detector)[1].frame()
         prepared = _prepared(data.train)
         if detector.tags.supervised or self.setup.training == "normal":
             prepared = replace(prepared, labels=data.train.labels)
-        return "fit", train(prepared, detector).score(data.table)
+        return "fit", Model(train(prepared, detector)).score(data.table)
 
 
 def _prepared(data: Labelled) -> Prepared:

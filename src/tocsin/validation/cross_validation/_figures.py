@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import collect_notices
+from tocsin._feedback import Notice, collect_notices
 from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
-from tocsin.model import Model
+from tocsin.model.scoring import Fitted
 from tocsin.tables.schema import Prepared
 from tocsin.validation.base import RANKING_METRICS, Fold, HeldOut
 from tocsin.validation.cross_validation._fold_results import LABEL_FREE_METRICS, LABEL_METRICS
@@ -30,7 +30,7 @@ class FoldOutcome:
     held_out: HeldOut
     undefined: dict[str, str]
     promised: float | None = None
-    notices: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     error: TocsinError | None = None
 
 
@@ -63,20 +63,19 @@ class FoldRunner:
                 measured, undefined = self._without_labels(held_out, detector, fold)
             else:
                 measured, undefined = _with_labels(held_out, labels[fold.test])
-        if model._summary["machines"] is None:
-            measured |= model._summary.get("likelihood", {})
+        if not model.summary.by:
+            measured |= model.summary.likelihood or {}
         if selection is not None:
             measured["selected"] = selection.columns
-        calibration = model._summary["calibration"]
-        promised = None if calibration["promise"] == "none" else calibration["false_alarm_rate"]
+        promised = model.summary.calibration.rate
         return FoldOutcome(figures | measured, held_out, undefined, promised, notices)
 
-    def _fit(self, detector: Detector, rows: Ints) -> tuple[Model, Selection | None]:
+    def _fit(self, detector: Detector, rows: Ints) -> tuple[Fitted, Selection | None]:
         with collect_notices(mute=True):  # These notices were given for the whole table.
             training = self.prepare(self.prepared.frame.iloc[rows])
         return select_and_train(training, detector, self.missing, self.selector)
 
-    def _test(self, model: Model, fold: Fold) -> HeldOut:
+    def _test(self, model: Fitted, fold: Fold) -> HeldOut:
         return HeldOut.of(model, self.prepared, fold.test, with_history=self.split != "group")
 
     def _without_labels(

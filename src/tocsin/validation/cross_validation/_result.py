@@ -6,7 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from tocsin._feedback import listing
-from tocsin.validation.base import CHANCE, TITLES, aligned, figure, plain
+from tocsin._plain import plain
+from tocsin.validation.base import CHANCE, TITLES, aligned, figure
 from tocsin.validation.cross_validation._fold_results import FoldResults
 
 _FOLDS = {

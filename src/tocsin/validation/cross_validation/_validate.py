@@ -1,6 +1,7 @@
 """Compare detectors on the same folds."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,14 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tocsin._checks import require_choice
-from tocsin._feedback import collect_notices, counted, listing, notice, progress
+from tocsin._feedback import Notice, collect_notices, counted, listing, notice, progress
 from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map, thread_limit
-from tocsin.model.training import MISSING, choose_detector, suited
+from tocsin.model.training import MISSING, Options
 from tocsin.tables.io import read_table
 from tocsin.tables.parsing import find_column
-from tocsin.tables.schema import Prepared, prepare
+from tocsin.tables.schema import Prepared
 from tocsin.validation.base import (
     RANKING_METRICS,
     Fold,
@@ -80,6 +81,7 @@ def validate(
     >>> validate(train, label="label", detectors="hotelling", require="auroc>=0.9").passed
     True
     """
+    options = Options.among(locals())
     require_choice("missing", missing, MISSING)
     metric, requirements = _metric_and_requirements(label is not None, metric, require)
     with collect_notices() as notices, thread_limit(n_jobs):
@@ -88,23 +90,18 @@ def validate(
             group = find_column(frame, group)
             ignore = [*([ignore] if isinstance(ignore, str) else ignore or ()), group]
         selector = Selector.asked(select, criterion, n_columns, random_state, group)
-        preparing = partial(
-            prepare, label=label, anomaly_label=anomaly_label, by=by, columns=columns, ignore=ignore
-        )
-        prepared = preparing(frame, time=time)
+        options = replace(options, ignore=ignore, n_jobs=None)
+        prepared = options.prepare(frame)
         if group is not None and group == prepared.schema.with_role("machine"):
             raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
         baselines = _baselines(prepared) if detectors is None and selector is None else []
         choices = named_entrants(["auto", *baselines] if detectors is None else detectors)
         chosen = {
-            name: choose_detector(
-                choice, in_time=prepared.in_time, false_alarm_rate=false_alarm_rate,
-                calibration=calibration, random_state=random_state, n_jobs=None,
-            )
+            name: replace(options, detector=choice).choose_detector(in_time=prepared.in_time)
             for name, choice in choices.items()
-        }  # fmt: skip
+        }
         for detector in chosen.values():
-            prepared = suited(prepared, detector, time)
+            prepared = options.in_time_for(detector, prepared)
             if selector is not None:
                 selector.check(prepared, detector)
 
@@ -117,7 +114,9 @@ def validate(
         if prepared.labels is not None:
             note_empty_folds(splits, prepared.labels, split)
         clock = prepared.schema.with_role("clock") or prepared.in_time
-        runner = FoldRunner(prepared, partial(preparing, time=clock), split, missing, selector)
+        runner = FoldRunner(
+            prepared, replace(options, time=clock).prepare, split, missing, selector
+        )
         outcomes = _run(runner, chosen, splits, optional=baselines)
     return _assemble(runner, splits, outcomes, metric, requirements, notices)
 
@@ -234,7 +233,7 @@ def _assemble(
     outcomes: dict[str, list[FoldOutcome]],
     metric: str,
     requirements: tuple[Requirement, ...],
-    notices: list[str],
+    notices: list[Notice],
 ) -> Validation:
     rows = np.concatenate([fold.test for fold in folds])
     order, labels = np.argsort(rows), runner.prepared.labels

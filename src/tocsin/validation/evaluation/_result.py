@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from tocsin._feedback import counted
+from tocsin._plain import plain
 from tocsin._types import Bools, Floats
 from tocsin.metrics import RangeAreas
 from tocsin.metrics.base import or_none, runs
-from tocsin.validation.base import aligned, plain
+from tocsin.validation.base import aligned
 from tocsin.validation.evaluation._figures import RANK_BASED, TITLES, MetricOptions
 
 _FLATTERY = 0.1

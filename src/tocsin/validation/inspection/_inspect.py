@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing, notice
+from tocsin._plain import plain
 from tocsin._types import Bools
 from tocsin.errors import TocsinError
 from tocsin.model.training import MOST_DROPPED
 from tocsin.tables.io import read_table
 from tocsin.tables.parsing import MISSING, as_levels, read_labels, spelled
 from tocsin.tables.schema import Number, Prepared, prepare
-from tocsin.validation.base import aligned, figure, in_order, missing_cells, plain
+from tocsin.validation.base import aligned, figure, in_order, missing_cells
 from tocsin.validation.inspection._autocorrelation import autocorrelation, remembering
 from tocsin.validation.inspection._collinearity import SUSPECT_VIF, inflation
 from tocsin.validation.inspection._taguchi import signal_to_noise

@@ -5,9 +5,8 @@ from typing import Any
 
 from tocsin._checks import require_choice
 from tocsin._feedback import collect_notices
-from tocsin.model.training import choose_detector, suited
+from tocsin.model.training import Options
 from tocsin.tables.io import read_table
-from tocsin.tables.schema import prepare
 from tocsin.validation.selection._column_search import DIRECTIONS
 from tocsin.validation.selection._selector import Selection, Selector
 
@@ -43,19 +42,12 @@ def select_columns(
 
     The other parameters are those of `tocsin.fit`.
     """
+    options = Options.among(locals())
     require_choice("direction", direction, DIRECTIONS)
     selector = Selector.asked(direction, criterion, n_columns, random_state)
     assert selector is not None
     with collect_notices():
-        prepared = prepare(
-            read_table(data), label=label, anomaly_label=anomaly_label, time=time, by=by,
-            columns=columns, ignore=ignore,
-        )  # fmt: skip
-        chosen = choose_detector(
-            detector, in_time=prepared.in_time, false_alarm_rate=false_alarm_rate,
-            calibration=calibration, random_state=random_state, n_jobs=n_jobs,
-        )  # fmt: skip
-        prepared = suited(prepared, chosen, time)
+        prepared, chosen = options.set_up(read_table(data))
         selector.check(prepared, chosen)
         return selector.select(prepared, chosen, missing)
 

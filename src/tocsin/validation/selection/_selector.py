@@ -9,12 +9,13 @@ import pandas as pd
 
 from tocsin._checks import require_choice, require_count
 from tocsin._feedback import collect_notices, counted, listing, notice
+from tocsin._plain import plain
 from tocsin.detectors import Conditional
 from tocsin.detectors.base import Detector, LikelihoodDetector
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
-from tocsin.model import Model
+from tocsin.model.scoring import Fitted
 from tocsin.model.training import MOST_DROPPED, train
 from tocsin.tables.schema import Prepared
 from tocsin.validation.base import (
@@ -28,7 +29,6 @@ from tocsin.validation.base import (
     figure,
     in_order,
     make_folds,
-    plain,
     with_columns,
     with_rows,
 )
@@ -157,9 +157,9 @@ class Selector:
 
     def _likelihood(self, prepared: Prepared, detector: Detector, missing: str) -> Judge:
         def judge(columns: list[str]) -> Merit:
-            summary = train(with_columns(prepared, columns), detector, missing)._summary
-            machines = (summary["machines"] or {"": summary}).values()
-            return Merit(-sum(own["likelihood"][self.criterion] for own in machines))
+            summary = train(with_columns(prepared, columns), detector, missing).summary
+            likelihoods = (own.likelihood or {} for own in summary.each_machine.values())
+            return Merit(-sum(own[self.criterion] for own in likelihoods))
 
         return judge
 
@@ -203,15 +203,14 @@ class Selector:
 
 def select_and_train(
     prepared: Prepared, detector: Detector, missing: str, selector: Selector | None
-) -> tuple[Model, Selection | None]:
+) -> tuple[Fitted, Selection | None]:
     """The last step of `fit`, and of each fold of `validate`."""
     if selector is None:
         return train(prepared, detector, missing), None
     selection = selector.select(prepared, detector, missing)
     detector = _with_named_response(prepared, detector)[0]
     model = train(with_columns(prepared, selection.columns), detector, missing)
-    model._summary["selection"] = selection.to_dict()
-    return model, selection
+    return model.with_summary(selection=selection.to_dict()), selection
 
 
 def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detector, list[str]]:

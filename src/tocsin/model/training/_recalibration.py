@@ -2,8 +2,6 @@
 
 import copy
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,20 +18,17 @@ from tocsin.calibration import (
 )
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
-from tocsin.model.scoring import Scorer, Track
-from tocsin.model.summary import Summary, calibration_summary, machine_name, percent
-from tocsin.tables.io import read_table
+from tocsin.model.scoring import Batch, Explain, Fitted, Scorer, Track
+from tocsin.model.summary import ModelSummary, Promise, Recalibration, percent
+from tocsin.model.training._summarising import now
 from tocsin.tables.parsing import (
+    Clock,
     find_column,
-    in_time_order,
     named_like_label,
-    read_clock,
+    ordered_clock,
     read_labels,
 )
-from tocsin.tables.schema import machine_names, machine_rows
-
-if TYPE_CHECKING:
-    from tocsin.model._model import Model
+from tocsin.tables.schema import machine_names
 
 # Partial rows score lower than complete ones, so they are left out while they are this few.
 _MOST_PARTIAL = 0.2
@@ -42,47 +37,43 @@ _MOST_ALARMS = 0.25
 
 
 def recalibrated(
-    model: "Model", data: Any, label: str | None, anomaly_label: object, rate: float | None
-) -> "Model":
+    model: Fitted, table: pd.DataFrame, label: str | None, anomaly_label: object, rate: float | None
+) -> Fitted:
     if rate is not None:
         check_rate(rate)
-    schema, summary = model._schema, model.summary
-    with collect_notices() as notices, thread_limit(model.n_jobs):
-        table = read_table(data)
-        normal, frame = _normal_rows(table, label, anomaly_label), schema.bind(table)
-        values, clock_name = schema.encode(frame), schema.with_role("clock")
-        clock = read_clock(frame[clock_name]) if clock_name in frame else None
-        machines = machine_rows(frame, schema.with_role("machine"))
-        names = machine_names(frame, schema.with_role("machine"))
-        if unknown := [names[key] for key in machines if key not in model._scorers]:
+    summary = model.summary
+    with thread_limit(model.n_jobs):
+        normal, batch = _normal_rows(table, label, anomaly_label), Batch.of(model.schema, table)
+        machines, names = batch.machines, machine_names(batch.frame, summary.by)
+        if unknown := [names[key] for key in machines if key not in model.scorers]:
             notice(f"The model does not know the machine {listing(unknown)}; fit again to add it.")
         renewed, heard = {}, {}
         for name, rows in machines.items():
-            if name in model._scorers and len(rows) >= LEAST_ROWS:
-                order, times = (slice(None), None) if clock is None else in_time_order(clock[rows])
-                own = _Newer(values[rows[order]], times, normal[rows[order]], summary["kind"])
-                with collect_notices(mute=len(model._scorers) > 1) as heard[names[name]]:
-                    if outcome := own.renew(model._scorers[name], rate):
+            if name in model.scorers and len(rows) >= LEAST_ROWS:
+                values, clock = batch.part(rows)
+                order, clock = (slice(None), None) if clock is None else ordered_clock(clock)
+                own = _Newer(values[order], clock, normal[rows][order], summary.kind)
+                with collect_notices(mute=len(model.scorers) > 1) as heard[names[name]]:
+                    if outcome := own.renew(model.scorers[name], rate):
                         renewed[name] = outcome
-        if len(model._scorers) > 1:
+        if len(model.scorers) > 1:
             notice_each(heard, "machine")
         if not renewed:
-            each = " of one machine" if summary["by"] else ""
+            each = " of one machine" if summary.by else ""
             raise TocsinError(
                 f"Recalibration needs at least {LEAST_ROWS} normal rows{each} that can be scored. "
-                f"The data has {counted(len(frame), 'row')}, {normal.sum():,} of them normal."
+                f"The data has {counted(len(batch), 'row')}, {normal.sum():,} of them normal."
             )
-        if kept := [machine_name(summary, key) for key in model._scorers if key not in renewed]:
+        if kept := [summary.machine_name(key) for key in model.scorers if key not in renewed]:
             notice(f"{listing(kept)}: fewer than {LEAST_ROWS} normal rows, so the threshold stays.")
-        scorers = model._scorers | {name: scorer for name, (scorer, _) in renewed.items()}
+        scorers = model.scorers | {name: scorer for name, (scorer, _) in renewed.items()}
         before = np.concatenate([alarms for _, alarms in renewed.values()])
         if before.mean() > _MOST_ALARMS:
             notice(
                 f"{percent(before.mean())} of these rows alarmed before. A threshold above them "
                 "will miss much; if they are normal, fit a new model on them instead."
             )
-    _restate(summary, scorers, before)
-    return type(model)(schema, scorers, summary | {"notices": notices}, model.n_jobs)
+    return replace(model, scorers=scorers, summary=_restated(summary, scorers, before))
 
 
 def _normal_rows(table: pd.DataFrame, label: str | None, anomaly_label: object) -> Bools:
@@ -100,7 +91,7 @@ class _Newer:
     """One machine's newer rows, in time order."""
 
     values: Floats
-    clock: Floats | None
+    clock: Clock | None
     normal: Bools
     kind: str
 
@@ -108,7 +99,7 @@ class _Newer:
         """The new scorer and which rows alarmed under the old one, or None if rows are too few."""
         # A labelled fault must not reach later scores through their history.
         values = np.where(self.normal[:, None], self.values, np.nan)
-        verdicts, _, _ = scorer.judge(values, self.clock, Track(), explain=False)
+        verdicts, _ = scorer.judge(values, self.clock, Track(), Explain.NOTHING)
         used = ~np.isnan(verdicts.scores)
         complete = used & ~verdicts.partial
         if complete.sum() >= max(LEAST_ROWS, (1 - _MOST_PARTIAL) * used.sum()):
@@ -136,16 +127,16 @@ class _Newer:
         return replace(scorer, detector=detector, reference=reference), old.alarms(scores)
 
 
-def _restate(summary: Summary, scorers: dict[str, Scorer], before: Bools) -> None:
-    machines = summary["machines"] or {"": summary}
-    for name, own in machines.items():
-        own["calibration"] = calibration_summary(
-            scorers[name].detector.calibration_, own["step_seconds"]
-        )
-    weakest = min(machines.values(), key=lambda machine: machine["calibration"]["rows"])
-    summary["calibration"] = weakest["calibration"]
-    summary["recalibration"] = {
-        "time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        "rows": len(before),
-        "alarm_rate_before": float(before.mean()),
+def _restated(summary: ModelSummary, scorers: dict[str, Scorer], before: Bools) -> ModelSummary:
+    promises = {
+        key: Promise.of(scorers[key].detector.calibration_, own.step_seconds)
+        for key, own in summary.each_machine.items()
     }
+    return replace(
+        summary,
+        machines={
+            key: replace(own, calibration=promises[key]) for key, own in summary.machines.items()
+        },
+        calibration=min(promises.values(), key=lambda promise: promise.rows),
+        recalibration=Recalibration(now(), len(before), float(before.mean())),
+    )

@@ -2,34 +2,34 @@
 
 import hashlib
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tocsin._feedback import collect_notices, logger
-from tocsin.deploy.http._requests import checked_batch
 from tocsin.errors import TocsinError
-from tocsin.model import Model, load
+from tocsin.model.persistence import load_model
+from tocsin.model.scoring import Batch, Fitted, State, score_batch
 
 _POLL_SECONDS = 0.5
 _WARMING_ROWS = 300
 
 
 @dataclass(frozen=True)
-class Edition:
+class ModelVersion:
     """A warm model. `version` is the start of its file's SHA-256."""
 
-    model: Model
+    model: Fitted
     version: str
 
 
-class Served:
-    """A request reads `edition` once, and so finishes on the model that it began with."""
+class ReloadingModel:
+    """A request reads `current` once, and so finishes on the model that it began with."""
 
     def __init__(self, path: Path, n_jobs: int | None) -> None:
         self._path, self._n_jobs = path, n_jobs
         self._stamp = _stamp(path)
-        self.edition = self._load()
+        self.current = self._load()
         self.problem: str | None = None
         self.swaps = self.failures = 0
 
@@ -43,27 +43,26 @@ class Served:
             return
         self._stamp = stamp
         try:
-            edition = self._load()
+            loaded = self._load()
         except Exception as error:  # Whatever is wrong with the file, the service must go on.
             self.problem, self.failures = str(error), self.failures + 1
-            logger.error(f"The model {self.edition.version} stays in service. {error}")
+            logger.error(f"The model {self.current.version} stays in service. {error}")
             return
         self.problem = None
-        if edition.version != self.edition.version:
-            self.edition, self.swaps = edition, self.swaps + 1
+        if loaded.version != self.current.version:
+            self.current, self.swaps = loaded, self.swaps + 1
             # Above the level of notices, which the command line stops printing after a while.
-            logger.error(f"Now serving the model {edition.version}.")
+            logger.error(f"Now serving the model {loaded.version}.")
 
-    def _load(self) -> Edition:
-        model = load(self._path)
-        model.n_jobs = self._n_jobs
+    def _load(self) -> ModelVersion:
+        model = replace(load_model(self._path), n_jobs=self._n_jobs)
         try:
             with self._path.open("rb") as file:
                 version = hashlib.file_digest(file, "sha256").hexdigest()[:12]
         except OSError as error:
             raise TocsinError(f"Cannot read {self._path}: {error.strerror}.") from error
         _warm(model)
-        return Edition(model, version)
+        return ModelVersion(model, version)
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
@@ -74,18 +73,19 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _warm(model: Model) -> None:
+def _warm(model: Fitted) -> None:
     """Take each path that a request can, since a kernel is compiled or loaded on its first call."""
-    schema, fixed = model._schema, {}
+    schema, fixed = model.schema, {}
     if machine := schema.with_role("machine"):
-        fixed[machine] = next(iter(model._scorers))
+        fixed[machine] = next(iter(model.scorers))
     rows: list[dict[str, Any]] = [
         dict.fromkeys(schema.names, (-10.0) ** (at % 10)) | fixed for at in range(_WARMING_ROWS)
     ]
     rows[1][schema.names[0]] = None
     if clock := schema.with_role("clock"):
         rows[-1][clock] = "2000-01-01T00:00:00"
-    stream = model.stream()
+    state: State = {}
     with collect_notices(mute=True):
         for some in (rows[:1], rows[:3], rows, rows[-1:]):
-            _, stream._tracks = stream._judge(*checked_batch(some, model))
+            scored, state = score_batch(model, Batch.read(schema, some), state)
+            scored.arrays()

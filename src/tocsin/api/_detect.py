@@ -1,0 +1,104 @@
+"""Look within data that has no clean history."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tocsin._feedback import collect_notices, notice
+from tocsin._types import Floats
+from tocsin.api._outputs import Collector, Outputs
+from tocsin.metrics import point_metrics
+from tocsin.model.scoring import Explain, Fitted, Scored, Tally, result_frame
+from tocsin.model.summary import RunSummary
+from tocsin.model.training import Options, look_within
+from tocsin.tables.io import (
+    ReadOptions,
+    all_or_nothing,
+    beside,
+    check_outputs,
+    read_table,
+    write_table,
+)
+
+
+def detect(
+    data: Any,
+    *,
+    label: str | None = None,
+    anomaly_label: object = None,
+    time: str | bool = "auto",
+    by: str | None = None,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    detector: Any = "auto",
+    false_alarm_rate: float | None = None,
+    calibration: str | None = None,
+    missing: str = "auto",
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    details: bool = False,
+) -> pd.DataFrame:
+    """Find the anomalies inside `data`, with no clean history to learn from.
+
+    The parameters are those of `fit`, less selection, and labels only evaluate the result. The rate
+    is an estimate. Returns the same frame as `Model.score`, with a summary in `attrs["summary"]`.
+    """
+    options = Options.among(locals())
+    with collect_notices() as notices:
+        _, scored, summary = _detected(read_table(data), options, Explain.of(details))
+    return result_frame(scored, replace(summary, notices=notices), details=details)
+
+
+def detect_file(
+    source: str,
+    reading: ReadOptions,
+    options_for: Callable[[pd.DataFrame], Options],
+    outputs: Outputs,
+    *,
+    details: bool = False,
+) -> RunSummary:
+    """`tocsin detect`. The options are made once the table's columns are known."""
+    check_outputs([outputs.rows, outputs.report, outputs.events], [source])
+    with collect_notices() as notices:
+        frame = read_table(source, reading)
+        model, scored, summary = _detected(
+            frame, options := options_for(frame), Explain.of(details)
+        )
+    result, in_time = scored.frame(details=details), summary.model.kind == "series"
+    collector = Collector(outputs, model, options.label, options.anomaly_label, count=in_time)
+    collector.observe(scored, result)
+    with all_or_nothing():
+        if outputs.rows:
+            write_table(beside(frame, result), outputs.rows)
+        return collector.write(replace(summary, notices=notices), source)
+
+
+def _detected(
+    frame: pd.DataFrame, options: Options, explain: Explain
+) -> tuple[Fitted, Scored, RunSummary]:
+    prepared, detector = options.set_up(frame, within=True)
+    model, scored = look_within(prepared, detector, options.missing, explain)
+    _notice_ties(scored)
+    summary = Tally().add(model, scored).summary(model, [])
+    if prepared.labels is not None:
+        summary = replace(summary, labels=_against_labels(prepared.labels, scored))
+    return model, scored, summary
+
+
+def _notice_ties(scored: Scored) -> None:
+    tied = int(np.isclose(scored.scores, np.nanmax(scored.scores), rtol=1e-9, atol=0).sum())
+    if tied > 1 and not scored.alarms.any():
+        notice(
+            f"No row alarms: the highest score is a tie among {tied:,} rows, too many to be rare, "
+            "and equal rows get equal verdicts."
+        )
+
+
+def _against_labels(labels: Floats, scored: Scored) -> dict[str, Any]:
+    if not (known := ~np.isnan(labels)).any():
+        return {}
+    scores = np.where(np.isnan(scored.scores), -np.inf, scored.scores)
+    return point_metrics(labels[known], scored.alarms[known], scores[known]).to_dict()

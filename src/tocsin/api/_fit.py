@@ -1,0 +1,143 @@
+"""Learn from normal history."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tocsin._feedback import collect_notices
+from tocsin.errors import TocsinError
+from tocsin.model import Model, fitted_of
+from tocsin.model.persistence import load_model
+from tocsin.model.scoring import Fitted
+from tocsin.model.training import Options, recalibrated
+from tocsin.tables.io import (
+    ReadOptions,
+    all_or_nothing,
+    bounded_sample,
+    check_outputs,
+    is_dask_frame,
+    read_table,
+)
+from tocsin.validation.inspection import notice_if_series
+from tocsin.validation.selection import Selector, select_and_train
+
+
+def fit(
+    data: Any,
+    *,
+    label: str | None = None,
+    anomaly_label: object = None,
+    time: str | bool = "auto",
+    by: str | None = None,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    detector: Any = "auto",
+    false_alarm_rate: float | None = None,
+    calibration: str | None = None,
+    missing: str = "auto",
+    select: str | None = None,
+    criterion: str | None = None,
+    n_columns: int | None = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> Model:
+    """Learn what is normal from `data`, and set a threshold that keeps a false-alarm rate.
+
+    Parameters:
+        data: A path, a pandas or Polars frame, an Arrow table or an array. Of a Dask frame, a
+            random sample of at most 200,000 rows is used.
+        label: The column of labels. Rows labelled anomalous are kept out of an unsupervised fit.
+        anomaly_label: The label of an anomaly, if it is not 1, true or "anomaly".
+        time: "auto" takes a date column that runs mostly in order as the clock. Otherwise a
+            column's name, True (row order is time) or False (a plain table).
+        by: A column that names machines, each of which gets a model of its own.
+        columns: Use only these.
+        ignore: Use none of these.
+        detector: "auto", a registered name, the path of a TOML recipe, or an estimator.
+        false_alarm_rate: None keeps the detector's own, 0.0027.
+        calibration: "held_out", "chi2", "sigma" or "quota". None keeps the detector's own.
+        missing: "drop" incomplete rows, "impute" them, or "auto": drop up to a fifth of the rows.
+        select: Choose the columns first: "forward", "backward" or "stepwise".
+        criterion: What `select` judges by: "f1" (default), another label metric, "aic" or "bic".
+        n_columns: How many columns `select` keeps. None goes on until no step helps.
+        random_state: The seed, for a detector that was not given one of its own.
+        n_jobs: Threads. None is every core. Results do not depend on it.
+
+    >>> from tocsin.datasets import make_production_line
+    >>> history, today = make_production_line()
+    >>> result = fit(history, label="label").score(today)
+    >>> list(result.columns)
+    ['score', 'p_value', 'alarm', 'status', 'reason']
+    """
+    options = Options.among(locals())
+    selector = Selector.asked(select, criterion, n_columns, random_state)
+    with collect_notices() as notices:
+        data, sampled = bounded_sample(data, random_state) if is_dask_frame(data) else (data, False)
+        model = _fitted(read_table(data), options, selector, sampled=sampled)
+    return _finished(model, notices, data)
+
+
+def fit_file(
+    source: str,
+    reading: ReadOptions,
+    options_for: Callable[[pd.DataFrame], Options],
+    selector: Selector | None,
+    output: Path,
+    report: Path | None,
+) -> Model:
+    """`tocsin fit`. The options are made once the table's columns are known."""
+    check_outputs([output, report], [source])
+    with collect_notices() as notices:
+        frame = read_table(source, reading)
+        model = _finished(_fitted(frame, options_for(frame), selector), notices, source)
+    with all_or_nothing():
+        model.save(output)
+        if report:
+            from tocsin.report.pages import model_page
+
+            model_page(fitted_of(model), frame).write(report, source)
+    return model
+
+
+def recalibrate_file(
+    model_file: Path,
+    source: str,
+    reading: ReadOptions,
+    output: Path,
+    n_jobs: int | None,
+    *settings: Any,
+) -> Model:
+    """`tocsin recalibrate`. `settings` are the label, the anomaly's label and the rate."""
+    check_outputs([output], [model_file, source])
+    old = replace(load_model(model_file), n_jobs=n_jobs)
+    with collect_notices() as notices:
+        renewed = recalibrated(old, read_table(source, reading), *settings)
+    (model := Model(renewed.with_summary(notices=notices))).save(output)
+    return model
+
+
+def _fitted(
+    frame: pd.DataFrame, options: Options, selector: Selector | None, *, sampled: bool = False
+) -> Fitted:
+    prepared, detector = options.set_up(frame)
+    if sampled and prepared.in_time:
+        raise TocsinError(
+            "This Dask frame is a series, which a random sample would break. Pass a stretch "
+            f"of it of up to {len(frame):,} rows, or time=False to fit it as a plain table."
+        )
+    if options.time == "auto" and not prepared.in_time:
+        notice_if_series(prepared)
+    if selector is not None:
+        selector.check(prepared, detector)
+    return select_and_train(prepared, detector, options.missing, selector)[0]
+
+
+def _finished(model: Fitted, notices: Sequence[str], data: Any) -> Model:
+    """Add what only the whole job knows: all its notices, and where the rows came from."""
+    source = Path(data).name if isinstance(data, str | PathLike) else None
+    provenance = replace(model.summary.provenance, source=source)
+    return Model(model.with_summary(notices=list(notices), provenance=provenance))

@@ -1,0 +1,55 @@
+"""Rows made ready for one model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tocsin._types import Floats, Ints
+from tocsin.tables.io import read_table
+from tocsin.tables.parsing import Clock
+from tocsin.tables.schema import Schema, machine_rows
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A frame whose columns have the model's names, with its features and its times."""
+
+    schema: Schema
+    frame: pd.DataFrame
+    values: Floats
+    clock: Clock | None
+
+    @classmethod
+    def of(cls, schema: Schema, table: pd.DataFrame) -> Self:
+        """From a table that has been through the reader."""
+        frame, time = schema.bind(table), schema.with_role("clock")
+        values = schema.encode(frame)
+        return cls(schema, frame, values, Clock.read(frame[time]) if time in frame else None)
+
+    @classmethod
+    def read(cls, schema: Schema, data: Any) -> Self:
+        """From any input. Only the schema can tell a lone row from a lone column."""
+        if isinstance(data, pd.Series) and schema.names[0] in data.index.tolist():
+            data = pd.DataFrame([data.to_dict()], index=[0 if data.name is None else data.name])
+        elif isinstance(data, dict) and data and all(map(pd.api.types.is_scalar, data.values())):
+            data = [data]
+        elif isinstance(data, np.ndarray) and data.ndim == 1 and not data.dtype.names:
+            data = data[None] if len(schema.names) > 1 else data
+        return cls.of(schema, read_table(data))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def machines(self) -> dict[str, Ints]:
+        """The positions of each machine's rows."""
+        return machine_rows(self.frame, self.schema.with_role("machine"))
+
+    def part(self, rows: Ints) -> tuple[Floats, Clock | None]:
+        """The features and times of one machine's rows."""
+        if len(rows) == len(self):
+            return self.values, self.clock
+        return self.values[rows], self.clock and self.clock.take(rows)

@@ -1,0 +1,60 @@
+"""Keep each machine's latest rows, and check them for drift."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from tocsin.calibration import VERDICTS, WINDOW, Drift, Recent, undecided
+from tocsin.model.scoring._path import Fitted
+from tocsin.model.scoring._scored import Scored
+
+_MOST_PIECES = 32
+
+
+@dataclass(frozen=True)
+class DriftWindow:
+    """Holds no model, so that it is cheap to send between workers or to save."""
+
+    pieces: dict[str, tuple[Recent, ...]] = field(default_factory=dict)
+
+    def after(self, model: Fitted, scored: Scored) -> Self:
+        later = {}
+        for key, rows in scored.batch.machines.items():
+            if key in model.scorers:
+                rows = rows[-WINDOW:]
+                p_values = np.where(scored.partial[rows], np.nan, scored.p_values[rows])
+                later[key] = Recent(scored.batch.values[rows], p_values, scored.alarms[rows])
+        return self.extended(later)
+
+    def extended(self, later: dict[str, Recent]) -> Self:
+        kept = dict(self.pieces)
+        for key, piece in later.items():
+            pieces = kept[key] = (*kept.get(key, ()), piece)
+            if len(pieces) > _MOST_PIECES or sum(len(own.alarms) for own in pieces) > 2 * WINDOW:
+                kept[key] = (_joined(pieces),)
+        return type(self)(kept)
+
+    def recent(self) -> dict[str, Recent]:
+        return {key: _joined(pieces) for key, pieces in self.pieces.items()}
+
+    def check(self, model: Fitted) -> dict[str, Drift]:
+        """By each machine's name."""
+        drifts = {}
+        for key, rows in self.recent().items():
+            name, reference = model.summary.machine_name(key), model.scorers[key].reference
+            drifts[name] = (
+                reference.check(rows, model.schema.features) if reference else undecided(0)
+            )
+        return drifts
+
+    def summary(self, model: Fitted) -> Drift:
+        """With several machines, the most urgent one speaks, and `machines` has them all."""
+        drifts = self.check(model)
+        worst = max(drifts, key=lambda name: VERDICTS.index(drifts[name]["verdict"]), default=None)
+        summary = undecided(0) if worst is None else drifts[worst]
+        return summary | {"machine": worst, "machines": drifts} if model.summary.by else summary
+
+
+def _joined(pieces: tuple[Recent, ...]) -> Recent:
+    return Recent(*(np.concatenate(parts)[-WINDOW:].copy() for parts in zip(*pieces, strict=True)))

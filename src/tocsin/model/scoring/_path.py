@@ -1,0 +1,63 @@
+"""The one scoring path. The library, files, the service and Dask all go through `score_batch`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+from tocsin._feedback import counted, listing, notice
+from tocsin.errors import TocsinError
+from tocsin.kernels import thread_limit
+from tocsin.model.scoring._batch import Batch
+from tocsin.model.scoring._scored import Scored
+from tocsin.model.scoring._scorer import Explain, Scorer
+from tocsin.model.scoring._track import Track
+from tocsin.model.summary import ModelSummary
+from tocsin.tables.schema import Schema, machine_names
+
+# All that a stream remembers, by machine. It is never changed, only replaced.
+State: TypeAlias = Mapping[str, Track]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a `Model` holds: its columns, a scorer for each machine, and its summary."""
+
+    schema: Schema
+    scorers: dict[str, Scorer]
+    summary: ModelSummary
+    n_jobs: int | None = None
+
+    @property
+    def only(self) -> Scorer:
+        if len(self.scorers) > 1:
+            raise TocsinError("This model has one detector per machine; see its summary.")
+        return next(iter(self.scorers.values()))
+
+    def with_summary(self, **changes: Any) -> Self:
+        return replace(self, summary=replace(self.summary, **changes))
+
+
+def score_batch(
+    model: Fitted, batch: Batch, state: State, explain: Explain = Explain.ALARMS
+) -> tuple[Scored, State]:
+    """Score the rows that follow `state`, and give the state after them."""
+    time = model.schema.with_role("clock")
+    if time is not None and batch.clock is None and not state:
+        notice(f"There is no column {time!r}, so rows are taken to follow without gaps.")
+    scored, tracks, late_rows = Scored(batch), dict(state), 0
+    with thread_limit(model.n_jobs):
+        for key, rows in batch.machines.items():
+            if key not in model.scorers or not len(rows):
+                continue
+            track = state.get(key, Track())
+            verdicts, tracks[key] = model.scorers[key].judge(*batch.part(rows), track, explain)
+            scored.add(rows, verdicts)
+            late_rows += verdicts.late
+    if unknown := [key for key in batch.machines if key not in model.scorers]:
+        names = machine_names(batch.frame, model.schema.with_role("machine"))
+        named = listing([names[key] for key in unknown])
+        notice(f"The model does not know the machine {named}; its rows are unscored.")
+    if late_rows:
+        text = f"{counted(late_rows, 'row')} came late: scored in arrival order and marked partial."
+        notice(text, of_rows=True)
+    return scored, tracks

@@ -1,0 +1,97 @@
+"""Count a run's results, chunk by chunk, in constant memory."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tocsin._types import Floats, Ints
+from tocsin.model.scoring._drift import DriftWindow
+from tocsin.model.scoring._path import Fitted
+from tocsin.model.scoring._scored import Scored
+from tocsin.model.summary import RunSummary, TopAlarm
+
+_MOST_LISTED = 5
+
+
+class Tally:
+    """Holds no model, so that a worker can send it back."""
+
+    def __init__(self) -> None:
+        self.counts = Counter(rows=0, alarms=0, partial=0, unscored=0)
+        self._top: list[TopAlarm] = []
+        self._confusion: list[Ints] = []
+        self._window = DriftWindow()
+
+    def add(self, model: Fitted, scored: Scored, labels: Floats | None = None) -> Self:
+        frame, time, by = scored.batch.frame, model.summary.time, model.summary.by
+        alarms, unscored = np.flatnonzero(scored.alarms), np.isnan(scored.scores)
+        order = np.lexsort((-scored.scores[alarms], scored.p_values[alarms]))
+        top = [
+            TopAlarm(
+                row=self.counts["rows"] + at + 1,
+                time=str(frame[time].iloc[at]) if time in frame else None,
+                machine=str(frame[by].iloc[at]) if by else None,
+                score=float(scored.scores[at]),
+                p_value=float(scored.p_values[at]),
+                reason=scored.reasons.get(at, ""),
+            )
+            for at in alarms[order[:_MOST_LISTED]].tolist()
+        ]
+        self._top = _strangest(self._top + top)
+        partial = int((scored.partial & ~unscored).sum())
+        self.counts.update(
+            rows=len(frame), alarms=len(alarms), partial=partial, unscored=int(unscored.sum())
+        )
+        if labels is not None:
+            outcomes = (2 * labels + scored.alarms)[~np.isnan(labels)].astype(int)
+            self._confusion = [sum(self._confusion, np.bincount(outcomes, minlength=4))]
+        if _checks_drift(model):
+            self._window = self._window.after(model, scored)
+        return self
+
+    def extend(self, later: Self, file: str | None = None) -> None:
+        """Add the rows that follow. Their row numbers stay those within their own `file`."""
+        self._top = _strangest(self._top + [replace(top, file=file) for top in later._top])
+        self.counts.update(later.counts)
+        self._confusion += later._confusion
+        self._window = self._window.extended(later._window.recent())
+
+    def summary(self, model: Fitted, notices: Sequence[str]) -> RunSummary:
+        counts, machines = self.counts, model.summary.machines
+        scored = counts["rows"] - counts["unscored"]
+        confusion = self._confusion and np.sum(self._confusion, axis=0).reshape(2, 2).tolist()
+        return RunSummary(
+            rows=counts["rows"],
+            alarms=counts["alarms"],
+            partial=counts["partial"],
+            unscored=counts["unscored"],
+            alarm_rate=counts["alarms"] / scored if scored else None,
+            top_alarms=self._top,
+            model=replace(model.summary, machines={}),
+            notices=list(notices),
+            thresholds={key: own.calibration.threshold for key, own in machines.items()} or None,
+            labels={"confusion": confusion} if confusion else None,
+            drift=self._window.summary(model) if _checks_drift(model) else None,
+        )
+
+
+def result_frame(scored: Scored, summary: RunSummary, *, details: bool) -> pd.DataFrame:
+    """What `score` and `detect` return. A report needs its `attrs`."""
+    result = scored.frame(details=details)
+    # As one string, since pandas copies the attrs item by item in each operation.
+    blamed = " ".join(map(str, scored.blamed[scored.alarms].tolist()))
+    result.attrs = {"summary": summary.to_dict(), "blamed": blamed}
+    return result
+
+
+def _checks_drift(model: Fitted) -> bool:
+    """`detect` judges the very rows it learned from, which cannot have drifted."""
+    return any(scorer.reference for scorer in model.scorers.values())
+
+
+def _strangest(alarms: list[TopAlarm]) -> list[TopAlarm]:
+    return sorted(alarms, key=lambda top: (top.p_value, -top.score))[:_MOST_LISTED]

@@ -1,0 +1,79 @@
+"""The keywords of `fit`, and the columns and the detector that they lead to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from tocsin._feedback import notice
+from tocsin.detectors.base import Detector
+from tocsin.ensembles import AutoEnsemble
+from tocsin.ensembles.base import make_detector
+from tocsin.errors import TocsinError
+from tocsin.tables.schema import Prepared, prepare
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """See `tocsin.fit`."""
+
+    label: str | None = None
+    anomaly_label: object = None
+    time: str | bool = "auto"
+    by: str | None = None
+    columns: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+    detector: Any = "auto"
+    false_alarm_rate: float | None = None
+    calibration: str | None = None
+    missing: str = "auto"
+    random_state: int | None = 0
+    n_jobs: int | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Those of a function's arguments that are options."""
+        return cls(
+            **{own.name: arguments[own.name] for own in fields(cls) if own.name in arguments}
+        )
+
+    def set_up(self, frame: pd.DataFrame, *, within: bool = False) -> tuple[Prepared, Detector]:
+        """Settle the roles and the unfitted detector, for `fit` or, `within`, for `detect`."""
+        prepared = self.prepare(frame)
+        detector = self.choose_detector(in_time=prepared.in_time, within=within)
+        return self.in_time_for(detector, prepared), detector
+
+    def prepare(self, frame: pd.DataFrame) -> Prepared:
+        return prepare(
+            frame, label=self.label, anomaly_label=self.anomaly_label, time=self.time, by=self.by,
+            columns=self.columns, ignore=self.ignore,
+        )  # fmt: skip
+
+    def choose_detector(self, *, in_time: bool, within: bool = False) -> Detector:
+        if not (isinstance(self.detector, str) and self.detector == "auto"):
+            detector = make_detector(self.detector)
+        elif in_time:
+            detector = make_detector("hindsight" if within else "monitor")
+        else:
+            detector = AutoEnsemble("mixed" if within else "normal")
+        given = {
+            name: getattr(self, name) for name in ("false_alarm_rate", "calibration", "n_jobs")
+        }
+        detector.set_params(**{name: value for name, value in given.items() if value is not None})
+        if getattr(detector, "random_state", "none") in (
+            0,
+            None,
+        ):  # An estimator's own seed stands.
+            detector.set_params(random_state=self.random_state)
+        return detector
+
+    def in_time_for(self, detector: Detector, prepared: Prepared) -> Prepared:
+        """A detector for series makes row order time, unless the user has said it is not."""
+        if prepared.in_time or not detector.tags.series:
+            return prepared
+        name = type(detector).__name__
+        if self.time is False:
+            raise TocsinError(f"{name} is for series, but the data was declared a plain table.")
+        notice(f"{name} is for series, so row order is taken as time.")
+        return replace(prepared, in_time=True)

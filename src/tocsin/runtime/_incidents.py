@@ -1,0 +1,121 @@
+"""Merge one machine's alarms into incidents as its rows arrive, in constant memory."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tocsin._types import Bools, Floats
+from tocsin.registry import part
+
+# In steps. Neighbouring rows with a longer silence between them are not one incident.
+_OUTAGE = 10
+
+
+class Span(NamedTuple):
+    """A length in rows or, if `timed`, in seconds."""
+
+    length: float
+    timed: bool = False
+
+
+@part("incident")
+@dataclass(frozen=True)
+class Incident:
+    """A run of alarms, with the score and reason of its peak. Rows count from the stream's start.
+
+    Its `id` depends only on where it began, so no cutting of the rows and no restart changes it.
+    """
+
+    id: str
+    first_row: int
+    last_row: int
+    peak_row: int
+    start: float
+    end: float
+    peak: float
+    alarms: int
+    score: float
+    p_value: float
+    reason: str
+    resolved: bool = False
+
+
+@part("incident_state")
+@dataclass(frozen=True)
+class IncidentState:
+    rows: int = 0
+    open: Incident | None = None
+
+
+class Alarms(NamedTuple):
+    """One machine's next rows in time order. `reason` gives the words for a position among them."""
+
+    seconds: Floats
+    alarmed: Bools
+    scores: Floats
+    p_values: Floats
+    reason: Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class IncidentTracker:
+    """Alarms with no more than `quiet` between them are one incident. `step` is in seconds."""
+
+    quiet: Span
+    step: float | None = None
+
+    def advance(
+        self, stream: str, state: IncidentState, rows: Alarms
+    ) -> tuple[list[Incident], IncidentState]:
+        """Every incident that these rows open, extend or resolve, and the state after them."""
+        at, before = np.flatnonzero(rows.alarmed), state.open
+        positions, seconds = state.rows + at, rows.seconds[at]
+        earlier_rows = np.append(before.last_row if before else -np.inf, positions)
+        earlier_seconds = np.append(before.end if before else -np.inf, seconds)
+        begins = self._apart(np.diff(earlier_rows), np.diff(earlier_seconds))
+        continued, *new = np.split(at, np.flatnonzero(begins))
+        incidents = [before] if before else []
+        if before and len(continued):
+            incidents = [_joined(before, _incident(stream, state.rows, rows, continued))]
+        incidents += [_incident(stream, state.rows, rows, own) for own in new]
+        count, still_open = state.rows + len(rows.alarmed), None
+        if incidents:
+            last = incidents[-1]
+            waited = rows.seconds[-1] - last.end if len(rows.seconds) else 0.0
+            if not self._apart(np.array(count - last.last_row), np.array(waited)):
+                still_open = last
+        changed = [
+            own if own is still_open else replace(own, resolved=True)
+            for own in incidents
+            if not (own is before and own is still_open)
+        ]
+        return changed, IncidentState(count, still_open)
+
+    def _apart(self, rows: Floats, seconds: Floats) -> Bools:
+        """Whether an alarm so many rows and seconds after the last one starts a new incident."""
+        (quiet, timed), step = self.quiet, self.step or 0.0
+        apart = ((seconds - step if timed else rows - 1) > quiet) & (rows > 1)
+        if step:
+            return apart | (seconds > _OUTAGE * step + quiet * (1 if timed else step))
+        return apart
+
+
+def _incident(stream: str, offset: int, rows: Alarms, at: np.ndarray) -> Incident:
+    first, last, peak = int(at[0]), int(at[-1]), int(at[rows.scores[at].argmax()])
+    start, end, peak_time = rows.seconds[[first, last, peak]].tolist()
+    return Incident(
+        hashlib.sha256(repr((stream, offset + first, start)).encode()).hexdigest()[:16],
+        offset + first, offset + last, offset + peak, start, end, peak_time, len(at),
+        float(rows.scores[peak]), float(rows.p_values[peak]), rows.reason(peak),
+    )  # fmt: skip
+
+
+def _joined(earlier: Incident, later: Incident) -> Incident:
+    return replace(
+        later if later.score > earlier.score else earlier,
+        id=earlier.id, first_row=earlier.first_row, start=earlier.start,
+        last_row=later.last_row, end=later.end, alarms=earlier.alarms + later.alarms,
+    )  # fmt: skip

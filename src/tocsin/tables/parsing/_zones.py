@@ -1,0 +1,76 @@
+"""Times with their zone, so that a calendar can follow the wall clock."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tocsin._types import Floats, Ints
+from tocsin.registry import part
+from tocsin.tables.parsing._clock import in_time_order, read_clock
+from tocsin.tables.parsing._values import as_text
+
+_OFFSET = r":\d\d(?:[.,]\d+)? ?(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?$"
+# pandas converts zones only between the years 1677 and 2262.
+_FARTHEST = 9e9
+
+
+@part("clock")
+@dataclass(frozen=True)
+class Clock:
+    """Each row's seconds since 1970, or NaN, and the seconds by which its zone is ahead of UTC.
+
+    A time that was written without a zone is taken as it stands, with an offset of zero.
+    """
+
+    times: Floats
+    offsets: Floats
+
+    @classmethod
+    def read(cls, column: pd.Series, zone: str | None = None) -> Self:
+        """With no `zone`, each time keeps the offset that it was written with."""
+        times = read_clock(column)
+        if zone := zone or getattr(column.dtype, "tz", None):
+            return cls(times, _offsets_in(zone, times))
+        if column.dtype.kind in "OUT":
+            return cls(times, written_offsets(as_text(column)))
+        return cls(times, np.zeros(len(times)))
+
+    @classmethod
+    def unknown(cls, count: int) -> Self:
+        return cls(np.full(count, np.nan), np.zeros(count))
+
+    def take(self, rows: Ints | slice) -> Self:
+        return type(self)(self.times[rows], self.offsets[rows])
+
+    def then(self, later: Self) -> Self:
+        return type(self)(
+            np.append(self.times, later.times), np.append(self.offsets, later.offsets)
+        )
+
+
+def ordered_clock(clock: Clock) -> tuple[Ints, Clock]:
+    """The rows' order in time, and their clock in that order."""
+    order, times = in_time_order(clock.times)
+    # Where ordering has moved a time, as when summer time ends, its wall clock stays.
+    return order, Clock(times, clock.offsets[order] + np.nan_to_num(clock.times[order] - times))
+
+
+def written_offsets(text: pa.Array) -> Floats:
+    """The offset that ends each time, as in "08:00+02:00". Zero where there is none."""
+    found = pc.extract_regex(text, _OFFSET)
+    if found.null_count == len(found):
+        return np.zeros(len(found))
+    sign, *parts = found.flatten()
+    hours, minutes = (pc.utf8_lpad(own.fill_null(""), 1, "0").cast("float64") for own in parts)
+    seconds = 3600 * hours.to_numpy() + 60 * minutes.to_numpy()
+    return np.where(pc.equal(sign, "-").fill_null(False), -seconds, seconds)
+
+
+def _offsets_in(zone: object, times: Floats) -> Floats:
+    seconds = np.nan_to_num(times).clip(-_FARTHEST, _FARTHEST).astype("datetime64[s]")
+    local = pd.DatetimeIndex(seconds, tz="UTC").tz_convert(zone).tz_localize(None)
+    return (local.to_numpy() - seconds) / np.timedelta64(1, "s")
