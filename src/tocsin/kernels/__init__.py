@@ -1,5 +1,8 @@
 """Compiled loops: arrays in, arrays out."""
 
+from tocsin.kernels._cell_forest import CellForest, cell_codes
+from tocsin.kernels._cell_growing import BINS, Tree, grow_tree
+from tocsin.kernels._cell_laws import regress_on_others, window_radii
 from tocsin.kernels._forest import Forest, expected_depth
 from tocsin.kernels._linear import project, squared_lengths
 from tocsin.kernels._nearest_sample import mean_nearest
@@ -21,11 +24,11 @@ from tocsin.kernels._threads import blocks, parallel_map, thread_count, thread_l
 from tocsin.kernels._windows import FEATURES, means_ahead, segment_means, window_features
 
 __all__ = [
-    "FARTHEST", "FEATURES", "POSITION", "TICKS", "Forest", "NeighbourIndex", "Windows", "blocks",
-    "column_moments", "expected_depth", "forward_select", "held_for", "join", "mean_nearest",
-    "means_ahead", "near_points", "nested_predict", "nested_products", "parallel_map", "project",
-    "radial_sums", "range_areas", "running_totals", "seasonal_medians", "segment_means",
-    "self_join", "smoothed_forecasts", "smoothing_losses", "squared_lengths", "standardise",
-    "strongest_means", "thread_count", "thread_limit", "window_features", "window_moments",
-    "windows_of",
+    "BINS", "FARTHEST", "FEATURES", "POSITION", "TICKS", "CellForest", "Forest", "NeighbourIndex",
+    "Tree", "Windows", "blocks", "cell_codes", "column_moments", "expected_depth", "forward_select",
+    "grow_tree", "held_for", "join", "mean_nearest", "means_ahead", "near_points", "nested_predict",
+    "nested_products", "parallel_map", "project", "radial_sums", "range_areas", "regress_on_others",
+    "running_totals", "seasonal_medians", "segment_means", "self_join", "smoothed_forecasts",
+    "smoothing_losses", "squared_lengths", "standardise", "strongest_means", "thread_count",
+    "thread_limit", "window_features", "window_moments", "window_radii", "windows_of",
 ]  # fmt: skip
