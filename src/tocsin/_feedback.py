@@ -1,6 +1,7 @@
 """Notices and progress: how any room tells the user what it is doing."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -29,10 +30,14 @@ _muted: ContextVar[bool] = ContextVar("muted", default=False)
 
 
 def notice(text: str, kind: str = "", *, of_rows: bool = False) -> None:
-    """Tell the user of a choice made for them, once per job, through the `tocsin` logger."""
+    """Tell the user of a choice made for them, once per job, through the `tocsin` logger.
+
+    Without a `kind`, the notices from one line of code are of one kind, as with `warnings`.
+    """
     if not isinstance(text, Notice):
-        text = Notice(text)
-        text.kind, text.of_rows = kind or str(text), of_rows
+        text, caller = Notice(text), sys._getframe(1)
+        text.kind = kind or f"{caller.f_globals['__name__']}:{caller.f_lineno}"
+        text.of_rows = of_rows
     listeners = _listeners.get()
     if not _muted.get() and not any(text in heard for heard in listeners):
         logger.warning(str(text))
@@ -41,15 +46,19 @@ def notice(text: str, kind: str = "", *, of_rows: bool = False) -> None:
             heard.append(text)
 
 
-def notice_each(heard: Mapping[str, Iterable[str]], noun: str, most: int = 8) -> None:
-    """Pass on the notices of many files or machines: each once, with those that it is about."""
-    about: dict[str, list[str]] = {}
+def notice_each(heard: Mapping[str, Iterable[str]], noun: str, most: int = 4) -> None:
+    """Pass on the notices of many files or machines: one for each kind, with whom it is about."""
+    kinds: dict[str, dict[str, list[str]]] = {}
     for name, texts in heard.items():
         for text in texts:
-            about.setdefault(text, []).append(name)
-    for text, names in about.items():
-        subject = f"Every {noun}" if len(names) == len(heard) > 1 else listing(names, most)
-        notice(f"{subject}: {text}")
+            kinds.setdefault(getattr(text, "kind", text), {}).setdefault(name, []).append(text)
+    for about in kinds.values():
+        (first, texts), *others = about.items()
+        subject = f"Every {noun}" if len(about) == len(heard) > 1 else listing(about, most)
+        if any(own != texts for _, own in others):
+            subject += f", for example {listing([first])}"
+        for text in texts:
+            notice(f"{subject}: {text}")
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tocsin.report.charts._reduction import Envelope, Sample
-from tocsin.report.charts._timeline import _merged
+from tocsin.report.charts._stack import merged
 
 
 def fed(values, most, chunk):
@@ -34,6 +34,14 @@ def test_envelope_keeps_a_short_series_whole_and_a_long_hole_open():
     assert np.isnan(fed(values, 16, 100).line(0)[1]).any()
 
 
+def test_a_kept_value_keeps_the_band_of_its_own_row():
+    values = np.random.default_rng(0).normal(size=(1000, 2))
+    envelope = Envelope(2, 16)
+    envelope.add(np.arange(1000.0), values, np.stack([values - 1, values + 2]))
+    kept = envelope.line(1)[1]
+    np.testing.assert_array_equal(envelope.band(1), [kept - 1, kept + 2])
+
+
 def test_sample_is_even_and_does_not_depend_on_chunks():
     rows, whole, chunked = np.arange(20_000.0)[:, None], Sample(1, 500), Sample(1, 500)
     whole.add(rows)
@@ -46,7 +54,7 @@ def test_sample_is_even_and_does_not_depend_on_chunks():
 
 def test_too_many_spans_are_joined_and_none_is_lost():
     starts = np.random.default_rng(0).uniform(0, 1e6, 5000)
-    joined = _merged(np.column_stack([starts, starts + 3]))
+    joined = merged(np.column_stack([starts, starts + 3]), 2000)
     assert len(joined) <= 2000
     holder = joined[np.searchsorted(joined[:, 0], starts, side="right") - 1]
     assert (holder[:, 0] <= starts).all() and (starts + 3 <= holder[:, 1]).all()

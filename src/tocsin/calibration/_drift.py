@@ -42,6 +42,8 @@ _NEAR_MISSES = (0.05, 0.25)
 _MORE_MISSING = 0.25
 # A sensor is dead after this many times its longest rest in the history.
 _RESTS = 4
+# An alarm among this many of the last rows may belong to a fault that is still open.
+_LATEST = 20
 
 
 class Recent(NamedTuple):
@@ -120,6 +122,9 @@ class Reference:
         verdict = "stale" if findings else "steady"
         if dead or (excess and self._alarms_stand_apart(recent)):
             verdict = "broken"
+        # A fault that grew slowly leaves as many near misses as a drift does.
+        if findings and recent.alarms[-_LATEST:].mean() > (1 + self.alarm_rate) / 2:
+            verdict = "broken"
         return {
             "verdict": verdict,
             "rows": count,
@@ -127,6 +132,7 @@ class Reference:
             "mean_p_value": float(p_values.mean()) if len(p_values) else None,
             "columns": [*dead, *moved],
             "findings": findings,
+            "alarming": bool(recent.alarms[-_LATEST:].any()),
         }
 
     def _dead_columns(self, values: Floats, names: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -187,7 +193,14 @@ class Reference:
 
 def undecided(rows: int) -> Drift:
     figures = dict.fromkeys(("alarm_rate", "mean_p_value"))
-    return {"verdict": "unknown", "rows": rows, **figures, "columns": [], "findings": []}
+    return {
+        "verdict": "unknown",
+        "rows": rows,
+        **figures,
+        "columns": [],
+        "findings": [],
+        "alarming": False,
+    }
 
 
 def _stretches(length: int, width: int) -> Ints:

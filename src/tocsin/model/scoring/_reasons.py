@@ -26,6 +26,7 @@ _BASES = {
     Basis.CYCLE: "for this point of the cycle",
     Basis.OTHERS: "given the other sensors",
 }
+_IN_CONTEXT = "usual on its own, but not with the values around it"
 _OPPOSITES = {"true": "False", "false": "True", "yes": "no", "no": "yes", "on": "off", "off": "on"}
 
 
@@ -48,25 +49,46 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
         for cause in own:
             position = owners[cause.feature]
             column, remark = schema.columns[position], _remark(cause, features)
+            observed = float(values[row, cause.feature])
             if isinstance(column, Category):
                 first = owners.index(position)
                 indicator = cause.feature - first - 1
                 text = _of_category(
                     column, worded[position][at], values[row, first], indicator, cause
                 )
+            elif _looks_ordinary(observed, cause):
+                if parts and cause.symptom is Symptom.VALUE:
+                    continue
+                text = f"{column.name} = {observed:.6g} ({_symptom(cause) or _IN_CONTEXT})"
             elif position in worded and (word := worded[position][at].lower()) in _OPPOSITES:
-                text = _of_flag(column.name, word, float(values[row, cause.feature]), cause, remark)
+                text = _of_flag(column.name, word, observed, cause, remark)
             else:
-                text = _of_number(column.name, float(values[row, cause.feature]), cause, remark)
+                text = _of_number(column.name, observed, cause, remark)
             parts.setdefault(position, text)
         texts[row] = "; ".join(parts.values())
     return texts
 
 
+def _looks_ordinary(observed: float, cause: Cause) -> bool:
+    """Whether the value beside its expectation would contradict the alarm, as "0, expected 0"."""
+    low, high = cause.limits or (cause.expected - cause.spread, cause.expected + cause.spread)
+    if cause.symptom is Symptom.HIGH:
+        return observed <= high
+    if cause.symptom is Symptom.LOW:
+        return observed >= low
+    return low <= observed <= high or math.isclose(observed, cause.expected)
+
+
+def _symptom(cause: Cause) -> str:
+    symptom, span = _SYMPTOMS[cause.symptom]
+    return (
+        f"{symptom.format(cause.statistic)} {span.format(cause.span) if cause.span else ''}".strip()
+    )
+
+
 def _remark(cause: Cause, features: list[str]) -> str:
     """What goes in brackets after the expected value."""
-    symptom, span = _SYMPTOMS[cause.symptom]
-    words = [symptom.format(cause.statistic), span.format(cause.span) if cause.span else ""]
+    words = [_symptom(cause)]
     if cause.given:
         words.append(f"given {listing((features[at] for at in cause.given), 2)}")
     else:

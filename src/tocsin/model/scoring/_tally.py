@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 
 from tocsin._types import Floats, Ints
 from tocsin.model.scoring._drift import DriftWindow
+from tocsin.model.scoring._floods import AlarmCount
 from tocsin.model.scoring._path import Fitted
 from tocsin.model.scoring._scored import Scored
-from tocsin.model.summary import RunSummary, TopAlarm
+from tocsin.model.summary import Flood, RunSummary, TopAlarm
 
 _MOST_LISTED = 5
 
@@ -25,13 +27,16 @@ class Tally:
         self._top: list[TopAlarm] = []
         self._confusion: list[Ints] = []
         self._window = DriftWindow()
+        self._alarms: dict[str, AlarmCount] = {}
 
     def add(self, model: Fitted, scored: Scored, labels: Floats | None = None) -> Self:
         frame, time, by = scored.batch.frame, model.summary.time, model.summary.by
         alarms, unscored = np.flatnonzero(scored.alarms), np.isnan(scored.scores)
         order = np.lexsort((-scored.scores[alarms], scored.p_values[alarms]))
-        top = [
-            TopAlarm(
+
+        def described(rows: Ints, place: int) -> TopAlarm:
+            at = int(rows[place])
+            return TopAlarm(
                 row=self.counts["rows"] + at + 1,
                 time=str(frame[time].iloc[at]) if time in frame else None,
                 machine=str(frame[by].iloc[at]) if by else None,
@@ -39,12 +44,20 @@ class Tally:
                 p_value=float(scored.p_values[at]),
                 reason=scored.reasons.get(at, ""),
             )
-            for at in alarms[order[:_MOST_LISTED]].tolist()
-        ]
+
+        if _checks_drift(model) and model.summary.kind == "series":
+            for key, rows in scored.batch.machines.items():
+                if key in model.scorers and len(rows):
+                    in_fault = labels is not None and bool(labels[rows[-1]] == 1)
+                    own = AlarmCount.of(
+                        scored.alarms[rows], partial(described, rows), in_fault=in_fault
+                    )
+                    self._add_alarms(key, own)
+        top = [described(alarms, place) for place in order[:_MOST_LISTED]]
         self._top = _strangest(self._top + top)
-        partial = int((scored.partial & ~unscored).sum())
+        incomplete = int((scored.partial & ~unscored).sum())
         self.counts.update(
-            rows=len(frame), alarms=len(alarms), partial=partial, unscored=int(unscored.sum())
+            rows=len(frame), alarms=len(alarms), partial=incomplete, unscored=int(unscored.sum())
         )
         if labels is not None:
             outcomes = (2 * labels + scored.alarms)[~np.isnan(labels)].astype(int)
@@ -59,6 +72,8 @@ class Tally:
         self.counts.update(later.counts)
         self._confusion += later._confusion
         self._window = self._window.extended(later._window.recent())
+        for key, own in later._alarms.items():
+            self._add_alarms(key, own, file)
 
     def summary(self, model: Fitted, notices: Sequence[str]) -> RunSummary:
         counts, machines = self.counts, model.summary.machines
@@ -76,7 +91,17 @@ class Tally:
             thresholds={key: own.calibration.threshold for key, own in machines.items()} or None,
             labels={"confusion": confusion} if confusion else None,
             drift=self._window.summary(model) if _checks_drift(model) else None,
+            floods=self._floods(model) or None,
         )
+
+    def _add_alarms(self, key: str, later: AlarmCount, file: str | None = None) -> None:
+        self._alarms[key] = self._alarms.get(key, AlarmCount()).then(later, file)
+
+    def _floods(self, model: Fitted) -> list[Flood]:
+        """The worst first."""
+        machines, recent = model.summary.each_machine, self._window.recent()
+        found = (own.flood(machines[key], recent[key].alarms) for key, own in self._alarms.items())
+        return sorted(filter(None, found), key=lambda flood: -flood.rows * flood.alarm_rate)
 
 
 def result_frame(scored: Scored, summary: RunSummary, *, details: bool) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What a model promises and what a run found, as data and in words."""
 
 from tocsin.model.summary._records import (
+    Flood,
     MachineSummary,
     ModelSummary,
     Promise,
@@ -10,9 +11,19 @@ from tocsin.model.summary._records import (
     RunSummary,
     TopAlarm,
 )
-from tocsin.model.summary._text import describe, describe_run, drift_lines, model_lines, percent
+from tocsin.model.summary._run_text import (
+    describe_run,
+    drift_advice,
+    drift_lines,
+    flood_advice,
+    flood_text,
+    has_failed,
+)
+from tocsin.model.summary._text import describe, false_alarms_a_day, model_lines, percent, roughly
 
 __all__ = [
-    "MachineSummary", "ModelSummary", "Promise", "Provenance", "Recalibration", "RowCounts",
-    "RunSummary", "TopAlarm", "describe", "describe_run", "drift_lines", "model_lines", "percent",
+    "Flood", "MachineSummary", "ModelSummary", "Promise", "Provenance", "Recalibration",
+    "RowCounts", "RunSummary", "TopAlarm", "describe", "describe_run", "drift_advice",
+    "drift_lines", "false_alarms_a_day", "flood_advice", "flood_text", "has_failed", "model_lines",
+    "percent", "roughly",
 ]  # fmt: skip

@@ -8,6 +8,8 @@ from tocsin._plain import Record
 from tocsin.calibration import Calibration, Drift
 
 _DAY = 86_400
+# A model floods when it alarms on this share of rows, and this many times as often as promised.
+_FLOOD_SHARE, _FLOOD_EXCESS = 0.03, 10
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Promise(Record):
     def highest_rate(self) -> float:
         return self.interval[1] if self.interval else 1.0
 
+    @property
+    def flood_share(self) -> float:
+        """The share of normal rows that may alarm before the model is said to have failed."""
+        if self.rate is None:
+            return 0.5
+        return min(max(_FLOOD_SHARE, _FLOOD_EXCESS * self.rate), (1 + self.rate) / 2)
+
 
 @dataclass(frozen=True)
 class RowCounts(Record):
@@ -61,6 +70,30 @@ class MachineSummary(Record):
     calibration: Promise
     likelihood: dict[str, float] | None = None
     notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Fleet(Record):
+    """The false alarms of all machines together, and the lowest and highest figures among them."""
+
+    false_alarms_per_day: float | None
+    false_alarms_per_day_range: tuple[float, float] | None
+    later_rate_range: tuple[float, float] | None
+    step_seconds_range: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, machines: list[MachineSummary]) -> Self:
+        def ends(figures: list[float | None]) -> tuple[float, float] | None:
+            known = [figure for figure in figures if figure is not None]
+            return (min(known), max(known)) if known else None
+
+        per_day = [own.calibration.false_alarms_per_day for own in machines]
+        return cls(
+            sum(filter(None, per_day)) or None,
+            ends(per_day),
+            ends([own.calibration.later_rate for own in machines]),
+            ends([own.step_seconds for own in machines]),
+        )
 
 
 @dataclass(frozen=True)
@@ -92,6 +125,11 @@ class ModelSummary(MachineSummary):
     provenance: Provenance
     selection: dict[str, Any] | None = None
     recalibration: Recalibration | None = None
+    fleet: Fleet | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.machines) > 1:  # A run's summary drops the machines, and keeps this.
+            object.__setattr__(self, "fleet", Fleet.of(list(self.machines.values())))
 
     def to_dict(self) -> dict[str, Any]:
         data = super().to_dict()
@@ -124,6 +162,15 @@ class TopAlarm(Record):
     file: str | None = None
 
 
+@dataclass(frozen=True)
+class Flood(Record):
+    """Alarms that have not let up since their `onset`: on `alarm_rate` of the last `rows` rows."""
+
+    onset: TopAlarm
+    rows: int
+    alarm_rate: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunSummary(Record):
     rows: int
@@ -137,6 +184,7 @@ class RunSummary(Record):
     thresholds: dict[str, float] | None = None
     labels: dict[str, Any] | None = None
     drift: Drift | None = None
+    floods: list[Flood] | None = None
     events: int | None = None
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,10 +1,9 @@
-"""Summaries in words."""
+"""A model's summary in words."""
 
 from collections.abc import Iterable, Iterator
 
 from tocsin._feedback import counted, listing
-from tocsin.calibration import LEAST_ROWS, Drift
-from tocsin.model.summary._records import ModelSummary, RunSummary
+from tocsin.model.summary._records import ModelSummary
 
 _DAY = 86_400
 _BASIS = {
@@ -15,24 +14,13 @@ _BASIS = {
     "quota": "training rows, as a quota",
     "even_odds": "rows, at probability 0.5",
 }
-_MOST_FINDINGS = 4
-_ADVICE = {
-    "stale": "the model is stale: the last {rows} have moved. If they are normal, recalibrate",
-    "broken": "something broke in the last {rows}. Look at the process before the model",
-    "steady": "none in the last {rows}",
-    "unknown": f"not checked: that takes {LEAST_ROWS} rows",
-}
 
 
 def describe(summary: ModelSummary) -> str:
-    return _titled(model_lines(summary))
+    return titled(model_lines(summary))
 
 
-def describe_run(summary: RunSummary, *, with_model: bool) -> str:
-    return _titled(_run_lines(summary, with_model))
-
-
-def _titled(lines: Iterable[tuple[str, str]]) -> str:
+def titled(lines: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"{title:<13}{text}" for title, text in lines)
 
 
@@ -43,19 +31,20 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         f"{summary.detector} on {counted(len(columns), 'column')}: {listing(columns, 6)}",
     )
     if summary.kind == "series":
-        step = summary.step_seconds
+        steps = summary.fleet.step_seconds_range if summary.fleet else [summary.step_seconds]
+        step = _between(map(_duration, filter(None, steps or ())))
         clock = repr(summary.time) if summary.time else "row order"
-        yield "Clock", clock + (f", one row every {_duration(step)}" if step else "")
+        yield "Clock", clock + (f", one row every {step}" if step else "")
     if summary.by:
         yield "Machines", f"{summary.n_machines:,} by {summary.by!r}, each on its own"
     if selection := summary.selection:
-        steps = (
+        path = (
             f"{step['action']} {step['column'] or 'with all'} ({step['score']:.6g})"
             for step in selection["path"]
         )
         yield (
             "Selected",
-            f"{selection['direction']} by {selection['criterion']}: {', '.join(steps)}",
+            f"{selection['direction']} by {selection['criterion']}: {', '.join(path)}",
         )
     parts = [f"{rows.used:,} used of {rows.read:,}"]
     if rows.labelled_anomalous:
@@ -69,10 +58,10 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     if renewal := summary.recalibration:
         text = f"{renewal.time}, on {counted(renewal.rows, 'row')}"
         yield "Recalibrated", f"{text}, of which {percent(renewal.alarm_rate_before)} alarmed"
-    yield from _promise_lines(summary)
+    yield from promise_lines(summary)
 
 
-def _promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
+def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     calibration = summary.calibration
     basis = f"{calibration.rows:,} {_BASIS[calibration.rule]}"
     if summary.n_machines > 1:
@@ -87,47 +76,32 @@ def _promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         "False alarms",
         f"{percent(calibration.rate)}, {promise} (95% interval {low} to {high})",
     )
-    if calibration.later_rate is not None:
-        yield "", f"{percent(calibration.later_rate)} measured on later blocks of the history"
-    if per_day := calibration.false_alarms_per_day:
-        each = " on each machine" if summary.by else ""
-        yield "", f"about {float(f'{per_day:.2g}'):g} falsely alarmed rows a day{each}"
+    later = summary.fleet.later_rate_range if summary.fleet else [calibration.later_rate]
+    if shares := _between(percent(own) for own in later or () if own is not None):
+        yield "", f"{shares} measured on later blocks of the history"
+    if often := false_alarms_a_day(summary):
+        yield "", often
 
 
-def _run_lines(summary: RunSummary, with_model: bool) -> Iterator[tuple[str, str]]:
-    model = summary.model
-    share = f" ({percent(summary.alarms / summary.scored)})" if summary.alarms else ""
-    events = f", in {counted(summary.events, 'event')}" if summary.events else ""
-    yield "Alarms", f"{summary.alarms:,} of {counted(summary.rows, 'row')}{share}{events}"
-    if summary.partial or summary.unscored:
-        yield "Incomplete", f"{summary.partial:,} partial, {summary.unscored:,} unscored"
-    yield from model_lines(model) if with_model else _promise_lines(model)
-    if drift := summary.drift:
-        yield from drift_lines(drift)
-    if labels := summary.labels:
-        (clear, false), (missed, found) = labels["confusion"]
-        text = f"{found:,} of {found + missed:,} anomalies found"
-        text += f"; {false:,} of {false + clear:,} normal rows alarmed"
-        yield "Labels", text + (f"; AU-ROC {labels['auroc']:.4f}" if labels.get("auroc") else "")
-    for place, top in enumerate(summary.top_alarms):
-        where = top.time or f"row {top.row:,}"
-        where += f" on {top.machine!r}" if top.machine is not None else ""
-        where += f" in {top.file}" if top.file else ""
-        yield "" if place else "Strangest", f"{where}: {top.reason}"
+def false_alarms_a_day(summary: ModelSummary) -> str:
+    """For a fleet, the total and the range. Empty if there is no rate, or no clock of dates."""
+    fleet = summary.fleet
+    if not (per_day := (fleet or summary.calibration).false_alarms_per_day):
+        return ""
+    text = f"about {roughly(per_day)} falsely alarmed rows a day"
+    if fleet and fleet.false_alarms_per_day_range:
+        each = _between(map(roughly, fleet.false_alarms_per_day_range))
+        text += f" in the fleet, {each} on each machine"
+    return text
 
 
-def drift_lines(drift: Drift) -> Iterator[tuple[str, str]]:
-    rows = counted(drift["rows"], "row")
-    if drift["findings"] and "machines" in drift:
-        rows += f" of {drift['machine']!r}"
-    yield "Drift", _ADVICE[drift["verdict"]].format(rows=rows)
-    for finding in drift["findings"][:_MOST_FINDINGS]:
-        yield "", finding
-    if (rest := len(drift["findings"]) - _MOST_FINDINGS) > 0:
-        yield "", f"and {counted(rest, 'more finding')}; --json lists them"
-    others = [own for own in drift.get("machines", {}).values() if own["findings"]]
-    if len(others) > 1:
-        yield "", f"also {counted(len(others) - 1, 'other machine')}; --json lists them"
+def roughly(number: float) -> str:
+    """To two significant digits."""
+    return f"{float(f'{number:.2g}'):,.12g}"
+
+
+def _between(ends: Iterable[str]) -> str:
+    return " to ".join(dict.fromkeys(ends))
 
 
 def percent(share: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tocsin._checks import require_choice
-from tocsin._feedback import collect_notices, notice_each, progress
+from tocsin._feedback import collect_notices, notice, notice_each, progress
 from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
@@ -57,12 +57,13 @@ def _fit_machines(
     with thread_limit(detector.n_jobs), progress("Fitting", len(machines)) as advance:
         for key, rows in machines.items():
             labels = None if prepared.labels is None else prepared.labels[rows]
-            try:
-                with collect_notices(mute=len(machines) > 1) as notices[key]:
+            with collect_notices(mute=len(machines) > 1) as notices[key]:
+                try:
                     outcomes[key] = job.fit(*batch.part(rows), labels)
-            except TocsinError as error:
-                failures[key] = error
-                notices[key] = [f"No model could be fitted, so rows are unscored. {error}"]
+                except TocsinError as error:
+                    failures[key] = error
+                    if len(machines) > 1:
+                        notice(f"No model could be fitted, so rows are unscored. {error}")
             advance(1)
     if not outcomes:
         raise next(iter(failures.values()))

@@ -7,14 +7,14 @@ from tocsin.report.charts._promise import (
     promise_sentence,
     promised_rates,
     rarity,
-    roughly,
 )
+from tocsin.report.charts._raster import RasterRow, raster
 from tocsin.report.charts._readings import Readings
 from tocsin.report.charts._reduction import Envelope, Sample
+from tocsin.report.charts._stack import Axis
 from tocsin.report.charts._timeline import (
     MOST_LANES,
     MOST_SHADED,
-    Axis,
     Lane,
     Scores,
     timeline,
@@ -23,8 +23,8 @@ from tocsin.report.charts._timeline import (
 )
 
 __all__ = [
-    "MOST_LANES", "MOST_SHADED", "Axis", "Curve", "Envelope", "Lane", "Members", "Rate", "Readings",
-    "Sample", "Scores", "against_chance", "bars", "curve_panels", "promise_sentence",
-    "promised_rates", "rarity", "rate_bars", "roughly", "strips", "timeline", "timeline_caption",
-    "timeline_name",
+    "MOST_LANES", "MOST_SHADED", "Axis", "Curve", "Envelope", "Lane", "Members", "RasterRow",
+    "Rate", "Readings", "Sample", "Scores", "against_chance", "bars", "curve_panels",
+    "promise_sentence", "promised_rates", "rarity", "raster", "rate_bars", "strips", "timeline",
+    "timeline_caption", "timeline_name",
 ]  # fmt: skip

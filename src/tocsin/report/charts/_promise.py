@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tocsin.model.summary import Promise, percent
+from tocsin.model.summary import Promise, percent, roughly
 from tocsin.report.charts._comparisons import Rate
 from tocsin.report.layout import GREY
 
@@ -31,11 +31,6 @@ def promised_rates(calibration: Promise) -> Iterator[Rate]:
         yield Rate("Promised", rate, calibration.interval, GREY)
     if calibration.later_rate is not None:
         yield Rate("Late in the history", calibration.later_rate)
-
-
-def roughly(number: float) -> str:
-    """To two significant digits."""
-    return f"{float(f'{number:.2g}'):,.12g}"
 
 
 def rarity(p_value: float) -> str:

@@ -11,7 +11,7 @@ from tocsin.errors import TocsinError
 from tocsin.model.summary import ModelSummary, percent
 from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
-from tocsin.report.charts._timeline import Axis
+from tocsin.report.charts._stack import Axis
 from tocsin.report.layout import AMBER, BLUE, Panel
 from tocsin.tables.parsing import holds_dates, match_columns, parse_numbers, read_clock
 from tocsin.validation.inspection import SUSPECT_VIF, inflation

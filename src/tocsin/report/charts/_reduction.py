@@ -5,56 +5,67 @@ import numpy as np
 from tocsin._types import Floats, Ints
 from tocsin.kernels import blocks
 
-_PIECE_CELLS = 2**19
+_PIECE_CELLS = 2**18
 
 
 class Envelope:
-    """Each column's lowest and highest value, with their times, in at most `most` equal buckets.
+    """Each column's lowest and highest value, in at most `most` equal buckets.
 
-    Buckets double in width as rows arrive. Up to two rows a bucket, nothing is lost.
+    A kept value keeps its own row's time and expected band. Buckets double in width as rows
+    arrive. Up to two rows a bucket, nothing is lost.
     """
 
     def __init__(self, columns: int, most: int) -> None:
         self.seen, self._most, self._width = 0, most, 1
         self._positions: Ints = np.empty(0, dtype=np.int64)
-        self._times, self._values = np.empty((2, 0, columns))
+        # Times, values, lows and highs, each by row and column.
+        self._points: Floats = np.empty((4, 0, columns))
 
     @property
     def is_whole(self) -> bool:
         return self.seen <= 2 * self._most
 
-    def add(self, times: Floats, values: Floats) -> None:
+    def add(self, times: Floats, values: Floats, band: Floats | None = None) -> None:
+        """`band` stacks the lows and the highs, each shaped like `values`."""
         for piece in blocks(len(values), max(1, _PIECE_CELLS // values.shape[1])):
-            new = values[piece]
-            self._positions = np.append(self._positions, self.seen + np.arange(len(new)))
-            self._times = np.vstack([self._times, np.broadcast_to(times[piece, None], new.shape)])
-            self._values = np.vstack([self._values, new])
-            self.seen += len(new)
+            new = np.empty((4, *values[piece].shape))
+            new[0], new[1] = times[piece, None], values[piece]
+            new[2:] = np.nan if band is None else band[:, piece]
+            self._points = np.concatenate([self._points, new], axis=1)
+            self._positions = np.append(self._positions, self.seen + np.arange(new.shape[1]))
+            self.seen += new.shape[1]
             if len(self._positions) > 4 * self._most:
                 self._reduce()
 
     def line(self, column: int) -> tuple[Floats, Floats]:
         """One column's times and values, in time order. NaN is a bucket with no value."""
+        times, values, _, _ = self._in_order(column)
+        return times, values
+
+    def band(self, column: int) -> Floats:
+        """The lows and the highs at the points of `line`."""
+        return self._in_order(column)[2:]
+
+    def _in_order(self, column: int) -> Floats:
         if not self.is_whole:
             self._reduce()
-        times, values = self._times[:, column], self._values[:, column]
-        order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
-        return times[order], values[order]
+        points = self._points[:, :, column]
+        order = np.argsort(points[0], kind="stable")
+        return points[:, order[: np.count_nonzero(~np.isnan(points[0]))]]
 
     def _reduce(self) -> None:
         while self.seen > self._most * self._width:
             self._width *= 2
         is_first = np.diff(self._positions // self._width, prepend=-1) > 0
         starts, bucket = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-        rows, extremes = np.arange(len(bucket))[:, None], []
+        values, rows, extremes = self._points[1], np.arange(len(bucket))[:, None], []
         for extreme in (np.fmin, np.fmax):
-            reached = self._values == extreme.reduceat(self._values, starts)[bucket]
+            reached = values == extreme.reduceat(values, starts)[bucket]
             first = np.minimum.reduceat(np.where(reached, rows, len(rows)), starts)
             extremes.append(np.where(first < len(rows), first, starts[:, None]))
         kept = np.sort(np.stack(extremes, axis=1), axis=1).reshape(2 * len(starts), -1)
         self._positions = np.repeat(self._positions[starts], 2)
-        self._times = np.take_along_axis(self._times, kept, axis=0)
-        self._values = np.take_along_axis(self._values, kept, axis=0)
+        self._points = np.take_along_axis(self._points, kept[None], axis=1)
 
 
 class Sample:

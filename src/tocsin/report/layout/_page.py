@@ -16,7 +16,8 @@ from tocsin.tables.io import atomic_path
 
 Tone = Literal["good", "warn", "bad", "plain"]
 
-MOST_TABLE_ROWS = 200
+MOST_TABLE_ROWS = 2_000
+_UNFOLDED_ROWS = 30
 _LONGEST_TEXT = 400
 
 
@@ -38,11 +39,16 @@ class Zoom(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Cells by heading. The `numeric` columns are flush right. `zooms` has one entry per row."""
+    """Cells by heading. `numeric` columns are flush right, and `prose` ones wrap.
+
+    `zooms` and `tones` have one entry per row, or none.
+    """
 
     columns: dict[str, list[str]]
     numeric: Sequence[str] = ()
     zooms: Sequence[Zoom | None] = ()
+    tones: Sequence[Tone] = ()
+    prose: Sequence[str] = ()
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
@@ -96,6 +102,7 @@ class Page:
             title=title,
             plotly=get_plotlyjs(),
             most_rows=MOST_TABLE_ROWS,
+            unfolded_rows=_UNFOLDED_ROWS,
             version=__version__,
             written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         )

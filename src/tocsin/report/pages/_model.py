@@ -8,7 +8,7 @@ import pandas as pd
 from tocsin._feedback import collect_notices, counted, listing
 from tocsin.calibration import Ranks
 from tocsin.model.scoring import Fitted
-from tocsin.model.summary import ModelSummary, Promise, model_lines, percent
+from tocsin.model.summary import ModelSummary, Promise, false_alarms_a_day, model_lines, percent
 from tocsin.report.charts import (
     MOST_LANES,
     Envelope,
@@ -18,7 +18,6 @@ from tocsin.report.charts import (
     promise_sentence,
     promised_rates,
     rate_bars,
-    roughly,
     timeline,
     timeline_caption,
     timeline_name,
@@ -77,11 +76,8 @@ def _learned(summary: ModelSummary) -> Iterator[str]:
     if rows.incomplete:
         text += f"; {rows.incomplete:,} with missing values were {rows.missing}"
     yield f"{text}."
-    if per_day := summary.calibration.false_alarms_per_day:
-        each = " on each machine" if summary.by else ""
-        often = f"{roughly(per_day)} rows a day"
-        often = often if per_day >= 0.5 else f"one row in {roughly(1 / per_day)} days"
-        yield f"In normal running, expect a false alarm on about {often}{each}."
+    if often := false_alarms_a_day(summary):
+        yield f"In normal running, expect {often}."
 
 
 def _doubts(calibration: Promise) -> Iterator[str]:

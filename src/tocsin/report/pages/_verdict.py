@@ -8,8 +8,8 @@ from scipy.special import betainc
 from tocsin._feedback import counted
 from tocsin._types import Bools, Floats
 from tocsin.metrics.base import binomial_interval
-from tocsin.model.summary import RunSummary, percent
-from tocsin.report.charts import promise_sentence, roughly
+from tocsin.model.summary import RunSummary, percent, roughly
+from tocsin.report.charts import promise_sentence
 from tocsin.report.layout import Tile, Tone, shortened
 from tocsin.report.pages._recording import Recording
 

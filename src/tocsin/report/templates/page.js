@@ -23,4 +23,8 @@ for (const button of document.querySelectorAll("[data-zoom]")) {
   });
 }
 
+for (const button of document.querySelectorAll(".unfold")) {
+  button.addEventListener("click", () => button.parentElement.classList.add("unfolded"));
+}
+
 drawCharts();

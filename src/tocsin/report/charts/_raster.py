@@ -1,0 +1,51 @@
+"""Many machines or runs at a glance: a row for each, with its events along one time axis."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from tocsin._types import Floats
+from tocsin.report.charts._stack import Axis, merged
+from tocsin.report.layout import AMBER, GRID, RED, Spec, chart, named_rows, shortened
+
+_ROW, _MARGINS = 26, 90  # In pixels.
+_MOST_SPANS = 300
+
+
+class RasterRow(NamedTuple):
+    """Each field but `name` holds a start and an end per row."""
+
+    name: str
+    watched: Floats
+    events: Floats
+    labelled: Floats
+
+
+def raster(axis: Axis, rows: Sequence[RasterRow], noun: str = "Event") -> Figure:
+    traces = [
+        _strokes(axis, [row.watched for row in rows], "Scored", GRID, 18, 0),
+        _strokes(axis, [row.labelled for row in rows], "Labelled anomalous", AMBER, 6, 0.23),
+        _strokes(axis, [row.events for row in rows], noun, RED, 11, -0.13),
+    ]
+    return chart(
+        [trace for trace in traces if len(trace["x"])], height=_MARGINS + _ROW * len(rows),
+        xaxis=axis.spec(), yaxis=named_rows([shortened(row.name, 24) for row in rows]),
+        legend={"traceorder": "reversed", "itemclick": False, "itemdoubleclick": False},
+    )  # fmt: skip
+
+
+def _strokes(
+    axis: Axis, spans: list[Floats], name: str, colour: str, width: int, offset: float
+) -> Spec:
+    """A stroke for each span, with a tick at each end so that the shortest can still be seen."""
+    spans = [merged(own, _MOST_SPANS) for own in spans]
+    places = np.repeat(np.arange(len(spans)) + offset, [len(own) for own in spans])
+    look = {"color": colour, "width": width}
+    return {
+        "name": name, "x": axis.shown(np.vstack(spans)[:, [0, 1, 1]].ravel()),
+        "y": (places[:, None] + [0, 0, np.nan]).ravel(), "mode": "lines+markers", "line": look,
+        "marker": {"symbol": "line-ns", "size": width / 1.4, "line": look | {"width": 2}},
+        "hovertemplate": f"{name}: %{{x}}<extra></extra>",
+    }  # fmt: skip

@@ -1,0 +1,184 @@
+"""Lanes stacked over one zoomable time axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from tocsin._types import Floats
+from tocsin.report.layout import GUIDE, INK, MUTED, RED, Spec, chart, literal
+
+Line = tuple[Floats, Floats]
+
+_MOST_SPANS = 2_000
+_HEADING, _MARGINS = 22, 70  # In pixels.
+_LANE_AXIS: Spec = {"fixedrange": True, "tickfont": {"size": 10}, "ticklabelstandoff": 3}
+_BAND = "rgba(29,138,88,0.22)"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """If `dated`, times are seconds since 1970. Otherwise they are plain numbers."""
+
+    dated: bool = False
+    title: str = "Row"
+
+    def shown(self, times: Floats) -> np.ndarray:
+        if not self.dated:
+            return times
+        # As text: Plotly would shift a number into the reader's own time zone.
+        stamps = np.round(times * 1e3).astype("datetime64[ms]")
+        return np.datetime_as_string(stamps, unit="ms" if (times % 1).any() else "s")
+
+    def text(self, time: float) -> str:
+        if np.isnan(time):
+            return "no time"
+        if not self.dated:
+            return f"{self.title.replace('Row', 'row')} {time:,.12g}"
+        stamp = str(self.shown(np.array([time]))[0])
+        return stamp.removesuffix(":00").replace("T", " ")
+
+    def spec(self) -> Spec:
+        """The settings of Plotly's x axis."""
+        return {
+            "type": "date" if self.dated else "linear",
+            "title": None if self.dated else literal(self.title),
+            "hoverformat": "%Y-%m-%d %H:%M:%S" if self.dated else ",.12~g",
+            "showgrid": False, "ticks": "outside", "showline": True, "linecolor": MUTED,
+            "tickcolor": MUTED, "exponentformat": "none", "separatethousands": True,
+        }  # fmt: skip
+
+
+class Stack:
+    """Gathers lanes from the top down."""
+
+    def __init__(self, axis: Axis) -> None:
+        self._axis = axis
+        self._lanes: list[tuple[int, Spec]] = []
+        self._notes: list[Spec] = []
+        self._bands: list[Spec] = []
+        self.headings: list[str] = []
+        self.traces: list[Spec] = []
+        self.shapes: list[Spec] = []
+
+    def lane(self, heading: str, height: int, **y_axis: object) -> str:
+        """Returns the name of the new lane's y axis."""
+        self.headings.append(f"<b>{heading}</b>")
+        self._lanes.append((height, y_axis))
+        return f"y{len(self._lanes) + 1}"
+
+    def line(
+        self, line: Line, y: str, colour: str, hover_values: Floats | None = None, **look: object
+    ) -> None:
+        """`hover_values` has the values to show on hover, if they are not those drawn."""
+        times, values = line
+        breaks = [] if "marker" in look else _outages(times)
+        trace = {
+            "x": self._axis.shown(np.insert(times, breaks, times[breaks])),
+            "y": np.insert(values, breaks, np.nan),
+            "customdata": None if hover_values is None else np.insert(hover_values, breaks, np.nan),
+        }
+        # Plotly's line simplification could drop a peak.
+        style = {"mode": "lines", "line": {"color": colour, "width": 1, "simplify": False}}
+        self.traces.append(trace | style | {"yaxis": y} | look)
+
+    def band(self, line: Line, band: Floats, y: str) -> None:
+        """Fill the range that was expected of a line, and leave a hole where none was."""
+        times, values = line
+        known = ~np.isnan(band).any(axis=0) & ~np.isnan(values)
+        if not known.any():
+            return
+        # An open side, or a very wide band, must not flatten the readings.
+        least, most = np.nanmin(values), np.nanmax(values)
+        room = (most - least or abs(most) or 1) / 2
+        low, high = band.clip(least - room, most + room)
+        cuts = np.union1d(np.flatnonzero(np.diff(known)) + 1, _outages(times)).astype(int)
+        stretches = [rows for rows in np.split(np.arange(len(times)), cuts) if known[rows[0]]]
+        # Each outline runs out along the top and back along the bottom. NaN closes it.
+        around = np.concatenate([np.r_[rows, rows[::-1], rows[0]] for rows in stretches])
+        edges = np.concatenate([np.r_[high[rows], low[rows[::-1]], np.nan] for rows in stretches])
+        self._bands.append({
+            "name": "Expected", "x": self._axis.shown(times[around]), "y": edges, "yaxis": y,
+            "mode": "none", "fill": "toself", "fillcolor": _BAND, "hoverinfo": "skip",
+        })  # fmt: skip
+
+    def mark(self, time: float, text: str) -> None:
+        """A dashed line through all lanes, with a text on hover."""
+        x = self._axis.shown(np.array([time])).item()
+        across = {"x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
+        self.shapes.append({"type": "line", "line": GUIDE | {"color": INK}, **across})
+        self._notes.append({
+            "text": "◆", "hovertext": literal(text, 200), "x": x, "yref": "paper", "y": 0,
+            "showarrow": False, "font": {"color": INK, "size": 14},
+        })  # fmt: skip
+
+    def shade(self, spans: Floats, y: str | None, colour: str) -> None:
+        """One outline for all spans, which stays quick where a shape for each would not."""
+        if not len(spans := merged(spans, _MOST_SPANS)):
+            return
+        edges = [str(edge).replace("T", "_") for edge in self._axis.shown(spans.ravel())]
+        pairs = zip(edges[::2], edges[1::2], strict=True)
+        self.shapes.append({
+            "type": "path",
+            "path": "".join(f"M{start},0V1H{end}V0Z" for start, end in pairs),
+            "yref": f"{y} domain" if y else "paper",
+            "fillcolor": colour,
+            "line": {"color": colour, "width": 2},
+            "layer": "below",
+        })  # fmt: skip
+
+    def number(self, number: int, time: float) -> None:
+        if np.isfinite(time):
+            self._notes.append({
+                "text": f"<b>{number}</b>", "x": self._axis.shown(np.array([time])).item(),
+                "yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False,
+                "font": {"color": "white", "size": 11}, "bgcolor": RED, "bordercolor": "white",
+                "width": 14,
+            })  # fmt: skip
+
+    def figure(self) -> Figure:
+        total = sum(height + _HEADING for height, _ in self._lanes)
+        top, axes, headings = total, {}, []
+        for place, (height, y_axis) in enumerate(self._lanes):
+            top -= _HEADING
+            headings.append({
+                "text": self.headings[place], "xref": "paper", "x": 0, "xanchor": "left",
+                "yref": "paper", "y": top / total, "yanchor": "bottom", "showarrow": False,
+                "font": {"color": INK, "size": 12},
+            })  # fmt: skip
+            domain = {"domain": [(top - height) / total, top / total]}
+            axes[f"yaxis{place + 2}"] = _LANE_AXIS | domain | y_axis
+            top -= height
+        x_axis = self._axis.spec() | {"anchor": "free", "position": 0, "range": self._extent()}
+        # An empty plot behind all lanes, so that a drag between two of them zooms as well.
+        axes["yaxis"] = {"visible": False, "fixedrange": True}
+        backdrop = {"x": self.traces[0]["x"][:1], "y": [None]}
+        return chart(
+            [*self.traces, *self._bands, backdrop], plot_bgcolor="rgba(0,0,0,0)",
+            height=total + _MARGINS, xaxis=x_axis, **axes,
+            shapes=self.shapes, annotations=headings + self._notes[::-1],
+            margin={"l": 50, "t": 24, "b": _MARGINS - 24}, showlegend=False, hovermode="x",
+        )  # fmt: skip
+
+    def _extent(self) -> list | None:
+        """Fixed, so that markers and numbers near an end add no empty time."""
+        ends = [trace["x"][at].item() for trace in self.traces if len(trace["x"]) for at in (0, -1)]
+        return [min(ends), max(ends)] if len(set(ends)) > 1 else None
+
+
+def _outages(times: Floats) -> list[int]:
+    """Where a line must break, so that it does not bridge a gap in the readings."""
+    waits = np.diff(times)
+    usual = np.quantile(waits[waits > 0], 0.9) if (waits > 0).any() else np.inf
+    return (np.flatnonzero(waits > 10 * usual) + 1).tolist()
+
+
+def merged(spans: Floats, most: int) -> Floats:
+    """In order, and if there are many, joined across the gaps that are too narrow to see."""
+    spans = spans[~np.isnan(spans).any(axis=1)]
+    spans = spans[np.argsort(spans[:, 0])]
+    if len(spans) <= most:
+        return spans
+    ends = np.maximum.accumulate(spans[:, 1])
+    cuts = np.flatnonzero(spans[1:, 0] - ends[:-1] > np.ptp(spans) / most)
+    return np.column_stack([spans[np.r_[0, cuts + 1], 0], ends[np.r_[cuts, -1]]])
