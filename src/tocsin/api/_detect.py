@@ -1,6 +1,6 @@
 """Look within data that has no clean history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,14 +37,19 @@ def detect(
     false_alarm_rate: float | None = None,
     calibration: str | None = None,
     missing: str = "auto",
+    direction: str | Mapping[str, str] | None = None,
+    limits: Mapping[str, tuple[float | None, float | None]] | None = None,
+    tolerance: Mapping[str, float] | None = None,
+    context: Sequence[str] | None = None,
+    timezone: str | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
     details: bool = False,
 ) -> pd.DataFrame:
     """Find the anomalies inside `data`, with no clean history to learn from.
 
-    The parameters are those of `fit`, less selection, and labels only evaluate the result. The rate
-    is an estimate. Returns the same frame as `Model.score`, with a summary in `attrs["summary"]`.
+    The parameters are those of `fit`, less those that need a history, and labels only evaluate the
+    result. The rate is an estimate. The result and `details` are as for `Model.score`.
     """
     options = Options.among(locals())
     with collect_notices() as notices:

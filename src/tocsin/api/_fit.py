@@ -1,6 +1,6 @@
 """Learn from normal history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -42,6 +42,14 @@ def fit(
     select: str | None = None,
     criterion: str | None = None,
     n_columns: int | None = None,
+    adapt: bool = False,
+    relearn_after: str | int | None = None,
+    false_incidents: str | None = None,
+    direction: str | Mapping[str, str] | None = None,
+    limits: Mapping[str, tuple[float | None, float | None]] | None = None,
+    tolerance: Mapping[str, float] | None = None,
+    context: Sequence[str] | None = None,
+    timezone: str | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Model:
@@ -64,6 +72,16 @@ def fit(
         select: Choose the columns first: "forward", "backward" or "stepwise".
         criterion: What `select` judges by: "f1" (default), another label metric, "aic" or "bic".
         n_columns: How many columns `select` keeps. None goes on until no step helps.
+        adapt: For a series: its streams go on learning as they score.
+        relearn_after: How long a change lasts before an adapting stream takes it as the new
+            normal: a time such as "12h", or a count of rows.
+        false_incidents: A budget for each machine, such as "1/week", in place of a rate. Alarms at
+            most 10 rows apart are one incident.
+        direction: "up" or "down", for all columns or by column. Only departures that way alarm.
+        limits: By column, (low, high). Outside these a row always alarms. Either may be None.
+        tolerance: By column, an amount. A smaller departure never alarms.
+        context: Columns that shape what is expected of the others, and never alarm.
+        timezone: The zone of the calendar, such as "Europe/Berlin". None is the clock's own.
         random_state: The seed, for a detector that was not given one of its own.
         n_jobs: Threads. None is every core. Results do not depend on it.
 

@@ -1,5 +1,6 @@
 """From scores to p-values and thresholds."""
 
+from tocsin.calibration._budget import within_budget
 from tocsin.calibration._drift import (
     LEAST_ROWS,
     VERDICTS,
@@ -32,5 +33,5 @@ __all__ = [
     "CONSERVATIVE", "DEFAULT_RATE", "LEAST_ROWS", "MAX_CALIBRATION_ROWS", "RULES", "VERDICTS",
     "WINDOW", "Calibration", "Drift", "Ranks", "Recent", "Reference", "check_rate", "chi_square",
     "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law", "quota",
-    "thinned", "three_sigma", "undecided",
+    "thinned", "three_sigma", "undecided", "within_budget",
 ]  # fmt: skip

@@ -25,6 +25,7 @@ class Calibration:
 
     `promise` is "guaranteed" (on average), "estimated" or "none". `interval` holds this model's
     true rate with 95% confidence. `later_rate` is measured on the later blocks of a series.
+    `incident_rate` is the budget of false incidents per row, if `rate` was derived from one.
     """
 
     rule: str
@@ -35,6 +36,7 @@ class Calibration:
     promise: str
     interval: tuple[float, float] | None = None
     later_rate: float | None = None
+    incident_rate: float | None = None
 
     def p_values(self, scores: Floats) -> Floats:
         return np.maximum(self.law.p_values(scores), _LEAST_P)

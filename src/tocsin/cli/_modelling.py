@@ -46,7 +46,7 @@ class Modelling:
     random_state: options.Seed = 0
     n_jobs: options.Jobs = None
 
-    def keywords(self, frame: Any) -> Any:
+    def keywords(self, frame: Any, **more: Any) -> Any:
         """The keywords of `tocsin.fit` and `tocsin.detect`, for a table with these columns."""
         from tocsin.model.training import Options
 
@@ -57,7 +57,7 @@ class Modelling:
             "ignore": options.column_names(self.ignore, frame),
             "detector": self._detector(frame),
         }
-        return Options.among(vars(self) | spelled_otherwise)
+        return Options.among(vars(self) | spelled_otherwise | more)
 
     def _detector(self, frame: Any) -> Any:
         from tocsin.detectors import Conditional

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices
 from tocsin.model.persistence import save_state
-from tocsin.model.scoring import Batch, Explain, Fitted, State, score_batch
+from tocsin.model.scoring import Batch, Explain, Fitted, State, score_batch, teach
 
 
 class Stream:
@@ -35,6 +35,16 @@ class Stream:
         }
         self._state = state
         return result
+
+    def teach(self, rows: Any, *, normal: bool) -> None:
+        """Tell an adapting stream about a stretch that it has scored, by passing those rows again.
+
+        If they were `normal`, their like stops alarming. If they were a fault, the stream forgets
+        what it learned from them.
+        """
+        with collect_notices():
+            batch = Batch.read(self._model.schema, rows)
+            self._state = teach(self._model, batch, self._state, normal=normal)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the history to a file, for `Model.stream(path)` to resume from."""

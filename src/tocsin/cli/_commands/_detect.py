@@ -1,3 +1,6 @@
+from typing import Any
+
+from tocsin.cli._guidance import Knowledge
 from tocsin.cli._modelling import Events, Modelling
 from tocsin.cli._options import Data, Details, Json, Output, Reading, Report, option_groups
 from tocsin.cli._output import show
@@ -11,6 +14,7 @@ def detect(
     report: Report = None,
     details: Details = False,
     modelling: Modelling,
+    knowledge: Knowledge,
     merging: Events,
     reading: Reading,
     as_json: Json = False,
@@ -22,7 +26,10 @@ def detect(
     from tocsin.api import Outputs, detect_file
     from tocsin.model.summary import describe_run
 
+    def options(frame: Any) -> Any:
+        return modelling.keywords(frame, **knowledge.known(frame))
+
     outputs = Outputs(output, report, **vars(merging))
-    run = detect_file(data, reading.options, modelling.keywords, outputs, details=details)
+    run = detect_file(data, reading.options, options, outputs, details=details)
     text = describe_run(run, with_model=True)
     show(text, run.to_dict(), as_json=as_json, stdout_taken=outputs.take_stdout)

@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
+from tocsin.cli._guidance import Knowledge, Monitoring
 from tocsin.cli._modelling import Modelling, Selecting
 from tocsin.cli._options import Data, Json, Reading, Report, option_groups
 from tocsin.cli._output import show
@@ -15,6 +16,8 @@ def fit(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     report: Report = None,
     modelling: Modelling,
+    knowledge: Knowledge,
+    monitoring: Monitoring,
     selecting: Selecting,
     reading: Reading,
     as_json: Json = False,
@@ -29,5 +32,9 @@ def fit(
     selector = Selector.asked(
         selecting.select, selecting.criterion, selecting.n_columns, modelling.random_state
     )
-    model = fit_file(data, reading.options, modelling.keywords, selector, output, report)
+
+    def options(frame: Any) -> Any:
+        return modelling.keywords(frame, **knowledge.known(frame), **vars(monitoring))
+
+    model = fit_file(data, reading.options, options, selector, output, report)
     show(f"{model}\n{'Saved':<13}{output}", model.summary, as_json=as_json)

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from tocsin._feedback import collect_notices, notice, progress
 from tocsin._types import Bools, Floats, Ints
-from tocsin.calibration import Calibration, held_out_in_time
+from tocsin.calibration import Calibration, held_out_in_time, within_budget
 from tocsin.detectors.base._method import Method
 from tocsin.detectors.base._rows import Rows
 from tocsin.errors import TocsinError
@@ -56,7 +56,10 @@ def fit_in_blocks(detector: Method, rows: Rows) -> tuple[Floats, Calibration]:
 
         unseen = parallel_map(score_unseen, range(len(blocks)))
 
-    calibration = held_out_in_time(np.concatenate(unseen), detector.false_alarm_rate)
+    if budget := rows.constraints.incident_rate:
+        calibration = within_budget(np.concatenate(unseen), budget)
+    else:
+        calibration = held_out_in_time(np.concatenate(unseen), detector.false_alarm_rate)
     _name_dominant_block(unseen, blocks, calibration, len(rows))
     return detector._score_all(rows), calibration
 

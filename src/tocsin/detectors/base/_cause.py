@@ -1,9 +1,9 @@
 """Why a row is strange, as data. `model/scoring/_reasons.py` puts it into words."""
 
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tocsin._types import Floats
+from tocsin._types import Bools, Floats
 
 
 class Symptom(StrEnum):
@@ -16,6 +16,7 @@ class Symptom(StrEnum):
     ERRATIC = auto()
     STUCK = auto()
     STILL_STUCK = auto()  # For longer than the detector can count.
+    PAST_LIMIT = auto()
     UNUSUAL = auto()  # In one `statistic` of the rows around it.
 
 
@@ -52,3 +53,28 @@ class Band(NamedTuple):
     expected: Floats
     low: Floats
     high: Floats
+
+
+class Change(NamedTuple):
+    """At this row a stream took a lasting change as the new normal. Levels are in its units."""
+
+    row: int
+    feature: int
+    old: float
+    new: float
+
+
+class Advance(NamedTuple):
+    """An adapting detector's verdicts on new rows, and its state after them.
+
+    `causes` has an entry for each alarm, if they were asked for. A row with no value scores NaN.
+    """
+
+    scores: Floats
+    p_values: Floats
+    alarms: Bools
+    partial: Bools
+    causes: list[list[Cause]]
+    band: Band | None
+    changes: list[Change]
+    state: Any

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
+from tocsin.detectors.base._constraints import Constraints
 from tocsin.detectors.base._scaling import Scaling
 from tocsin.tables.parsing import Clock
 
@@ -32,6 +33,7 @@ class Rows:
     shared_scaling: Scaling | None = None
     within: bool = False
     clock: Clock | None = None
+    given: Constraints | None = None
 
     @classmethod
     def of(
@@ -63,6 +65,11 @@ class Rows:
     def table(self) -> Floats:
         """The rows themselves, without their history."""
         return self.values if self.steps is None else self.values[self.steps]
+
+    @property
+    def constraints(self) -> Constraints:
+        """What the user has `given`, or else none."""
+        return self.given or Constraints.none(self.width)
 
     @property
     def times(self) -> Floats | None:
@@ -103,4 +110,4 @@ class Rows:
 
     def viewed(self, values: Floats, names: tuple[str, ...] | None = None) -> Self:
         """The same rows in other columns."""
-        return replace(self, values=values, names=names, shared_scaling=None)
+        return replace(self, values=values, names=names, shared_scaling=None, given=None)

@@ -14,6 +14,8 @@ class Tags:
         expects_anomalies: Its training rows hold anomalies, which calibration must prune.
         leaves_one_out: No training row affects its own score, so those scores can calibrate it.
         explains: It always gives its own causes, so a series needs no second model for them.
+        constrains: It honours the direction, tolerance and context in `Rows.constraints` itself.
+        adapts: It goes on learning as it scores, through `_advance` and `_teach`.
         chunk_rows: The most rows that it scores in one call.
         found_at_fit: Parameters that `learn` settles from the data, as `period` into `period_`.
             Calibration keeps them fixed while it refits on parts of a series.
@@ -25,5 +27,7 @@ class Tags:
     expects_anomalies: bool = False
     leaves_one_out: bool = False
     explains: bool = False
+    constrains: bool = False
+    adapts: bool = False
     chunk_rows: int = 2**14
     found_at_fit: tuple[str, ...] = ()

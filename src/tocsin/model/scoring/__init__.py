@@ -3,14 +3,16 @@
 from tocsin.model.scoring._batch import Batch
 from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._expectations import Expectations
-from tocsin.model.scoring._path import Fitted, State, score_batch
+from tocsin.model.scoring._path import Fitted, State, score_batch, teach
 from tocsin.model.scoring._ranges import normal_ranges
 from tocsin.model.scoring._scored import Scored
-from tocsin.model.scoring._scorer import Explain, Scorer, Verdicts
+from tocsin.model.scoring._scorer import Scorer
 from tocsin.model.scoring._tally import Tally, result_frame
 from tocsin.model.scoring._track import Track, with_gaps
+from tocsin.model.scoring._verdicts import Explain, Verdicts
 
 __all__ = [
     "Batch", "DriftWindow", "Expectations", "Explain", "Fitted", "Scored", "Scorer", "State",
-    "Tally", "Track", "Verdicts", "normal_ranges", "result_frame", "score_batch", "with_gaps",
+    "Tally", "Track", "Verdicts", "normal_ranges", "result_frame", "score_batch", "teach",
+    "with_gaps",
 ]  # fmt: skip

@@ -9,10 +9,13 @@ from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model.scoring._batch import Batch
 from tocsin.model.scoring._scored import Scored
-from tocsin.model.scoring._scorer import Explain, Scorer
+from tocsin.model.scoring._scorer import Scorer
 from tocsin.model.scoring._track import Track
+from tocsin.model.scoring._verdicts import Explain
 from tocsin.model.summary import ModelSummary
 from tocsin.tables.schema import Schema, machine_names
+
+_MOST_TOLD = 20
 
 # All that a stream remembers, by machine. It is never changed, only replaced.
 State: TypeAlias = Mapping[str, Track]
@@ -32,6 +35,10 @@ class Fitted:
         if len(self.scorers) > 1:
             raise TocsinError("This model has one detector per machine; see its summary.")
         return next(iter(self.scorers.values()))
+
+    @property
+    def adapts(self) -> bool:
+        return next(iter(self.scorers.values())).detector.tags.adapts
 
     def with_summary(self, **changes: Any) -> Self:
         return replace(self, summary=replace(self.summary, **changes))
@@ -60,4 +67,20 @@ def score_batch(
     if late_rows:
         text = f"{counted(late_rows, 'row')} came late: scored in arrival order and marked partial."
         notice(text, of_rows=True)
+    for change in scored.new_normals[:_MOST_TOLD] if scored.changes else ():
+        notice(f"Taken as the new normal at {change}.", "new normal", of_rows=change.time is None)
     return scored, tracks
+
+
+def teach(model: Fitted, batch: Batch, state: State, *, normal: bool) -> State:
+    """The state of an adapting stream, once told that these past rows were normal, or a fault."""
+    if not model.adapts:
+        raise TocsinError("Only a model fitted with adapt=True can be taught.")
+    if unknown := [key for key in batch.machines if key not in state]:
+        whose = f" of the machine {listing(unknown)}" if model.summary.by else ""
+        raise TocsinError(f"The stream has seen no rows{whose}, so it has nothing to be told of.")
+    return dict(state) | {
+        key: model.scorers[key].teach(*batch.part(rows), state[key], normal=normal)
+        for key, rows in batch.machines.items()
+        if len(rows)
+    }

@@ -18,6 +18,7 @@ _SYMPTOMS = {
     Symptom.ERRATIC: ("erratic", "over the last {} rows"),
     Symptom.STUCK: ("stuck", "for {} rows"),
     Symptom.STILL_STUCK: ("stuck", "for at least {} rows"),
+    Symptom.PAST_LIMIT: ("", ""),
     Symptom.UNUSUAL: ("unusual {}", "over {:,} rows"),
 }
 _BASES = {
@@ -56,6 +57,9 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
                 text = _of_category(
                     column, worded[position][at], values[row, first], indicator, cause
                 )
+            elif cause.symptom is Symptom.PAST_LIMIT:
+                side = "above" if observed > cause.expected else "below"
+                text = f"{column.name} = {observed:.10g}, {side} its limit of {cause.expected:.10g}"
             elif _looks_ordinary(observed, cause):
                 if parts and cause.symptom is Symptom.VALUE:
                     continue

@@ -9,10 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from tocsin._types import Floats, Ints
-from tocsin.detectors.base import Band, Cause
+from tocsin.detectors.base import Band, Cause, Change
 from tocsin.model.scoring._batch import Batch
 from tocsin.model.scoring._reasons import reasons
-from tocsin.model.scoring._scorer import Verdicts
+from tocsin.model.scoring._verdicts import Verdicts
+from tocsin.model.summary import NewNormal
 from tocsin.tables.schema import Number
 
 _STATUSES = ["ok", "partial", "unscored"]
@@ -30,11 +31,13 @@ class Scored:
         self.alarms, self.partial = np.zeros((2, len(batch)), dtype=bool)
         self.causes: dict[int, list[Cause]] = {}
         self.band: Band | None = None
+        self.changes: list[Change] = []
 
     def add(self, rows: Ints, verdicts: Verdicts) -> None:
         self.scores[rows], self.p_values[rows] = verdicts.scores, verdicts.p_values
         self.alarms[rows], self.partial[rows] = verdicts.alarms, verdicts.partial
         self.causes |= {int(rows[at]): own for at, own in verdicts.causes.items() if own}
+        self.changes += [own._replace(row=int(rows[own.row])) for own in verdicts.changes]
         if verdicts.band is not None:
             self.band = self.band or Band(*np.full((3, *self.batch.values.shape), np.nan))
             for whole, own in zip(self.band, verdicts.band, strict=True):
@@ -52,6 +55,22 @@ class Scored:
         features = [own[0].feature for own in self.causes.values()]
         columns[list(self.causes)] = self.batch.schema.owners[features]
         return columns
+
+    @property
+    def new_normals(self) -> list[NewNormal]:
+        schema, frame = self.batch.schema, self.batch.frame
+        time, by = schema.with_role("clock"), schema.with_role("machine")
+        return [
+            NewNormal(
+                row=row + 1,
+                time=str(frame[time].iloc[row]) if time in frame else None,
+                machine=str(frame[by].iloc[row]) if by else None,
+                column=schema.features[feature],
+                old=float(old),
+                new=float(new),
+            )
+            for row, feature, old, new in sorted(self.changes)
+        ]
 
     def frame(self, *, details: bool = False) -> pd.DataFrame:
         columns = self._columns(_texts) | (self._details() if details else {})

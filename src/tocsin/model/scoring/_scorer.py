@@ -1,58 +1,23 @@
 """One machine's detector, with what it takes to judge rows that are incomplete or late."""
 
-from dataclasses import dataclass, field
-from enum import IntEnum, auto
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from tocsin._feedback import notice
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import Reference
-from tocsin.detectors.base import Band, Cause, Detector, Rows
+from tocsin.detectors.base import Cause, Constraints, Detector, Rows, SeriesDetector
 from tocsin.kernels import blocks
+from tocsin.model.scoring._constraining import with_limits, without_excused
 from tocsin.model.scoring._expectations import Expectations
 from tocsin.model.scoring._track import Track, with_gaps
+from tocsin.model.scoring._verdicts import Explain, Verdicts
 from tocsin.registry import part
 from tocsin.tables.parsing import Clock, Pace
 
 _PIECE_CELLS = 2**23
-
-
-class Explain(IntEnum):
-    """How much to say beside the scores. Each level costs more, and includes those before."""
-
-    NOTHING = auto()
-    ALARMS = auto()
-    BAND = auto()  # From a detector that gives one.
-    EVERY_ROW = auto()
-
-    @classmethod
-    def of(cls, details: bool) -> "Explain":
-        return cls.EVERY_ROW if details else cls.ALARMS
-
-
-class Verdicts(NamedTuple):
-    """On some of a machine's rows. `causes` are keyed by position among them."""
-
-    scores: Floats
-    p_values: Floats
-    alarms: Bools
-    partial: Bools
-    causes: dict[int, list[Cause]]
-    band: Band | None
-    late: int = 0
-
-    @classmethod
-    def joined(cls, pieces: list["Verdicts"]) -> "Verdicts":
-        if len(pieces) == 1:
-            return pieces[0]
-        starts = np.cumsum([0, *(len(piece.scores) for piece in pieces)]).tolist()
-        *by_row, causes, bands, late = zip(*pieces, strict=True)
-        scores, p_values, alarms, partial = map(np.concatenate, by_row)
-        shifted = zip(starts, causes, strict=False)
-        all_causes = {start + at: own[at] for start, own in shifted for at in own}
-        band = bands[0] and Band(*map(np.concatenate, zip(*bands, strict=True)))
-        return cls(scores, p_values, alarms, partial, all_causes, band, sum(late))
 
 
 @part("scorer")
@@ -66,6 +31,8 @@ class Scorer:
         reference: What the drift check compares with.
         essential: The features that are never filled in.
         dated: Whether the clock holds dates. Only then does the detector see it.
+        zone: The calendar's, if it is not the one that each time is written in.
+        fingerprint: Tells an adapting model from others, whose streams it cannot continue.
     """
 
     detector: Detector
@@ -75,6 +42,9 @@ class Scorer:
     reference: Reference | None = None
     essential: list[int] = field(default_factory=list)
     dated: bool = False
+    zone: str | None = None
+    constraints: Constraints | None = None
+    fingerprint: str = ""
 
     @property
     def history(self) -> int:
@@ -86,37 +56,49 @@ class Scorer:
         self, values: Floats, clock: Clock | None, track: Track, explain: Explain
     ) -> tuple[Verdicts, Track]:
         """The verdicts on rows in arrival order, and the track after them."""
-        clock = clock or Clock.unknown(len(values))
-        (missed, late), track = track.after_times(clock.times, self.pace, self.history + 1)
-        if self.expectations is not None:
-            verdicts = self.judge_table(values, explain)
-        else:
-            # Each gap becomes rows of NaN, so many long gaps are taken a few at a time.
-            count = -(-(len(values) + int(missed.sum())) * values.shape[1] // _PIECE_CELLS)
-            pieces = []
-            for piece in blocks(len(values), -(-len(values) // count)):
-                own = clock.take(piece) if self.dated else None
-                new = with_gaps(values[piece], own, missed[piece], self.pace)
-                rows, track = track.after_rows(new, self.history)
-                pieces.append(self.judge_steps(rows, explain))
-            verdicts = Verdicts.joined(pieces)
-        return verdicts._replace(partial=verdicts.partial | late, late=int(late.sum())), track
+        clock, pieces = (clock or Clock.unknown(len(values))).in_zone(self.zone), []
+
+        def judge_run(run: slice, track: Track) -> Track:
+            verdicts, track = self._judge_run(values[run], clock.take(run), track, explain)
+            pieces.append(verdicts)
+            return track
+
+        track = track.through(clock.times, self.pace, judge_run)
+        return Verdicts.joined(pieces), track
 
     def skip(self, last: Floats, clock: Clock, track: Track) -> Track:
         """The track after rows with this `clock`, of which the `last` few are enough to know."""
-        (missed, _), track = track.after_times(clock.times, self.pace, self.history + 1)
-        if self.expectations is not None:
-            return track
-        end = slice(-len(last), None)
-        new = with_gaps(last, clock.take(end) if self.dated else None, missed[end], self.pace)
-        return track.after_rows(new, self.history)[1]
+        if self.detector.tags.adapts:
+            return self.judge(last, clock, track, Explain.NOTHING)[1]
+        early = clock.times[: len(clock.times) - len(last)]
+        clock = clock.take(slice(len(early), None)).in_zone(self.zone)
+
+        def pass_time(run: slice, track: Track) -> Track:
+            return track.after_times(early[run], self.pace, 0)[1]
+
+        def remember(run: slice, track: Track) -> Track:
+            (missed, _), track = track.after_times(clock.times[run], self.pace, self.history + 1)
+            if not self.detector.tags.series:
+                return track
+            return track.after_rows(self._record(last[run], clock.take(run), missed), self.history)[
+                1
+            ]
+
+        return track.through(early, self.pace, pass_time).through(clock.times, self.pace, remember)
+
+    def teach(self, values: Floats, clock: Clock | None, track: Track, *, normal: bool) -> Track:
+        assert isinstance(self.detector, SeriesDetector)
+        rows = self._record(values, (clock or Clock.unknown(len(values))).in_zone(self.zone))
+        learned = self.detector._teach(rows, self._learned(track), normal=normal)
+        return replace(track, learned=learned, learner=self.fingerprint, before_leap=None)
 
     def judge_table(
         self, values: Floats, explain: Explain, known: Floats | None = None
     ) -> Verdicts:
         """`known` has the scores that are settled already, and NaN for the rest."""
         assert self.expectations is not None
-        missing, rows = np.isnan(values), Rows(self.expectations.fill(values))
+        missing = np.isnan(values)
+        rows = Rows(self.expectations.fill(values), given=self.constraints)
         scores = np.full(len(values), np.nan) if known is None else known
         open_rows = np.isnan(scores) & ~missing.all(axis=1)
         open_rows &= ~missing[:, self.essential].any(axis=1)
@@ -133,25 +115,86 @@ class Scorer:
         scores = np.where(np.all(missing, axis=1)[rows.steps], np.nan, scores)
         holes = np.where(missing.any(axis=1), np.arange(len(missing)), -1)
         partial = rows.steps - np.maximum.accumulate(holes)[rows.steps] <= self.detector.warm_up
-        return self._verdicts(rows, rows.values, scores, partial, explain)
+        return self._verdicts(rows, rows.table, scores, partial, explain)
+
+    def _judge_run(
+        self, values: Floats, clock: Clock, track: Track, explain: Explain
+    ) -> tuple[Verdicts, Track]:
+        (missed, late), track = track.after_times(clock.times, self.pace, self.history + 1)
+        if not (tags := self.detector.tags).series:
+            verdicts = self.judge_table(values, explain)
+        elif tags.adapts:
+            verdicts, track = self._adapt(self._record(values, clock), track, explain)
+        else:
+            # Each gap becomes rows of NaN, so many long gaps are taken a few at a time.
+            count = -(-(len(values) + int(missed.sum())) * values.shape[1] // _PIECE_CELLS)
+            pieces = []
+            for piece in blocks(len(values), -(-len(values) // count)):
+                new = self._record(values[piece], clock.take(piece), missed[piece])
+                rows, track = track.after_rows(new, self.history)
+                pieces.append(self.judge_steps(rows, explain))
+            verdicts = Verdicts.joined(pieces)
+        return verdicts._replace(partial=verdicts.partial | late, late=int(late.sum())), track
+
+    def _record(self, values: Floats, clock: Clock, missed: Ints | None = None) -> Rows:
+        missed = np.zeros(len(values), dtype=np.int64) if missed is None else missed
+        record = with_gaps(values, clock if self.dated else None, missed, self.pace)
+        return replace(record, given=self.constraints)
+
+    def _adapt(self, rows: Rows, track: Track, explain: Explain) -> tuple[Verdicts, Track]:
+        assert isinstance(self.detector, SeriesDetector)
+        step = self.detector._advance(
+            rows,
+            self._learned(track),
+            explain=explain > Explain.NOTHING,
+            band=explain >= Explain.BAND,
+        )
+        causes = dict(zip(np.flatnonzero(step.alarms).tolist(), step.causes, strict=False))
+        verdicts = Verdicts(
+            step.scores,
+            step.p_values,
+            step.alarms,
+            step.partial,
+            causes,
+            step.band,
+            tuple(step.changes),
+        )
+        track = replace(track, learned=step.state, learner=self.fingerprint)
+        return self._limited(verdicts, rows.values), track
+
+    def _learned(self, track: Track) -> Any:
+        if track.learner in ("", self.fingerprint):
+            return track.learned
+        notice("The stream learned under another model, so it starts again from this one.")
+        return None
 
     def _verdicts(
-        self, rows: Rows, unfilled: Floats, scores: Floats, partial: Bools, explain: Explain
+        self, rows: Rows, values: Floats, scores: Floats, partial: Bools, explain: Explain
     ) -> Verdicts:
-        calibration = self.detector.calibration_
+        """`values` are those of `rows` before any was filled in."""
+        calibration, given = self.detector.calibration_, self.constraints
         alarms, scored = calibration.alarms(scores), ~np.isnan(scores)
         band = self.detector.expect(rows) if explain >= Explain.BAND else None
+        excusing = given and given.excuses_any and not self.detector.tags.constrains
         asked = np.flatnonzero(scored if explain is Explain.EVERY_ROW and not band else alarms)
-        causes = self._causes(rows, unfilled, asked) if explain > Explain.NOTHING else {}
+        causes = self._causes(rows, values, asked) if explain > Explain.NOTHING or excusing else {}
         p_values = np.where(scored, calibration.p_values(scores), np.nan)
-        return Verdicts(scores, p_values, alarms, partial, causes, band)
+        verdicts = Verdicts(scores, p_values, alarms, partial, causes, band)
+        if given and excusing:
+            verdicts = without_excused(verdicts, values, given, calibration)
+        return self._limited(verdicts, values)
 
-    def _causes(self, rows: Rows, unfilled: Floats, asked: Ints) -> dict[int, list[Cause]]:
+    def _limited(self, verdicts: Verdicts, values: Floats) -> Verdicts:
+        if self.constraints is None:
+            return verdicts
+        return with_limits(verdicts, values, self.constraints, self.detector.calibration_)
+
+    def _causes(self, rows: Rows, values: Floats, asked: Ints) -> dict[int, list[Cause]]:
         if not len(asked):
             return {}
         causes = self.detector.explain(rows.take(asked))
         if not causes and self.expectations is not None:
-            causes = self.expectations.explain(unfilled[asked])
+            causes = self.expectations.explain(values[asked])
         elif not causes and self.explainer is not None:
             causes = self.explainer.explain(rows.take(asked))
         return dict(zip(asked.tolist(), causes or [], strict=False))

@@ -1,6 +1,6 @@
 """Count a run's results, chunk by chunk, in constant memory."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,9 +14,10 @@ from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._floods import AlarmCount
 from tocsin.model.scoring._path import Fitted
 from tocsin.model.scoring._scored import Scored
-from tocsin.model.summary import Flood, RunSummary, TopAlarm
+from tocsin.model.summary import Flood, NewNormal, RunSummary, TopAlarm
 
 _MOST_LISTED = 5
+_MOST_CHANGES = 1_000
 
 
 class Tally:
@@ -27,6 +28,7 @@ class Tally:
         self._top: list[TopAlarm] = []
         self._confusion: list[Ints] = []
         self._window = DriftWindow()
+        self._changes: deque[NewNormal] = deque(maxlen=_MOST_CHANGES)
         self._alarms: dict[str, AlarmCount] = {}
 
     def add(self, model: Fitted, scored: Scored, labels: Floats | None = None) -> Self:
@@ -55,6 +57,8 @@ class Tally:
                     self._add_alarms(key, own)
         top = [described(alarms, place) for place in order[:_MOST_LISTED]]
         self._top = _strangest(self._top + top)
+        before = self.counts["rows"]
+        self._changes += (replace(own, row=before + own.row) for own in scored.new_normals)
         incomplete = int((scored.partial & ~unscored).sum())
         self.counts.update(
             rows=len(frame), alarms=len(alarms), partial=incomplete, unscored=int(unscored.sum())
@@ -71,6 +75,7 @@ class Tally:
         self._top = _strangest(self._top + [replace(top, file=file) for top in later._top])
         self.counts.update(later.counts)
         self._confusion += later._confusion
+        self._changes += later._changes
         self._window = self._window.extended(later._window.recent())
         for key, own in later._alarms.items():
             self._add_alarms(key, own, file)
@@ -91,6 +96,7 @@ class Tally:
             thresholds={key: own.calibration.threshold for key, own in machines.items()} or None,
             labels={"confusion": confusion} if confusion else None,
             drift=self._window.summary(model) if _checks_drift(model) else None,
+            new_normals=list(self._changes) or None,
             floods=self._floods(model) or None,
         )
 

@@ -1,7 +1,9 @@
 """What a series remembers between batches, and how new rows continue its record."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows
 from tocsin.registry import part
 from tocsin.tables.parsing import Clock, Pace
+
+# In steps. A time that is less far ahead may simply have arrived early.
+_LEAP = 16
 
 
 class Arrivals(NamedTuple):
@@ -23,13 +28,39 @@ class Arrivals(NamedTuple):
 class Track:
     """One machine's part of a stream: its last rows with their `clock`, and its latest time.
 
-    `stalled` counts the rows since that time, whose own were missing, repeated or earlier.
+    Attributes:
+        stalled: The rows since that time, whose own were missing, repeated or earlier.
+        learned: The state of an adapting detector. `learner` is the fingerprint of its model.
+        before_leap: If the last row leapt far ahead in time, the track without that row.
     """
 
     tail: Floats = field(default_factory=lambda: np.empty((0, 0)))
     latest: float = -np.inf
     stalled: int = 0
     clock: Clock | None = None
+    learned: Any = None
+    learner: str = ""
+    before_leap: "Track | None" = None
+
+    def through(
+        self, times: Floats, pace: Pace | None, advance: Callable[[slice, "Track"], "Track"]
+    ) -> "Track":
+        """`advance` over the rows, but forget any whose time the next row shows to be mistyped.
+
+        Otherwise one wrong year would make every later row late.
+        """
+        far = np.inf if pace is None else max(pace.longest, _LEAP * pace.step)
+        track, start = self, 0
+        if self.before_leap and len(times):
+            mistyped = _returns(self.before_leap.latest, self.latest, times[0], far)
+            track = self.before_leap if mistyped else replace(self, before_leap=None)
+        for leap in _leaps(times, track.latest, far):
+            if leap > start:
+                track = advance(slice(start, leap), track)
+            after, start = advance(slice(leap, leap + 1), track), leap + 1
+            if start == len(times):
+                return replace(after, before_leap=track)
+        return advance(slice(start, len(times)), track) if start < len(times) else track
 
     def after_times(self, times: Floats, pace: Pace | None, most: int) -> tuple[Arrivals, Self]:
         """Move the clock on. No gap counts as more than `most` steps."""
@@ -53,6 +84,27 @@ class Track:
         kept = np.arange(max(0, len(values) - history), len(values))
         after = replace(self, tail=values[kept], clock=clock and clock.take(kept))
         return replace(new, values=values, steps=new.steps + len(tail), clock=clock), after
+
+
+def _leaps(times: Floats, latest: float, far: float) -> Iterator[int]:
+    """The rows that leap `far` ahead while the next row does not follow, or has yet to come."""
+    if not len(times) or far == np.inf:
+        return
+    if (np.diff(times) < -far / 2).any():
+        for at, (time, following) in enumerate(pairwise(times.tolist())):
+            if time > latest + far and _returns(latest, time, following, far):
+                yield at
+            elif time > latest:
+                latest = time
+    else:
+        latest = np.fmax.reduce(times[:-1], initial=latest)
+    if times[-1] > latest + far:
+        yield len(times) - 1
+
+
+def _returns(before: float, leap: float, following: float, far: float) -> bool:
+    """Whether the row after a leap goes on from the time before it."""
+    return bool(before < following < (leap - far if before == -np.inf else (before + leap) / 2))
 
 
 def with_gaps(values: Floats, clock: Clock | None, missed: Ints, pace: Pace | None) -> Rows:

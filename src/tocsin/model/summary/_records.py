@@ -24,14 +24,17 @@ class Promise(Record):
     threshold: float
     later_rate: float | None
     false_alarms_per_day: float | None
+    false_incidents_per_week: float | None = None
 
     @classmethod
     def of(cls, calibration: Calibration, step_seconds: float | None) -> Self:
         rate = calibration.rate if calibration.promise != "none" else None
+        budget = calibration.incident_rate
         return cls(
             calibration.rule, calibration.rate, calibration.promise, calibration.interval,
             calibration.rows, calibration.threshold, calibration.later_rate,
             rate and step_seconds and rate * _DAY / step_seconds,
+            budget and step_seconds and round(budget * 7 * _DAY / step_seconds, 9),
         )  # fmt: skip
 
     @property
@@ -62,6 +65,14 @@ class RowCounts(Record):
     used: int
 
 
+@dataclass(frozen=True)
+class Sensitivity(Record):
+    """The smallest step, and the smallest slow drift, that would alarm. None if none would."""
+
+    step: float | None
+    drift_per_row: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class MachineSummary(Record):
     name: str | None = None
@@ -69,6 +80,7 @@ class MachineSummary(Record):
     step_seconds: float | None
     calibration: Promise
     likelihood: dict[str, float] | None = None
+    sensitivity: dict[str, Sensitivity] | None = None
     notices: Sequence[str] = ()
 
 
@@ -80,6 +92,7 @@ class Fleet(Record):
     false_alarms_per_day_range: tuple[float, float] | None
     later_rate_range: tuple[float, float] | None
     step_seconds_range: tuple[float, float] | None
+    false_incidents_per_week: float | None = None
 
     @classmethod
     def of(cls, machines: list[MachineSummary]) -> Self:
@@ -93,6 +106,7 @@ class Fleet(Record):
             ends(per_day),
             ends([own.calibration.later_rate for own in machines]),
             ends([own.step_seconds for own in machines]),
+            sum(own.calibration.false_incidents_per_week or 0 for own in machines) or None,
         )
 
 
@@ -126,6 +140,12 @@ class ModelSummary(MachineSummary):
     selection: dict[str, Any] | None = None
     recalibration: Recalibration | None = None
     fleet: Fleet | None = None
+    adapt: bool | None = None
+    direction: dict[str, str] | None = None
+    limits_by_column: dict[str, tuple[float | None, float | None]] | None = None
+    tolerance: dict[str, float] | None = None
+    context: list[str] | None = None
+    timezone: str | None = None
 
     def __post_init__(self) -> None:
         if len(self.machines) > 1:  # A run's summary drops the machines, and keeps this.
@@ -172,6 +192,23 @@ class Flood(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class NewNormal(Record):
+    """A lasting change that an adapting stream took as normal at this row, which counts from 1."""
+
+    row: int
+    time: str | None
+    machine: str | None = None
+    column: str
+    old: float
+    new: float
+
+    def __str__(self) -> str:
+        where = self.time or f"row {self.row:,}"
+        where += f" on {self.machine!r}" if self.machine is not None else ""
+        return f"{where}: {self.column} went from {self.old:.4g} to {self.new:.4g}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunSummary(Record):
     rows: int
     alarms: int
@@ -185,6 +222,7 @@ class RunSummary(Record):
     labels: dict[str, Any] | None = None
     drift: Drift | None = None
     floods: list[Flood] | None = None
+    new_normals: list[NewNormal] | None = None
     events: int | None = None
 
     def to_dict(self) -> dict[str, Any]:

@@ -33,6 +33,8 @@ def _run_lines(summary: RunSummary, with_model: bool) -> Iterator[tuple[str, str
     if floods := summary.floods:
         yield from _listed("Flood", list(map(flood_text, floods)), "more machine")
         yield "", flood_advice(model)
+    if changes := summary.new_normals:
+        yield from _listed("New normal", list(map(str, changes)), "more change")
     yield from model_lines(model) if with_model else promise_lines(model)
     if summary.drift:
         yield from drift_lines(summary.drift)

@@ -6,6 +6,7 @@ from tocsin._feedback import counted, listing
 from tocsin.model.summary._records import ModelSummary
 
 _DAY = 86_400
+_MOST_COLUMNS = 8
 _BASIS = {
     "held_out": "held-out rows",
     "pruned": "rows left after pruning",
@@ -37,6 +38,9 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         yield "Clock", clock + (f", one row every {step}" if step else "")
     if summary.by:
         yield "Machines", f"{summary.n_machines:,} by {summary.by!r}, each on its own"
+    if summary.adapt:
+        yield "Adapts", "its streams go on learning, and take a lasting change as the new normal"
+    yield from _known_lines(summary)
     if selection := summary.selection:
         path = (
             f"{step['action']} {step['column'] or 'with all'} ({step['score']:.6g})"
@@ -59,6 +63,40 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         text = f"{renewal.time}, on {counted(renewal.rows, 'row')}"
         yield "Recalibrated", f"{text}, of which {percent(renewal.alarm_rate_before)} alarmed"
     yield from promise_lines(summary)
+    yield from _sensitivity_lines(summary)
+
+
+def _known_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
+    def sides(low: float | None, high: float | None) -> str:
+        ends = (("from", low), ("up to", high))
+        return " ".join(f"{word} {end:.10g}" for word, end in ends if end is not None)
+
+    known = {
+        "Direction": [f"{name} {way}" for name, way in (summary.direction or {}).items()],
+        "Limits": [
+            f"{name} {sides(*own)}" for name, own in (summary.limits_by_column or {}).items()
+        ],
+        "Tolerance": [f"{name} ± {size:.10g}" for name, size in (summary.tolerance or {}).items()],
+        "Context": summary.context or [],
+        "Calendar": [summary.timezone] if summary.timezone else [],
+    }
+    for title, items in known.items():
+        if items:
+            rest = len(items) - _MOST_COLUMNS
+            yield title, "; ".join(items[:_MOST_COLUMNS]) + f"; and {rest:,} more" * (rest > 0)
+
+
+def _sensitivity_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
+    rows, unit = (_DAY / summary.step_seconds, "day") if summary.step_seconds else (1, "row")
+    sensors = list((summary.sensitivity or {}).items())
+    for place, (name, own) in enumerate(sensors[:_MOST_COLUMNS]):
+        step = f"a step of {roughly(own.step)}" if own.step else "no step"
+        drift = own.drift_per_row and f"a drift of {roughly(own.drift_per_row * rows)} a {unit}"
+        yield "" if place else "Would hear", f"{name}: {step}, {drift or 'no slow drift'}"
+    if len(sensors) > _MOST_COLUMNS:
+        yield "", f"and {len(sensors) - _MOST_COLUMNS:,} more; --json lists them"
+    if sensors and summary.n_machines > 1:
+        yield "", "on the machine with fewest rows; --json has each machine's"
 
 
 def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
@@ -72,6 +110,12 @@ def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         return
     promise = "guaranteed on average" if calibration.promise == "guaranteed" else "estimated"
     low, high = map(percent, calibration.interval)
+    if budget := calibration.false_incidents_per_week:
+        text = f"{_how_often(budget)} may be false"
+        if summary.fleet and (total := summary.fleet.false_incidents_per_week):
+            text += f" on each machine, and {_how_often(total)} in the fleet"
+        yield "Incidents", f"{text}, {promise}"
+        return
     yield (
         "False alarms",
         f"{percent(calibration.rate)}, {promise} (95% interval {low} to {high})",
@@ -93,6 +137,12 @@ def false_alarms_a_day(summary: ModelSummary) -> str:
         each = _between(map(roughly, fleet.false_alarms_per_day_range))
         text += f" in the fleet, {each} on each machine"
     return text
+
+
+def _how_often(per_week: float) -> str:
+    units = (("week", per_week), ("month", per_week * 365.25 / 84), ("year", per_week * 365.25 / 7))
+    unit, count = next((own for own in units if own[1] > 0.99), units[-1])
+    return f"{roughly(count)} a {unit}"
 
 
 def roughly(number: float) -> str:

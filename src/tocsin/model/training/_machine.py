@@ -1,5 +1,7 @@
 """Fit one machine: choose its rows, fill their gaps, and calibrate its detector."""
 
+import hashlib
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,13 +10,14 @@ import numpy as np
 from tocsin._feedback import collect_notices, counted, notice
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import Reference
-from tocsin.detectors.base import Detector, LikelihoodDetector, Rows
+from tocsin.detectors.base import Constraints, Detector, LikelihoodDetector, Rows
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Expectations, Explain, Scorer, Verdicts, with_gaps
-from tocsin.model.summary import MachineSummary, Promise, RowCounts
+from tocsin.model.summary import MachineSummary, Promise, RowCounts, Sensitivity
+from tocsin.model.training._guidance import constraints_of
 from tocsin.tables.parsing import Clock, Pace, ordered_clock
-from tocsin.tables.schema import Schema
+from tocsin.tables.schema import Guidance, Schema
 
 MISSING = ("auto", "drop", "impute")
 # The share of rows that "auto" drops for their missing values. Past it, they are filled in.
@@ -43,25 +46,33 @@ class MachineFit:
     in_time: bool
     dated: bool
     within: Explain | None
+    guidance: Guidance
+    zone: str | None
 
     def fit(self, values: Floats, clock: Clock | None, labels: Floats | None) -> Outcome:
         order, pace = np.arange(len(values)), None
         if clock is not None:
-            order, clock = ordered_clock(clock)
+            order, clock = ordered_clock(clock.in_zone(self.zone))
             pace = Pace.learn(clock.times)
         if (np.diff(order) != 1).any():
             values = values[order]
         labels = np.zeros(len(values)) if labels is None else labels[order]
-        detector = make_detector(self.template)
+        step = pace.step if pace and self.dated else None
+        detector, given = (
+            make_detector(self.template),
+            constraints_of(self.schema, self.guidance, step),
+        )
+        if given.incident_rate and detector.tags.supervised:
+            raise TocsinError("A supervised detector takes no budget of false incidents.")
         eligible = ~np.isnan(labels) if detector.tags.supervised else labels != 1
         used, incomplete, policy = self._usable(values, eligible, detector)
         if detector.tags.series:
-            scorer, verdicts = self._fit_series(detector, values, used, clock, pace)
+            scorer, verdicts = self._fit_series(detector, values, used, clock, pace, given)
         else:
-            scorer, verdicts = self._fit_table(detector, values, used, labels == 1, pace)
-        if not self.within:
+            scorer, verdicts = self._fit_table(detector, values, used, labels == 1, pace, given)
+        # An adapting model follows drift, so there is nothing to check it against.
+        if not (self.within or detector.tags.adapts):
             scorer = _with_reference(scorer, values, used, eligible & (labels != 1))
-        step = pace.step if pace and self.dated else None
         summary = MachineSummary(
             rows=RowCounts(
                 len(values), int((labels == 1).sum()), incomplete, policy, int(used.sum())
@@ -69,8 +80,20 @@ class MachineFit:
             step_seconds=step,
             calibration=Promise.of(detector.calibration_, step),
             likelihood=self._likelihood(scorer, values, used),
+            sensitivity=self._sensitivity(detector, given),
         )
         return Outcome(scorer, summary, verdicts, order)
+
+    def _sensitivity(self, detector: Detector, given: Constraints) -> dict[str, Sensitivity] | None:
+        if (sizes := getattr(detector, "sensitivity_", None)) is None:
+            return None
+        return {
+            name: Sensitivity(*(size if math.isfinite(size) else None for size in own))
+            for name, own, context in zip(
+                self.schema.features, sizes.tolist(), given.context, strict=True
+            )
+            if name in self.schema.names and not context
+        }
 
     def _likelihood(self, scorer: Scorer, values: Floats, used: Bools) -> dict[str, float] | None:
         # A category's indicators have no density, so they may serve only as a response's inputs.
@@ -105,7 +128,13 @@ class MachineFit:
         return used, int(incomplete.sum()), policy
 
     def _fit_table(
-        self, detector: Detector, values: Floats, used: Bools, anomalous: Bools, pace: Pace | None
+        self,
+        detector: Detector,
+        values: Floats,
+        used: Bools,
+        anomalous: Bools,
+        pace: Pace | None,
+        given: Constraints,
     ) -> tuple[Scorer, Verdicts | None]:
         schema, rng = self.schema, detector._rng()
         normal = used & ~anomalous if (used & ~anomalous).any() else used
@@ -117,13 +146,13 @@ class MachineFit:
             labels=anomalous[used] if detector.tags.supervised else None,
             names=tuple(schema.features),
         )
-        detector._fit_rows(rows, within=bool(self.within))
+        detector._fit_rows(replace(rows, given=given), within=bool(self.within))
         if self.within or detector.tags.expects_anomalies:
             plain = detector.calibration_.p_values(detector.training_scores_) > _SUSPECT
             if 2 <= plain.sum() < len(rows):
                 expectations = Expectations.learn(rows.values[plain], schema.owners, rng)
         essential = detector._essential(tuple(schema.features))
-        scorer = Scorer(detector, expectations, None, pace, essential=essential)
+        scorer = Scorer(detector, expectations, None, pace, essential=essential, constraints=given)
         if not self.within:
             return scorer, None
         known = np.full(len(values), np.nan)
@@ -137,6 +166,7 @@ class MachineFit:
         used: Bools,
         clock: Clock | None,
         pace: Pace | None,
+        given: Constraints,
     ) -> tuple[Scorer, Verdicts | None]:
         missed = np.zeros(len(values), dtype=np.int64)
         if pace is not None and clock is not None:
@@ -149,7 +179,9 @@ class MachineFit:
         kept = values if self.within or used.all() else np.where(used[:, None], values, np.nan)
         record = with_gaps(kept, clock if self.dated else None, missed, pace)
         names = tuple(self.schema.features)
-        everything = replace(record, ids=record.steps, names=names, within=bool(self.within))
+        everything = replace(
+            record, ids=record.steps, names=names, given=given, within=bool(self.within)
+        )
         rows = everything.take(used)
         detector._fit_rows(rows, within=bool(self.within))
         explainer = None
@@ -157,7 +189,14 @@ class MachineFit:
             explainer = make_detector("autoregression")
             with collect_notices(mute=True):
                 explainer.learn(rows)
-        scorer = Scorer(detector, None, explainer, pace, dated=self.dated)
+        scorer = Scorer(
+            detector, None, explainer, pace, dated=self.dated, zone=self.zone, constraints=given
+        )
+        if detector.tags.adapts:
+            digest = hashlib.sha256(
+                values.tobytes() + repr((replace(detector, n_jobs=None), given)).encode()
+            )
+            scorer = replace(scorer, fingerprint=digest.hexdigest()[:16])
         if not self.within:
             return scorer, None
         scores = np.full(len(values), np.nan)

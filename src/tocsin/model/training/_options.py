@@ -11,6 +11,14 @@ from tocsin.detectors.base import Detector
 from tocsin.ensembles import AutoEnsemble
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
+from tocsin.model.training._guidance import (
+    checked_context,
+    checked_direction,
+    checked_limits,
+    checked_timezone,
+    checked_tolerance,
+    incidents_per_second,
+)
 from tocsin.tables.schema import Prepared, prepare
 
 
@@ -28,6 +36,14 @@ class Options:
     false_alarm_rate: float | None = None
     calibration: str | None = None
     missing: str = "auto"
+    adapt: bool = False
+    relearn_after: str | int | None = None
+    false_incidents: str | None = None
+    direction: str | Mapping[str, str] | None = None
+    limits: Mapping[str, tuple[float | None, float | None]] | None = None
+    tolerance: Mapping[str, float] | None = None
+    context: Sequence[str] | None = None
+    timezone: str | None = None
     random_state: int | None = 0
     n_jobs: int | None = None
 
@@ -45,10 +61,29 @@ class Options:
         return self.in_time_for(detector, prepared), detector
 
     def prepare(self, frame: pd.DataFrame) -> Prepared:
-        return prepare(
+        prepared = prepare(
             frame, label=self.label, anomaly_label=self.anomaly_label, time=self.time, by=self.by,
             columns=self.columns, ignore=self.ignore,
         )  # fmt: skip
+        guidance = replace(
+            prepared.guidance,
+            direction=checked_direction(prepared, self.direction),
+            limits=checked_limits(prepared, self.limits),
+            tolerance=checked_tolerance(prepared, self.tolerance),
+            context=checked_context(prepared, self.context),
+            timezone=checked_timezone(self.timezone),
+            incidents_per_second=self._budget(),
+        )
+        return replace(prepared, guidance=guidance)
+
+    def _budget(self) -> float | None:
+        if self.false_incidents is None:
+            return None
+        if self.false_alarm_rate is not None:
+            raise TocsinError("Give a false-alarm rate or a budget of false incidents, not both.")
+        if self.calibration not in (None, "held_out"):
+            raise TocsinError("A budget of false incidents needs the calibration 'held_out'.")
+        return incidents_per_second(self.false_incidents)
 
     def choose_detector(self, *, in_time: bool, within: bool = False) -> Detector:
         if not (isinstance(self.detector, str) and self.detector == "auto"):
@@ -66,7 +101,21 @@ class Options:
             None,
         ):  # An estimator's own seed stands.
             detector.set_params(random_state=self.random_state)
+        if self.adapt or self.relearn_after is not None:
+            self._make_adaptive(detector)
         return detector
+
+    def _make_adaptive(self, detector: Detector) -> None:
+        if not self.adapt:
+            raise TocsinError("--relearn-after is for a model that adapts. Add --adapt.")
+        if "adapt" not in detector.get_params(deep=False):
+            raise TocsinError(
+                f"{type(detector).__name__} cannot adapt. --adapt is for a series, with its "
+                "default detector. If these rows are one, say so with --time or --row-order."
+            )
+        detector.set_params(adapt=True)
+        if self.relearn_after is not None:
+            detector.set_params(relearn_after=self.relearn_after)
 
     def in_time_for(self, detector: Detector, prepared: Prepared) -> Prepared:
         """A detector for series makes row order time, unless the user has said it is not."""

@@ -15,6 +15,7 @@ from tocsin.calibration import (
     check_rate,
     held_out,
     held_out_in_time,
+    within_budget,
 )
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
@@ -41,6 +42,10 @@ def recalibrated(
 ) -> Fitted:
     if rate is not None:
         check_rate(rate)
+    if model.adapts:
+        raise TocsinError(
+            "An adapting model's threshold follows its stream. Fit again to change it."
+        )
     summary = model.summary
     with thread_limit(model.n_jobs):
         normal, batch = _normal_rows(table, label, anomaly_label), Batch.of(model.schema, table)
@@ -99,7 +104,14 @@ class _Newer:
         """The new scorer and which rows alarmed under the old one, or None if rows are too few."""
         # A labelled fault must not reach later scores through their history.
         values = np.where(self.normal[:, None], self.values, np.nan)
-        verdicts, _ = scorer.judge(values, self.clock, Track(), Explain.NOTHING)
+        # The detector's own scores are calibrated, before the user's limits raise any.
+        given = scorer.constraints
+        unlimited = given and replace(
+            given, low=np.full_like(given.low, -np.inf), high=np.full_like(given.high, np.inf)
+        )
+        verdicts, _ = replace(scorer, constraints=unlimited).judge(
+            values, self.clock, Track(), Explain.NOTHING
+        )
         used = ~np.isnan(verdicts.scores)
         complete = used & ~verdicts.partial
         if complete.sum() >= max(LEAST_ROWS, (1 - _MOST_PARTIAL) * used.sum()):
@@ -107,10 +119,12 @@ class _Newer:
         if used.sum() < LEAST_ROWS:
             return None
         scores, old = verdicts.scores[used], scorer.detector.calibration_
-        rate = rate or old.rate
+        budget, rate = None if rate else old.incident_rate, rate or old.rate
         if rate is None:
             notice(f"The model promised no rate, and now takes {percent(rate := DEFAULT_RATE)}.")
-        if self.kind == "series":
+        if budget:
+            calibration = within_budget(scores, budget)
+        elif self.kind == "series":
             calibration = held_out_in_time(scores, rate)
         else:
             calibration = held_out(scores, rate, by_deployed_scorer=True)

@@ -13,6 +13,7 @@ def model_summary(
     prepared: Prepared, detector: Detector, machines: dict[str, MachineSummary]
 ) -> ModelSummary:
     schema, by = prepared.schema, prepared.schema.with_role("machine")
+    guidance = prepared.guidance
     weakest = min(machines.values(), key=lambda machine: machine.calibration.rows)
     rows = replace(
         weakest.rows,
@@ -33,6 +34,12 @@ def model_summary(
         n_machines=len(machines),
         machines={key: replace(own, name=names[key]) for key, own in machines.items() if by},
         provenance=Provenance(__version__, now()),
+        adapt=detector.tags.adapts or None,
+        direction=dict(guidance.direction) or None,
+        limits_by_column=dict(guidance.limits) or None,
+        tolerance=dict(guidance.tolerance) or None,
+        context=list(guidance.context) or None,
+        timezone=guidance.timezone,
     )
 
 

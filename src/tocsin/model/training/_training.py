@@ -11,7 +11,7 @@ from tocsin.kernels import thread_limit
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored
 from tocsin.model.training._machine import MISSING, MachineFit, Outcome
 from tocsin.model.training._summarising import model_summary
-from tocsin.tables.parsing import holds_dates
+from tocsin.tables.parsing import calendar_zone, holds_dates
 from tocsin.tables.schema import MAX_MACHINES, Prepared, machine_names
 
 
@@ -50,7 +50,10 @@ def _fit_machines(
     if len(machines) > MAX_MACHINES:
         raise TocsinError(f"{len(machines):,} machines is past the limit of {MAX_MACHINES:,}.")
     dated = time is not None and holds_dates(prepared.frame[time])
-    job = MachineFit(schema, detector, missing, prepared.in_time, dated, within)
+    zone = calendar_zone(prepared.frame[time], prepared.guidance.timezone) if dated else None
+    job = MachineFit(
+        schema, detector, missing, prepared.in_time, dated, within, prepared.guidance, zone
+    )
     outcomes: dict[str, Outcome] = {}
     failures: dict[str, TocsinError] = {}
     notices: dict[str, Sequence[str]] = {}

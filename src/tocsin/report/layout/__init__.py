@@ -19,26 +19,7 @@ from tocsin.report.layout._style import (
 )
 
 __all__ = [
-    "AMBER",
-    "BLUE",
-    "DISTINCT",
-    "GREY",
-    "GRID",
-    "GUIDE",
-    "INK",
-    "MUTED",
-    "RED",
-    "Page",
-    "Panel",
-    "Spec",
-    "Table",
-    "Tile",
-    "Tone",
-    "Zoom",
-    "chart",
-    "facts",
-    "literal",
-    "named_rows",
-    "shortened",
+    "AMBER", "BLUE", "DISTINCT", "GREY", "GRID", "GUIDE", "INK", "MUTED", "RED", "Page", "Panel",
+    "Spec", "Table", "Tile", "Tone", "Zoom", "chart", "facts", "literal", "named_rows", "shortened",
     "upright",
 ]  # fmt: skip

@@ -33,13 +33,19 @@ from tocsin.tables.parsing._values import (
     spread_sample,
     typed,
 )
-from tocsin.tables.parsing._zones import Clock, ordered_clock, written_offsets
+from tocsin.tables.parsing._zones import (
+    Clock,
+    calendar_zone,
+    is_zone,
+    ordered_clock,
+    written_offsets,
+)
 
 __all__ = [
     "MISSING", "PLAIN_NUMBER", "AmbiguousSpelling", "Clock", "Notation", "Pace", "as_levels",
-    "as_numbers", "as_text", "as_times", "cell_text", "checked_names", "find_column",
-    "find_columns", "holds_dates", "in_time_order", "is_value", "is_word", "iso_seconds",
-    "match_columns", "matches", "named_like_label", "ordered_clock", "parse_numbers",
+    "as_numbers", "as_text", "as_times", "calendar_zone", "cell_text", "checked_names",
+    "find_column", "find_columns", "holds_dates", "in_time_order", "is_value", "is_word", "is_zone",
+    "iso_seconds", "match_columns", "matches", "named_like_label", "ordered_clock", "parse_numbers",
     "plain_numbers", "positional_names", "present", "read_clock", "read_labels", "row_name",
     "runs_in_order", "spelled", "spread_sample", "typed", "written_offsets",
 ]  # fmt: skip

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from typing import Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tocsin._feedback import notice
 from tocsin._types import Floats, Ints
 from tocsin.registry import part
 from tocsin.tables.parsing._clock import in_time_order, read_clock
-from tocsin.tables.parsing._values import as_text
+from tocsin.tables.parsing._values import as_text, holds_dates, matches
 
 _OFFSET = r":\d\d(?:[.,]\d+)? ?(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?$"
+_ZONED = rf"Z$|UTC$|{_OFFSET}"
 # pandas converts zones only between the years 1677 and 2262.
 _FARTHEST = 9e9
 
@@ -30,10 +33,10 @@ class Clock:
     offsets: Floats
 
     @classmethod
-    def read(cls, column: pd.Series, zone: str | None = None) -> Self:
-        """With no `zone`, each time keeps the offset that it was written with."""
+    def read(cls, column: pd.Series) -> Self:
+        """Each time keeps the zone or the offset that it was written with."""
         times = read_clock(column)
-        if zone := zone or getattr(column.dtype, "tz", None):
+        if zone := getattr(column.dtype, "tz", None):
             return cls(times, _offsets_in(zone, times))
         if column.dtype.kind in "OUT":
             return cls(times, written_offsets(as_text(column)))
@@ -42,6 +45,9 @@ class Clock:
     @classmethod
     def unknown(cls, count: int) -> Self:
         return cls(np.full(count, np.nan), np.zeros(count))
+
+    def in_zone(self, zone: str | None) -> Self:
+        return self if zone is None else type(self)(self.times, _offsets_in(zone, self.times))
 
     def take(self, rows: Ints | slice) -> Self:
         return type(self)(self.times[rows], self.offsets[rows])
@@ -57,6 +63,42 @@ def ordered_clock(clock: Clock) -> tuple[Ints, Clock]:
     order, times = in_time_order(clock.times)
     # Where ordering has moved a time, as when summer time ends, its wall clock stays.
     return order, Clock(times, clock.offsets[order] + np.nan_to_num(clock.times[order] - times))
+
+
+def calendar_zone(column: pd.Series, asked: str | None) -> str | None:
+    """The zone to convert a clock to: the one `asked` for, or else the one that its type names."""
+    own = getattr(column.dtype, "tz", None)
+    if asked is None:
+        return str(own) if own is not None and is_zone(str(own)) else None
+    if own is None and holds_dates(column) and not matches(as_text(column[:100]), _ZONED).any():
+        if _follows_clock_changes(read_clock(column), asked):
+            notice(
+                f"The times already follow the clock changes of {asked}, so they stay as written."
+            )
+            return None
+        notice(
+            f"The times name no zone, so they are taken as UTC and converted to {asked}. If they "
+            "are local already, leave out --timezone."
+        )
+    return asked
+
+
+def is_zone(name: str) -> bool:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError, TypeError):
+        return False
+    return True
+
+
+def _follows_clock_changes(times: Floats, zone: str) -> bool:
+    """Whether the steps of a clock become more even when it is read as local time."""
+    stamps = pd.to_datetime(times.clip(-_FARTHEST, _FARTHEST), unit="s")
+    converted = stamps.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
+    steps, others = (own.to_series().diff().dt.total_seconds() for own in (stamps, converted))
+    return bool(
+        ((others - steps.median()).abs() > 1).sum() < ((steps - steps.median()).abs() > 1).sum()
+    )
 
 
 def written_offsets(text: pa.Array) -> Floats:

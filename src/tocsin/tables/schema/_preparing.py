@@ -1,7 +1,7 @@
 """Decide what each column of a training table is for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from tocsin.tables.parsing import (
     read_labels,
     runs_in_order,
 )
+from tocsin.tables.schema._guidance import Guidance
 from tocsin.tables.schema._machines import machine_rows
 from tocsin.tables.schema._roles import FEATURES, role_of
 from tocsin.tables.schema._schema import Schema
@@ -43,6 +44,7 @@ class Prepared:
     labels: Floats | None
     clock: Floats | None
     in_time: bool
+    guidance: Guidance = field(default_factory=Guidance)
 
 
 def prepare(

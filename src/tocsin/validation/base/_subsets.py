@@ -21,6 +21,7 @@ def with_rows(prepared: Prepared, rows: Ints) -> Prepared:
         None if prepared.labels is None else prepared.labels[rows],
         None if prepared.clock is None else prepared.clock[rows],
         prepared.in_time,
+        prepared.guidance,
     )
 
 

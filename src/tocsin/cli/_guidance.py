@@ -1,0 +1,80 @@
+"""The options by which users say what they know of their columns, and how to adapt."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+from tocsin.cli._options import column_names
+from tocsin.errors import TocsinError
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    direction: Annotated[
+        list[str] | None,
+        Option(metavar="[COL=]up|down", help="Only departures that way alarm. Repeatable."),
+    ] = None
+    limit: Annotated[
+        list[str] | None,
+        Option(metavar="COL=LOW:HIGH", help="Always alarm outside these. One may be left out."),
+    ] = None
+    tolerance: Annotated[
+        list[str] | None,
+        Option(metavar="COL=AMOUNT", help="A smaller departure never alarms. Repeatable."),
+    ] = None
+    context: Annotated[
+        list[str] | None,
+        Option(metavar="COL,…", help="Inputs that shape what is expected, and never alarm."),
+    ] = None
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="The calendar's zone, such as Europe/Berlin.")
+    ] = None
+
+    def known(self, frame: Any) -> dict[str, Any]:
+        """The keywords of `tocsin.fit` that these flags stand for."""
+        ways = self.direction or []
+        for_all = [way for way in ways if "=" not in way]
+        if for_all and len(ways) > 1:
+            raise TocsinError("Give --direction once for all columns, or as COL=up for each.")
+        return {
+            "direction": for_all[0] if for_all else _by_column("--direction", ways, str, "COL=up"),
+            "limits": _by_column("--limit", self.limit, _limits, "COL=LOW:HIGH"),
+            "tolerance": _by_column("--tolerance", self.tolerance, float, "COL=AMOUNT"),
+            "context": column_names(self.context, frame),
+            "timezone": self.timezone,
+        }
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    adapt: Annotated[bool, Option("--adapt", help="For a series: keep learning while scoring.")] = (
+        False
+    )
+    relearn_after: Annotated[
+        str | None,
+        Option(metavar="SPAN", help="When a lasting change becomes normal: rows, or such as 12h."),
+    ] = None
+    false_incidents: Annotated[
+        str | None,
+        Option(metavar="N/week", help="A budget for each machine, in place of a false-alarm rate."),
+    ] = None
+
+
+def _by_column(flag: str, given: list[str] | None, parse: Callable[[str], Any], form: str) -> Any:
+    values = {}
+    for item in given or ():
+        name, _, text = item.rpartition("=")
+        try:
+            values[name] = parse(text)
+        except ValueError:
+            name = ""
+        if not name:
+            raise TocsinError(f"{flag} takes {form}; got {item!r}.")
+    return values or None
+
+
+def _limits(text: str) -> tuple[float | None, ...]:
+    low, high = text.split(":")
+    return tuple(float(side) if side.strip() else None for side in (low, high))

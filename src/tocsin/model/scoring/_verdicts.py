@@ -1,0 +1,49 @@
+"""What is said of one machine's rows."""
+
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from tocsin._types import Bools, Floats
+from tocsin.detectors.base import Band, Cause, Change
+
+
+class Explain(IntEnum):
+    """How much to say beside the scores. Each level costs more, and includes those before."""
+
+    NOTHING = auto()
+    ALARMS = auto()
+    BAND = auto()  # From a detector that gives one.
+    EVERY_ROW = auto()
+
+    @classmethod
+    def of(cls, details: bool) -> "Explain":
+        return cls.EVERY_ROW if details else cls.ALARMS
+
+
+class Verdicts(NamedTuple):
+    """On some of a machine's rows. `causes` are keyed by position among them."""
+
+    scores: Floats
+    p_values: Floats
+    alarms: Bools
+    partial: Bools
+    causes: dict[int, list[Cause]]
+    band: Band | None
+    changes: tuple[Change, ...] = ()
+    late: int = 0
+
+    @classmethod
+    def joined(cls, pieces: list["Verdicts"]) -> "Verdicts":
+        if len(pieces) == 1:
+            return pieces[0]
+        starts = np.cumsum([0, *(len(piece.scores) for piece in pieces)]).tolist()
+        *by_row, causes, bands, changes, late = zip(*pieces, strict=True)
+        scores, p_values, alarms, partial = map(np.concatenate, by_row)
+        all_causes = {starts[i] + at: own[at] for i, own in enumerate(causes) for at in own}
+        all_changes = tuple(
+            one._replace(row=starts[i] + one.row) for i, own in enumerate(changes) for one in own
+        )
+        band = bands[0] and Band(*map(np.concatenate, zip(*bands, strict=True)))
+        return cls(scores, p_values, alarms, partial, all_causes, band, all_changes, sum(late))

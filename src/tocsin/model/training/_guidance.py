@@ -1,0 +1,121 @@
+"""Check what users say they know, and turn it into a detector's constraints."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tocsin._checks import require_choice
+from tocsin._feedback import listing
+from tocsin.detectors.base import Constraints
+from tocsin.errors import TocsinError
+from tocsin.tables.parsing import find_column, is_zone
+from tocsin.tables.schema import Guidance, Number, Prepared, Schema
+
+_SIGNS = {"up": 1, "down": -1}
+_SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800, "month": 2_629_800, "year": 31_557_600}
+_BUDGET = re.compile(rf"\s*(\d+\.?\d*|\.\d+)\s*/\s*({'|'.join(_SECONDS)})\s*", re.IGNORECASE)
+
+
+def incidents_per_second(budget: object) -> float:
+    """From a budget such as "1/week"."""
+    found = _BUDGET.fullmatch(budget) if isinstance(budget, str) else None
+    if found is None or not float(found[1]) > 0:
+        raise TocsinError(
+            f"A budget of false incidents is a number above 0 for each {', '.join(_SECONDS)}, "
+            f"such as '1/week'; got {budget!r}."
+        )
+    return float(found[1]) / _SECONDS[found[2].lower()]
+
+
+def checked_direction(prepared: Prepared, direction: Any) -> dict[str, str]:
+    if isinstance(direction, str):
+        direction = dict.fromkeys(_numbers(prepared.schema), direction)
+    checked = _by_column(prepared, "direction", direction)
+    for way in checked.values():
+        require_choice("direction", way, tuple(_SIGNS))
+    return checked
+
+
+def checked_limits(prepared: Prepared, limits: Any) -> dict[str, Any]:
+    checked = {}
+    for name, pair in _by_column(prepared, "limits", limits).items():
+        sides = pair if isinstance(pair, tuple | list) and len(pair) == 2 else (None, None)
+        given = [side for side in sides if side is not None]
+        if not (given and all(map(_is_number, given)) and given == sorted(given)):
+            raise TocsinError(
+                f"The limits of {name!r} are a low and a high number, in that order. One of them "
+                f"may be left open. Got {pair!r}."
+            )
+        checked[name] = tuple(
+            None if side is None or math.isinf(side) else float(side) for side in sides
+        )
+    return checked
+
+
+def checked_tolerance(prepared: Prepared, tolerance: Any) -> dict[str, float]:
+    checked = _by_column(prepared, "tolerance", tolerance)
+    for name, amount in checked.items():
+        if not (_is_number(amount) and 0 <= amount < math.inf):
+            raise TocsinError(f"The tolerance of {name!r} is a number from 0 up; got {amount!r}.")
+    return {name: float(amount) for name, amount in checked.items()}
+
+
+def checked_context(prepared: Prepared, context: str | Iterable[str] | None) -> tuple[str, ...]:
+    given = [context] if isinstance(context, str) else () if context is None else context
+    names = tuple(_used(prepared.frame, "context", name, prepared.schema.names) for name in given)
+    if set(names) == set(prepared.schema.names):
+        raise TocsinError("Every column is context, so none is left to raise an alarm.")
+    return names
+
+
+def checked_timezone(timezone: str | None) -> str | None:
+    if timezone is not None and not is_zone(timezone):
+        raise TocsinError(f"There is no time zone {timezone!r}. Name one such as Europe/Berlin.")
+    return timezone
+
+
+def constraints_of(schema: Schema, guidance: Guidance, step_seconds: float | None) -> Constraints:
+    """For one machine, whose rows come every `step_seconds`."""
+    budget = guidance.incidents_per_second
+    if budget and not step_seconds:
+        raise TocsinError("A budget of false incidents needs a series with a clock of dates.")
+    names = [schema.names[owner] for owner in schema.owners]
+    limits = np.array([guidance.limits.get(name, (None, None)) for name in names], dtype=float)
+    return Constraints(
+        schema.owners,
+        np.array([_SIGNS.get(guidance.direction.get(name, ""), 0) for name in names]),
+        np.array([guidance.tolerance.get(name, 0.0) for name in names]),
+        np.array([name in guidance.context for name in names]),
+        np.array([name in guidance.counters for name in names]),
+        np.where(np.isnan(limits[:, 0]), -np.inf, limits[:, 0]),
+        np.where(np.isnan(limits[:, 1]), np.inf, limits[:, 1]),
+        budget and step_seconds and budget * step_seconds,
+    )
+
+
+def _by_column(prepared: Prepared, keyword: str, given: Any) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise TocsinError(f"{keyword} takes a value for each column that it names; got {given!r}.")
+    numbers = _numbers(prepared.schema)
+    return {_used(prepared.frame, keyword, name, numbers): own for name, own in given.items()}
+
+
+def _used(frame: pd.DataFrame, keyword: str, name: str, allowed: list[str]) -> str:
+    if (found := find_column(frame, name)) not in allowed:
+        raise TocsinError(f"{keyword} cannot name {found!r}. It takes these: {listing(allowed)}.")
+    return found
+
+
+def _numbers(schema: Schema) -> list[str]:
+    return [column.name for column in schema.columns if isinstance(column, Number)]
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not math.isnan(value)
