@@ -25,12 +25,12 @@ def _no_spans() -> Floats:
 
 @dataclass(frozen=True)
 class Lane:
-    """A column's readings, the lows and highs expected of them, and the events blamed on it."""
+    """A column's readings, the events blamed on it, and the lows and highs expected of it."""
 
     name: str
     line: Line
-    band: Floats | None = None
     blamed: Floats = field(default_factory=_no_spans)
+    band: Floats | None = None
 
 
 @dataclass(frozen=True)
