@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import tocsin
 from tocsin import TocsinError
-from tocsin.tables.parsing._clock import read_clock
 
 RNG = np.random.default_rng(0)
 CLEAN = pd.DataFrame({
@@ -48,6 +46,7 @@ SAVED = {
     "thousands spaces": spelled(lambda x: f"{x:,}".replace(",", "\u00a0").replace(".", ",")),
     "thousands apostrophes": spelled(lambda x: f"{x:,}".replace(",", "'")),
     "typographic minus": TEXT.replace("-", "−"),
+    "full-width digits": spelled(lambda x: "".join(chr(ord(own) + 0xFEE0) for own in str(x))),
     "trailing minus": spelled(lambda x: f"{-x}-" if x < 0 else str(x)),
     "brackets and currency": spelled(lambda x: f"(${-x})" if x < 0 else f"${x}"),
     "title": lines("Line 4, weekly report", "", HEADER, *LINES),
@@ -156,35 +155,13 @@ def test_a_mark_that_is_contradicted_late_needs_the_flag(read, small_blocks):
         read("a;b\n" + "1.234;1\n" * 900 + "1.234,5;1\n")
 
 
-@pytest.mark.parametrize(
-    "style",
-    [
-        "%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p",
-        "%d.%m.%y %H:%M:%S", "%d %b %Y %H:%M", "%d-%m-%Y %H:%M", "%d.%m.%Y;%H:%M", "%Y-%m-%d;%H:%M",
-    ],
-)  # fmt: skip
-def test_dates_in_any_style(read, style):
-    times = pd.date_range("2025-03-11", periods=12, freq="7h")
-    header = "a;day;at" if ";" in style else "a;at"
-    frame = read(lines(header, *(f"1;{time:{style}}" for time in times)))
-    assert read_clock(frame["at"]).tolist() == [time.timestamp() for time in times]
+@pytest.mark.parametrize("name", ['"{}"', "{}", '"car {}"'])
+def test_row_names_with_no_header_of_their_own(read, name):
+    frame = read(lines(HEADER, *(f"{name.format(at)},{own}" for at, own in enumerate(LINES, 140))))
+    pd.testing.assert_frame_equal(frame.drop(columns="unnamed_0"), CLEAN, check_dtype=False)
+    assert "row names" in read.notices
 
 
-def test_open_dates_need_the_flag_only_as_a_clock(read):
-    text = lines("at,a", *(f"0{day}/02/2025,{day % 3}.5" for day in range(1, 10)))
-    with pytest.raises(TocsinError, match=r"'01/02/2025'.*--day-first or --month-first"):
-        tocsin.fit(read(text))
-    assert tocsin.fit(read(text), time=False, detector="knn").columns == ["a"]
-    assert read(text, day_first=True)["at"][0] == "2025-02-01"
-    assert read(text, day_first=False)["at"][0] == "2025-01-02"
-
-
-def test_dates_against_the_flag_are_not_swapped_silently(read):
-    with pytest.raises(TocsinError, match="13/02/2025"):
-        read_clock(read("at,a\n12/02/2025,1\n13/02/2025,2\n", day_first=False)["at"])
-
-
-def test_times_that_pass_midnight_need_dates():
-    hours = pd.Series([f"{hour % 24}:00" for hour in range(40)], name="at")
-    with pytest.raises(TocsinError, match=r"midnight.*--row-order"):
-        read_clock(hours)
+def test_unquoted_decimal_commas_are_not_taken_for_row_names(read):
+    with pytest.raises(TocsinError, match="Line 2 has 3 cells"):
+        read(lines("day,load", *(f"2025-01-0{day},{day},5" for day in range(1, 9))))

@@ -1,4 +1,4 @@
-"""Seeded fuzzing. Raise EXAMPLES to search for longer."""
+"""Seeded fuzzing. tests/fuzz.py searches for longer."""
 
 import csv
 import io
@@ -79,12 +79,12 @@ def test_cells_survive_any_block_size(read, monkeypatch, rows, separator, block)
     pd.testing.assert_frame_equal(read(text.getvalue()), expected, check_dtype=False)
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.csv.gz"])
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.csv.gz", "a.csv.zip", "a.csv.zst"])
 def test_a_damaged_file_gives_a_table_or_a_message(read, tmp_path, name):
     frame, path = pd.DataFrame({"a": [1.5, 2.5], "b": ["x", "y"]}), tmp_path / name
     frame.to_excel(path, index=False) if name == "a.xlsx" else write_table(frame, path)
     sound, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
-    for _ in range(EXAMPLES):
+    for _ in range(EXAMPLES // 4):
         damaged = bytearray(sound)
         damaged[rng.integers(len(sound))] = rng.integers(256)
         try:

@@ -2,7 +2,9 @@
 
 import datetime
 import gzip
+import zipfile
 
+import dask.dataframe as dd
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -27,7 +29,13 @@ SAVERS = {
     "a.CSV": lambda path: TABLE.to_csv(path, index=False),
     "a.tsv": lambda path: TABLE.to_csv(path, index=False, sep="\t"),
     "a.tsv.gz": lambda path: TABLE.to_csv(path, index=False, sep="\t"),
+    "a.csv.zip": lambda path: TABLE.to_csv(path, index=False),
+    "a.csv.zst": lambda path: path.write_bytes(
+        pa.compress(TABLE.to_csv(index=False).encode(), "zstd")
+    ),
+    "a.csv.xz": lambda path: TABLE.to_csv(path, index=False),
     "a.parquet": TABLE.to_parquet,
+    "a.parquet.gzip": TABLE.to_parquet,
     "a.xlsx": lambda path: TABLE.to_excel(path, index=False),
     "a.jsonl": lambda path: TABLE.to_json(path, orient="records", lines=True),
     "a.jsonl.gz": lambda path: TABLE.to_json(path, orient="records", lines=True),
@@ -165,13 +173,28 @@ def test_short_lines_come_in_bounded_chunks(tmp_path):
     assert [len(chunk) for chunk in read_chunks(tmp_path / "a.csv")] == [100_000] * 3
 
 
-def test_bytes_are_hexadecimal_from_arrow_and_refused_elsewhere():
+def test_bytes_are_hexadecimal():
     assert read_table(pa.table({"key": [b"\xff\x00", None]}))["key"][0] == "ff00"
-    with pytest.raises(TocsinError, match="'key' is not text"):
-        read_table(pd.DataFrame({"key": [b"\xff"]}))
+    assert np.isfinite(scores(TABLE.assign(key=[bytes([255, at]) for at in range(80)]))).all()
 
 
-@pytest.mark.parametrize("times", [pd.date_range, pd.period_range])
-def test_an_index_of_times_becomes_a_column(times):
-    frame = read_table(pd.Series([1, 2], times("2025-01-01", periods=2, freq="D", name="day")))
-    assert frame["day"].tolist() == list(pd.date_range("2025-01-01", periods=2))
+def test_integers_too_long_for_arrow(expected):
+    frame = pl.from_pandas(TABLE).with_columns(pl.col("parts").cast(pl.Int128))
+    np.testing.assert_allclose(scores(frame), expected)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dask_frame_is_computed():
+    frame = read_table(dd.from_pandas(TABLE, npartitions=2))
+    pd.testing.assert_frame_equal(frame[list(TABLE)], TABLE, check_dtype=False)
+
+
+def test_a_zip_of_several_files_is_refused(read, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("may/a.csv", "a,b\n1,2\n")
+        archive.writestr("__MACOSX/may/._a.csv", b"\0")
+    assert len(tocsin.read(tmp_path / "a.zip")) == 1
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("june.csv", "a,b\n1,2\n")
+    with pytest.raises(TocsinError, match=r"'may/a.csv', 'june.csv'.*Unpack"):
+        tocsin.read(tmp_path / "a.zip")

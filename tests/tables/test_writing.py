@@ -1,15 +1,16 @@
 import csv
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import tocsin
 from tocsin import TocsinError
-from tocsin._feedback import collect_notices
-from tocsin.tables.io._writing import (
+from tocsin.tables.io import (
     all_or_nothing,
     beside,
     check_outputs,
@@ -20,7 +21,7 @@ from tocsin.tables.io._writing import (
 FRAME = pd.DataFrame({"a": [0.1 + 0.2, np.nan, -1e300], "b": ['say "x", y', "two\nlines", "é;\t"]})
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.csv.gz", "a.parquet", "a.jsonl"])
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.csv.zst", "a.parquet", "a.jsonl.gz"])
 def test_what_is_written_reads_back(tmp_path, monkeypatch, name):
     monkeypatch.setattr(sys, "stdout", io.StringIO())  # As in a notebook, it takes no bytes.
     write_table(FRAME, tmp_path / name)
@@ -44,12 +45,43 @@ def test_an_input_named_like_a_result_gets_a_prefix():
     assert joined.iloc[0].to_dict() == {"input_input_score": 1, "input_score": 2, "score": 3}
 
 
-def test_parquet_takes_later_fractions_and_reports_later_words(tmp_path):
-    with collect_notices(mute=True) as notices, table_writer(tmp_path / "a.parquet") as write:
-        for cells in (["1", "2"], ["2.6", "ERR"]):
-            write(pd.DataFrame({"a": cells}, dtype="string"))
-    np.testing.assert_array_equal(pd.read_parquet(tmp_path / "a.parquet")["a"], [1, 2, 2.6, np.nan])
-    assert "CSV keeps them" in notices[0]
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        (["3", "NA"], [1, 2, 3, None]),
+        (["", ""], [1, 2, None, None]),
+        (["2.6", "3"], [1, 2, 2.6, 3]),
+        (["2.6", "ERR"], ["1", "2", "2.6", "ERR"]),
+        (["007", "12345678901234567"], ["1", "2", "007", "12345678901234567"]),
+    ],
+)
+def test_a_parquet_column_widens_to_hold_later_cells(tmp_path, later, expected):
+    with table_writer(tmp_path / "a.parquet") as write:
+        write(pd.DataFrame({"a": ["1", "2"]}, dtype="string"))
+        write(pd.DataFrame({"a": later, "late": "x"}, dtype="string"))
+    written = pq.read_table(tmp_path / "a.parquet").to_pydict()
+    assert written == {"a": expected, "late": [None, None, "x", "x"]}
+
+
+@pytest.mark.parametrize("name", ["a.csv.zip", "a.zip", "a.csv.bz2", "a.csv.xz", "a.csv.gz"])
+def test_a_compressed_output_opens_elsewhere(tmp_path, name):
+    write_table(FRAME, tmp_path / name)
+    assert pd.read_csv(tmp_path / name)["b"].tolist() == FRAME["b"].tolist()
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        *({"tables": [name]} for name in ("a.parquet.gz", "a.feather", "a.xlsx", "a.html")),
+        {"report": "a.pdf"},
+        {"report": "a.html.gz"},
+        {"model": "a.csv"},
+    ],
+    ids=str,
+)
+def test_a_name_that_promises_another_format_is_refused(outputs):
+    with pytest.raises(TocsinError, match="as its name says"):
+        check_outputs(**outputs)
 
 
 def test_files_take_their_places_together_or_not_at_all(tmp_path):
@@ -67,8 +99,15 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
-def test_an_input_is_protected_under_another_name(tmp_path):
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_an_input_is_protected_under_another_name(tmp_path, link):
+    """A hard link stands in for a name in other letter case, on a system that ignores case."""
     (tmp_path / "in.csv").touch()
-    (tmp_path / "link.csv").symlink_to("in.csv")
+    link(tmp_path / "link.csv", tmp_path / "in.csv")
     with pytest.raises(TocsinError, match="already an input"):
-        check_outputs([tmp_path / "link.csv"], [tmp_path / "in.csv"])
+        check_outputs(tables=[tmp_path / "link.csv"], inputs=[tmp_path / "in.csv"])
+
+
+def test_two_new_outputs_must_differ_in_more_than_letter_case(tmp_path):
+    with pytest.raises(TocsinError, match="already an input or an output"):
+        check_outputs(tables=[tmp_path / "out.csv", tmp_path / "OUT.csv"])

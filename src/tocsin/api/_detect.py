@@ -11,7 +11,7 @@ from tocsin._feedback import collect_notices, notice
 from tocsin._types import Floats
 from tocsin.api._outputs import Collector, Outputs
 from tocsin.metrics import point_metrics
-from tocsin.model.scoring import Explain, Fitted, Scored, Tally, result_frame
+from tocsin.model.scoring import Explain, Fitted, Scored, Tally, result_frame, wanted_by
 from tocsin.model.summary import RunSummary
 from tocsin.model.training import Options, look_within
 from tocsin.tables.io import (
@@ -19,7 +19,7 @@ from tocsin.tables.io import (
     all_or_nothing,
     beside,
     check_outputs,
-    read_table,
+    read_whole,
     write_table,
 )
 
@@ -53,7 +53,7 @@ def detect(
     """
     options = Options.among(locals())
     with collect_notices() as notices:
-        _, scored, summary = _detected(read_table(data), options, Explain.of(details))
+        _, scored, summary = _detected(options.read(data), options, Explain.of(details))
     return result_frame(scored, replace(summary, notices=notices), details=details)
 
 
@@ -66,9 +66,10 @@ def detect_file(
     details: bool = False,
 ) -> RunSummary:
     """`tocsin detect`. The options are made once the table's columns are known."""
-    check_outputs([outputs.rows, outputs.report, outputs.events], [source])
+    check_outputs(tables=[outputs.rows, outputs.events], report=outputs.report, inputs=[source])
     with collect_notices() as notices:
-        frame = read_table(source, reading)
+        table = read_whole(source, reading, keep_original=bool(outputs.rows))
+        frame = table.frame
         model, scored, summary = _detected(
             frame, options := options_for(frame), Explain.of(details)
         )
@@ -77,7 +78,10 @@ def detect_file(
     collector.observe(scored, result)
     with all_or_nothing():
         if outputs.rows:
-            write_table(beside(frame, result), outputs.rows)
+            write_table(
+                beside(table.for_output(wanted_by(model.schema, options.label)), result),
+                outputs.rows,
+            )
         return collector.write(replace(summary, notices=notices), source)
 
 

@@ -12,7 +12,7 @@ from tocsin._feedback import collect_notices
 from tocsin.errors import TocsinError
 from tocsin.model import Model, fitted_of
 from tocsin.model.persistence import load_model
-from tocsin.model.scoring import Fitted
+from tocsin.model.scoring import Fitted, wanted_by
 from tocsin.model.training import Options, recalibrated
 from tocsin.tables.io import (
     ReadOptions,
@@ -95,7 +95,7 @@ def fit(
     selector = Selector.asked(select, criterion, n_columns, random_state)
     with collect_notices() as notices:
         data, sampled = bounded_sample(data, random_state) if is_dask_frame(data) else (data, False)
-        model = _fitted(read_table(data), options, selector, sampled=sampled)
+        model = _fitted(options.read(data), options, selector, sampled=sampled)
     return _finished(model, notices, data)
 
 
@@ -108,7 +108,7 @@ def fit_file(
     report: Path | None,
 ) -> Model:
     """`tocsin fit`. The options are made once the table's columns are known."""
-    check_outputs([output, report], [source])
+    check_outputs(model=output, report=report, inputs=[source])
     with collect_notices() as notices:
         frame = read_table(source, reading)
         model = _finished(_fitted(frame, options_for(frame), selector), notices, source)
@@ -130,9 +130,10 @@ def recalibrate_file(
     *settings: Any,
 ) -> Model:
     """`tocsin recalibrate`. `settings` are the label, the anomaly's label and the rate."""
-    check_outputs([output], [model_file, source])
+    check_outputs(model=output, inputs=[model_file, source])
     old = replace(load_model(model_file), n_jobs=n_jobs)
     with collect_notices() as notices:
+        reading = replace(reading, wanted=wanted_by(old.schema, settings[0]))
         renewed = recalibrated(old, read_table(source, reading), *settings)
     (model := Model(renewed.with_summary(notices=notices))).save(output)
     return model

@@ -10,7 +10,14 @@ from tocsin.errors import TocsinError
 from tocsin.model.persistence import load_model, load_state, save_state
 from tocsin.model.summary import RunSummary
 from tocsin.runtime import FileScoring
-from tocsin.tables.io import all_or_nothing, check_outputs, find_parts
+from tocsin.tables.io import (
+    all_or_nothing,
+    check_outputs,
+    find_parts,
+    format_of,
+    names_a_folder,
+    output_name,
+)
 
 
 def score_files(
@@ -28,9 +35,7 @@ def score_files(
         raise TocsinError(
             "--report, --events and --state need the rows in one place. Leave out --cluster."
         )
-    parts = find_parts(source)
-    written = [None if parts or cluster else outputs.rows, outputs.report, outputs.events]
-    check_outputs([*written, state_file], [model_file, source, *(parts or [])])
+    _check_paths(model_file, source, outputs, state_file, on_cluster=bool(cluster))
     model = replace(load_model(model_file), n_jobs=n_jobs)
     collector = Collector(outputs, model, scoring.label, scoring.anomaly_label)
     with all_or_nothing():
@@ -43,3 +48,20 @@ def score_files(
         if state_file:
             save_state(model, state, state_file)
     return summary
+
+
+def _check_paths(
+    model_file: Path, source: str, outputs: Outputs, state_file: Path | None, *, on_cluster: bool
+) -> None:
+    with collect_notices(mute=True):
+        parts = find_parts(source)
+    tables, in_folder = [outputs.rows, outputs.events], []
+    if outputs.rows and (on_cluster or (parts and names_a_folder(outputs.rows))):
+        if not (names_a_folder(outputs.rows) or format_of(outputs.rows) == "parquet"):
+            raise TocsinError(f"A cluster writes a folder of results, not {outputs.rows}.")
+        names = [output_name(part) for part in parts] if parts else [Path(source).name]
+        tables, in_folder = [outputs.events], [Path(outputs.rows, name) for name in names]
+    check_outputs(
+        tables=tables, in_folder=in_folder, report=outputs.report, model=state_file,
+        inputs=[model_file, source],
+    )  # fmt: skip

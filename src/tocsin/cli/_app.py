@@ -50,7 +50,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with feedback_on_stderr():
-            app(prog_name="tocsin")
+            # On Windows, Typer would expand a pattern even if it is quoted.
+            app(prog_name="tocsin", windows_expand_args=False)
     except TocsinError as error:
         complain(str(error))
     except OSError as error:

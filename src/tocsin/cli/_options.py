@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,7 +26,9 @@ def _share(text: str) -> float:
 Data = Annotated[
     str,
     Argument(
-        metavar="DATA", help="CSV or TSV (also .gz), Parquet, xlsx or JSON Lines; - is a pipe."
+        metavar="DATA",
+        help="CSV, TSV or JSON Lines (also compressed), Parquet or a workbook; a folder or a "
+        "quoted pattern of them; or - for a pipe.",
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `tocsin fit`.")]
@@ -96,12 +98,23 @@ class Reading:
         int | None, Option(metavar="N", help="The line with the column names; 0 for none.")
     ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    time_format: Annotated[
+        str | None,
+        Option(metavar="CODES", help="How times are spelled, such as '%Y%m%d%H'; or serial."),
+    ] = None
 
     @property
     def options(self) -> "ReadOptions":
         from tocsin.tables.io import ReadOptions
 
         return ReadOptions(**vars(self))
+
+    def for_fit(self, columns: list[str] | None, ignore: list[str] | None) -> "ReadOptions":
+        """The names are not known yet, so a comma may either separate two or be part of one."""
+        from tocsin.tables.parsing import Wanted
+
+        named = ([*(own or ()), *(column_names(own, ()) or ())] for own in (columns, ignore))
+        return replace(self.options, wanted=Wanted.by_fit(*named))
 
 
 def option_groups(command: Callable[..., None]) -> Callable[..., None]:

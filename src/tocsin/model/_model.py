@@ -18,10 +18,11 @@ from tocsin.model.scoring import (
     normal_ranges,
     result_frame,
     score_batch,
+    wanted_by,
 )
 from tocsin.model.summary import describe
 from tocsin.model.training import recalibrated
-from tocsin.tables.io import read_table
+from tocsin.tables.io import ReadOptions, read_table
 
 
 class Model:
@@ -86,7 +87,8 @@ class Model:
         """
         with collect_notices() as notices:
             settings = label, anomaly_label, false_alarm_rate
-            renewed = recalibrated(fitted_of(self), read_table(data), *settings)
+            reading = ReadOptions(wanted=wanted_by(fitted_of(self).schema, label))
+            renewed = recalibrated(fitted_of(self), read_table(data, reading), *settings)
         return Model(renewed.with_summary(notices=notices))
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -1,9 +1,10 @@
 """Score files of any size, in memory that does not grow with them."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
@@ -16,20 +17,26 @@ from tocsin.model.scoring import (
     Tally,
     normal_ranges,
     score_batch,
+    wanted_by,
 )
 from tocsin.tables.io import (
+    Part,
     ReadOptions,
     beside,
     find_parts,
+    format_of,
+    names_a_folder,
     naming,
     part_outputs,
-    read_chunks,
+    read_with_originals,
     table_writer,
 )
 from tocsin.tables.parsing import find_column, read_labels
 
 # Sees each scored chunk, with the result that was made of it.
 Observer = Callable[[Scored, pd.DataFrame], None]
+# Where a file's results go: to a path, to a writer that is already open, or nowhere.
+Output = str | Path | Callable[[pd.DataFrame], None] | None
 
 
 @dataclass(frozen=True)
@@ -50,28 +57,44 @@ class FileScoring:
         output: str | None,
         observers: Sequence[Observer] = (),
     ) -> tuple[Tally, State]:
-        """If `source` is a pattern, its files are one table, and `output` is a folder for them."""
+        """The files of a folder or pattern are one table. `output` is a file, or a folder."""
         if (parts := find_parts(source)) is None:
             return self.one_file(model, state, source, output, observers)
         tally = Tally()
-        with part_outputs(parts, output) as outputs:
+        with ExitStack() as stack:
+            if output is None or names_a_folder(output):
+                outputs: Sequence[Output] = stack.enter_context(part_outputs(parts, output))
+            else:
+                outputs = [stack.enter_context(table_writer(output))] * len(parts)
             for part, own in zip(parts, outputs, strict=True):
                 with naming(part):
                     later, state = self.one_file(model, state, part, own, observers)
                 tally.extend(later, str(part))
         return tally, state
 
+    def chunks(
+        self, model: Fitted, source: str | PathLike[str], *, live: bool = False
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """Each chunk as the model reads it, and as an output repeats it."""
+        wanted = wanted_by(model.schema, self.label)
+        for chunk in read_with_originals(source, replace(self.reading, wanted=wanted), live=live):
+            yield chunk.frame, chunk.for_output(wanted)
+
     def one_file(
         self,
         model: Fitted,
         state: State,
         source: str | PathLike[str],
-        output: str | PathLike[str] | None,
+        output: Output,
         observers: Sequence[Observer] = (),
     ) -> tuple[Tally, State]:
-        tally = Tally()
-        with table_writer(output) if output else nullcontext() as write:
-            for chunk in read_chunks(source, self.reading, live=source == output == "-"):
+        tally, in_path = Tally(), []
+        if isinstance(source, Part) and isinstance(output, Path) and format_of(output) == "parquet":
+            in_path = list(source.partition)  # Readers refuse a column that is in both places.
+        with (
+            table_writer(output) if isinstance(output, str | Path) else nullcontext(output) as write
+        ):
+            for chunk, copied in self.chunks(model, source, live=source == output == "-"):
                 batch, labels = Batch.of(model.schema, chunk), None
                 scored, state = score_batch(model, batch, state, Explain.of(self.details))
                 result = scored.frame(details=self.details)
@@ -80,7 +103,7 @@ class FileScoring:
                 if self.label is not None:
                     labels = read_labels(chunk[find_column(chunk, self.label)], self.anomaly_label)
                 if write:
-                    write(beside(chunk, result))
+                    write(beside(copied.drop(columns=in_path), result))
                 tally.add(model, scored, labels)
                 for observe in observers:
                     observe(scored, result)

@@ -62,7 +62,7 @@ def benchmark(
     from tocsin.validation.evaluation import ColumnOptions, MetricOptions
 
     if report and report.resolve().parent != output.resolve():  # That folder is yet to be made.
-        check_outputs([report])
+        check_outputs(report=report, inputs=[folder])
     named = ColumnOptions(
         label, anomaly_label, options.time_setting(time, no_time, row_order), None,
         options.column_names(columns, ()), options.column_names(ignore, ()), reading.options,

@@ -44,7 +44,7 @@ def evaluate(
     from tocsin.tables.io import check_outputs
     from tocsin.validation.evaluation import ColumnOptions, MetricOptions, evaluate_table
 
-    check_outputs([report], [data, true_events])
+    check_outputs(report=report, inputs=[data, true_events])
     clock = options.time_setting(time, no_time, row_order)
     result = evaluate_table(
         data,

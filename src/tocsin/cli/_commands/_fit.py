@@ -36,5 +36,6 @@ def fit(
     def options(frame: Any) -> Any:
         return modelling.keywords(frame, **knowledge.known(frame), **vars(monitoring))
 
-    model = fit_file(data, reading.options, options, selector, output, report)
+    read_as = reading.for_fit(modelling.columns, modelling.ignore)
+    model = fit_file(data, read_as, options, selector, output, report)
     show(f"{model}\n{'Saved':<13}{output}", model.summary, as_json=as_json)

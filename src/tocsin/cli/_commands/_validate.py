@@ -66,7 +66,7 @@ def validate(
     from tocsin._feedback import collect_notices
     from tocsin.tables.io import check_outputs, read_table
 
-    check_outputs([report], [data])
+    check_outputs(report=report, inputs=[data])
     with collect_notices() as notices:
         frame = read_table(data, reading.options)
         result = tocsin.validation.validate(

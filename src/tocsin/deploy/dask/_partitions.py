@@ -20,12 +20,12 @@ from tocsin.model.scoring import Batch, Fitted, State, Tally
 from tocsin.model.summary import RunSummary
 from tocsin.runtime import FileScoring
 from tocsin.tables.io import (
+    Part,
     atomic_path,
     find_parts,
     is_dask_frame,
     naming,
     part_outputs,
-    read_chunks,
 )
 
 
@@ -34,8 +34,8 @@ class _Job:
     """One file. A worker has its own working folder, so the user's `name` is only for messages."""
 
     scoring: FileScoring
-    name: Path
-    source: Path
+    name: Part
+    source: Part
     output: Path | None
 
 
@@ -75,7 +75,7 @@ def score_on_cluster(
     if (parts := find_parts(source)) is None:
         if not Path(source).is_file():
             raise TocsinError(f"{source} is no file. A cluster reads files, such as 'parts/*.csv'.")
-        parts = [Path(source)]
+        parts = [Part(Path(source), Path(Path(source).name))]
     tally = Tally()
     with (
         collect_notices() as notices,
@@ -86,7 +86,7 @@ def score_on_cluster(
         progress("Scoring", len(parts)) as advance,
     ):
         jobs = [
-            _Job(scoring, part, part.absolute(), draft)
+            _Job(scoring, part, replace(part, path=part.path.absolute()), draft)
             for part, draft in zip(parts, drafts, strict=True)
         ]
         futures = client.compute(_tasks(model, jobs, _file_batches, _score_file))
@@ -154,7 +154,7 @@ def _score_frame(model: Fitted, before: State, part: pd.DataFrame, details: bool
 
 def _file_batches(model: Fitted, job: _Job) -> Iterable[Batch]:
     with naming(job.name):
-        for chunk in read_chunks(job.source, job.scoring.reading):
+        for chunk, _ in job.scoring.chunks(model, job.source):
             yield Batch.of(model.schema, chunk)
 
 

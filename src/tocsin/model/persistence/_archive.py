@@ -22,6 +22,8 @@ _Place: TypeAlias = "str | PathLike[str] | _InMemory"
 FORMAT = 1
 MAX_UNPACKED_BYTES = 2**30
 MAX_MANIFEST_BYTES = 2**27
+MAX_JSON_VALUES = 10_000_000
+MAX_JSON_CONTAINERS = 4_000_000
 _MANIFEST = "tocsin.json"
 
 
@@ -50,6 +52,7 @@ def write_archive(path: _Place, kind: str, state: dict[str, Any]) -> None:
     text = json.dumps(manifest | {"state": encode(state, store)}, allow_nan=False)
     unpacked = len(text) + sum(array.nbytes + 128 for _, array in arrays.values())
     _check_size(path, unpacked, len(text))
+    _check_counts(path, text.encode())
     target = nullcontext(path) if isinstance(path, _InMemory) else atomic_path(path)
     with target as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), text, zipfile.ZIP_DEFLATED)
@@ -68,9 +71,8 @@ def read_archive(path: _Place, kind: str, build: Callable[[Any], _Built]) -> _Bu
 
             @functools.cache
             def fetch(number: int) -> np.ndarray:
-                array = np.load(
-                    io.BytesIO(archive.read(f"arrays/{number}.npy")), allow_pickle=False
-                )
+                content = io.BytesIO(_unpacked(archive, f"arrays/{number}.npy"))
+                array = np.lib.format.read_array(content, allow_pickle=False)
                 if array.dtype.kind not in "biuf":
                     raise ValueError("it has an array that holds no numbers")
                 return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -93,8 +95,9 @@ def _manifest(archive: zipfile.ZipFile, path: _Place, kind: str) -> dict[str, An
         raise TocsinError(f"{path} is not a Tocsin {kind} file.")
     unpacked = sum(entry.file_size for entry in archive.infolist())
     _check_size(path, unpacked, archive.getinfo(_MANIFEST).file_size)
+    _check_counts(path, text := _unpacked(archive, _MANIFEST))
     try:
-        manifest = json.loads(archive.read(_MANIFEST))
+        manifest = json.loads(text)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     if manifest["format"] > FORMAT:
@@ -105,6 +108,25 @@ def _manifest(archive: zipfile.ZipFile, path: _Place, kind: str) -> dict[str, An
     if manifest["kind"] != kind:
         raise TocsinError(f"{path} holds a {manifest['kind']}, not a {kind}.")
     return manifest
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    """`ZipFile.read` would unpack all of an entry that holds more than it declares."""
+    entry = archive.getinfo(name)
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it is packed by another method than deflate")
+    with archive.open(name) as file:
+        return file.read(entry.file_size)
+
+
+def _check_counts(path: _Place, text: bytes) -> None:
+    """Three bytes of JSON can take a hundred in memory."""
+    for count, limit, what in (
+        (text.count(b","), MAX_JSON_VALUES, "values"),
+        (text.count(b"[") + text.count(b"{"), MAX_JSON_CONTAINERS, "lists and objects"),
+    ):
+        if count > limit:
+            raise TocsinError(f"{path} holds {count:,} {what}, past the limit of {limit:,}.")
 
 
 def _check_size(path: _Place, unpacked: int, manifest: int) -> None:

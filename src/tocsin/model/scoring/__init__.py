@@ -1,6 +1,6 @@
 """From rows and a stream's state to scores, alarms and reasons. Start at `_path.py`."""
 
-from tocsin.model.scoring._batch import Batch
+from tocsin.model.scoring._batch import Batch, wanted_by
 from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._expectations import Expectations
 from tocsin.model.scoring._path import Fitted, State, score_batch, teach
@@ -14,5 +14,5 @@ from tocsin.model.scoring._verdicts import Explain, Verdicts
 __all__ = [
     "Batch", "DriftWindow", "Expectations", "Explain", "Fitted", "Scored", "Scorer", "State",
     "Tally", "Track", "Verdicts", "normal_ranges", "result_frame", "score_batch", "teach",
-    "with_gaps",
+    "wanted_by", "with_gaps",
 ]  # fmt: skip

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tocsin._types import Floats, Ints
-from tocsin.tables.io import read_table
-from tocsin.tables.parsing import Clock
-from tocsin.tables.schema import Schema, machine_rows
+from tocsin.tables.io import ReadOptions, read_table
+from tocsin.tables.parsing import Clock, Wanted, is_full_width_number
+from tocsin.tables.schema import Category, Schema, machine_rows
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Batch:
             data = [data]
         elif isinstance(data, np.ndarray) and data.ndim == 1 and not data.dtype.names:
             data = data[None] if len(schema.names) > 1 else data
-        return cls.of(schema, read_table(data))
+        return cls.of(schema, read_table(data, ReadOptions(wanted=wanted_by(schema))))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -53,3 +53,15 @@ class Batch:
         if len(rows) == len(self):
             return self.values, self.clock
         return self.values[rows], self.clock and self.clock.take(rows)
+
+
+def wanted_by(schema: Schema, label: str | None = None) -> Wanted:
+    """The columns that the reader is to put in standard notation for a model."""
+    others = (schema.with_role("machine"), schema.with_role("clock"), label)
+    # Version 0.1 took full-width numbers for the levels of a category, which must still match.
+    as_written = [
+        own.name
+        for own in schema.columns
+        if isinstance(own, Category) and any(map(is_full_width_number, own.levels[:3]))
+    ]
+    return Wanted((*schema.names, *filter(None, others)), tuple(as_written))

@@ -19,6 +19,8 @@ from tocsin.model.training._guidance import (
     checked_tolerance,
     incidents_per_second,
 )
+from tocsin.tables.io import ReadOptions, read_table
+from tocsin.tables.parsing import Wanted
 from tocsin.tables.schema import Prepared, prepare
 
 
@@ -53,6 +55,9 @@ class Options:
         return cls(
             **{own.name: arguments[own.name] for own in fields(cls) if own.name in arguments}
         )
+
+    def read(self, data: Any) -> pd.DataFrame:
+        return read_table(data, ReadOptions(wanted=Wanted.by_fit(self.columns, self.ignore)))
 
     def set_up(self, frame: pd.DataFrame, *, within: bool = False) -> tuple[Prepared, Detector]:
         """Settle the roles and the unfitted detector, for `fit` or, `within`, for `detect`."""

@@ -1,20 +1,26 @@
 """Reading and writing tables."""
 
-from tocsin.tables.io._options import ReadOptions, check_width
-from tocsin.tables.io._parts import find_parts, naming, part_outputs
-from tocsin.tables.io._reading import read, read_chunks, read_table
-from tocsin.tables.io._sampling import bounded_sample, is_dask_frame
-from tocsin.tables.io._writing import (
-    all_or_nothing,
-    atomic_path,
-    beside,
-    check_outputs,
-    table_writer,
-    write_table,
+from tocsin.tables.io._compression import decompress
+from tocsin.tables.io._drafts import all_or_nothing, atomic_path, owned_folder
+from tocsin.tables.io._formats import format_of
+from tocsin.tables.io._limits import TooLarge, check_width
+from tocsin.tables.io._options import ReadOptions
+from tocsin.tables.io._outputs import check_outputs
+from tocsin.tables.io._parts import (
+    Part,
+    find_parts,
+    names_a_folder,
+    naming,
+    output_name,
+    part_outputs,
 )
+from tocsin.tables.io._reading import read, read_chunks, read_table, read_whole, read_with_originals
+from tocsin.tables.io._sampling import bounded_sample, is_dask_frame
+from tocsin.tables.io._writing import beside, table_writer, write_table
 
 __all__ = [
-    "ReadOptions", "all_or_nothing", "atomic_path", "beside", "bounded_sample", "check_outputs",
-    "check_width", "find_parts", "is_dask_frame", "naming", "part_outputs", "read", "read_chunks",
-    "read_table", "table_writer", "write_table",
+    "Part", "ReadOptions", "TooLarge", "all_or_nothing", "atomic_path", "beside", "bounded_sample",
+    "check_outputs", "check_width", "decompress", "find_parts", "format_of", "is_dask_frame",
+    "names_a_folder", "naming", "output_name", "owned_folder", "part_outputs", "read",
+    "read_chunks", "read_table", "read_whole", "read_with_originals", "table_writer", "write_table",
 ]  # fmt: skip

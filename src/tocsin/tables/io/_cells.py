@@ -1,10 +1,11 @@
-"""Rows of text cells, as a delimited file or a sheet gives them."""
+"""What the readers hand on: rows of text cells, and then chunks of a table."""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
+import pandas as pd
 import pyarrow as pa
 
-from tocsin.tables.parsing import is_value, is_word
+from tocsin.tables.parsing import Wanted, is_value, is_word
 
 Cells = list[str]
 # Many rows at once: an Arrow list for each, so that a cell costs no Python object.
@@ -12,6 +13,22 @@ Batch: TypeAlias = pa.LargeListArray
 
 # How many rows, at each end of a table, are looked at one by one.
 HEAD_ROWS = 100
+
+
+class Chunk(NamedTuple):
+    """Rows in standard notation, the same rows as the file had them, and its order of dates."""
+
+    frame: pd.DataFrame
+    original: pd.DataFrame
+    day_first: bool | None = None
+
+    def for_output(self, used: Wanted) -> pd.DataFrame:
+        """The original, but for the `used` columns of a file with no types, which are as read."""
+        copy, chosen = self.original.copy(deep=False), used.among(list(self.original))
+        for name, kind in self.original.dtypes.items():
+            if name in chosen and isinstance(kind, pd.StringDtype):
+                copy[name] = self.frame[name]
+        return copy
 
 
 def as_batch(rows: list[Cells]) -> Batch:

@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 
 from tocsin.errors import TocsinError
 from tocsin.tables.io._cells import HEAD_ROWS, Batch, Cells, as_batch
+from tocsin.tables.io._limits import MAX_LINE_LENGTH, TooLarge
 from tocsin.tables.parsing import is_value
 
-LONGEST_LINE = 2**24
 _BLOCK_BYTES = 2**22
 _WIDE_GAP = re.compile(r" {2,}")
 _ALIGNED = "aligned"
+_TOO_LONG = f"A line is past the limit of {MAX_LINE_LENGTH:,} characters."
 
 
 def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
@@ -42,8 +43,8 @@ def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
             ) from error
         end = text.rfind("\n") + 1 if block else len(text)
         unfinished = text[end:]
-        if len(unfinished) > LONGEST_LINE:
-            raise TocsinError(f"A line is past the limit of {LONGEST_LINE:,} characters.")
+        if len(unfinished) > MAX_LINE_LENGTH:
+            raise TooLarge(_TOO_LONG)
         if end:
             yield text[:end]
 
@@ -55,11 +56,12 @@ def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iter
     done = 0
     for block in itertools.chain([head], blocks):
         if '"' in block or delimiter in (_ALIGNED, " "):
-            batch = as_batch(_split_quoted(block, blocks, delimiter, done))
+            batches: Iterable[Batch] = _split_quoted(block, blocks, delimiter, done)
         else:
-            batch = _split_unquoted(block, delimiter)
-        done += len(batch)
-        yield batch
+            batches = [_split_unquoted(block, delimiter)]
+        for batch in batches:
+            done += len(batch)
+            yield batch
 
 
 def _split_unquoted(block: str, delimiter: str) -> Batch:
@@ -70,12 +72,17 @@ def _split_unquoted(block: str, delimiter: str) -> Batch:
     return Batch.from_arrays(rows.offsets.cast(pa.int64()), cells)
 
 
-def _split_quoted(block: str, blocks: Iterator[str], delimiter: str, done: int) -> list[Cells]:
+def _split_quoted(block: str, blocks: Iterator[str], delimiter: str, done: int) -> Iterator[Batch]:
     """The rows of `block`, and of those after it for as long as a quoted cell runs on."""
     waiting: deque[str] = deque()
+    run_on = 0
 
     def lines() -> Iterator[str]:
+        nonlocal run_on
         for text in itertools.chain([block], blocks):
+            if run_on > MAX_LINE_LENGTH:
+                raise TooLarge(_TOO_LONG)
+            run_on += 0 if text is block else len(text)
             waiting.extend(io.StringIO(text))
             while waiting:
                 yield waiting.popleft()
@@ -86,11 +93,14 @@ def _split_quoted(block: str, blocks: Iterator[str], delimiter: str, done: int) 
             rows.append(row)
             if not waiting:
                 break
+            if run_on:
+                yield as_batch(rows)
+                rows, done, run_on = [], done + len(rows), 0
     except csv.Error as error:
         raise TocsinError(
             f"Line {done + len(rows) + 1:,} cannot be read ({error}). Is a quotation mark unpaired?"
         ) from error
-    return rows
+    yield as_batch(rows)
 
 
 def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iterator[Cells]:

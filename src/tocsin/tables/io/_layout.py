@@ -14,27 +14,31 @@ from tocsin._feedback import counted, listing, notice
 from tocsin._types import Bools, Ints
 from tocsin.errors import TocsinError
 from tocsin.tables.io._cells import HEAD_ROWS, Batch, Cells, filled_width, holds_values
-from tocsin.tables.io._options import check_width
+from tocsin.tables.io._limits import CHUNK_BYTES, check_padding, check_width, chunk_rows
+from tocsin.tables.io._options import ReadOptions
 from tocsin.tables.io._totals import TOTAL, footer_length
 from tocsin.tables.parsing import checked_names, is_value, is_word, matches, positional_names
 
 _MOST_UNIT_ROWS = 2
-_CHUNK_ROWS = 2**17
 
 
 def table_chunks(
-    batches: Iterator[Batch], header_row: int | None, *, live: bool = False
+    batches: Iterator[Batch], options: ReadOptions, *, live: bool = False
 ) -> Iterator[pd.DataFrame]:
     """Text frames of the data rows. A `live` source has no known end, hence no footer."""
-    rows = next(batches)
-    body = _Body.after_header(rows[: HEAD_ROWS + (header_row or 0)].to_pylist(), header_row)
+    rows, head_rows = next(batches), HEAD_ROWS + (options.header_row or 0)
+    if not live and len(rows) < head_rows:
+        rows = pa.concat_arrays([rows, *itertools.islice(batches, 1)])
+    body = _Body.after_header(rows[:head_rows].to_pylist(), options)
     rows = rows[body.line :]
     if live:
         for batch in itertools.chain([rows], batches):
             yield from body.frames(batch)
         return
     for following in batches:
-        ready = max(0, len(rows) - HEAD_ROWS)
+        ready = max(0, len(rows) - HEAD_ROWS)  # The last rows may turn out to be a footer.
+        if rows[ready:].nbytes > CHUNK_BYTES:
+            ready = len(rows)
         if ready:
             yield from body.frames(rows[:ready])
         rows = pa.concat_arrays([rows[ready:], following])
@@ -50,10 +54,12 @@ class _Body:
     header: Cells
     line: int
     starts_with_values: bool
+    rows_read: int = 0
+    cells_read: int = 0
 
     @classmethod
-    def after_header(cls, rows: list[Cells], header_row: int | None) -> "_Body":
-        head = [[cell.strip() for cell in row] for row in rows]
+    def after_header(cls, rows: list[Cells], options: ReadOptions) -> "_Body":
+        head, header_row = [[cell.strip() for cell in row] for row in rows], options.header_row
         if not any(map(any, head)):
             raise TocsinError("It is empty.")
         if (header_row or 0) > len(head):
@@ -62,6 +68,9 @@ class _Body:
         width = check_width(Counter(map(filled_width, lower)).most_common(1)[0][0])
         filled = list(filter(any, head))
         value_columns = [j for j in range(width) if holds_values(filled[len(filled) // 2 :], j)]
+        if (short := _header_after_row_names(head, width, header_row)) is not None:
+            notice("The header is one name short, so the first column holds row names, as from R.")
+            head[short] = ["", *head[short]]
         if header_row is None:
             at, named = _find_header(head, width, value_columns)
         else:
@@ -83,11 +92,18 @@ class _Body:
             notice(f"Left out as a row of units: {listing(filter(None, row), 4)}.", of_rows=True)
             start += 1
         width = check_width(max(filled_width(head[at]), min(width, len(head[at]))))
-        return cls(checked_names(head[at][:width]), rows[at], start, 0 in value_columns)
+        return cls(
+            checked_names(head[at][:width], options.wanted), rows[at], start, 0 in value_columns
+        )
 
     def frames(self, rows: Batch) -> Iterator[pd.DataFrame]:
         """At least one frame, each small enough to score at once."""
-        count = 1 + len(rows) // _CHUNK_ROWS
+        lengths = rows.value_lengths().to_numpy()
+        written = lengths[(lengths > 1) | matches(pc.list_element(rows, 0), ".")]
+        self.rows_read += len(written)
+        self.cells_read += int(np.minimum(written, len(self.names)).sum())
+        check_padding(self.rows_read, len(self.names), self.cells_read)
+        count = 1 + len(rows) // chunk_rows(len(self.names))
         for at in range(count):
             yield self._frame(rows[at * len(rows) // count : (at + 1) * len(rows) // count])
 
@@ -153,6 +169,22 @@ def _holds_units(row: Cells, below: list[Cells], value_columns: list[int]) -> bo
     return not any(later[j : j + 1] == [cell] for j, cell in words for later in below)
 
 
+def _header_after_row_names(rows: list[Cells], width: int, header_row: int | None) -> int | None:
+    """Where the header is, if it names all columns but a first one of distinct row names."""
+    at = next(
+        (at for at, row in enumerate(rows) if len(row) == width - 1 and _all_words(row)), None
+    )
+    if at is None or width < 3 or header_row not in (None, at + 1):
+        return None
+    body = [row for row in rows[at + 1 :] if any(row)]
+    if not body or {len(row) for row in body} != {width} or _all_words(body[0]):
+        return None
+    names = {row[0] for row in body}
+    # A long number or a date in the first column is data, and the short header a mistake.
+    fitting = all(map(is_word, names)) or all(own.isdecimal() and len(own) < 9 for own in names)
+    return at if fitting and len(names) == len(body) > 1 and all(rows[at]) else None
+
+
 def _find_header(rows: list[Cells], width: int, value_columns: list[int]) -> tuple[int, bool]:
     """Where the table starts, and whether that row names the columns.
 
@@ -162,7 +194,8 @@ def _find_header(rows: list[Cells], width: int, value_columns: list[int]) -> tup
         filled = sum(map(bool, row)) + (not (row or [""])[0] and any(row))  # pandas' index.
         cells = [row[j] for j in value_columns if j < len(row)]
         words = sum(bool(cell) and not is_value(cell) for cell in cells)
-        if filled < 0.75 * width and (words or sum(map(is_value, cells)) <= width / 2):
+        is_short = filled < 0.75 * width and not (filled == len(row) == width - 1 > 1)
+        if is_short and (words or sum(map(is_value, cells)) <= width / 2):
             continue
         following = next((later for later in rows[at + 1 :] if any(later)), [])
         is_title = _all_words(following) and (

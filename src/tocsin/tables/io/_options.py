@@ -1,10 +1,10 @@
 """What a user may say about a file, where it cannot be told from the file itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tocsin.errors import TocsinError
+from tocsin.tables.parsing import Notation, Wanted
 
-MAX_COLUMNS = 5_000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -18,6 +18,8 @@ class ReadOptions:
     day_first: bool | None = None
     header_row: int | None = None
     sheet: str | None = None
+    time_format: str | None = None
+    wanted: Wanted = field(default_factory=Wanted)
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
@@ -31,8 +33,5 @@ class ReadOptions:
     def delimiter(self) -> str | None:
         return _SEPARATOR_NAMES.get(self.separator or "", self.separator)
 
-
-def check_width(width: int) -> int:
-    if width > MAX_COLUMNS:
-        raise TocsinError(f"{width:,} columns is past the limit of {MAX_COLUMNS:,}.")
-    return width
+    def notation(self) -> Notation:
+        return Notation(self.decimal, self.day_first, self.time_format, self.wanted)

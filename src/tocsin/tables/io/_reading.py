@@ -1,41 +1,35 @@
 """The one reader: any file, frame or array, as pandas frames in standard notation."""
 
-import gzip
 import io
 import itertools
-import json
-import re
+import os
 import sys
-import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tocsin._feedback import progress
+from tocsin._feedback import Advance, listing, notice, progress
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS
-from tocsin.tables.io._delimited import LONGEST_LINE, row_batches, text_blocks
+from tocsin.tables.io._cells import HEAD_ROWS, Chunk
+from tocsin.tables.io._compression import DAMAGE, decompressed
+from tocsin.tables.io._delimited import row_batches, text_blocks
+from tocsin.tables.io._formats import format_of, holds_parquet, is_compressed
+from tocsin.tables.io._frames import arrow_frame, as_frame, converted
+from tocsin.tables.io._json_lines import is_json, json_chunks, with_types
 from tocsin.tables.io._layout import table_chunks
-from tocsin.tables.io._options import ReadOptions, check_width
+from tocsin.tables.io._limits import MAX_LINE_LENGTH, check_table, check_width
+from tocsin.tables.io._options import ReadOptions
+from tocsin.tables.io._parquet import parquet_tables
+from tocsin.tables.io._parts import Part, find_parts, naming
 from tocsin.tables.io._totals import without_sum_row
-from tocsin.tables.io._workbooks import WORKBOOK_SUFFIXES, sheet_rows
-from tocsin.tables.parsing import (
-    AmbiguousSpelling,
-    Notation,
-    checked_names,
-    positional_names,
-    typed,
-)
+from tocsin.tables.io._workbooks import sheet_batches
+from tocsin.tables.parsing import Notation, checked_names, match_columns, typed
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_PARQUET_CELLS = 2**20
+Source = str | PathLike[str]
 
 
 def read(
@@ -47,105 +41,177 @@ def read(
     day_first: bool | None = None,
     header_row: int | None = None,
     sheet: str | None = None,
+    time_format: str | None = None,
 ) -> pd.DataFrame:
-    """Read a file as every command does, with the command line's flags as keywords.
+    """Read a file, folder or pattern as every command does, with their flags as keywords.
 
     `fit`, `detect` and `score` take paths themselves. Use this when a file needs a setting.
     """
-    return read_table(path, ReadOptions(encoding, separator, decimal, day_first, header_row, sheet))
+    options = ReadOptions(encoding, separator, decimal, day_first, header_row, sheet, time_format)
+    return read_table(path, options)
 
 
 def read_table(source: Any, options: ReadOptions | None = None) -> pd.DataFrame:
     """The whole of a path, "-", a frame, an Arrow table or an array. Its input is not changed."""
     options = options or ReadOptions()
     if not isinstance(source, str | PathLike):
-        return Notation(options.decimal, options.day_first).rewrite(_as_frame(source))
-    frame = pd.concat(read_chunks(source, options), ignore_index=True)
-    if Path(source).suffix.lower() in PARQUET_SUFFIXES:
-        return frame
-    return pd.DataFrame({name: typed(frame[name]) for name in frame}, copy=False)
+        return options.notation().rewrite(as_frame(source, options.wanted))
+    return read_whole(source, options, keep_original=False).frame
+
+
+def read_whole(source: Source, options: ReadOptions, *, keep_original: bool = True) -> Chunk:
+    """All chunks as one, with numbers as numbers."""
+    chunks, rows, width, size = [], 0, 0, 0
+    for chunk in _chunks(source, options, whole=True):
+        rows, width = rows + len(chunk.frame), max(width, chunk.frame.shape[1])
+        size += int(chunk.frame.memory_usage(index=False).sum())
+        check_table(rows * width, size)
+        chunks.append(chunk if keep_original else chunk._replace(original=pd.DataFrame()))
+    stored = {
+        name for name, kind in chunk.original.dtypes.items() if isinstance(kind, pd.ArrowDtype)
+    }
+    frames = [own.frame for own in chunks]
+    if len(orders := {own.day_first for own in chunks} - {None}) == 1:
+        # Rows that came before the order of dates was clear still have them as written.
+        late = Notation(".", orders.pop(), wanted=options.wanted)
+        frames = [late.rewrite(own.frame) if own.day_first is None else own.frame for own in chunks]
+    frame = pd.concat(frames, ignore_index=True)
+    columns = {name: frame[name] for name in frame}
+    # Text that a file stores as text, such as a Parquet column of codes, stays text.
+    columns |= {name: typed(frame[name]) for name in options.wanted.among(list(frame)) - stored}
+    frame = pd.DataFrame(columns, index=frame.index, copy=False)
+    return Chunk(frame, pd.concat([own.original for own in chunks], ignore_index=True))
 
 
 def read_chunks(
-    source: str | PathLike[str] | bytes, options: ReadOptions | None = None, *, live: bool = False
+    source: Source | bytes, options: ReadOptions | None = None, *, live: bool = False
 ) -> Iterator[pd.DataFrame]:
-    """A file, or a text file's bytes, in at least one chunk of bounded size. Text stays text.
+    """The frames of `read_with_originals`."""
+    return (chunk.frame for chunk in read_with_originals(source, options, live=live))
 
-    With `live`, rows come out as they arrive on a pipe.
+
+def read_with_originals(
+    source: Source | bytes, options: ReadOptions | None = None, *, live: bool = False
+) -> Iterator[Chunk]:
+    """A path or the bytes of a text file, in at least one chunk of bounded size.
+
+    Text stays text. With `live`, rows come out as they arrive, and none is taken for a footer.
     """
-    options = options or ReadOptions()
-    name: str | Path
-    if isinstance(source, bytes):
-        name, chunks = "the CSV body", _text_chunks(io.BufferedReader(io.BytesIO(source)), options)
-    elif source == "-":
-        name, chunks = "standard input", _text_chunks(sys.stdin.buffer, options, live=live)
-    elif (name := Path(source)).suffix.lower() in PARQUET_SUFFIXES:
-        chunks = _standardised(_parquet_chunks(name), options)
-    elif name.suffix.lower() in WORKBOOK_SUFFIXES:
-        chunks = _workbook_chunks(name, options)
-    else:
-        chunks = _text_chunks(name, options)
+    return _chunks(source, options or ReadOptions(), live=live)
+
+
+def _chunks(
+    source: Source | bytes, options: ReadOptions, *, live: bool = False, whole: bool = False
+) -> Iterator[Chunk]:
+    parts = None if isinstance(source, bytes | Part) else find_parts(source)
+    if parts is None:
+        yield from _file_chunks(source, options, live, whole)
+        return
+    names: list[str] = []
+    for part in parts:
+        chunks = _file_chunks(part, options, live, whole)
+        while True:
+            with naming(part):  # Not around the yield, where the caller's notices would be caught.
+                if (chunk := next(chunks, None)) is None:
+                    break
+                own = _aligned(list(chunk.frame), names)
+            frame, original = (one.set_axis(own, axis=1) for one in (chunk.frame, chunk.original))
+            yield Chunk(frame, original, chunk.day_first)
+
+
+def _aligned(own: list[str], known: list[str]) -> list[str]:
+    """A part's names as the earlier parts spell them. New ones are added to `known`."""
+    matched = match_columns(known, own)
+    names = [found or name for found, name in zip(matched, own, strict=True)]
+    if known and (odd := set(names) ^ set(known)):
+        if 2 * sum(map(bool, matched)) <= min(len(own), len(known)):
+            raise TocsinError(
+                f"It has the columns {listing(own, 4)}, but earlier files have {listing(known, 4)}"
+                ". Choose the files of one table with a pattern, such as 'folder/day-*.csv'."
+            )
+        notice(f"Some files lack {listing(sorted(odd))}. Those cells are missing.")
+    known += [name for name, found in zip(own, matched, strict=True) if not found]
+    check_width(len(known))
+    return checked_names(names)
+
+
+def _file_chunks(
+    source: Source | bytes, options: ReadOptions, live: bool, whole: bool
+) -> Iterator[Chunk]:
+    name = "the data" if isinstance(source, bytes) else os.fspath(source)
+    name = "standard input" if source == "-" else name
     try:
-        yield from chunks
+        for chunk in _by_format(source, options, live, whole):
+            if isinstance(source, Part):
+                frames = (source.with_partition(own) for own in (chunk.frame, chunk.original))
+                chunk = Chunk(next(frames), next(frames), chunk.day_first)
+            yield chunk
     except OSError as error:
         raise TocsinError(f"Cannot read {name}: {error.strerror or error}.") from error
-    except AmbiguousSpelling as error:
-        raise AmbiguousSpelling(f"Cannot read {name}. {error.args[0]}", error.args[1]) from error
-    except (TocsinError, pa.ArrowException, EOFError, UnicodeError, zlib.error) as error:
+    except TocsinError as error:
+        raise type(error)(f"Cannot read {name}. {error.args[0]}", *error.args[1:]) from error
+    except (pa.ArrowException, UnicodeError, *DAMAGE) as error:
         raise TocsinError(f"Cannot read {name}. {error}") from error
 
 
-def _standardised(chunks: Iterator[pd.DataFrame], options: ReadOptions) -> Iterator[pd.DataFrame]:
-    notation, done = Notation(options.decimal, options.day_first), 0
-    for chunk in chunks:
-        chunk.index = pd.RangeIndex(done, done + len(chunk))
-        done += len(chunk)
-        yield notation.rewrite(chunk)
+def _by_format(
+    source: Source | bytes, options: ReadOptions, live: bool, whole: bool
+) -> Iterator[Chunk]:
+    if isinstance(source, bytes):
+        yield from _text_chunks(io.BytesIO(source), options, live=live)
+    elif source == "-":
+        with decompressed(sys.stdin.buffer) as stream, progress("Reading input") as advance:
+            yield from _text_chunks(stream, options, advance, live=live)
+    elif format_of(path := Path(source)) == "workbook" and not is_compressed(path):
+        frames = table_chunks(sheet_batches(path, options.sheet), options)
+        yield from without_sum_row(_standardised(frames, options), options.wanted)
+    elif holds_parquet(path):
+        tables = parquet_tables(path, whole=whole)
+        originals = (arrow_frame(table, options.wanted) for table in tables)
+        yield from _standardised(originals, options, lambda own: converted(own, options.wanted))
+    else:
+        with path.open("rb") as file, decompressed(file) as stream:
+            size = path.stat().st_size if stream is file else None
+            with progress(f"Reading {path.name}", size) as advance:
+                as_json = format_of(path) == "json"
+                yield from _text_chunks(stream, options, advance, live=live, as_json=as_json)
 
 
-def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
-    from pyarrow import parquet
-
-    with path.open("rb") as handle:
-        file = parquet.ParquetFile(handle, buffer_size=2**20, pre_buffer=False)
-        schema, rows = file.schema_arrow, file.metadata.num_rows
-        batches = file.iter_batches(_PARQUET_CELLS // max(8, len(schema)), use_threads=False)
-        with progress(f"Reading {path.name}", rows) as advance:
-            for batch in batches if rows else [schema.empty_table()]:
-                yield _as_frame(batch)
-                advance(len(batch))
-                rows -= len(batch)
-        if rows:
-            raise TocsinError("It is damaged: its rows do not add up to the number it declares.")
+def _standardised(
+    originals: Iterator[pd.DataFrame],
+    options: ReadOptions,
+    convert: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+) -> Iterator[Chunk]:
+    notation, done = options.notation(), 0
+    for original in originals:
+        original.index = pd.RangeIndex(done, done + len(original))
+        done += len(original)
+        frame = convert(original) if convert else original
+        yield Chunk(notation.rewrite(frame), original, notation.day_first)
 
 
-def _workbook_chunks(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
-    chunks = table_chunks(iter([sheet_rows(path, options.sheet)]), options.header_row)
-    yield from without_sum_row(_standardised(chunks, options))
+def _text_chunks(
+    stream: Any,
+    options: ReadOptions,
+    advance: Advance = lambda _done: None,
+    *,
+    live: bool,
+    as_json: bool = False,
+) -> Iterator[Chunk]:
+    def read_block(most: int) -> bytes:
+        block = stream.read1(most) if live else stream.read(most)
+        advance(len(block))
+        return block
 
-
-def _text_chunks(raw: Any, options: ReadOptions, *, live: bool = False) -> Iterator[pd.DataFrame]:
-    with ExitStack() as stack:
-        if path := raw if isinstance(raw, Path) else None:
-            raw = stack.enter_context(path.open("rb"))
-        zipped = hasattr(raw, "peek") and raw.peek(2)[:2] == b"\x1f\x8b"
-        stream = gzip.GzipFile(fileobj=raw) if zipped else raw
-        size = path.stat().st_size if path and not zipped else None
-        advance = stack.enter_context(progress(f"Reading {path.name if path else 'input'}", size))
-
-        def read_block(most: int) -> bytes:
-            block = stream.read1(most) if live else stream.read(most)
-            advance(len(block))
-            return block
-
-        blocks = text_blocks(read_block, options.encoding)
-        head = _head(blocks, (2 if live else HEAD_ROWS) + (options.header_row or 0))
-        if _is_json(head) or (path and path.suffix.lower() in JSON_SUFFIXES and head.strip()):
-            yield from _standardised(_json_chunks(itertools.chain([head], blocks)), options)
-            return
-        rows = row_batches(head, blocks, options.delimiter)
-        chunks = _standardised(table_chunks(rows, options.header_row, live=live), options)
-        yield from chunks if live else without_sum_row(chunks)
+    blocks = text_blocks(read_block, options.encoding)
+    head = _head(blocks, (2 if live else HEAD_ROWS) + (options.header_row or 0))
+    if is_json(head) or (as_json and head.strip()):
+        objects = json_chunks(itertools.chain([head], blocks), options.wanted)
+        yield from _standardised(objects, options, with_types)
+        return
+    frames = table_chunks(row_batches(head, blocks, options.delimiter), options, live=live)
+    chunks = _standardised(frames, options)
+    yield from chunks if live else without_sum_row(chunks, options.wanted)
 
 
 def _head(blocks: Iterator[str], lines: int) -> str:
@@ -153,100 +219,6 @@ def _head(blocks: Iterator[str], lines: int) -> str:
     head = ""
     for block in blocks:
         head += block
-        if _is_json(head) or head.count("\n") >= lines or len(head) > LONGEST_LINE:
+        if is_json(head) or head.count("\n") >= lines or len(head) > MAX_LINE_LENGTH:
             break
     return head
-
-
-def _is_json(head: str) -> bool:
-    if re.match(r"\s*\[\s*\{", head):
-        raise TocsinError("It is a JSON array. Save it as JSON Lines, with one object per line.")
-    return re.match(r"\s*\{", head) is not None
-
-
-def _json_chunks(blocks: Iterator[str]) -> Iterator[pd.DataFrame]:
-    """A key that a line leaves out is a missing value."""
-    names: dict[str, None] = {}
-    numbers = itertools.count(1)
-    for block in blocks:
-        records = []
-        for line, number in zip(io.StringIO(block), numbers, strict=False):
-            try:
-                records += [{**json.loads(line)}] if line.strip() else []
-            except (ValueError, TypeError, RecursionError) as error:
-                raise TocsinError(f"Line {number:,} is not a JSON object ({error}).") from error
-        names |= dict.fromkeys(key for record in records for key in record)
-        check_width(len(names))
-        columns = {name: _json_column([own.get(name) for own in records]) for name in names}
-        yield _as_frame(pd.DataFrame(columns, index=range(len(records))))
-
-
-def _json_column(cells: list[Any]) -> pd.Series:
-    """Cells of one plain type keep it. Any others become text, as they would be in a CSV file."""
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds in ({bool}, {int}, {float}, {int, float}):
-        with suppress(OverflowError, pa.ArrowInvalid):
-            return pa.array(cells).to_pandas(types_mapper=_nullable_integers)
-    texts = [
-        cell if isinstance(cell, str | None) else json.dumps(cell, ensure_ascii=False)
-        for cell in cells
-    ]
-    return pd.Series(pd.arrays.ArrowStringArray(pa.array(texts, pa.large_string())))
-
-
-def _as_frame(data: Any) -> pd.DataFrame:
-    """A pandas frame with text names. An index of dates becomes a column too."""
-    if isinstance(data, pa.Table | pa.RecordBatch):
-        data = _from_arrow(data)
-    elif isinstance(data, pd.Series):
-        data = data.to_frame("x0" if data.name is None else data.name)
-    elif isinstance(data, dict | np.ndarray | list | tuple):
-        data = _built_frame(data)
-    elif not isinstance(data, pd.DataFrame):
-        return _as_frame(_foreign_table(data))
-    check_width(data.shape[1])
-    names = checked_names(data.columns)
-    if names != list(data.columns):
-        data = data.set_axis(names, axis=1)
-    times = data.index.to_timestamp() if isinstance(data.index, pd.PeriodIndex) else data.index
-    if isinstance(times, pd.DatetimeIndex) and str(times.name or "index") not in names:
-        data = data.assign(**{str(times.name or "index"): times})
-    return data
-
-
-def _from_arrow(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
-    """Bytes, such as a UUID's or a hash's, become hexadecimal text."""
-    frame = table.to_pandas(ignore_metadata=True, types_mapper=_nullable_integers)
-    for at, kind in enumerate(table.schema.types):
-        if kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind):
-            frame.isetitem(at, frame.iloc[:, at].map(bytes.hex, na_action="ignore"))
-    return frame
-
-
-def _nullable_integers(kind: pa.DataType) -> Any:
-    """NumPy would turn integers with a gap into floats, and round the long ones."""
-    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
-
-
-def _built_frame(data: Any) -> pd.DataFrame:
-    """From an array, a list of rows or of dictionaries, or a dictionary of columns."""
-    try:
-        frame = pd.DataFrame(data, copy=False)
-    except (ValueError, TypeError, AttributeError) as error:
-        raise TocsinError(f"The data is not a table of rows and columns ({error}).") from error
-    unnamed = isinstance(frame.columns, pd.RangeIndex) and not isinstance(data, dict)
-    return frame.set_axis(positional_names(frame.shape[1]), axis=1) if unnamed else frame
-
-
-def _foreign_table(data: Any) -> pa.Table:
-    import narwhals
-
-    try:
-        frame = narwhals.from_native(data, allow_series=True)
-    except TypeError as error:
-        raise TocsinError(
-            f"Data must be a path, a frame, an Arrow table or an array, not {type(data).__name__}."
-        ) from error
-    if isinstance(frame, narwhals.Series):
-        frame = frame.to_frame()
-    return (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_arrow()

@@ -1,5 +1,6 @@
 """Rows that sum up a table or annotate it. Left in, each would be its top anomaly."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -7,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import counted, listing, notice
-from tocsin.tables.io._cells import HEAD_ROWS, Cells, filled_width, holds_values
-from tocsin.tables.parsing import is_word, parse_numbers
+from tocsin.tables.io._cells import HEAD_ROWS, Cells, Chunk, filled_width, holds_values
+from tocsin.tables.parsing import Wanted, is_word, parse_numbers
 
 TOTAL = r"(?i:(?:grand |sub[ -]?)?totals?|sum|(?:zwischen)?summe|gesamt|합계|총계|소계|合計|合计)"
 _STATISTIC = re.compile(
@@ -46,26 +47,27 @@ def _is_footer(row: Cells, above: list[Cells], width: int) -> bool:
     return alone and (len(row) < width or holds_values(above, 0))
 
 
-def without_sum_row(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+def without_sum_row(chunks: Iterator[Chunk], wanted: Wanted) -> Iterator[Chunk]:
     """Leave out a last row that adds up the others, even if nothing calls it a total."""
     last = next(chunks)
-    head = last.head(HEAD_ROWS)
-    numeric = (name for name in reversed(last.columns) if _is_numeric(head[name]))
-    checked = [name for name, _ in zip(numeric, range(_CHECKED_COLUMNS), strict=False)]
+    head, chosen = last.frame.head(HEAD_ROWS), wanted.among(list(last.frame))
+    numeric = (name for name in reversed(head.columns) if _is_numeric(head[name], name in chosen))
+    checked = list(itertools.islice(numeric, _CHECKED_COLUMNS))
     sums = np.zeros(len(checked))
     for chunk in chunks:
         with np.errstate(all="ignore"):
-            sums += [np.nansum(parse_numbers(last[name])[0]) for name in checked]
+            sums += [np.nansum(parse_numbers(last.frame[name])[0]) for name in checked]
         yield last
         last = chunk
-    if len(last) > 4 and _ends_in_sums(last[checked], sums):
+    if len(last.frame) > 4 and _ends_in_sums(last.frame[checked], sums):
         notice("The last row is the sum of the rows above it, and is left out.", of_rows=True)
-        last = last.iloc[:-1]
+        last = last._replace(frame=last.frame.iloc[:-1], original=last.original.iloc[:-1])
     yield last
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    return bool(np.isfinite(parse_numbers(column)[0]).any())
+def _is_numeric(column: pd.Series, in_standard_notation: bool) -> bool:
+    numbers, unreadable = parse_numbers(column)
+    return bool(np.isfinite(numbers).any()) and (in_standard_notation or not unreadable.any())
 
 
 def _ends_in_sums(chunk: pd.DataFrame, earlier_sums: np.ndarray) -> bool:

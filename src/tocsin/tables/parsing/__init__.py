@@ -2,18 +2,21 @@
 
 from tocsin.tables.parsing._clock import Pace, in_time_order, iso_seconds, read_clock, runs_in_order
 from tocsin.tables.parsing._columns import (
+    Wanted,
     checked_names,
     find_column,
     find_columns,
     match_columns,
     positional_names,
 )
+from tocsin.tables.parsing._dates import as_times
 from tocsin.tables.parsing._labels import named_like_label, read_labels
 from tocsin.tables.parsing._notation import Notation
 from tocsin.tables.parsing._spellings import (
     MISSING,
-    PLAIN_NUMBER,
+    NUMBER,
     AmbiguousSpelling,
+    is_full_width_number,
     is_value,
     is_word,
 )
@@ -21,7 +24,6 @@ from tocsin.tables.parsing._values import (
     as_levels,
     as_numbers,
     as_text,
-    as_times,
     cell_text,
     holds_dates,
     matches,
@@ -42,10 +44,11 @@ from tocsin.tables.parsing._zones import (
 )
 
 __all__ = [
-    "MISSING", "PLAIN_NUMBER", "AmbiguousSpelling", "Clock", "Notation", "Pace", "as_levels",
+    "MISSING", "NUMBER", "AmbiguousSpelling", "Clock", "Notation", "Pace", "Wanted", "as_levels",
     "as_numbers", "as_text", "as_times", "calendar_zone", "cell_text", "checked_names",
-    "find_column", "find_columns", "holds_dates", "in_time_order", "is_value", "is_word", "is_zone",
-    "iso_seconds", "match_columns", "matches", "named_like_label", "ordered_clock", "parse_numbers",
-    "plain_numbers", "positional_names", "present", "read_clock", "read_labels", "row_name",
-    "runs_in_order", "spelled", "spread_sample", "typed", "written_offsets",
+    "find_column", "find_columns", "holds_dates", "in_time_order", "is_full_width_number",
+    "is_value", "is_word", "is_zone", "iso_seconds", "match_columns", "matches", "named_like_label",
+    "ordered_clock", "parse_numbers", "plain_numbers", "positional_names", "present", "read_clock",
+    "read_labels", "row_name", "runs_in_order", "spelled", "spread_sample", "typed",
+    "written_offsets",
 ]  # fmt: skip

@@ -12,8 +12,9 @@ from tocsin._feedback import counted, notice
 from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.registry import part
+from tocsin.tables.parsing._dates import as_times
 from tocsin.tables.parsing._spellings import DATE
-from tocsin.tables.parsing._values import as_numbers, as_text, as_times, matches
+from tocsin.tables.parsing._values import as_numbers, as_text, matches
 
 _MOSTLY = 0.9
 _HOUR = 3600.0
@@ -69,7 +70,7 @@ def runs_in_order(clock: Floats) -> bool:
 def in_time_order(clock: Floats) -> tuple[Ints, Floats]:
     """The rows' order, and their times in that order. A row with no time stays where it was."""
     if np.isnan(clock).all():
-        raise TocsinError("The time column holds no readable time. Check it, or use --no-time.")
+        raise TocsinError("The time column holds no readable time. Use --time-format or --no-time.")
     if undated := int(np.isnan(clock).sum()):
         notice(f"{counted(undated, 'row')} with no readable time kept beside the row before.")
         clock = pd.Series(clock).ffill().bfill().to_numpy()

@@ -3,75 +3,156 @@
 Cells stay text, so whatever is neither a number nor a date passes through untouched.
 """
 
-import itertools
+import re
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import is_string_dtype
 
 from tocsin._feedback import notice
-from tocsin._types import Bools
+from tocsin.errors import TocsinError
 from tocsin.tables.parsing import _spellings as spellings
+from tocsin.tables.parsing._columns import Wanted
+from tocsin.tables.parsing._dates import day_comes_first, formatted_times, iso_dates, with_dates
 from tocsin.tables.parsing._values import (
     as_text,
     matches,
     plain_numbers,
     present,
+    replaced,
     row_name,
     spread_sample,
 )
+
+_Texts: TypeAlias = dict[str, pa.Array]
 
 _KINDS = {
     "number": f"{spellings.POINT_NUMBER}|{spellings.COMMA_NUMBER}",
     # With dots and a short year, 1.2.10 is a version; a date would be 01.02.10.
     "year last": r"^(?:\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?\.\d\d?\.\d{4})",
-    "date": f"{spellings.YEAR_FIRST}|{spellings.NAMED_MONTH}",
+    "date": spellings.CLEAR_DATE,
     "time of day": spellings.TIME_OF_DAY,
 }
+_TIME_NAME = re.compile(r"(?i)(.*[\W_])?(date|day|(date.?)?time(stamp)?)")
 _DATES = ("year last", "date")
+_TIMES = ("time of day", "dotted time")
 _AMBIGUOUS_NUMBER = r"^\W*[1-9]\d{0,2}%s\d{3}\W*$"
 _SAY_WHICH = "Say which mark is the decimal one: --decimal ',' or --decimal '.'."
 
 
 @dataclass
 class Notation:
-    """One file's decimal marks and date order, learned as its chunks are read."""
+    """One file's decimal marks and date order, learned as its chunks are read.
+
+    Columns that are not `wanted` still help to tell these, but are not rewritten.
+    """
 
     decimal: str | None = None
     day_first: bool | None = None
-    _kinds: dict[object, str] = field(default_factory=dict)
+    time_format: str | None = None
+    wanted: Wanted = field(default_factory=Wanted)
+    _kinds: dict[str, str] = field(default_factory=dict)
     _marks: dict[object, str] = field(default_factory=dict)
     _assumed: dict[object, str] = field(default_factory=dict)
 
     def rewrite(self, frame: pd.DataFrame) -> pd.DataFrame:
         names = [name for name, dtype in frame.dtypes.items() if dtype.kind in "OUT"]
-        for name in names:
-            if name not in self._kinds and (kind := _kind_of(frame[name])):
-                self._kinds[name] = kind
-        numbers = {own: as_text(frame[own]) for own in names if self._kinds.get(own) == "number"}
-        for name, text in numbers.items():
-            self._learn_mark(name, text)
-        rewritten = {}
-        for name, text in numbers.items():
-            mark = self._mark_of(frame[name], text)
-            if mark == "," or plain_numbers(text) is None:
-                rewritten[name] = _standard_numbers(text, mark)
-        for name, following in itertools.pairwise([*names, None]):
-            if self._kinds.get(name) == "year last":
-                rewritten[name] = self._standard_dates(frame[name])
-            if self._kinds.get(name) in _DATES and self._kinds.get(following) == "time of day":
-                days = rewritten[name] if name in rewritten else as_text(frame[name])
-                if (stamps := _with_dates(days, as_text(frame[following]))) is not None:
-                    notice(f"The times of day in {following!r} take their dates from {name!r}.")
-                    rewritten[following] = stamps
-        if rewritten:
+        if not (names or self.time_format):
+            return frame
+        wanted = self.wanted.among(list(frame.columns))
+        rewritten = self._in_time_format(frame, self.time_format) if self.time_format else {}
+        written = self._examined(frame, [name for name in names if name in wanted], wanted)
+        if not wanted.issuperset(names) and self._needs_evidence(written):
+            others = [own for own in names if own not in wanted and is_string_dtype(frame[own])]
+            written |= self._examined(frame, others, wanted)
+        texts = {name: _narrow(written[name]) for name in names if name in written}
+        for name, text in texts.items():
+            if name in wanted and self._kinds[name] == "number":
+                try:
+                    mark = self._mark_of(frame[name], text)
+                except spellings.AmbiguousSpelling:
+                    if self.wanted.may_be_feature(name):
+                        raise
+                    continue
+                plain = mark == "." and plain_numbers(text) is not None
+                rewritten[name] = text if plain else _standard_numbers(text, mark)
+        self._rewrite_dates(names, texts, wanted, rewritten)
+        changed = [
+            name
+            for name, text in rewritten.items()
+            if name in wanted and text is not written.get(name)
+        ]
+        if changed:
             frame = frame.copy(deep=False)
-            for name, text in rewritten.items():
-                frame[name] = pd.arrays.ArrowStringArray(pa.chunked_array([text]))
+            for name in changed:
+                frame[name] = pd.arrays.ArrowStringArray(pa.chunked_array([rewritten[name]]))
         return frame
 
-    def _learn_mark(self, name: object, text: pa.Array) -> None:
+    def _examined(self, frame: pd.DataFrame, names: list[str], wanted: set[str]) -> _Texts:
+        """The text of those columns that hold numbers or times. It learns their decimal marks."""
+        for name in names:
+            if name not in self._kinds and (kind := _kind_of(frame[name], name in wanted)):
+                self._kinds[name] = kind
+        written = {name: as_text(frame[name]) for name in names if name in self._kinds}
+        for name, text in written.items():
+            if self._kinds[name] == "number":
+                self._learn_mark(name, _narrow(text))
+        return written
+
+    def _needs_evidence(self, written: _Texts) -> bool:
+        """Whether other columns could settle how these are read."""
+        for name, text in written.items():
+            kind = self._kinds[name]
+            marked = self.decimal or name in self._marks or name in self._assumed
+            if kind in _TIMES or (kind == "year last" and self.day_first is None):
+                return True
+            if kind == "number" and not marked and matches(_narrow(text), "[.,]").any():
+                return True
+        return False
+
+    def _in_time_format(self, frame: pd.DataFrame, time_format: str) -> _Texts:
+        """The columns that are written in it. Of those that hold only digits, just the first."""
+        if len(frame) and "formatted" not in self._kinds.values():
+            for name, column in frame.items():
+                sample = present(as_text(spread_sample(column, 100)))
+                if plain_numbers(sample) is not None and "formatted" in self._kinds.values():
+                    continue
+                if 2 * formatted_times(sample, time_format)[1].sum() > len(sample):
+                    self._kinds[name] = "formatted"
+            if "formatted" not in self._kinds.values():
+                raise TocsinError(f"No column has times in the --time-format {time_format!r}.")
+        names = (name for name, kind in self._kinds.items() if kind == "formatted")
+        return {name: formatted_times(as_text(frame[name]), time_format)[0] for name in names}
+
+    def _rewrite_dates(
+        self,
+        names: list[str],
+        texts: _Texts,
+        wanted: set[str],
+        rewritten: _Texts,
+    ) -> None:
+        """Dates of ambiguous order stay as they are: only a clock needs to know."""
+        year_last = [name for name in texts if self._kinds[name] == "year last"]
+        for name in year_last:
+            if self.day_first is None:
+                self.day_first = day_comes_first(texts[name])
+                if self.day_first is not None:
+                    notice(f"Dates are read {'day' if self.day_first else 'month'} first.")
+        for name, following in zip(names, [*names[1:], ""], strict=False):
+            has_times = self._kinds.get(following) in _TIMES and following in wanted
+            if name in texts and self._kinds[name] in _DATES and (name in wanted or has_times):
+                order = self.day_first if name in year_last else None
+                rewritten[name] = iso_dates(texts[name], order)
+            if has_times and name in rewritten and self._kinds[name] in (*_DATES, "formatted"):
+                stamps = with_dates(rewritten[name], texts[following])
+                if stamps is not None:
+                    notice(f"The times of day in {following!r} take their dates from {name!r}.")
+                    rewritten[following] = stamps
+
+    def _learn_mark(self, name: str, text: pa.Array) -> None:
         """Look for a cell that only one decimal mark can explain, such as 1,5 or 1,234.5."""
         if self.decimal or name in self._marks:
             return
@@ -108,51 +189,36 @@ class Notation:
             notice("Numbers are read with a decimal comma. --decimal overrides that.")
         return mark
 
-    def _standard_dates(self, column: pd.Series) -> pa.Array:
-        """Dates of ambiguous order stay as they are: only a clock needs to know."""
-        text = as_text(column)
-        dated = matches(text, spellings.YEAR_LAST)
-        if not dated.any():
-            return text
-        parts = pc.extract_regex(text.filter(dated), spellings.YEAR_LAST)
-        first, mark, second, year, rest = parts.flatten()
-        if self.day_first is None:
-            first_is_day, second_is_day = (
-                pc.max(part.cast(pa.int8())).as_py() > 12 for part in (first, second)
-            )
-            if first_is_day == second_is_day and (first_is_day or mark[0].as_py() != "."):
-                return text
-            self.day_first = not second_is_day
-            notice(f"Dates are read {'day' if self.day_first else 'month'} first.")
-        day, month = (first, second) if self.day_first else (second, first)
-        year = pc.replace_substring_regex(year, r"^([7-9]\d)$", r"19\1")
-        year = pc.replace_substring_regex(year, r"^(\d\d)$", r"20\1")
-        dash, nothing = pa.scalar("-", text.type), pa.scalar("", text.type)
-        padded = (pc.utf8_lpad(part, 2, "0") for part in (month, day))
-        date = pc.binary_join_element_wise(year, *padded, dash)
-        stamps = pc.binary_join_element_wise(date, rest, nothing)
-        possible = pc.less_equal(month.cast(pa.int8()), 12)
-        return _replaced(text, dated, pc.if_else(possible, stamps, text.filter(dated)))
+
+def _narrow(text: pa.Array) -> pa.Array:
+    """Full-width digits, and the signs and marks beside them, as their ASCII forms."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    wide = matches(text, spellings.FULL_WIDTH_DIGIT)
+    if not wide.any():
+        return text
+    return replaced(text, wide, pc.utf8_normalize(text.filter(wide), "NFKC"))
 
 
-def _kind_of(column: pd.Series) -> str | None:
+def _kind_of(column: pd.Series, wanted: bool) -> str | None:
     """None while it holds only gaps or words: numbers may yet begin in a later chunk."""
-    sample = present(as_text(spread_sample(column)))
+    sample = _narrow(present(as_text(spread_sample(column))))
     if len(sample) and plain_numbers(sample) is not None:
+        name = str(column.name)
+        if wanted and _TIME_NAME.fullmatch(name) and formatted_times(sample, "serial")[1].all():
+            notice(f"If {name!r} holds a spreadsheet's day numbers, give --time-format serial.")
         return "number"
+    # 18.00.00 is a time of day, since no date has a month or a day 00.
+    dotted = matches(sample, r"^[0-2]?\d\.[0-5]\d\.[0-5]\d$")
+    if dotted.all() and matches(sample, r"^00?\.|\.00\.").any():
+        return "dotted time"
     for kind, pattern in _KINDS.items():
         if 2 * matches(sample, pattern).sum() > len(sample):
             return kind
+    timed = sample.filter(matches(sample, r"^.{0,25}\d\D{1,6}\d\d?:\d\d.{0,15}$"))
+    if wanted and 2 * len(timed) > len(sample):
+        notice(f"If {str(column.name)!r} holds times, give their spelling with --time-format.")
     return None
-
-
-def _with_dates(days: pa.Array, hours: pa.Array) -> pa.Array | None:
-    """A logger's separate date and time, as one stamp. The time alone would mix up the days."""
-    whole = matches(hours, spellings.TIME_OF_DAY) & matches(days, "^[^:]{6,}$")
-    if not whole.any():
-        return None
-    stamps = pc.binary_join_element_wise(days, hours, pa.scalar(" ", days.type))
-    return _replaced(hours, whole, stamps.filter(whole))
 
 
 def _standard_numbers(text: pa.Array, mark: str) -> pa.Array:
@@ -173,8 +239,4 @@ def _standard_numbers(text: pa.Array, mark: str) -> pa.Array:
         ("%", "e-2"),
     ):
         cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return _replaced(text, numeric, cells)
-
-
-def _replaced(text: pa.Array, chosen: Bools, cells: pa.Array) -> pa.Array:
-    return pc.replace_with_mask(text, pa.array(chosen), cells)
+    return replaced(text, numeric, cells)

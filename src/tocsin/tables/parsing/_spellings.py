@@ -1,6 +1,7 @@
 """How people write numbers, dates and missing values. Both `re` and Arrow read these patterns."""
 
 import re
+import unicodedata
 
 from tocsin.errors import TocsinError
 
@@ -14,6 +15,7 @@ FALSE = frozenset({"false", "no", "off"})
 
 GROUP_MARKS = " '\u2019\u00a0\u202f"
 CURRENCIES = "$€£¥₩₹"
+FULL_WIDTH_DIGIT = "[\uff10-\uff19]"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 
 
@@ -29,23 +31,45 @@ def _number(decimal: str, group: str) -> str:
 PLAIN_NUMBER = rf"^[+-]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf(?:inity)?))$"
 POINT_NUMBER = _number(".", ",")
 COMMA_NUMBER = _number(",", ".")
+NUMBER = "|".join([PLAIN_NUMBER, POINT_NUMBER, COMMA_NUMBER])
 
-_HOUR = r"\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
-_REST = rf"(?:(?:T|,? +){_HOUR} ?(?:Z|UTC|GMT|[+-]\d{{2}}(?::?\d{{2}})?)?)?"
-_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\\.?"
-YEAR_FIRST = rf"^(?:\d{{4}}[-/.] ?\d{{1,2}}[-/.] ?\d{{1,2}}{_REST}|\d{{4}}-(?:0[1-9]|1[0-2]))$"
-YEAR_LAST = (
-    r"^(?P<first>[0-3]?\d)(?P<mark>[-/.])(?P<second>[0-3]?\d)[-/.]"
-    rf"(?P<year>\d{{4}}|\d{{2}})(?P<rest>{_REST})$"
+_MERIDIEM = "(?P<before>오전|오후|午前|午後|上午|下午)? ?"
+TIME_OF_DAY = rf"^{_MERIDIEM}\d{{1,2}}:\d{{2}}(?::\d{{2}}(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?$"
+# What may follow a date: 14:30:05.25, 2:30 PM, 14.30, 1430 or a bare 14, and then a zone.
+TIME_AFTER_DATE = (
+    rf"{_MERIDIEM}(?P<hour>[01]?\d|2[0-4])[時时시]?"
+    r"(?:[:.h ]?(?P<minute>[0-5]\d)[分분]?"
+    r"(?:[:. ]?(?P<second>[0-5]\d)(?:[.,:](?P<fraction>\d+))?[秒초]?)?)?"
+    r"(?: ?(?P<after>[AaPp])\.?[Mm]\.?)?(?: ?(?P<utc>Z|UTC|GMT))?"
+    r"(?: ?(?P<offset>[+-]\d{2}(?::?\d{2})?)(?: [A-Z]{3,4}| ?\[[A-Za-z_/]+\])?)?"
 )
-NAMED_MONTH = (
-    rf"^(?:[A-Za-z]{{3,9}},? )?(?:\d{{1,2}}[- ]{_MONTH}[- ,]+|{_MONTH} \d{{1,2}},? )"
-    rf"(?:\d{{4}}|\d{{2}}){_REST}$"
-)
-TIME_OF_DAY = f"^{_HOUR}$"
-DATE = "|".join([YEAR_FIRST, YEAR_LAST, NAMED_MONTH, TIME_OF_DAY])
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
-_VALUE = re.compile("|".join([PLAIN_NUMBER, POINT_NUMBER, COMMA_NUMBER, DATE]))
+
+def _unnamed(pattern: str) -> str:
+    return re.sub(r"\(\?P<\w+>", "(?:", pattern)
+
+
+_TIME = f"(?:(?:[T_]|,? +(?:at )?)(?P<time>{_unnamed(TIME_AFTER_DATE)}))?"
+_DAY, _YEAR = r"(?P<day>[0-3]?\d)", r"(?P<year>\d{4}|\d{2})"
+_MONTH = rf"(?P<month>(?i:{'|'.join(MONTHS)}))(?i:[a-z]{{0,6}})\.?"
+_WEEKDAY = "(?:[A-Za-z]{3,9},? )?"
+# Each has the groups year, month, day and time.
+DATE_FORMS = (
+    rf"^(?P<year>\d{{4}})[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?{_DAY}[.日일]?{_TIME}$",
+    r"^(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)"
+    r"[T ](?P<time>(?:[01]\d|2[0-4]):?[0-5]\d(?::?[0-5]\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)$",
+    rf"^{_WEEKDAY}{_DAY}(?:st|nd|rd|th|\.)?[-/ ]{_MONTH}[-/ ,]+{_YEAR}{_TIME}$",
+    rf"^{_DAY}/?{_MONTH}/?(?P<year>\d{{4}})(?:[: ](?P<time>{_unnamed(TIME_AFTER_DATE)}))?$",
+    rf"^{_WEEKDAY}{_MONTH}[- ]+{_DAY}(?:st|nd|rd|th)?,?[- ]{_YEAR}{_TIME}$",
+    rf"^{_WEEKDAY}{_MONTH} +{_DAY} (?P<time>[0-2]\d:\d\d:\d\d(?: UTC| GMT)?) (?P<year>\d{{4}})$",
+    rf"^(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}{_TIME}$",
+)
+YEAR_LAST = rf"^(?P<first>[0-3]?\d)(?P<mark>[-/.])(?P<second>[0-3]?\d)[-/.]{_YEAR}{_TIME}$"
+CLEAR_DATE = _unnamed("|".join([*DATE_FORMS, r"^\d{4}-(?:0[1-9]|1[0-2])$"]))
+DATE = _unnamed("|".join([CLEAR_DATE, YEAR_LAST, TIME_OF_DAY]))
+
+_VALUE = re.compile(f"{NUMBER}|{DATE}")
 _LONGEST_VALUE = 400
 
 
@@ -58,7 +82,13 @@ class AmbiguousSpelling(TocsinError):
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number or a date, in any spelling."""
-    return len(cell) <= _LONGEST_VALUE and _VALUE.match(cell) is not None
+    if len(cell) > _LONGEST_VALUE:
+        return False
+    return bool(_VALUE.match(cell) or _VALUE.match(unicodedata.normalize("NFKC", cell)))
+
+
+def is_full_width_number(cell: str) -> bool:
+    return re.search(FULL_WIDTH_DIGIT, cell) is not None and is_value(cell)
 
 
 def is_word(cell: str) -> bool:

@@ -11,6 +11,8 @@ from tocsin.errors import TocsinError
 from tocsin.tables.parsing import _spellings as spellings
 
 _TEXT = pd.StringDtype("pyarrow")
+# A postcode, a long ID or a telephone number, which would change as a number.
+_CODE = r"^0\d|^-?\d{16,}$|^\+\d{7,}$"
 
 
 def as_text(column: pd.Series) -> pa.Array:
@@ -25,6 +27,8 @@ def cell_text(column: pd.Series) -> pa.Array:
     elif column.dtype.kind in "fiu" and not isinstance(column.dtype, pd.SparseDtype):
         text = pa.array(column, from_pandas=True).cast(pa.string())
     else:
+        if column.dtype == object and pd.api.types.infer_dtype(column) == "bytes":
+            column = column.map(bytes.hex, na_action="ignore")  # A UUID or a hash.
         try:
             text = pa.array(column.astype(_TEXT))
         except UnicodeError as error:
@@ -36,6 +40,11 @@ def cell_text(column: pd.Series) -> pa.Array:
 
 def matches(text: pa.Array, pattern: str) -> Bools:
     return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
+
+
+def replaced(text: pa.Array, chosen: Bools, cells: pa.Array) -> pa.Array:
+    """`text` with `cells` in the places of the chosen ones."""
+    return pc.replace_with_mask(text, pa.array(chosen), cells.cast(text.type))
 
 
 def spelled(text: pa.Array, words: frozenset[str]) -> Bools:
@@ -98,39 +107,12 @@ def typed(column: pd.Series) -> pd.Series:
         return column
     numbers, unreadable = parse_numbers(column)
     text = as_text(column)
-    if unreadable.any() or np.isnan(numbers).all() or matches(text, r"^0\d|^-?\d{16,}$").any():
+    if unreadable.any() or np.isnan(numbers).all() or matches(text, _CODE).any():
         return column
     whole = not matches(text[:100], r"[.eE]").any() and bool((np.abs(numbers) < 2**53).all())
     if whole and (numbers == numbers.round()).all():
         return pd.Series(numbers.astype(np.int64), index=column.index)
     return pd.Series(numbers, index=column.index)
-
-
-def as_times(column: pd.Series) -> pd.Series:
-    """Timestamps without a zone, in UTC where a zone was given. Unreadable cells are NaT."""
-    if column.dtype.kind == "M":
-        return pd.to_datetime(column, utc=True).dt.tz_localize(None)
-    text = as_text(column)
-    if (ambiguous := matches(text, spellings.YEAR_LAST)).any():
-        at = int(ambiguous.argmax())
-        raise spellings.AmbiguousSpelling(
-            f"Column {str(column.name)!r} has dates such as {text[at].as_py()!r} "
-            f"({row_name(column, at)}) that could be day-first or month-first, or that disagree.",
-            "Say which with --day-first or --month-first.",
-        )
-    cells = pd.Series(text.to_numpy(zero_copy_only=False), index=column.index, name=column.name)
-    dated = matches(text, f"{spellings.YEAR_FIRST}|{spellings.NAMED_MONTH}")
-    times = _parsed(cells.where(dated), "ISO8601").copy()  # pandas 2 warns of writing to it.
-    if (other := times.isna().to_numpy() & dated).any():
-        times[other] = _parsed(cells[other], "mixed").to_numpy()
-    if (hours := matches(text, spellings.TIME_OF_DAY)).any():
-        times[hours] = _parsed("1970-01-01 " + cells[hours], "mixed").to_numpy()
-    return times
-
-
-def _parsed(cells: pd.Series, style: str) -> pd.Series:
-    times = pd.to_datetime(cells, format=style, utc=True, errors="coerce")
-    return times.dt.tz_localize(None).dt.as_unit("us")
 
 
 def holds_dates(column: pd.Series) -> bool:
