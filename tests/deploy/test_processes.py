@@ -15,7 +15,6 @@ import httpx
 import pytest
 
 import tocsin
-from tocsin.deploy.http import _server
 from tocsin.tables.io._writing import records
 
 PATIENCE = 300
@@ -133,7 +132,7 @@ def test_another_address_needs_a_token_or_an_opt_out(cli, monkeypatch):
         def bind(self, address):
             raise OSError(0, "got as far as binding")
 
-    monkeypatch.setattr(_server.socket, "socket", Unbindable)
+    monkeypatch.setattr(socket, "socket", Unbindable)
     monkeypatch.delenv("TOCSIN_TOKEN", raising=False)
     command = ("serve", "model.tocsin", "--host", "0.0.0.0")
     refused = cli(*command)

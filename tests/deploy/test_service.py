@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 import tocsin
+from tocsin.deploy.http import Access
 from tocsin.deploy.http._routes import create_app
 from tocsin.deploy.http._service import Service
 from tocsin.deploy.http._settings import Limits
@@ -40,7 +41,10 @@ def start(tmp_path):
     def start(model, token=None, state=None):
         model.save(tmp_path / "model.tocsin")
         served, limits = ReloadingModel(tmp_path / "model.tocsin", None), Limits(1000, 2**18, 2)
-        app = create_app(Service(served, Streams(limits.max_streams, state), limits), token)
+        app = create_app(
+            Service(served, Streams(limits.max_streams, state), limits),
+            Access("127.0.0.1", 0, token),
+        )
         client = TestClient(app)
         client.served = served
         return client
@@ -182,7 +186,7 @@ def test_a_model_with_other_columns_starts_streams_again(start, monitor, reading
 
 
 def test_metrics_show_drift_and_keep_names_as_text(start, model):
-    client, name = start(model), 'x"} 1\nfake{a="'
+    client, name = start(model), 'x"} 1 fake{a="'
     shifted = table(600, 2)
     shifted[ODD] += 1
     send(client, table(600, 1))

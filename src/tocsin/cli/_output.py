@@ -34,23 +34,29 @@ def complain(message: str) -> NoReturn:
 def feedback_on_stderr() -> Iterator[None]:
     handler = _Notices()
     logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
     display = progress_display.set(_Bars().bar if sys.stderr.isatty() else None)
     try:
         yield
     finally:
         progress_display.reset(display)
         logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
 
 
 class _Notices(logging.Handler):
-    """A long file can raise the same kind of notice in every chunk."""
+    """A long file can raise the same kind of notice in every chunk.
+
+    Notices are warnings. A server's news and errors are always printed.
+    """
 
     printed = 0
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.printed += 1
-        if self.printed <= _MOST_NOTICES or record.levelno > logging.WARNING:
-            print(f"Note: {_printable(record.getMessage())}", file=sys.stderr)
+        self.printed += record.levelno == logging.WARNING
+        if self.printed <= _MOST_NOTICES or record.levelno != logging.WARNING:
+            kind = "Error" if record.levelno >= logging.ERROR else "Note"
+            print(f"{kind}: {_printable(record.getMessage())}", file=sys.stderr)
         elif self.printed == _MOST_NOTICES + 1:
             print("Note: There are more notices; --json lists them.", file=sys.stderr)
 

@@ -51,8 +51,7 @@ class ReloadingModel:
         self.problem = None
         if loaded.version != self.current.version:
             self.current, self.swaps = loaded, self.swaps + 1
-            # Above the level of notices, which the command line stops printing after a while.
-            logger.error(f"Now serving the model {loaded.version}.")
+            logger.info(f"Now serving the model {loaded.version}.")
 
     def _load(self) -> ModelVersion:
         model = replace(load_model(self._path), n_jobs=self._n_jobs)

@@ -1,6 +1,5 @@
-"""Durable streams: their history, their latest answers, and their files."""
+"""Durable streams: their history and their latest answers."""
 
-import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,11 +10,10 @@ from typing import Any, NamedTuple, Self
 from tocsin._feedback import notice
 from tocsin.calibration import Recent
 from tocsin.errors import TocsinError
-from tocsin.model.persistence import read_archive, write_archive
 from tocsin.model.scoring import Batch, DriftWindow, Scored, State, score_batch
 from tocsin.runtime._reloading import ModelVersion
+from tocsin.runtime._stream_files import StreamFiles
 
-_KIND = "served stream"
 _MOST_ANSWERS = 16
 _MOST_ANSWER_BYTES = 2**16
 
@@ -103,18 +101,19 @@ class Streams:
     """One request at a time holds a stream. With a folder, a change is on disk before it counts."""
 
     def __init__(self, most: int, folder: Path | None) -> None:
-        self._most, self._folder = most, folder
-        self._slots: dict[str, _Slot] = {}
+        self._most, self._files = most, None if folder is None else StreamFiles(folder)
+        restored = self._files.load(_restored) if self._files else ()
+        self._slots = {name: _Slot(state) for name, state in restored}
         self._lock = threading.Lock()
-        if folder is not None:
-            folder.mkdir(parents=True, exist_ok=True)
-            for path in folder.glob("[!.]*.stream"):
-                name, state = read_archive(path, _KIND, _restored)
-                self._slots[name] = _Slot(state)
 
     @property
     def on_disk(self) -> bool:
-        return self._folder is not None
+        return self._files is not None
+
+    @property
+    def set_aside(self) -> list[str]:
+        """The files that were found damaged at the start."""
+        return self._files.set_aside if self._files else []
 
     def states(self) -> dict[str, StreamRecord]:
         with self._lock:
@@ -138,11 +137,13 @@ class Streams:
                     del self._slots[name]
 
     def keep(self, name: str, state: StreamRecord) -> None:
-        if self._folder is not None:
-            saved = {key: own for key, own in vars(state).items() if key != "window"}
-            saved |= {"name": name, "recent": state.window.recent()}
+        if self._files is not None:
+            before = self._slots[name].state or StreamRecord()
+            whole = before.version != state.version or not self._files.takes_changes(name)
+            head = {key: getattr(state, key) for key in ("version", "features", "answers")}
+            parts = _machines(state, StreamRecord() if whole else before)
             try:
-                write_archive(_file(self._folder, name), _KIND, saved)
+                self._files.save(head | {"name": name}, parts, whole=whole)
             except TocsinError as error:
                 raise NotSaved(f"The rows were not counted. {error}") from error
         self._slots[name].state = state
@@ -151,19 +152,29 @@ class Streams:
         if name not in self.states():
             raise UnknownStream(f"There is no stream {name!r}.")
         with self.held(name):
-            if self._folder is not None:
-                _file(self._folder, name).unlink(missing_ok=True)
+            if self._files is not None and self._slots[name].state is not None:
+                try:
+                    self._files.delete(name)
+                except TocsinError as error:
+                    raise NotSaved(str(error)) from error
             self._slots[name].state = None
 
 
-def _file(folder: Path, name: str) -> Path:
-    """A client chooses the name, so it must not become part of a path."""
-    return folder / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.stream"
+def _machines(state: StreamRecord, before: StreamRecord) -> dict[str, Any]:
+    """The track and drift window of each machine that has changed since `before`."""
+    tracks, pieces = state.tracks, state.window.pieces
+    changed = [
+        key
+        for key in {*tracks, *pieces}
+        if tracks.get(key) is not before.tracks.get(key)
+        or pieces.get(key) is not before.window.pieces.get(key)
+    ]
+    recent = DriftWindow({key: pieces[key] for key in changed if key in pieces}).recent()
+    return {key: (tracks.get(key), recent.get(key)) for key in changed}
 
 
-def _restored(saved: Any) -> tuple[str, StreamRecord]:
-    window = DriftWindow({machine: (Recent(*rows),) for machine, rows in saved["recent"].items()})
-    answers = [Answer(*answer) for answer in saved["answers"]]
-    return saved["name"], StreamRecord(
-        saved["version"], saved["features"], saved["tracks"], window, answers
-    )
+def _restored(head: Any, machines: dict[str, Any]) -> StreamRecord:
+    tracks = {key: track for key, (track, _) in machines.items() if track is not None}
+    window = DriftWindow({key: (Recent(*rows),) for key, (_, rows) in machines.items() if rows})
+    answers = [Answer(*answer) for answer in head["answers"]]
+    return StreamRecord(head["version"], head["features"], tracks, window, answers)

@@ -5,7 +5,6 @@ from typer import Option
 
 from tocsin.cli._options import Jobs, Json, ModelFile
 from tocsin.cli._output import show
-from tocsin.errors import TocsinError
 
 
 def serve(
@@ -37,14 +36,13 @@ def serve(
     """
     from tocsin._extras import require_extra
 
-    if token is not None and no_token:
-        raise TocsinError("Give either a token (--token, TOCSIN_TOKEN) or --no-token, not both.")
     require_extra("serve")
-    from tocsin.deploy.http import Limits, Settings, run_server
+    from tocsin.deploy.http import Access, Limits, run_server
 
     def announce(url: str, version: str) -> None:
         text = f"Serving {model} ({version}) at {url}. Ctrl+C stops it."
         show(text, {"url": url, "version": version}, as_json=as_json)
 
     limits = Limits(max_rows, max_body_mib * 2**20, max_streams)
-    run_server(model, Settings(host, port, token, no_token, state, limits), n_jobs, announce)
+    access = Access(host, port, token, no_token)
+    run_server(model, access, limits, state=state, n_jobs=n_jobs, announce=announce)

@@ -16,10 +16,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tocsin._feedback import listing
 from tocsin._types import Bools
-from tocsin.deploy.http._settings import Refusal
+from tocsin.deploy.http._settings import Limits, Refusal
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Batch, Fitted
-from tocsin.tables.io import ReadOptions, read_chunks, read_table
+from tocsin.tables.io import ReadOptions, TooLarge, decompress, read_chunks, read_table
 from tocsin.tables.parsing import (
     MISSING,
     AmbiguousSpelling,
@@ -54,12 +54,14 @@ class _JsonBody(Address):
 Rows: TypeAlias = list[Any] | pd.DataFrame
 
 
-def read_json(body: bytes, query: dict[str, str], most_rows: int) -> tuple[Rows, Address]:
+def read_json(body: bytes, query: dict[str, str], limits: Limits) -> tuple[Rows, Address]:
+    with _refusing(400):
+        body = decompress(body, limits.max_body_bytes)
     try:
         parsed = _JsonBody.model_validate_json(body)
     except ValidationError as error:
         _refuse_envelope(error, 'The body must be like {"rows": [{"column": 1.5}]}.')
-    _check_count(len(parsed.rows), most_rows)
+    _check_count(len(parsed.rows), limits.max_rows)
     inside = parsed.model_dump(exclude={"rows"}, exclude_none=True)
     if twice := inside.keys() & query.keys():
         raise Refusal(422, f"{listing(twice)} is in both the query and the body. Give it once.")
@@ -67,13 +69,17 @@ def read_json(body: bytes, query: dict[str, str], most_rows: int) -> tuple[Rows,
 
 
 def read_csv(
-    body: bytes, query: dict[str, str], most_rows: int, encoding: str
+    body: bytes, query: dict[str, str], limits: Limits, reading: ReadOptions
 ) -> tuple[Rows, Address]:
-    address, chunks = _address(query), []
+    address, chunks, most = _address(query), [], limits.max_body_bytes
     with _refusing(400):
-        for chunk in read_chunks(body, ReadOptions(encoding)):
+        for chunk in read_chunks(decompress(body, most), reading):
             chunks.append(chunk)
-            _check_count(sum(map(len, chunks)), most_rows)
+            _check_count(sum(map(len, chunks)), limits.max_rows)
+            if (
+                sum(own.size for own in chunks) > most
+            ):  # Only short lines give more cells than bytes.
+                raise Refusal(413, f"The request is past the limit of {most:,} cells.")
     return pd.concat(chunks, ignore_index=True), address
 
 
@@ -93,6 +99,8 @@ def _refusing(status: int) -> Iterator[None]:
         yield
     except Refusal:
         raise
+    except TooLarge as error:
+        raise Refusal(413, str(error)) from error
     except AmbiguousSpelling as error:  # A request has no flags to settle it with.
         advice = "Send times as 2025-01-31T08:00:00 and numbers as 1234.5."
         raise Refusal(status, f"{error.args[0]} {advice}") from error
@@ -140,6 +148,8 @@ def _address(given: dict[str, Any]) -> Address:
         address = Address.model_validate(given)
     except ValidationError as error:
         _refuse_envelope(error, "The query takes `stream` and `sequence`.")
+    if {"\n", "\r"} & set(address.stream or ""):
+        raise Refusal(422, "A stream's name cannot hold a line break.")
     if address.sequence is not None and address.stream is None:
         raise Refusal(422, "A sequence number counts within a stream. Name the `stream` too.")
     return address

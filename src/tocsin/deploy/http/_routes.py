@@ -1,7 +1,8 @@
 """The service's routes."""
 
-import secrets
+import asyncio
 import time
+from contextlib import nullcontext
 from email.message import Message
 from typing import Any
 
@@ -14,15 +15,26 @@ from starlette.requests import ClientDisconnect
 
 from tocsin import __version__
 from tocsin._feedback import collect_notices
+from tocsin.deploy.http._access import Access
 from tocsin.deploy.http._metrics import Metrics
 from tocsin.deploy.http._openapi import with_score
 from tocsin.deploy.http._requests import read_csv, read_json
 from tocsin.deploy.http._service import Service
 from tocsin.deploy.http._settings import Refusal
 from tocsin.errors import TocsinError
-from tocsin.runtime import Answer, NotSaved, SequenceConflict, TooManyStreams, UnknownStream
+from tocsin.model.scoring import wanted_by
+from tocsin.runtime import (
+    Answer,
+    NotSaved,
+    SequenceConflict,
+    TooManyStreams,
+    UnknownStream,
+)
+from tocsin.tables.io import ReadOptions
 
 _SMALL_BODY_BYTES = 4_096
+_FULL_BODIES_HELD = 16
+_LARGE_BODIES_AT_ONCE = 3
 _STATUSES: dict[type, tuple[int, str]] = {
     UnknownStream: (404, ""),
     SequenceConflict: (409, ""),
@@ -32,38 +44,56 @@ _STATUSES: dict[type, tuple[int, str]] = {
 
 
 class _Dispatcher:
-    """Hands work to a thread, unless that would cost as much as the work itself."""
+    """Takes in bodies and has them answered, in memory that many clients cannot exhaust."""
 
     def __init__(self, service: Service) -> None:
-        self._service, self._in_threads = service, 0
+        self._service, self._in_threads, self._bytes_held = service, 0, 0
+        self._large_at_once = asyncio.Semaphore(_LARGE_BODIES_AT_ONCE)
 
-    async def answer(self, body: bytes, content_type: str, query: dict[str, str]) -> Answer:
+    async def answer(self, request: Request) -> Answer:
+        most, body = self._service.limits.max_body_bytes, bytearray()
+        too_large = f"The body is past the limit of {most:,} bytes. Send it in pieces."
+        if int(request.headers.get("content-length", 0)) > most:
+            raise Refusal(413, too_large)
+        try:
+            async for piece in request.stream():
+                body += piece
+                self._bytes_held += len(piece)
+                if len(body) > most:
+                    raise Refusal(413, too_large)
+                if len(body) > _SMALL_BODY_BYTES and self._bytes_held > _FULL_BODIES_HELD * most:
+                    raise Refusal(503, "Too many large requests are waiting. Send this one again.")
+            return await self._worked(request, bytes(body))
+        except ClientDisconnect as error:
+            raise Refusal(400, "The body was cut short.") from error
+        finally:
+            self._bytes_held -= len(body)
+
+    async def _worked(self, request: Request, body: bytes) -> Answer:
+        """In a thread, unless that would cost as much as the work itself."""
+        kind, query = request.headers.get("content-type", ""), dict(request.query_params)
+        # Compressed data and a wide header's short lines both grow far beyond their bytes.
+        small = len(body) <= _SMALL_BODY_BYTES and body.lstrip().startswith(b"{")
         # The event loop must never wait for a disk, or for a stream that a thread holds.
-        if not (len(body) > _SMALL_BODY_BYTES or self._in_threads or self._service.streams.on_disk):
-            return _answer(self._service, body, content_type, query)
+        if small and not (self._in_threads or self._service.streams.on_disk):
+            return _answer(self._service, body, kind, query)
         self._in_threads += 1
         try:
-            return await run_in_threadpool(_answer, self._service, body, content_type, query)
+            async with nullcontext() if small else self._large_at_once:
+                return await run_in_threadpool(_answer, self._service, body, kind, query)
         finally:
             self._in_threads -= 1
 
 
-def create_app(service: Service, token: str | None) -> FastAPI:
+def create_app(service: Service, access: Access) -> FastAPI:
     # FastAPI's interactive pages load their scripts from the internet, so they are off.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     app.add_exception_handler(TocsinError, lambda _request, error: _refused(error))
     metrics, served, limits = Metrics(service), service.served, service.limits
     dispatcher = _Dispatcher(service)
 
-    def admitted(request: Request) -> bool:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        return token is None or (
-            scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), token.encode())
-        )
-
     def admit(request: Request) -> None:
-        if not admitted(request):
-            raise Refusal(401, "This service needs the header 'Authorization: Bearer TOKEN'.")
+        access.admit(request.headers.get("authorization"))
 
     @app.post("/score")
     async def score(request: Request) -> Response:
@@ -71,9 +101,7 @@ def create_app(service: Service, token: str | None) -> FastAPI:
         start = time.perf_counter()
         try:
             admit(request)
-            body = await _bounded_body(request, limits.max_body_bytes)
-            kind, query = request.headers.get("content-type", ""), dict(request.query_params)
-            answer = await dispatcher.answer(body, kind, query)
+            answer = await dispatcher.answer(request)
             headers = {"Tocsin-Model": answer.version}
             response = Response(answer.body, headers=headers, media_type="application/json")
         except TocsinError as error:
@@ -84,9 +112,10 @@ def create_app(service: Service, token: str | None) -> FastAPI:
     @app.get("/health")
     async def health(request: Request) -> dict[str, Any]:
         """Answers once the model is warm. `problem` tells why a newer file is not in service."""
-        if not admitted(request):
+        if not access.admits(request.headers.get("authorization")):
             return {"status": "ok"}
-        return {"status": "ok", "version": served.current.version, "problem": served.problem}
+        known = {"status": "ok", "version": served.current.version, "problem": served.problem}
+        return known | ({"set_aside": aside} if (aside := service.streams.set_aside) else {})
 
     @app.get("/model")
     def model(request: Request) -> dict[str, Any]:
@@ -115,35 +144,22 @@ def create_app(service: Service, token: str | None) -> FastAPI:
         admit(request)
         document = get_openapi(title="Tocsin", version=__version__, routes=app.routes)
         schema = served.current.model.schema
-        return with_score(document, schema, limits, needs_token=token is not None)
+        return with_score(document, schema, limits, needs_token=access.token is not None)
 
     return app
 
 
-async def _bounded_body(request: Request, most: int) -> bytes:
-    too_large = Refusal(413, f"The body is past the limit of {most:,} bytes. Send it in pieces.")
-    if int(request.headers.get("content-length", 0)) > most:
-        raise too_large
-    body = bytearray()
-    try:
-        async for piece in request.stream():
-            body += piece
-            if len(body) > most:
-                raise too_large
-    except ClientDisconnect as error:
-        raise Refusal(400, "The body was cut short.") from error
-    return bytes(body)
-
-
 def _answer(service: Service, body: bytes, content_type: str, query: dict[str, str]) -> Answer:
-    kind, most_rows = content_type.partition(";")[0].strip().lower(), service.limits.max_rows
+    kind, limits = content_type.partition(";")[0].strip().lower(), service.limits
     with collect_notices(mute=True) as notices:
         if kind == "application/json":
-            rows, address = read_json(body, query, most_rows)
+            rows, address = read_json(body, query, limits)
         elif kind == "text/csv":
             header = Message()
             header["content-type"] = content_type
-            rows, address = read_csv(body, query, most_rows, header.get_content_charset("utf-8"))
+            wanted = wanted_by(service.served.current.model.schema)
+            reading = ReadOptions(header.get_content_charset("utf-8"), wanted=wanted)
+            rows, address = read_csv(body, query, limits, reading)
         else:  # Any web page may post other types to a local port, without asking first.
             raise Refusal(415, "Set the Content-Type header to application/json or text/csv.")
     return service.score(rows, address, notices)

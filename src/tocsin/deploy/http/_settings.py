@@ -1,7 +1,6 @@
-"""How a service is set up, and how it says no."""
+"""How much a service takes, and how it says no."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from tocsin.errors import TocsinError
 
@@ -11,18 +10,6 @@ class Limits:
     max_rows: int
     max_body_bytes: int
     max_streams: int
-
-
-@dataclass(frozen=True)
-class Settings:
-    """With no `token`, an address that other machines can reach needs `open_to_all`."""
-
-    host: str
-    port: int
-    token: str | None
-    open_to_all: bool
-    state: Path | None
-    limits: Limits
 
 
 class Refusal(TocsinError):
