@@ -40,6 +40,15 @@ Output = Annotated[
     ),
 ]  # fmt: skip
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Host = Annotated[
+    str, Option(metavar="ADDRESS", help="Where to listen. Beyond loopback it needs a token.")
+]
+Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")]
+Token = Annotated[
+    str | None,
+    Option(metavar="TEXT", envvar="TOCSIN_TOKEN", help="The bearer token that clients send."),
+]
+NoToken = Annotated[bool, Option("--no-token", help="Serve anyone who can reach --host.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report for a browser.")]
 Details = Annotated[
     bool, Option("--details", help="Add the column that departs most, and its expected range.")

@@ -17,7 +17,7 @@ _BAR_AFTER_SECONDS = 1.0
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def show(text: object, data: dict[str, Any], *, as_json: bool, stdout_taken: bool = False) -> None:
+def show(text: object, data: Any, *, as_json: bool, stdout_taken: bool = False) -> None:
     """Print a summary for people, or its `data` for programs."""
     shown = json.dumps(plain(data), indent=2, default=str) if as_json else _printable(str(text))
     stream = sys.stderr if stdout_taken else sys.stdout

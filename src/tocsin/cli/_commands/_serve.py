@@ -3,24 +3,17 @@ from typing import Annotated
 
 from typer import Option
 
-from tocsin.cli._options import Jobs, Json, ModelFile
+from tocsin.cli._options import Host, Jobs, Json, ModelFile, NoToken, Port, Token
 from tocsin.cli._output import show
 
 
 def serve(
     model: ModelFile,
     *,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Beyond loopback it needs a token.")
-    ] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8000,
-    token: Annotated[
-        str | None,
-        Option(metavar="TEXT", envvar="TOCSIN_TOKEN", help="The bearer token that clients send."),
-    ] = None,
-    no_token: Annotated[
-        bool, Option("--no-token", help="Serve anyone who can reach --host.")
-    ] = False,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    token: Token = None,
+    no_token: NoToken = False,
     state: Annotated[
         Path | None, Option(metavar="DIR", help="Keep the streams here, across restarts.")
     ] = None,
