@@ -1,7 +1,9 @@
 import json
+import shutil
 import signal
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -33,3 +35,13 @@ def cli(capfd, monkeypatch, tmp_path):
         return Run(leaving.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    with playwright.sync_playwright() as driver:
+        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        if not Path(path := path or driver.chromium.executable_path).exists():
+            pytest.skip("Chromium is not installed; `playwright install chromium` fetches it")
+        yield driver.chromium.launch(executable_path=path, timeout=300_000)

@@ -1,14 +1,11 @@
 """Every kind of report, written by its command and opened in real Chromium."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from tocsin.report import write_report
-
-playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 
 SCRIPT = "<script>window.ran=1</script>"
 MARKUP = "<a href=x>b</a> &lt; %{y} $1$"
@@ -20,15 +17,6 @@ COMMANDS = {
     "evaluate": (["evaluate", "data/today.csv", "--score", SCRIPT], "timeline roc vus_surface"),
     "benchmark": (["benchmark", "data", "--detector", "hotelling"], "leaderboard spread files"),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
-        if not Path(path := path or driver.chromium.executable_path).exists():
-            pytest.skip("Chromium is not installed; `playwright install chromium` fetches it")
-        yield driver.chromium.launch(executable_path=path, timeout=300_000)
 
 
 @pytest.fixture
