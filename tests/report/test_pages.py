@@ -11,6 +11,8 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import tocsin
+from tocsin.model import fitted_of
+from tocsin.model.summary import RunSummary
 from tocsin.report import figures, write_report
 from tocsin.report.pages._recording import Recording
 from tocsin.report.pages._run import run_page
@@ -118,10 +120,11 @@ def test_chunks_make_no_difference_to_the_report(plant):
     model, _, today = plant
     result, pages = model.score(today), []
     for size in (600, 37):
-        recording = Recording(model.summary, model, label="label")
+        recording = Recording(fitted_of(model).summary, label="label")
         for start in range(0, 600, size):
-            recording.add(today[start : start + size], result[start : start + size])
-        pages.append(run_page(recording, result.attrs["summary"]))
+            rows = today[start : start + size]
+            recording.add(rows, result[start : start + size], np.zeros(len(rows), int))
+        pages.append(run_page(recording, RunSummary.from_dict(result.attrs["summary"])))
     whole, chunked = pages
     assert (whole.found, whole.trust) == (chunked.found, chunked.trust)
     for name, figure in whole.figures.items():
@@ -137,17 +140,18 @@ def test_a_million_rows_keep_every_peak_in_under_10_mb_and_little_memory(page):
         return frame.assign(time=times, label=rng.random(count) < 0.002)
 
     model = tocsin.fit(rows(0, 2000), label="label", detector="hotelling")
-    recording, peaks, alarms, held = Recording(model.summary, label="label"), {}, 0, []
+    recording, peaks, alarms, held = Recording(fitted_of(model).summary, label="label"), {}, 0, []
     for start in range(0, 1_048_576, 65_536):
         chunk, at = rows(start, 65_536), int(rng.integers(65_536))
         chunk.loc[at, "c"] = peak = (-1) ** len(peaks) * (50.0 + len(peaks))
         peaks[chunk["time"][at]] = peak
         result = model.score(chunk)
-        recording.add(chunk, result)
+        values = chunk[names].to_numpy()
+        recording.add(chunk, result, np.zeros(len(chunk), int), np.stack([values - 1, values + 1]))
         held.append(len(pickle.dumps(recording)))
         alarms += result["alarm"].sum()
     summary = result.attrs["summary"] | {"rows": 1_048_576, "alarms": alarms}
-    run_page(recording, summary).write(page, None)
+    run_page(recording, RunSummary.from_dict(summary)).write(page, None)
 
     assert page.stat().st_size < 10_000_000
     assert held[-1] < 1.5 * held[1]

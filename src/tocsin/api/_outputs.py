@@ -51,7 +51,7 @@ class Collector:
         if self._counts_events:
             self._log.add(frame, result, pd.RangeIndex(start, start + len(frame)))
         if self._recording:
-            self._recording.add(frame, result, scored.blamed)
+            self._recording.observe(scored, result)
 
     def write(self, summary: RunSummary, title: str) -> RunSummary:
         if self._counts_events:

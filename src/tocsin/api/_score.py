@@ -38,6 +38,7 @@ def score_files(
     _check_paths(model_file, source, outputs, state_file, on_cluster=bool(cluster))
     model = replace(load_model(model_file), n_jobs=n_jobs)
     collector = Collector(outputs, model, scoring.label, scoring.anomaly_label)
+    scoring = replace(scoring, band=bool(outputs.report) and model.summary.kind == "series")
     with all_or_nothing():
         if cluster:
             return score_on_cluster(model, source, outputs.rows, scoring, cluster)

@@ -1,6 +1,6 @@
 """From scores to p-values and thresholds."""
 
-from tocsin.calibration._budget import within_budget
+from tocsin.calibration._budget import INCIDENT_ROWS, within_budget
 from tocsin.calibration._drift import (
     LEAST_ROWS,
     VERDICTS,
@@ -30,8 +30,8 @@ from tocsin.calibration._rules import (
 )
 
 __all__ = [
-    "CONSERVATIVE", "DEFAULT_RATE", "LEAST_ROWS", "MAX_CALIBRATION_ROWS", "RULES", "VERDICTS",
-    "WINDOW", "Calibration", "Drift", "Ranks", "Recent", "Reference", "check_rate", "chi_square",
-    "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law", "quota",
-    "thinned", "three_sigma", "undecided", "within_budget",
+    "CONSERVATIVE", "DEFAULT_RATE", "INCIDENT_ROWS", "LEAST_ROWS", "MAX_CALIBRATION_ROWS", "RULES",
+    "VERDICTS", "WINDOW", "Calibration", "Drift", "Ranks", "Recent", "Reference", "check_rate",
+    "chi_square", "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law",
+    "quota", "thinned", "three_sigma", "undecided", "within_budget",
 ]  # fmt: skip

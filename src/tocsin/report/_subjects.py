@@ -8,6 +8,7 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from tocsin._feedback import collect_notices
+from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.model import Model, fitted_of
 from tocsin.model.summary import RunSummary
@@ -16,6 +17,7 @@ from tocsin.report.pages import (
     Recording,
     benchmark_page,
     evaluation_page,
+    expected_band,
     model_page,
     run_page,
     validation_page,
@@ -46,7 +48,7 @@ def write_report(
     A result of `detect` or `Model.score` also takes:
         label, anomaly_label: The labels in `data`, as for `fit`. They add ROC and PR curves.
         min_duration, quiet_period: How alarms merge into events, as for `events`.
-        model: The model that scored. It adds an ensemble's members.
+        model: The model that scored. It adds the expected band, and an ensemble's members.
     """
     _page(subject, data, run).write(path, title)
 
@@ -104,7 +106,9 @@ def _result_page(
             f"The result has {len(result):,} rows of the {summary.rows:,} that were scored. "
             "Report on all of it, or score the part on its own."
         )
-    recording = Recording(summary.model, fitted, label, anomaly_label, min_duration, quiet_period)
+    about = fitted.summary if fitted else summary.model
+    recording = Recording(about, fitted, label, anomaly_label, min_duration, quiet_period)
+    band = _band_of_details(result, about.columns)
     if frame is None:
         if needed := label or summary.model.by:
             raise TocsinError(f"Pass the data too: the report needs its column {needed!r}.")
@@ -116,8 +120,16 @@ def _result_page(
     else:
         with collect_notices(mute=True):
             frame = fitted.schema.bind(frame)
+        band = expected_band(fitted, frame)
     blamed = np.full(len(result), -1)
     if len(columns := result.attrs.get("blamed", "").split()) == result["alarm"].sum():
         blamed[result["alarm"]] = columns
-    recording.add(frame, result, blamed)
+    recording.add(frame, result, blamed, band)
     return run_page(recording, summary)
+
+
+def _band_of_details(result: pd.DataFrame, columns: list[str]) -> Floats | None:
+    """With one column, `details=True` has given its range in every row."""
+    if len(columns) > 1 or not {"low", "high"} <= set(result):
+        return None
+    return result[["low", "high"]].to_numpy(float).T[:, :, None]

@@ -48,6 +48,7 @@ class FileScoring:
     anomaly_label: object = None
     normal_range: bool = False
     details: bool = False
+    band: bool = False
 
     def run(
         self,
@@ -89,6 +90,7 @@ class FileScoring:
         observers: Sequence[Observer] = (),
     ) -> tuple[Tally, State]:
         tally, in_path = Tally(), []
+        explain = max(Explain.of(self.details), Explain.BAND if self.band else Explain.NOTHING)
         if isinstance(source, Part) and isinstance(output, Path) and format_of(output) == "parquet":
             in_path = list(source.partition)  # Readers refuse a column that is in both places.
         with (
@@ -96,7 +98,7 @@ class FileScoring:
         ):
             for chunk, copied in self.chunks(model, source, live=source == output == "-"):
                 batch, labels = Batch.of(model.schema, chunk), None
-                scored, state = score_batch(model, batch, state, Explain.of(self.details))
+                scored, state = score_batch(model, batch, state, explain)
                 result = scored.frame(details=self.details)
                 if self.normal_range:
                     result = pd.concat([result, normal_ranges(model, batch)], axis=1)

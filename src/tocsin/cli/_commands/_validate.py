@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any
 
 from typer import Exit, Option
@@ -17,13 +17,15 @@ class Comparing(Modelling):
         Option(metavar="NAME,…", help=f"Repeatable. Default: auto and baselines. {DETECTOR_HELP}"),
     ] = None  # type: ignore[assignment]
 
-    def keywords(self, frame: Any) -> dict[str, Any]:
+    def arguments(self, frame: Any, **more: Any) -> dict[str, Any]:
         """The arguments of `validate`. Among several, --response is for 'conditional' alone."""
         names = [name.strip() for item in self.detector or () for name in item.split(",")]
         shaped = "conditional" if "conditional" in names else (names or ["auto"])[0]
         single: dict[str, Any] = vars(self) | {"detector": shaped}
-        keywords = Modelling(**single).keywords(frame)
-        built = keywords.pop("detector")
+        options = Modelling(**single).keywords(frame, **more)
+        given = ((field, getattr(options, field.name)) for field in fields(options))
+        keywords = {field.name: value for field, value in given if value is not field.default}
+        built = keywords.pop("detector", "auto")
         if not names:
             return keywords | {"detectors": None if built == "auto" else built}
         return keywords | {"detectors": [built if name == shaped else name for name in names]}
@@ -71,7 +73,7 @@ def validate(
         frame = read_table(data, reading.options)
         result = tocsin.validation.validate(
             frame, folds=folds, split=split, group=group, gap=gap, metric=metric,
-            require=require or (), **comparing.keywords(frame), **vars(selecting),
+            require=require or (), **comparing.arguments(frame), **vars(selecting),
         )  # fmt: skip
     result = replace(result, notices=tuple(notices))
     if report:

@@ -21,11 +21,21 @@ from tocsin.model.summary._run_text import (
     flood_text,
     has_failed,
 )
-from tocsin.model.summary._text import describe, false_alarms_a_day, model_lines, percent, roughly
+from tocsin.model.summary._text import (
+    budget_text,
+    describe,
+    duration_text,
+    false_alarms_a_day,
+    limits_text,
+    model_lines,
+    percent,
+    roughly,
+)
 
 __all__ = [
     "Flood", "MachineSummary", "ModelSummary", "NewNormal", "Promise", "Provenance",
-    "Recalibration", "RowCounts", "RunSummary", "Sensitivity", "TopAlarm", "describe",
-    "describe_run", "drift_advice", "drift_lines", "false_alarms_a_day", "flood_advice",
-    "flood_text", "has_failed", "model_lines", "percent", "roughly",
+    "Recalibration", "RowCounts", "RunSummary", "Sensitivity", "TopAlarm", "budget_text",
+    "describe", "describe_run", "drift_advice", "drift_lines", "duration_text",
+    "false_alarms_a_day", "flood_advice", "flood_text", "has_failed", "limits_text", "model_lines",
+    "percent", "roughly",
 ]  # fmt: skip

@@ -72,10 +72,8 @@ def flood_text(flood: Flood) -> str:
 
 
 def flood_advice(model: ModelSummary) -> str:
-    return (
-        "Find out what changed then. If it was intended, and only then, fit again: "
-        "a model fitted with --adapt follows such changes"
-    )
+    remedy = "fit again" if model.adapt else "fit again with --adapt, which follows such changes"
+    return f"Find out what changed then. Only if it was intended, {remedy}"
 
 
 def drift_advice(drift: Drift) -> str:

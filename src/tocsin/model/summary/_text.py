@@ -33,7 +33,7 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     )
     if summary.kind == "series":
         steps = summary.fleet.step_seconds_range if summary.fleet else [summary.step_seconds]
-        step = _between(map(_duration, filter(None, steps or ())))
+        step = _between(map(duration_text, filter(None, steps or ())))
         clock = repr(summary.time) if summary.time else "row order"
         yield "Clock", clock + (f", one row every {step}" if step else "")
     if summary.by:
@@ -67,14 +67,10 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
 
 
 def _known_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
-    def sides(low: float | None, high: float | None) -> str:
-        ends = (("from", low), ("up to", high))
-        return " ".join(f"{word} {end:.10g}" for word, end in ends if end is not None)
-
     known = {
         "Direction": [f"{name} {way}" for name, way in (summary.direction or {}).items()],
         "Limits": [
-            f"{name} {sides(*own)}" for name, own in (summary.limits_by_column or {}).items()
+            f"{name} {limits_text(*own)}" for name, own in (summary.limits_by_column or {}).items()
         ],
         "Tolerance": [f"{name} ± {size:.10g}" for name, size in (summary.tolerance or {}).items()],
         "Context": summary.context or [],
@@ -84,6 +80,11 @@ def _known_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         if items:
             rest = len(items) - _MOST_COLUMNS
             yield title, "; ".join(items[:_MOST_COLUMNS]) + f"; and {rest:,} more" * (rest > 0)
+
+
+def limits_text(low: float | None, high: float | None) -> str:
+    ends = (("from", low), ("up to", high))
+    return " ".join(f"{word} {end:.10g}" for word, end in ends if end is not None)
 
 
 def _sensitivity_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
@@ -110,11 +111,8 @@ def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         return
     promise = "guaranteed on average" if calibration.promise == "guaranteed" else "estimated"
     low, high = map(percent, calibration.interval)
-    if budget := calibration.false_incidents_per_week:
-        text = f"{_how_often(budget)} may be false"
-        if summary.fleet and (total := summary.fleet.false_incidents_per_week):
-            text += f" on each machine, and {_how_often(total)} in the fleet"
-        yield "Incidents", f"{text}, {promise}"
+    if budget := budget_text(summary):
+        yield "Incidents", f"{budget}, {promise}"
         return
     yield (
         "False alarms",
@@ -125,6 +123,16 @@ def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         yield "", f"{shares} measured on later blocks of the history"
     if often := false_alarms_a_day(summary):
         yield "", often
+
+
+def budget_text(summary: ModelSummary) -> str:
+    """Empty if the model has no budget of false incidents."""
+    if not (budget := summary.calibration.false_incidents_per_week):
+        return ""
+    text = f"{_how_often(budget)} may be false"
+    if summary.fleet and (total := summary.fleet.false_incidents_per_week):
+        text += f" on each machine, and {_how_often(total)} in the fleet"
+    return text
 
 
 def false_alarms_a_day(summary: ModelSummary) -> str:
@@ -158,7 +166,7 @@ def percent(share: float) -> str:
     return f"{float(f'{100 * share:.2g}') if share >= 1e-6 else 0:g}%"
 
 
-def _duration(seconds: float) -> str:
+def duration_text(seconds: float) -> str:
     for size, unit in ((_DAY, "d"), (3600, "h"), (60, "min")):
         if seconds >= size:
             return f"{seconds / size:.3g} {unit}"

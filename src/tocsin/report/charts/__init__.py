@@ -8,7 +8,7 @@ from tocsin.report.charts._promise import (
     promised_rates,
     rarity,
 )
-from tocsin.report.charts._raster import RasterRow, raster
+from tocsin.report.charts._raster import MOST_RASTER_ROWS, RasterRow, raster
 from tocsin.report.charts._readings import Readings
 from tocsin.report.charts._reduction import Envelope, Sample
 from tocsin.report.charts._stack import Axis
@@ -23,8 +23,8 @@ from tocsin.report.charts._timeline import (
 )
 
 __all__ = [
-    "MOST_LANES", "MOST_SHADED", "Axis", "Curve", "Envelope", "Lane", "Members", "RasterRow",
-    "Rate", "Readings", "Sample", "Scores", "against_chance", "bars", "curve_panels",
+    "MOST_LANES", "MOST_RASTER_ROWS", "MOST_SHADED", "Axis", "Curve", "Envelope", "Lane", "Members",
+    "RasterRow", "Rate", "Readings", "Sample", "Scores", "against_chance", "bars", "curve_panels",
     "promise_sentence", "promised_rates", "rarity", "raster", "rate_bars", "strips", "timeline",
     "timeline_caption", "timeline_name",
 ]  # fmt: skip

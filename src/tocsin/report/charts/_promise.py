@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
-from tocsin.model.summary import Promise, percent, roughly
+from tocsin.calibration import INCIDENT_ROWS
+from tocsin.model.summary import ModelSummary, budget_text, percent, roughly
 from tocsin.report.charts._comparisons import Rate
 from tocsin.report.layout import GREY
 
 
-def promise_sentence(calibration: Promise) -> str:
+def promise_sentence(model: ModelSummary) -> str:
+    calibration = model.calibration
     if (rate := calibration.rate) is None or calibration.interval is None:
         return (
             f"The threshold comes from the rule {calibration.rule!r}, which promises no "
             "false-alarm rate."
+        )
+    if budget := budget_text(model):
+        return (
+            f"The threshold is set by a budget of incidents: {budget}. That is an estimate. "
+            f"Alarms at most {INCIDENT_ROWS} rows apart are one incident."
         )
     low, high = map(percent, calibration.interval)
     basis = {
@@ -26,10 +33,13 @@ def promise_sentence(calibration: Promise) -> str:
     )
 
 
-def promised_rates(calibration: Promise) -> Iterator[Rate]:
+def promised_rates(model: ModelSummary) -> Iterator[Rate]:
+    calibration, later = model.calibration, model.fleet and model.fleet.later_rate_range
     if (rate := calibration.rate) is not None:
         yield Rate("Promised", rate, calibration.interval, GREY)
-    if calibration.later_rate is not None:
+    if later:
+        yield Rate("Worst machine, in history", later[1])
+    elif calibration.later_rate is not None:
         yield Rate("Late in the history", calibration.later_rate)
 
 

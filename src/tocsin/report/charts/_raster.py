@@ -10,6 +10,8 @@ from tocsin._types import Floats
 from tocsin.report.charts._stack import Axis, merged
 from tocsin.report.layout import AMBER, GRID, RED, Spec, chart, named_rows, shortened
 
+MOST_RASTER_ROWS = 50
+
 _ROW, _MARGINS = 26, 90  # In pixels.
 _MOST_SPANS = 300
 

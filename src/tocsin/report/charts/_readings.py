@@ -13,7 +13,7 @@ from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
 from tocsin.report.charts._stack import Axis
 from tocsin.report.layout import AMBER, BLUE, Panel
-from tocsin.tables.parsing import holds_dates, match_columns, parse_numbers, read_clock
+from tocsin.tables.parsing import Clock, holds_dates, match_columns, parse_numbers
 from tocsin.validation.inspection import SUSPECT_VIF, inflation
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 20_000, 2**22
@@ -54,8 +54,10 @@ class Readings:
         times: Floats = self.rows + 1 + np.arange(len(frame), dtype=np.float64)
         self.rows += len(frame)
         if self._time in frame:
-            self.axis = Axis(self.axis.dated or holds_dates(frame[self._time]), str(self._time))
-            times = pd.Series(read_clock(frame[self._time])).ffill().bfill().to_numpy()
+            clock, dated = Clock.read(frame[self._time]), holds_dates(frame[self._time])
+            zoned = self.axis.zoned or bool(clock.offsets.any())
+            self.axis = Axis(self.axis.dated or dated, str(self._time), zoned)
+            times = pd.Series(clock.times).ffill().bfill().to_numpy()
         if self.names[0] not in frame:
             return times, np.empty((len(frame), 0))
         values = np.empty((len(frame), len(self.names)))

@@ -18,10 +18,11 @@ _BAND = "rgba(29,138,88,0.22)"
 
 @dataclass(frozen=True)
 class Axis:
-    """If `dated`, times are seconds since 1970. Otherwise they are plain numbers."""
+    """If `dated`, times are seconds since 1970, and if `zoned` too, they are shown in UTC."""
 
     dated: bool = False
     title: str = "Row"
+    zoned: bool = False
 
     def shown(self, times: Floats) -> np.ndarray:
         if not self.dated:
@@ -36,13 +37,13 @@ class Axis:
         if not self.dated:
             return f"{self.title.replace('Row', 'row')} {time:,.12g}"
         stamp = str(self.shown(np.array([time]))[0])
-        return stamp.removesuffix(":00").replace("T", " ")
+        return stamp.removesuffix(":00").replace("T", " ") + " UTC" * self.zoned
 
     def spec(self) -> Spec:
         """The settings of Plotly's x axis."""
         return {
             "type": "date" if self.dated else "linear",
-            "title": None if self.dated else literal(self.title),
+            "title": ("UTC" if self.zoned else None) if self.dated else literal(self.title),
             "hoverformat": "%Y-%m-%d %H:%M:%S" if self.dated else ",.12~g",
             "showgrid": False, "ticks": "outside", "showline": True, "linecolor": MUTED,
             "tickcolor": MUTED, "exponentformat": "none", "separatethousands": True,
@@ -101,6 +102,11 @@ class Stack:
             "name": "Expected", "x": self._axis.shown(times[around]), "y": edges, "yaxis": y,
             "mode": "none", "fill": "toself", "fillcolor": _BAND, "hoverinfo": "skip",
         })  # fmt: skip
+
+    def level(self, value: float, y: str) -> None:
+        """A red dashed line across one lane."""
+        across = {"xref": "paper", "x0": 0, "x1": 1, "yref": y, "y0": value, "y1": value}
+        self.shapes.append({"type": "line", "line": GUIDE | {"color": RED}, **across})
 
     def mark(self, time: float, text: str) -> None:
         """A dashed line through all lanes, with a text on hover."""

@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 from tocsin._types import Floats
 from tocsin.report.charts._reduction import Envelope
 from tocsin.report.charts._stack import Axis, Line, Stack
-from tocsin.report.layout import AMBER, BLUE, GUIDE, MUTED, RED, Spec, literal
+from tocsin.report.layout import AMBER, BLUE, MUTED, RED, Spec, literal
 
 MOST_LANES = 8
 # More shaded events than this tint the whole chart, and hide the ones that matter.
@@ -31,6 +31,7 @@ class Lane:
     line: Line
     blamed: Floats = field(default_factory=_no_spans)
     band: Floats | None = None
+    limits: tuple[float | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ def timeline(
         stack.line(lane.line, y, BLUE, hovertemplate="%{y:,.7~g}<extra></extra>")
         if lane.band is not None:
             stack.band(lane.line, lane.band, y)
+        for limit in lane.limits:
+            if (
+                limit is not None
+                and (lane.line[1] <= limit).any()
+                and (lane.line[1] >= limit).any()
+            ):
+                stack.level(limit, y)
     if scores is not None:
         _add_scores(stack, scores, _SCORE_LANE * (1 if lanes else 2))
     if events is not None:
@@ -80,11 +88,11 @@ def timeline_name(place: int) -> str:
     return f"timeline_{place + 1}" if place else "timeline"
 
 
-def timeline_caption(envelope: Envelope) -> str:
-    thinned = (
-        "Rows are thinned to the highest and lowest of each short stretch, so no peak is lost. "
-    )
-    return f"{'' if envelope.is_whole else thinned}Drag to zoom; double-click to go back."
+def timeline_caption(envelope: Envelope, lanes: Iterable[Lane] = ()) -> str:
+    banded = any(lane.band is not None and not np.isnan(lane.band).all() for lane in lanes)
+    band = "The green band is the range that was expected. " * banded
+    thinned = "Rows are thinned to the highest and lowest of each short stretch. "
+    return f"{band}{'' if envelope.is_whole else thinned}Drag to zoom; double-click to go back."
 
 
 def _add_scores(stack: Stack, scores: Scores, height: int) -> None:
@@ -101,9 +109,7 @@ def _add_scores(stack: Stack, scores: Scores, height: int) -> None:
         hover = f"{name} %{{customdata:.4~g}}<extra></extra>"
         stack.line((times, scale(values)), y, MUTED, values, name=name, hovertemplate=hover, **look)
     if scores.threshold is not None and np.isfinite(scores.threshold):
-        level = float(scale(np.array(scores.threshold)))
-        across = {"xref": "paper", "x0": 0, "x1": 1, "yref": y, "y0": level, "y1": level}
-        stack.shapes.append({"type": "line", "line": GUIDE | {"color": RED}, **across})
+        stack.level(float(scale(np.array(scores.threshold))), y)
         key = f"dashed line: threshold {scores.threshold:.4g}"
         stack.headings[-1] += f'   <span style="color:{RED}">{key}</span>'
 

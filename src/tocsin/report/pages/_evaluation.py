@@ -99,7 +99,7 @@ def _timeline(result: Evaluation) -> Panel:
         events=events if in_time and len(events) <= MOST_SHADED else None,
         labelled=spans(result.labels),
     )  # fmt: skip
-    caption = f"Red marks alarms, and green the labelled anomalies. {timeline_caption(envelope)}"
+    caption = f"Red marks alarms, and amber the labelled anomalies. {timeline_caption(envelope)}"
     return Panel("timeline", "Scores against the labels", caption, figure, wide=True)
 
 

@@ -8,7 +8,14 @@ import pandas as pd
 from tocsin._feedback import collect_notices, counted, listing
 from tocsin.calibration import Ranks
 from tocsin.model.scoring import Fitted
-from tocsin.model.summary import ModelSummary, Promise, false_alarms_a_day, model_lines, percent
+from tocsin.model.summary import (
+    ModelSummary,
+    budget_text,
+    false_alarms_a_day,
+    model_lines,
+    percent,
+    roughly,
+)
 from tocsin.report.charts import (
     MOST_LANES,
     Envelope,
@@ -27,14 +34,14 @@ from tocsin.report.layout import (
     RED,
     Page,
     Panel,
-    Table,
     Tile,
     chart,
     facts,
     shortened,
     upright,
 )
-from tocsin.report.pages._recording import MOST_MACHINES_DRAWN, buckets
+from tocsin.report.pages._model_tables import machine_table, sensor_table
+from tocsin.report.pages._recording import MOST_MACHINES_DRAWN, buckets, expected_band
 from tocsin.tables.schema import machine_rows
 
 # A promise is in doubt if the true rate could well be this many times higher.
@@ -44,13 +51,22 @@ _LOOSE = 3
 def model_page(model: Fitted, data: pd.DataFrame | None) -> Page:
     summary = model.summary
     calibration, rows = summary.calibration, summary.rows
-    rate, doubts = calibration.rate, list(_doubts(calibration))
+    rate, doubts = calibration.rate, list(_doubts(summary))
     history, columns = _about_data(model, data) if data is not None else ([], [])
-    panels = [*history, *_threshold(model), *_promise(calibration), *_machines(summary), *columns]
+    panels = [
+        *machine_table(summary), *history, *sensor_table(summary), *_threshold(model),
+        *_promise(summary), *columns,
+    ]  # fmt: skip
     headline = f"Learned from {counted(rows.used, 'row')}"
-    headline += f", and set for {percent(rate)} false alarms" if rate else ", with no promised rate"
+    if budget := calibration.false_incidents_per_week:
+        headline += f", and set for {roughly(budget)} false incident{'s' * (budget != 1)} a week"
+        headline += " on each machine" * bool(summary.fleet)
+    else:
+        headline += (
+            f", and set for {percent(rate)} false alarms" if rate else ", with no promised rate"
+        )
     trust = [
-        promise_sentence(calibration),
+        promise_sentence(summary),
         *doubts,
         "A fit does not show that faults would be caught. Validate with labels for that.",
     ]
@@ -76,31 +92,51 @@ def _learned(summary: ModelSummary) -> Iterator[str]:
     if rows.incomplete:
         text += f"; {rows.incomplete:,} with missing values were {rows.missing}"
     yield f"{text}."
-    if often := false_alarms_a_day(summary):
+    if summary.adapt:
+        yield "It goes on learning as it scores, and takes a lasting change as the new normal."
+    if not budget_text(summary) and (often := false_alarms_a_day(summary)):
         yield f"In normal running, expect {often}."
 
 
-def _doubts(calibration: Promise) -> Iterator[str]:
-    if (rate := calibration.rate) is None:
+def _doubts(summary: ModelSummary) -> Iterator[str]:
+    if summary.calibration.rate is None:
         return
-    if calibration.highest_rate > _LOOSE * rate:
+    promises = [own.calibration for own in summary.each_machine.values()]
+
+    def where(count: int) -> str:
+        return f"On {count:,} of the machines" if summary.fleet else "Here"
+
+    if loose := sum(own.highest_rate > _LOOSE * (own.rate or 0) for own in promises):
         yield (
-            f"Only {counted(calibration.rows, 'row')} set the threshold, which is few for so "
-            "low a rate. A longer history would firm it up."
+            f"{where(loose)}, few rows set the threshold for so low a rate. A longer history "
+            "would firm it up."
         )
-    if (later := calibration.later_rate or 0) > calibration.highest_rate:
-        yield f"Late in the history, {percent(later)} of rows alarmed. The process may be drifting."
+    if later := [
+        own.later_rate or 0 for own in promises if (own.later_rate or 0) > own.highest_rate
+    ]:
+        share = "up to " * (len(later) > 1) + percent(max(later))
+        yield (
+            f"{where(len(later))}, {share} of rows alarmed late in the history. The process may "
+            "be drifting."
+        )
 
 
 def _tiles(summary: ModelSummary) -> Iterator[Tile]:
     calibration = summary.calibration
     yield Tile(f"{summary.rows.used:,}", "rows learned from")
     yield Tile(f"{len(summary.columns):,}", "columns watched")
-    yield Tile(f"{calibration.rows:,}", "rows behind the threshold")
-    if rate := calibration.rate:
+    if summary.fleet:
+        yield Tile(f"{summary.n_machines:,}", "machines")
+    else:
+        yield Tile(f"{calibration.rows:,}", "rows behind the threshold")
+    if budget := (summary.fleet or calibration).false_incidents_per_week:
+        yield Tile(roughly(budget), "false incidents a week" + " in all" * bool(summary.fleet))
+    elif rate := calibration.rate:
         yield Tile(percent(rate), "false alarms promised")
-    if calibration.later_rate is not None:
-        yield Tile(percent(calibration.later_rate), "measured late in the history")
+        if summary.fleet and (per_day := summary.fleet.false_alarms_per_day):
+            yield Tile(roughly(per_day), "falsely alarmed rows a day in all")
+        elif not summary.fleet and calibration.later_rate is not None:
+            yield Tile(percent(calibration.later_rate), "measured late in the history")
 
 
 def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Panel]]:
@@ -116,17 +152,23 @@ def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Pa
     if summary.kind != "series" or not len(numeric):
         return [], columns
     machines = list(machine_rows(frame, by).values())[:MOST_MACHINES_DRAWN]
-    drawn, history = numeric[:MOST_LANES], []
+    drawn, history, limits = numeric[:MOST_LANES], [], summary.limits_by_column or {}
     for place, rows in enumerate(machines):
         rows = rows[np.argsort(times[rows], kind="stable")]
         envelope = Envelope(len(drawn), buckets(len(drawn), len(machines)))
-        envelope.add(times[rows], values[np.ix_(rows, drawn)])
-        lanes = [Lane(readings.names[own], envelope.line(at)) for at, own in enumerate(drawn)]
+        band = expected_band(model, frame.iloc[rows])
+        envelope.add(
+            times[rows], values[np.ix_(rows, drawn)], band if band is None else band[..., drawn]
+        )
+        lanes = [
+            Lane(name, envelope.line(at), band=envelope.band(at), limits=limits.get(name, ()))
+            for at, name in enumerate(readings.names[own] for own in drawn)
+        ]
         title = "The history" + (f": {shortened(frame[by].iloc[rows[0]], 80)}" if by else "")
         caption = "Any fault in here that has no label was learned as normal. "
         if len(drawn) < len(numeric):
             caption += f"These are the first {len(drawn)} of {len(numeric):,} columns. "
-        caption += timeline_caption(envelope)
+        caption += timeline_caption(envelope, lanes)
         figure = timeline(readings.axis, lanes)
         history.append(Panel(timeline_name(place), title, caption, figure, wide=True))
     return history, columns
@@ -157,22 +199,8 @@ def _threshold(model: Fitted) -> Iterator[Panel]:
     yield Panel("threshold", "Scores against the threshold", caption, figure)
 
 
-def _promise(calibration: Promise) -> Iterator[Panel]:
-    if rate := calibration.rate:
+def _promise(summary: ModelSummary) -> Iterator[Panel]:
+    if (rate := summary.calibration.rate) and not summary.fleet:
         caption = "The whisker holds this model's true rate 19 times in 20."
-        figure = rate_bars(list(promised_rates(calibration)), rate)
+        figure = rate_bars(list(promised_rates(summary)), rate)
         yield Panel("false_alarms", "False alarms to expect", caption, figure)
-
-
-def _machines(summary: ModelSummary) -> Iterator[Panel]:
-    if machines := summary.machines:
-        columns = {
-            "Machine": list(map(summary.machine_name, machines)),
-            "Rows used": [f"{own.rows.used:,}" for own in machines.values()],
-            "Threshold": [f"{own.calibration.threshold:.4g}" for own in machines.values()],
-            "Promise": [own.calibration.promise for own in machines.values()],
-        }
-        caption = "The rest of this page speaks for the one with fewest rows behind its threshold."
-        yield Panel(
-            "machines", "Machines", caption, table=Table(columns, list(columns)[1:]), wide=True
-        )

@@ -9,44 +9,71 @@ import pandas as pd
 from tocsin._feedback import collect_notices
 from tocsin._types import Floats, Ints
 from tocsin.metrics.base import Ranking, runs
-from tocsin.model.scoring import Fitted
-from tocsin.model.summary import ModelSummary
-from tocsin.report.charts import Curve, Envelope, Members, Readings, Sample
+from tocsin.model.scoring import Batch, Explain, Fitted, Scored, score_batch
+from tocsin.model.summary import ModelSummary, NewNormal, Promise, TopAlarm
+from tocsin.report.charts import MOST_LANES, Curve, Envelope, Members, Readings, Sample
 from tocsin.runtime import Duration, EventLog
 from tocsin.tables.parsing import as_levels, find_column, read_clock, read_labels
-from tocsin.tables.schema import MAX_MACHINES, machine_rows
+from tocsin.tables.schema import MAX_MACHINES, Number, machine_rows
 
-MOST_LISTED = 15
-MOST_MACHINES_DRAWN = 4
+MOST_NUMBERED = 15
+MOST_MACHINES_DRAWN = 6
 RATES = np.geomspace(1e-4, 1, 41)
 SCORE, ALARM_SCORE, FIRST_COLUMN = range(3)
 
-_BUCKETS, _FEWEST_BUCKETS, _ALL_BUCKETS = 4_096, 8, 2**19
+# The buckets of one line at most and at least, of all lines on a page, and of all in memory.
+_MOST_BUCKETS, _FEWEST_BUCKETS, _PAGE_BUCKETS, _ALL_BUCKETS = 4_096, 8, 16_384, 2**19
+_MOST_ALARMS = 200
 _RANKED_ROWS = 100_000
 _OF_EVENTS = ("rows", "alarms", "score", "p_value", "reason")
 
 
 def buckets(columns: int, machines: int) -> int:
     """How fine a machine's envelope may be, for the size of the page and for memory."""
-    for_page = _BUCKETS // min(machines, MOST_MACHINES_DRAWN)
-    return max(_FEWEST_BUCKETS, min(for_page, _ALL_BUCKETS // (columns * machines)))
+    lines = min(columns, FIRST_COLUMN + MOST_LANES) * min(machines, MOST_MACHINES_DRAWN)
+    most = min(_MOST_BUCKETS, _PAGE_BUCKETS // lines, _ALL_BUCKETS // (columns * machines))
+    return max(_FEWEST_BUCKETS, most)
+
+
+def expected_band(model: Fitted, frame: pd.DataFrame) -> Floats | None:
+    """Score a series again, for the lows and highs that the model expects of each column."""
+    if model.summary.kind != "series":
+        return None
+    with collect_notices(mute=True):
+        return _column_band(score_batch(model, Batch.of(model.schema, frame), {}, Explain.BAND)[0])
+
+
+def _column_band(scored: Scored) -> Floats | None:
+    """The expected lows and highs by row and column. They are NaN for a category."""
+    if scored.band is None:
+        return None
+    schema = scored.batch.schema
+    features = np.searchsorted(schema.owners, np.arange(len(schema.columns)))
+    numeric = [isinstance(column, Number) for column in schema.columns]
+    return np.where(numeric, [scored.band.low[:, features], scored.band.high[:, features]], np.nan)
 
 
 class Machine:
     """One machine's rows: their envelope, and the stretches that are labelled anomalous."""
 
-    def __init__(self, name: str, envelope: Envelope) -> None:
-        self.name, self.envelope, self.alarms = name, envelope, 0
+    def __init__(self, name: str, envelope: Envelope, promise: Promise) -> None:
+        self.name, self.envelope, self.promise = name, envelope, promise
+        self.alarms = self.scored = self.normal = self.false_alarms = 0
         self.labelled: Floats = np.empty((0, 2))
-        self._ended_anomalous = False
+        self.ends_anomalous = False
+
+    @cached_property
+    def times(self) -> Floats:
+        """The times that its chart shows."""
+        return self.envelope.line(SCORE)[0]
 
     def add_labels(self, times: Floats, labels: Floats) -> None:
         starts, stops = runs(labels == 1)
         spans = np.column_stack([times[starts], times[stops - 1]])
-        if self._ended_anomalous and labels[0] == 1:
+        if self.ends_anomalous and labels[0] == 1:
             both = [*self.labelled[-1], *spans[0]]
             self.labelled[-1], spans = (min(both), max(both)), spans[1:]
-        self.labelled, self._ended_anomalous = np.vstack([self.labelled, spans]), labels[-1] == 1
+        self.labelled, self.ends_anomalous = np.vstack([self.labelled, spans]), labels[-1] == 1
 
 
 class Recording:
@@ -76,7 +103,12 @@ class Recording:
         self._log = EventLog(model.time, model.by, model.step_seconds, min_duration, quiet_period)
         self._scores_by_class = (Sample(1, _RANKED_ROWS), Sample(1, _RANKED_ROWS))
 
-    def add(self, frame: pd.DataFrame, result: pd.DataFrame, blamed: Ints) -> None:
+    def observe(self, scored: Scored, result: pd.DataFrame) -> None:
+        self.add(scored.batch.frame, result, scored.blamed, _column_band(scored))
+
+    def add(
+        self, frame: pd.DataFrame, result: pd.DataFrame, blamed: Ints, band: Floats | None = None
+    ) -> None:
         """`frame` is the bound input, if any, and `blamed` each alarm's column by position."""
         if not len(result):
             return
@@ -89,7 +121,11 @@ class Recording:
                 self._log.add(frame, result, pd.Index(rows), blamed)
         # A table has no lanes of readings: the order of its rows means nothing.
         drawn = [scores, np.where(alarms, scores, np.nan), values[:, : None if self.in_time else 0]]
-        self._add_machines(frame, times, np.column_stack(drawn), labels)
+        if band is not None and self.in_time and values.shape[1]:
+            band = np.pad(band, ((0, 0), (0, 0), (FIRST_COLUMN, 0)), constant_values=np.nan)
+        else:
+            band = None
+        self._add_machines(frame, times, np.column_stack(drawn), band, labels)
         self._add_alarms(frame, result, rows, times)
         self.blamed.update(self.model.columns[at] for at in blamed[alarms & (blamed >= 0)])
         self._add_outcomes(result, labels)
@@ -109,6 +145,16 @@ class Recording:
         events["column"] = [self.model.columns[at] if at >= 0 else None for at in found["blamed"]]
         return events.sort_values(["p_value", "score"], ascending=[True, False], ignore_index=True)
 
+    def key_of(self, moment: TopAlarm | NewNormal) -> str:
+        """The key of the machine that something in the run's summary is about."""
+        return as_levels(pd.Series([moment.machine]))[0].as_py() if self.model.by else ""
+
+    def time_of(self, moment: TopAlarm | NewNormal) -> float:
+        if moment.time is None:
+            return moment.row
+        with collect_notices(mute=True):
+            return float(read_clock(pd.Series([moment.time]))[0])
+
     @property
     def curve(self) -> Curve:
         normal, anomalous = (np.sort(sample.rows[:, 0]) for sample in self._scores_by_class)
@@ -124,19 +170,31 @@ class Recording:
         return read_labels(frame[find_column(frame, self._label)], self._anomaly_label)
 
     def _add_machines(
-        self, frame: pd.DataFrame, times: Floats, drawn: Floats, labels: Floats | None
+        self,
+        frame: pd.DataFrame,
+        times: Floats,
+        drawn: Floats,
+        band: Floats | None,
+        labels: Floats | None,
     ) -> None:
         by, width = self.model.by, drawn.shape[1]
-        count = max(self.model.n_machines, MOST_MACHINES_DRAWN) if by else 1
+        count = self.model.n_machines
         for key, rows in machine_rows(frame, by).items():
             if key not in self.machines:
                 if len(self.machines) >= MAX_MACHINES and np.isnan(drawn[rows, SCORE]).all():
                     continue  # The model does not know it, and there may be no end of those.
                 envelope = Envelope(width, buckets(width, count))
-                self.machines[key] = Machine(str(frame[by].iloc[rows[0]]) if by else "", envelope)
+                name = str(frame[by].iloc[rows[0]]) if by else ""
+                promise = self.model.machines.get(key, self.model).calibration
+                self.machines[key] = Machine(name, envelope, promise)
             machine, rows = self.machines[key], rows[np.argsort(times[rows], kind="stable")]
-            machine.envelope.add(times[rows], drawn[rows])
-            machine.alarms += int(np.count_nonzero(~np.isnan(drawn[rows, ALARM_SCORE])))
+            machine.envelope.add(times[rows], drawn[rows], None if band is None else band[:, rows])
+            alarms = ~np.isnan(drawn[rows, ALARM_SCORE])
+            machine.alarms += int(alarms.sum())
+            machine.scored += int(np.count_nonzero(~np.isnan(drawn[rows, SCORE])))
+            if labels is not None:
+                machine.normal += int((labels[rows] == 0).sum())
+                machine.false_alarms += int(alarms[labels[rows] == 0].sum())
             if labels is not None and self.in_time:
                 machine.add_labels(times[rows], labels[rows])
 
@@ -151,7 +209,7 @@ class Recording:
             alarms["machine"] = frame[by].array[at]
         both = pd.concat([self.top_alarms, pd.DataFrame(alarms)], ignore_index=True)
         strongest = both.sort_values(["p_value", "score"], ascending=[True, False])
-        self.top_alarms = strongest.head(MOST_LISTED)
+        self.top_alarms = strongest.head(_MOST_ALARMS)
 
     def _add_outcomes(self, result: pd.DataFrame, labels: Floats | None) -> None:
         p_values = result["p_value"].to_numpy()

@@ -1,14 +1,23 @@
 """What a run of `detect` or `score` found, and how far to trust it, in plain words."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betainc
 
-from tocsin._feedback import counted
+from tocsin._feedback import counted, listing
 from tocsin._types import Bools, Floats
 from tocsin.metrics.base import binomial_interval
-from tocsin.model.summary import RunSummary, percent, roughly
+from tocsin.model.summary import (
+    RunSummary,
+    drift_advice,
+    flood_advice,
+    flood_text,
+    has_failed,
+    percent,
+    roughly,
+)
 from tocsin.report.charts import promise_sentence
 from tocsin.report.layout import Tile, Tone, shortened
 from tocsin.report.pages._recording import Recording
@@ -18,6 +27,7 @@ _UNLIKELY = 1e-3
 _SURPRISING = 0.05
 # False alarms in a series come in runs, so this many rows count as one piece of evidence.
 _BURST = 4
+_MOST_NAMED = 3
 
 
 class Verdict:
@@ -25,11 +35,30 @@ class Verdict:
         self._run, self._summary = run, summary
         self._calibration = summary.model.calibration
         self._drift = summary.drift or {}
-        self._rate = self._calibration.rate
         self._alarms, self._scored = summary.alarms, summary.rows - summary.unscored
         told = (summary.labels or {}).get("confusion", run.confusion)
         (clear, self.false), (missed, self._caught) = np.asarray(told).tolist()
         self.normal, self._anomalous = clear + self.false, missed + self._caught
+        self._rate, self._highest_rate = self._promised_rates()
+        machines = run.machines.items()
+        self.failed = [
+            key for key, own in machines if has_failed(own.promise, own.false_alarms, own.normal)
+        ]
+        self._failed_overall = has_failed(self._calibration, self.false, self.normal)
+        floods = {run.key_of(flood.onset): flood for flood in summary.floods or ()}
+        self.floods = {
+            key: flood for key, flood in floods.items()
+            if key in run.machines and not run.machines[key].ends_anomalous
+        }  # fmt: skip
+
+    def _promised_rates(self) -> tuple[float | None, float]:
+        """The rate and the top of its interval, over the machines' rows."""
+        machines = self._run.machines.values()
+        if self._calibration.rate is None or not any(own.scored for own in machines):
+            return self._calibration.rate, self._calibration.highest_rate
+        rates = [(own.promise.rate or 0, own.promise.highest_rate) for own in machines]
+        rate, highest = np.average(rates, axis=0, weights=[own.scored for own in machines])
+        return float(rate), float(highest)
 
     @property
     def headline(self) -> str:
@@ -38,13 +67,34 @@ class Verdict:
             return f"Nothing could be scored in {rows}"
         if not self._alarms:
             return f"No alarm in {rows}"
+        if trouble := self._trouble:
+            return trouble
         count = counted(self._alarms, "alarm")
         if self._run.in_time and len(self._run.events):
             count = counted(len(self._run.events), "event")
         return f"{count} in {rows}{self._standing[0]}"
 
     @property
+    def _trouble(self) -> str:
+        """A headline for alarms so many that counting them as findings would mislead."""
+        fleet = counted(len(self._run.machines), "machine") if self._run.model.by else ""
+        if fleet and self.failed:
+            return (
+                f"The model failed on {len(self.failed):,} of {fleet}, with too many false alarms"
+            )
+        if self._failed_overall:
+            return f"The model failed: {percent(self.false / self.normal)} of normal rows alarmed"
+        if fleet and self.floods:
+            return f"Alarms have not let up on {len(self.floods):,} of {fleet}"
+        for flood in self.floods.values():
+            since = self._run.readings.axis.text(self._run.time_of(flood.onset))
+            return f"{percent(flood.alarm_rate)} of rows have alarmed since {since}"
+        return ""
+
+    @property
     def tone(self) -> Tone:
+        if self._trouble:
+            return "bad"
         if self._alarms and self._standing[1] != "good":
             return self._standing[1]
         blind = self._summary.unscored >= self._scored / 10
@@ -56,7 +106,7 @@ class Verdict:
         """Whether the alarms call for action, as the end of the headline and a tone."""
         if self._rate is None:
             return "", "warn"
-        if self._chance_of_so_many(self._calibration.highest_rate) < _UNLIKELY:
+        if self._chance_of_so_many(self._highest_rate) < _UNLIKELY:
             return ": more than false alarms can explain", "bad"
         if self._run.top_alarms["p_value"].iloc[0] * self._scored < _UNLIKELY:
             return ": at least one is far outside normal running", "bad"
@@ -74,7 +124,7 @@ class Verdict:
         least = binomial_interval(self.false, self.normal)[0]
         if least <= self._rate:
             return "good"
-        return "warn" if least <= self._calibration.highest_rate else "bad"
+        return "warn" if least <= self._highest_rate else "bad"
 
     def found(self) -> Iterator[str]:
         run = self._run
@@ -86,7 +136,11 @@ class Verdict:
         if self._rate is not None:
             text += f" Normal running alone would give about {roughly(self._rate * self._scored)}."
         yield text
-        if self._alarms:
+        if self.floods:
+            for flood in list(self.floods.values())[:_MOST_NAMED]:
+                yield f"{shortened(flood_text(flood), 300)}."
+            yield f"{flood_advice(run.model)}."
+        elif self._alarms:
             top = run.top_alarms.iloc[0]
             where = run.readings.axis.text(top["time"])
             where += f" on {shortened(top['machine'], 60)}" if run.model.by else ""
@@ -96,23 +150,33 @@ class Verdict:
             yield f"Something broke in the latest rows: {self._drift['findings'][0]}."
         if run.in_time and self._alarms and not len(run.events):
             yield "No run of alarms lasted long enough to count as an event."
-        if faults := self._faults():
+        if changes := self._summary.new_normals:
+            yield f"It took {counted(len(changes), 'lasting change')} as the new normal."
+        yield from self._about_faults()
+
+    def _about_faults(self) -> Iterator[str]:
+        if self._judges_nothing:
+            if self._anomalous:
+                yield "Amid so many false alarms, an alarm on a labelled fault shows nothing."
+        elif faults := self._faults():
             yield (
                 f"It caught {faults[0]:,} of {counted(faults[1], 'labelled fault')}, and raised "
                 f"{counted(faults[2], 'event')} where none is labelled."
+                + " No fault counts as caught on a machine where it failed."
+                * bool(self.failed)
             )
         elif self._anomalous:
             anomalous = counted(self._anomalous, "row")
             yield f"Of {anomalous} labelled anomalous, {self._caught:,} alarmed."
 
     def trust(self) -> Iterator[str]:
-        yield promise_sentence(self._calibration)
+        yield promise_sentence(self._run.model)
         if self.normal:
-            yield " ".join(self._about_false_alarms())
+            yield from self._about_false_alarms()
         elif not self._anomalous:
             yield "With no labels, this page cannot say which alarms are real, or what was missed."
         if self._drift.get("verdict") == "stale":
-            yield "The latest rows have drifted from the history. If they are normal, recalibrate."
+            yield f"The latest rows have drifted from the history. {drift_advice(self._drift)}."
         partial, unscored = self._summary.partial, self._summary.unscored
         if unscored:
             yield f"{counted(unscored, 'row')} could not be scored, and so could not alarm."
@@ -126,17 +190,36 @@ class Verdict:
         yield Tile(f"{self._alarms:,}", "rows alarmed")
         if run.in_time:
             yield Tile(f"{len(run.events):,}", "separate events")
-        if faults := self._faults():
-            tone: Tone = "good" if faults[0] == faults[1] else "warn"
-            yield Tile(f"{faults[0]:,} of {faults[1]:,}", "labelled faults caught", tone)
-        elif self._anomalous:
-            yield Tile(f"{self._caught:,} of {self._anomalous:,}", "anomalous rows caught")
+        if self._anomalous and not self._judges_nothing:
+            yield self._caught_tile()
         if self._rate is not None:
             yield Tile(percent(self._rate), "false alarms promised")
         if self.normal:
             yield Tile(percent(self.false / self.normal), "false alarms seen", self.promise_tone)
-        if 0 < (beside := self._beside_faults) < self.normal:
-            yield Tile(percent((self.false - beside) / (self.normal - beside)), "away from faults")
+
+    def _caught_tile(self) -> Tile:
+        if not (faults := self._faults()):
+            return Tile(f"{self._caught:,} of {self._anomalous:,}", "anomalous rows caught")
+        tone: Tone = "good" if faults[0] == faults[1] else "warn"
+        return Tile(f"{faults[0]:,} of {faults[1]:,}", "labelled faults caught", tone)
+
+    @property
+    def _judges_nothing(self) -> bool:
+        """Whether it failed everywhere, so that the labels cannot show what it catches."""
+        if self.failed:
+            return len(self.failed) == len(self._run.machines)
+        return self._failed_overall
+
+    @cached_property
+    def caught(self) -> dict[str, int]:
+        """For each machine, how many of its labelled stretches an event touches."""
+        events = self._run.events
+        spans, rows = events[["start", "end"]].to_numpy(), events.groupby("machine").indices
+        return {
+            key: int(_touches(own.labelled, spans[rows.get(key, [])]).sum())
+            for key, own in self._run.machines.items()
+            if key not in self.failed
+        }
 
     def is_labelled(self) -> Bools:
         """For each event, whether it touches a stretch that is labelled anomalous."""
@@ -149,11 +232,8 @@ class Verdict:
 
     def _faults(self) -> tuple[int, int, int] | None:
         """The labelled stretches caught, how many there are, and the events that touch none."""
-        events, caught, count = self._run.events, 0, 0
-        spans, rows = events[["start", "end"]].to_numpy(), events.groupby("machine").indices
-        for key, machine in self._run.machines.items():
-            caught += int(_touches(machine.labelled, spans[rows.get(key, [])]).sum())
-            count += len(machine.labelled)
+        caught = sum(self.caught.values())
+        count = sum(len(machine.labelled) for machine in self._run.machines.values())
         return (caught, count, int((~self.is_labelled()).sum())) if count else None
 
     def _chance_of_so_many(self, rate: float) -> float:
@@ -172,14 +252,13 @@ class Verdict:
             f"Here {self.false:,} of {counted(self.normal, 'row')} labelled normal alarmed "
             f"({percent(self.false / self.normal)}){judgement}."
         )
-        if beside := self._beside_faults:
-            yield f"Of those, {beside:,} are part of an event that overlaps a labelled fault."
-
-    @property
-    def _beside_faults(self) -> int:
-        """A fault's alarms often outlast its label, and an operator would not call those false."""
-        at_faults = int(self._run.events["alarms"][self.is_labelled()].sum())
-        return max(0, min(at_faults - self._caught, self.false))
+        if self._run.model.by and self.failed:
+            machines = [self._run.machines[key] for key in self.failed]
+            text = f"It failed on {listing((own.name for own in machines), _MOST_NAMED)}."
+            if others := self.normal - sum(own.normal for own in machines):
+                false = self.false - sum(own.false_alarms for own in machines)
+                text += f" On the others, {percent(false / others)} of normal rows alarmed."
+            yield text
 
 
 def _touches(spans: Floats, others: Floats) -> Bools:

@@ -1,0 +1,94 @@
+"""The tables of a model's report: its machines, and what it would hear on each column."""
+
+from collections.abc import Callable, Iterator
+
+from tocsin.model.summary import (
+    MachineSummary,
+    ModelSummary,
+    duration_text,
+    limits_text,
+    percent,
+    roughly,
+)
+from tocsin.report.layout import Panel, Table, Tone
+
+_DAY = 86_400
+
+
+def machine_table(summary: ModelSummary) -> Iterator[Panel]:
+    if not (machines := list(summary.machines.values())):
+        return
+
+    def cells(figures: list[float | None], text: Callable[[float], str]) -> list[str]:
+        return ["-" if figure is None else text(figure) for figure in figures]
+
+    promises = [own.calibration for own in machines]
+    columns = {
+        "Machine": [own.name or "" for own in machines],
+        "Rows used": [f"{own.rows.used:,}" for own in machines],
+        "Step": cells([own.step_seconds for own in machines], duration_text),
+        "Threshold": [f"{own.threshold:.4g}" for own in promises],
+        "False rows a day": cells([own.false_alarms_per_day for own in promises], roughly),
+        "Rate, at most": cells([own.interval and own.interval[1] for own in promises], percent),
+        "Late in the history": cells([own.later_rate for own in promises], percent),
+    }
+    columns = {title: own for title, own in columns.items() if set(own) != {"-"}}
+    tones: list[Tone] = [
+        "warn" if (own.later_rate or 0) > own.highest_rate else "plain" for own in promises
+    ]
+    caption = "Each has a model and a threshold of its own."
+    if "warn" in tones:
+        caption += " Those in amber alarmed more than promised, late in their history."
+    table = Table(columns, list(columns)[1:], tones=tones)
+    yield Panel("machines", "Machines", caption, table=table, wide=True)
+
+
+def sensor_table(summary: ModelSummary) -> Iterator[Panel]:
+    machines = [own for own in summary.each_machine.values() if own.sensitivity]
+    given = [_constraints(summary, name) for name in summary.columns]
+    if not machines and not any(given):
+        return
+    columns, caption = {"Column": summary.columns}, ""
+    if machines:
+        heard = [[_heard(own, name) for own in machines] for name in summary.columns]
+        unit = "day" if summary.step_seconds else "row"
+        for at, title in enumerate(("Smallest step", f"Slowest drift, a {unit}")):
+            columns[title] = [_range([own[at] for own in sizes if own]) for sizes in heard]
+        caption = (
+            "The least change that would alarm, in the column's units, measured on the history."
+        )
+        caption += " A range spans the machines." * bool(summary.fleet)
+    numeric = list(columns)[1:]
+    if any(given):
+        columns["As you set it"] = given
+    title = "What it would hear" if machines else "The columns, as you set them"
+    table = Table(columns, numeric, prose=["As you set it"] * any(given))
+    yield Panel("sensors", title, caption, table=table, wide=True)
+
+
+def _constraints(summary: ModelSummary, name: str) -> str:
+    parts = ["context only, and never alarms"] * (name in (summary.context or ()))
+    if way := (summary.direction or {}).get(name):
+        parts.append(f"alarms only on the way {way}")
+    if limits := (summary.limits_by_column or {}).get(name):
+        parts.append(f"allowed {limits_text(*limits)}")
+    if tolerance := (summary.tolerance or {}).get(name):
+        parts.append(f"departures under {tolerance:.10g} pass")
+    return "; ".join(parts)
+
+
+def _heard(machine: MachineSummary, name: str) -> tuple[float | None, float | None] | None:
+    """The smallest step and drift, the drift by the day if the machine has dates."""
+    if (own := (machine.sensitivity or {}).get(name)) is None:
+        return None
+    rows = _DAY / machine.step_seconds if machine.step_seconds else 1
+    return own.step, own.drift_per_row and own.drift_per_row * rows
+
+
+def _range(sizes: list[float | None]) -> str:
+    """None stands for a change that no size would make heard."""
+    known = sorted(size for size in sizes if size is not None)
+    if not known:
+        return "none" if sizes else "-"
+    text = " to ".join(dict.fromkeys(map(roughly, (known[0], known[-1]))))
+    return text if len(known) == len(sizes) else f"{text}; none on {len(sizes) - len(known):,}"
