@@ -42,7 +42,7 @@ def model():
         ("a", np.arange(N)[::-1] * 0.5, "counter"),
         ("a", np.arange(N) % 100, "counter"),
         ("energy", RNG.exponential(size=N).cumsum(), "counter"),
-        ("timestamp", 1.7e9 + (RNG.exponential(size=N) ** 4).cumsum(), "counter"),
+        ("timestamp", 1.7e9 + (RNG.exponential(size=N) ** 4).cumsum(), "date"),
         ("a", RNG.permutation(N), "ID"),
         ("customer_no", RNG.integers(10**5, 10**6, N), "ID"),
         ("ppm_no", RNG.poisson(20, N), "number"),

@@ -33,6 +33,7 @@ def detect(
     by: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
+    roles: Mapping[str, str] | None = None,
     detector: Any = "auto",
     false_alarm_rate: float | None = None,
     calibration: str | None = None,

@@ -22,7 +22,7 @@ from tocsin.tables.io import (
     is_dask_frame,
     read_table,
 )
-from tocsin.validation.inspection import notice_if_series
+from tocsin.validation.inspection import notice_constant_flags, notice_if_series
 from tocsin.validation.selection import Selector, select_and_train
 
 
@@ -35,6 +35,7 @@ def fit(
     by: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
+    roles: Mapping[str, str] | None = None,
     detector: Any = "auto",
     false_alarm_rate: float | None = None,
     calibration: str | None = None,
@@ -60,11 +61,12 @@ def fit(
             random sample of at most 200,000 rows is used.
         label: The column of labels. Rows labelled anomalous are kept out of an unsupervised fit.
         anomaly_label: The label of an anomaly, if it is not 1, true or "anomaly".
-        time: "auto" takes a date column that runs mostly in order as the clock. Otherwise a
-            column's name, True (row order is time) or False (a plain table).
+        time: "auto" takes a date that runs in order as the clock, unless the rows are records.
+            Otherwise a column's name, True (row order is time) or False (a plain table).
         by: A column that names machines, each of which gets a model of its own.
         columns: Use only these.
         ignore: Use none of these.
+        roles: By column, "number", "category", "id" or "counter", in place of the guess.
         detector: "auto", a registered name, the path of a TOML recipe, or an estimator.
         false_alarm_rate: None keeps the detector's own, 0.0027.
         calibration: "held_out", "chi2", "sigma" or "quota". None keeps the detector's own.
@@ -150,6 +152,7 @@ def _fitted(
         )
     if options.time == "auto" and not prepared.in_time:
         notice_if_series(prepared)
+    notice_constant_flags(prepared)
     if selector is not None:
         selector.check(prepared, detector)
     return select_and_train(prepared, detector, options.missing, selector)[0]

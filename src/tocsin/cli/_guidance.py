@@ -9,6 +9,11 @@ from typer import Option
 from tocsin.cli._options import column_names
 from tocsin.errors import TocsinError
 
+Role = Annotated[
+    list[str] | None,
+    Option(metavar="COL=ROLE", help="number, category, id or counter, in place of the guess."),
+]
+
 
 @dataclass(frozen=True)
 class Knowledge:
@@ -60,6 +65,10 @@ class Monitoring:
         str | None,
         Option(metavar="N/week", help="A budget for each machine, in place of a false-alarm rate."),
     ] = None
+
+
+def declared_roles(given: list[str] | None) -> dict[str, str] | None:
+    return _by_column("--role", given, str, "COL=ROLE")
 
 
 def _by_column(flag: str, given: list[str] | None, parse: Callable[[str], Any], form: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from tocsin.cli import _options as options
+from tocsin.cli._guidance import Role, declared_roles
 from tocsin.errors import TocsinError
 
 
@@ -20,6 +21,7 @@ class Modelling:
     by: options.By = None
     columns: options.Columns = None
     ignore: options.Ignore = None
+    role: Role = None
     false_alarm_rate: options.FalseAlarmRate = None
     detector: Annotated[str, Option(metavar="NAME", help=options.DETECTOR_HELP)] = "auto"
     calibration: options.Calibration = None
@@ -55,6 +57,7 @@ class Modelling:
             "time": options.time_setting(self.time, self.no_time, self.row_order),
             "columns": columns and [*columns, *filter(None, (self.response, self.trials))],
             "ignore": options.column_names(self.ignore, frame),
+            "roles": declared_roles(self.role),
             "detector": self._detector(frame),
         }
         return Options.among(vars(self) | spelled_otherwise | more)

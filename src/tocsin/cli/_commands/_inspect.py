@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from tocsin.cli import _options as options
+from tocsin.cli._guidance import Role, declared_roles
 from tocsin.cli._output import show
 
 
@@ -16,6 +17,7 @@ def inspect(
     by: options.By = None,
     columns: options.Columns = None,
     ignore: options.Ignore = None,
+    role: Role = None,
     reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
@@ -37,5 +39,6 @@ def inspect(
             by=by,
             columns=options.column_names(columns, frame),
             ignore=options.column_names(ignore, frame),
+            roles=declared_roles(role),
         )
     show(found, replace(found, notices=tuple(notices)).to_dict(), as_json=as_json)

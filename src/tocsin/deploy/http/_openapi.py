@@ -4,7 +4,7 @@ from typing import Any
 
 from tocsin.deploy.http._requests import Address
 from tocsin.deploy.http._settings import Limits
-from tocsin.tables.schema import Number, Schema
+from tocsin.tables.schema import Calendar, Column, Number, Schema
 
 Json = dict[str, Any]
 
@@ -72,18 +72,20 @@ def with_score(document: Json, schema: Schema, limits: Limits, *, needs_token: b
 
 
 def _row(schema: Schema) -> Json:
-    cells: Json = {
-        column.name: {"type": ["number", "boolean", "null"]}
-        if isinstance(column, Number)
-        else {"type": ["string", "number", "null"], "examples": column.levels[:_MOST_EXAMPLES]}
-        for column in schema.columns
-    }
+    cells: Json = {column.name: _cell(column) for column in schema.columns}
     if machine := schema.with_role("machine"):
         cells[machine] = {"type": ["string", "number"], "description": "The machine."}
-    required = list(cells)
+    required = [name for name in cells if name not in schema.optional]
     if clock := schema.with_role("clock"):
         cells[clock] = {"type": ["string", "number", "null"], "description": "The row's time."}
     return _object(cells, required)
+
+
+def _cell(column: Column) -> Json:
+    if isinstance(column, Number):
+        return {"type": ["number", "boolean", "null"]}
+    examples = ["2025-01-31T08:00"] if isinstance(column, Calendar) else column.levels
+    return {"type": ["string", "number", "null"], "examples": examples[:_MOST_EXAMPLES]}
 
 
 def _object(properties: Json, required: list[str]) -> Json:

@@ -133,7 +133,7 @@ def _as_batch(rows: Rows, schema: Schema) -> Batch:
     if others := {name: own for name, own in cells.items() if name not in taken}:
         frame = pd.concat([frame, read_table(_text_frame(others))], axis=1)
         _check_clock(frame, schema)
-        clock = Clock.read(frame[time]) if time in frame else clock
+        clock = Clock.read(frame[time], epoch=schema.dated) if time in frame else clock
     return Batch(schema, frame, block.copy() if plain else schema.encode(frame), clock)
 
 
@@ -176,7 +176,7 @@ def _cells_by_column(rows: list[Any], schema: Schema) -> dict[str, list[Any]]:
         if not isinstance(row, dict):
             raise Refusal(422, f"Row {number:,} is not an object of columns and values.", number)
         for name, key in zip(names, match_columns(list(row), names), strict=True):
-            if key is None and name != clock:
+            if key is None and name != clock and name not in schema.optional:
                 text = f"Row {number:,} has no column {name!r}. Send null for a missing value."
                 raise Refusal(422, text, number, name)
             if isinstance(cell := row.get(key), dict | list):

@@ -17,6 +17,7 @@ class Symptom(StrEnum):
     STUCK = auto()
     STILL_STUCK = auto()  # For longer than the detector can count.
     PAST_LIMIT = auto()
+    TEXT = auto()  # In a column of numbers.
     UNUSUAL = auto()  # In one `statistic` of the rows around it.
 
 

@@ -22,6 +22,8 @@ class Constraints:
         counter: It is a running total, to be judged by its rate.
         low, high: Outside these a row always alarms. The model sees to that, not its detector.
         incident_rate: False incidents allowed for each row, if that replaces the false-alarm rate.
+        kinds: "number", a category's "level" then each "indicator", "entity", "hour" or "weekday".
+            Empty if all are numbers.
     """
 
     owners: Ints
@@ -32,6 +34,7 @@ class Constraints:
     low: Floats
     high: Floats
     incident_rate: float | None = None
+    kinds: tuple[str, ...] = ()
 
     @classmethod
     def none(cls, width: int) -> Self:

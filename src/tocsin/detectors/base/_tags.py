@@ -16,6 +16,9 @@ class Tags:
         explains: It always gives its own causes, so a series needs no second model for them.
         constrains: It honours the direction, tolerance and context in `Rows.constraints` itself.
         adapts: It goes on learning as it scores, through `_advance` and `_teach`.
+        reads_entities: It can use the code of a repeated ID as context. Others are not given one.
+        follows_growth: It can watch a sensor that only grows. Others are not given one unasked.
+        unknown_scale: Its scores may grow with the number of training rows.
         chunk_rows: The most rows that it scores in one call.
         found_at_fit: Parameters that `learn` settles from the data, as `period` into `period_`.
             Calibration keeps them fixed while it refits on parts of a series.
@@ -29,5 +32,8 @@ class Tags:
     explains: bool = False
     constrains: bool = False
     adapts: bool = False
+    reads_entities: bool = False
+    follows_growth: bool = False
+    unknown_scale: bool = False
     chunk_rows: int = 2**14
     found_at_fit: tuple[str, ...] = ()

@@ -7,12 +7,13 @@ from tocsin.model.scoring._path import Fitted, State, score_batch, teach
 from tocsin.model.scoring._ranges import normal_ranges
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.scoring._scorer import Scorer
+from tocsin.model.scoring._stray_text import alarm_on_text
 from tocsin.model.scoring._tally import Tally, result_frame
 from tocsin.model.scoring._track import Track, with_gaps
 from tocsin.model.scoring._verdicts import Explain, Verdicts
 
 __all__ = [
     "Batch", "DriftWindow", "Expectations", "Explain", "Fitted", "Scored", "Scorer", "State",
-    "Tally", "Track", "Verdicts", "normal_ranges", "result_frame", "score_batch", "teach",
-    "wanted_by", "with_gaps",
+    "Tally", "Track", "Verdicts", "alarm_on_text", "normal_ranges", "result_frame", "score_batch",
+    "teach", "wanted_by", "with_gaps",
 ]  # fmt: skip

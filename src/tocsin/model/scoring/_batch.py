@@ -27,7 +27,8 @@ class Batch:
         """From a table that has been through the reader."""
         frame, time = schema.bind(table), schema.with_role("clock")
         values = schema.encode(frame)
-        return cls(schema, frame, values, Clock.read(frame[time]) if time in frame else None)
+        clock = Clock.read(frame[time], epoch=schema.dated) if time in frame else None
+        return cls(schema, frame, values, clock)
 
     @classmethod
     def read(cls, schema: Schema, data: Any) -> Self:

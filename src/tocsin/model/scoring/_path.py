@@ -10,6 +10,7 @@ from tocsin.kernels import thread_limit
 from tocsin.model.scoring._batch import Batch
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.scoring._scorer import Scorer
+from tocsin.model.scoring._stray_text import alarm_on_text
 from tocsin.model.scoring._track import Track
 from tocsin.model.scoring._verdicts import Explain
 from tocsin.model.summary import ModelSummary
@@ -60,6 +61,7 @@ def score_batch(
             verdicts, tracks[key] = model.scorers[key].judge(*batch.part(rows), track, explain)
             scored.add(rows, verdicts)
             late_rows += verdicts.late
+    alarm_on_text(scored, model.scorers)
     if unknown := [key for key in batch.machines if key not in model.scorers]:
         names = machine_names(batch.frame, model.schema.with_role("machine"))
         named = listing([names[key] for key in unknown])

@@ -6,7 +6,7 @@ from tocsin._feedback import listing
 from tocsin.detectors.base import Basis, Cause, Symptom
 from tocsin.model.scoring._batch import Batch
 from tocsin.tables.parsing import as_text
-from tocsin.tables.schema import Category
+from tocsin.tables.schema import Calendar, Category
 
 _LONGEST_LEVEL = 60
 # Each symptom, and how it states the rows that it spans.
@@ -19,6 +19,7 @@ _SYMPTOMS = {
     Symptom.STUCK: ("stuck", "for {} rows"),
     Symptom.STILL_STUCK: ("stuck", "for at least {} rows"),
     Symptom.PAST_LIMIT: ("", ""),
+    Symptom.TEXT: ("", ""),
     Symptom.UNUSUAL: ("unusual {}", "over {:,} rows"),
 }
 _BASES = {
@@ -56,6 +57,12 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
                 indicator = cause.feature - first - 1
                 text = _of_category(
                     column, worded[position][at], values[row, first], indicator, cause
+                )
+            elif isinstance(column, Calendar):
+                text = _of_calendar(column, observed, cause)
+            elif cause.symptom is Symptom.TEXT:
+                text = (
+                    f"{column.name} = {worded[position][at][:_LONGEST_LEVEL]!r}, expected a number"
                 )
             elif cause.symptom is Symptom.PAST_LIMIT:
                 side = "above" if observed > cause.expected else "below"
@@ -120,6 +127,14 @@ def _of_flag(name: str, word: str, observed: float, cause: Cause, remark: str) -
         opposite = _OPPOSITES[word]
         return f"{name} = {_OPPOSITES[opposite.lower()]}, expected {opposite}"
     return _of_number(name, observed, cause, remark)
+
+
+def _of_calendar(column: Calendar, observed: float, cause: Cause) -> str:
+    seen = f"{column.features[0]} = {column.level(observed)}"
+    if column.part == "weekday" or _looks_ordinary(observed, cause):
+        return f"{seen} (unusual for such a row)"
+    limits = cause.limits or (cause.expected - 2 * cause.spread, cause.expected + 2 * cause.spread)
+    return f"{seen}, expected {' to '.join(map(column.level, limits))}"
 
 
 def _of_category(column: Category, level: str, rarity: float, indicator: int, cause: Cause) -> str:

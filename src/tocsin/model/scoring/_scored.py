@@ -107,7 +107,7 @@ class Scored:
         numeric = np.array([False, *(isinstance(own, Number) for own in schema.columns)])[columns]
         figures = np.where(numeric, np.vstack([values[rows, features], figures]), np.nan)
         named = dict(zip(("observed", "expected", "low", "high"), figures, strict=True))
-        return {"column": _texts(["", *schema.names], columns), **named}
+        return {"column": _texts(["", *(own.name for own in schema.columns)], columns), **named}
 
 
 def _departures(values: Floats, band: Band) -> Floats:

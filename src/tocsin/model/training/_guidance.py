@@ -84,7 +84,7 @@ def constraints_of(schema: Schema, guidance: Guidance, step_seconds: float | Non
     budget = guidance.incidents_per_second
     if budget and not step_seconds:
         raise TocsinError("A budget of false incidents needs a series with a clock of dates.")
-    names = [schema.names[owner] for owner in schema.owners]
+    names = [schema.columns[owner].name for owner in schema.owners]
     limits = np.array([guidance.limits.get(name, (None, None)) for name in names], dtype=float)
     return Constraints(
         schema.owners,
@@ -95,6 +95,7 @@ def constraints_of(schema: Schema, guidance: Guidance, step_seconds: float | Non
         np.where(np.isnan(limits[:, 0]), -np.inf, limits[:, 0]),
         np.where(np.isnan(limits[:, 1]), np.inf, limits[:, 1]),
         budget and step_seconds and budget * step_seconds,
+        schema.kinds,
     )
 
 

@@ -34,6 +34,7 @@ class Options:
     by: str | None = None
     columns: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
+    roles: Mapping[str, str] | None = None
     detector: Any = "auto"
     false_alarm_rate: float | None = None
     calibration: str | None = None
@@ -61,14 +62,19 @@ class Options:
 
     def set_up(self, frame: pd.DataFrame, *, within: bool = False) -> tuple[Prepared, Detector]:
         """Settle the roles and the unfitted detector, for `fit` or, `within`, for `detect`."""
-        prepared = self.prepare(frame)
+        prepared = self.prepare(frame, within=within)
         detector = self.choose_detector(in_time=prepared.in_time, within=within)
         return self.in_time_for(detector, prepared), detector
 
-    def prepare(self, frame: pd.DataFrame) -> Prepared:
+    def prepare(self, frame: pd.DataFrame, *, within: bool = False) -> Prepared:
+        default = isinstance(self.detector, str) and self.detector == "auto"
+        tags = self.choose_detector(in_time=True, within=within).tags
+        timezone = checked_timezone(self.timezone)
         prepared = prepare(
             frame, label=self.label, anomaly_label=self.anomaly_label, time=self.time, by=self.by,
-            columns=self.columns, ignore=self.ignore,
+            columns=self.columns, ignore=self.ignore, roles=self.roles, timezone=timezone,
+            within=within, keeps_counters=default or tags.follows_growth,
+            wants_series=bool(self.adapt or self.false_incidents or (tags.series and not default)),
         )  # fmt: skip
         guidance = replace(
             prepared.guidance,
@@ -76,7 +82,7 @@ class Options:
             limits=checked_limits(prepared, self.limits),
             tolerance=checked_tolerance(prepared, self.tolerance),
             context=checked_context(prepared, self.context),
-            timezone=checked_timezone(self.timezone),
+            timezone=timezone,
             incidents_per_second=self._budget(),
         )
         return replace(prepared, guidance=guidance)
@@ -101,10 +107,8 @@ class Options:
             name: getattr(self, name) for name in ("false_alarm_rate", "calibration", "n_jobs")
         }
         detector.set_params(**{name: value for name, value in given.items() if value is not None})
-        if getattr(detector, "random_state", "none") in (
-            0,
-            None,
-        ):  # An estimator's own seed stands.
+        # An estimator's own seed stands.
+        if getattr(detector, "random_state", "none") in (0, None):
             detector.set_params(random_state=self.random_state)
         if self.adapt or self.relearn_after is not None:
             self._make_adaptive(detector)

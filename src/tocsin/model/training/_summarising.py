@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from tocsin import __version__
 from tocsin.detectors.base import Detector
 from tocsin.model.summary import MachineSummary, ModelSummary, Provenance
-from tocsin.tables.schema import Prepared, machine_names
+from tocsin.tables.schema import FEATURES, Prepared, machine_names
 
 
 def model_summary(
@@ -22,7 +22,7 @@ def model_summary(
         incomplete=sum(own.rows.incomplete for own in machines.values()),
         used=sum(own.rows.used for own in machines.values()),
     )
-    names, used = machine_names(prepared.frame, by), ("number", "category", "clock", "machine")
+    names, used = machine_names(prepared.frame, by), (*FEATURES, "clock", "machine")
     return ModelSummary(
         **vars(replace(weakest, rows=rows)),
         kind="series" if prepared.in_time or detector.tags.series else "table",

@@ -8,10 +8,10 @@ from tocsin._feedback import collect_notices, notice, notice_each, progress
 from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
-from tocsin.model.scoring import Batch, Explain, Fitted, Scored
+from tocsin.model.scoring import Batch, Explain, Fitted, Scored, alarm_on_text
 from tocsin.model.training._machine import MISSING, MachineFit, Outcome
 from tocsin.model.training._summarising import model_summary
-from tocsin.tables.parsing import calendar_zone, holds_dates
+from tocsin.tables.parsing import calendar_zone
 from tocsin.tables.schema import MAX_MACHINES, Prepared, machine_names
 
 
@@ -37,6 +37,7 @@ def look_within(
     for key, outcome in outcomes.items():
         assert outcome.verdicts is not None
         scored.add(batch.machines[key][outcome.order], outcome.verdicts)
+    alarm_on_text(scored, model.scorers)
     return model, scored
 
 
@@ -44,15 +45,16 @@ def _fit_machines(
     prepared: Prepared, detector: Detector, missing: str, within: Explain | None
 ) -> tuple[Fitted, Batch, dict[str, Outcome]]:
     require_choice("missing", missing, MISSING)
+    if not detector.tags.reads_entities:
+        prepared = replace(prepared, schema=prepared.schema.without_entities())
     schema, time = prepared.schema, prepared.schema.with_role("clock")
     batch = Batch.of(schema, prepared.frame)
     machines = batch.machines
     if len(machines) > MAX_MACHINES:
         raise TocsinError(f"{len(machines):,} machines is past the limit of {MAX_MACHINES:,}.")
-    dated = time is not None and holds_dates(prepared.frame[time])
-    zone = calendar_zone(prepared.frame[time], prepared.guidance.timezone) if dated else None
+    zone = calendar_zone(prepared.frame[time], prepared.guidance.timezone) if schema.dated else None
     job = MachineFit(
-        schema, detector, missing, prepared.in_time, dated, within, prepared.guidance, zone
+        schema, detector, missing, prepared.in_time, schema.dated, within, prepared.guidance, zone
     )
     outcomes: dict[str, Outcome] = {}
     failures: dict[str, TocsinError] = {}

@@ -13,20 +13,33 @@ from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.tables.parsing._dates import as_times
+from tocsin.tables.parsing._epoch import could_be_epoch, epoch_seconds
 from tocsin.tables.parsing._spellings import DATE
-from tocsin.tables.parsing._values import as_numbers, as_text, matches
+from tocsin.tables.parsing._values import (
+    as_numbers,
+    as_text,
+    holds_dates,
+    matches,
+    parse_numbers,
+    spread_sample,
+)
 
 _MOSTLY = 0.9
 _HOUR = 3600.0
 _DAY = 24 * _HOUR
 
 
-def read_clock(column: pd.Series) -> Floats:
-    """Seconds since 1970 for dates, the numbers themselves otherwise, and NaN for neither."""
+def read_clock(column: pd.Series, epoch: bool | None = None) -> Floats:
+    """Seconds since 1970 for dates and epoch times, other numbers as they are, and NaN for neither.
+
+    `epoch` says whether numbers are epoch times. None judges by their size.
+    """
     if column.dtype.kind in "OUT" and (seconds := iso_seconds(as_text(column))) is not None:
         return seconds
     if not _has_a_date(column):
-        return as_numbers(column)
+        numbers = as_numbers(column)
+        epoch = could_be_epoch(numbers) if epoch is None else epoch
+        return epoch_seconds(numbers) if epoch else numbers
     stamps = as_times(column).to_numpy()
     clock = (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     if _passes_midnight(clock[~np.isnan(clock)]):
@@ -35,6 +48,11 @@ def read_clock(column: pd.Series) -> Floats:
             "Put the dates in the column before it, or use --row-order."
         )
     return clock
+
+
+def holds_times(column: pd.Series) -> bool:
+    """Whether a clock tells real time, as dates or as epoch times."""
+    return holds_dates(column) or could_be_epoch(parse_numbers(spread_sample(column))[0])
 
 
 def _has_a_date(column: pd.Series) -> bool:

@@ -33,9 +33,9 @@ class Clock:
     offsets: Floats
 
     @classmethod
-    def read(cls, column: pd.Series) -> Self:
-        """Each time keeps the zone or the offset that it was written with."""
-        times = read_clock(column)
+    def read(cls, column: pd.Series, *, epoch: bool) -> Self:
+        """Each time keeps the zone or the offset that it was written with. See `read_clock`."""
+        times = read_clock(column, epoch)
         if zone := getattr(column.dtype, "tz", None):
             return cls(times, _offsets_in(zone, times))
         if column.dtype.kind in "OUT":

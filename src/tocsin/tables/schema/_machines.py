@@ -24,3 +24,8 @@ def machine_names(frame: pd.DataFrame, by: str | None) -> dict[str, str]:
     machines = machine_rows(frame, by)
     firsts = frame[by].iloc[[rows[0] for rows in machines.values()]]
     return dict(zip(machines, as_text(firsts).to_pylist(), strict=True))
+
+
+def largest(machines: dict[str, Ints]) -> list[Ints]:
+    """The rows of the five largest machines, which stand for the fleet when roles are guessed."""
+    return sorted(machines.values(), key=len, reverse=True)[:5]

@@ -1,6 +1,4 @@
-"""What a column is for: a feature, or something that would only cause false alarms."""
-
-import re
+"""What a column's own name and values say that it is for."""
 
 import numpy as np
 import pandas as pd
@@ -9,31 +7,27 @@ import pyarrow.compute as pc
 from tocsin._types import Floats
 from tocsin.tables.parsing import (
     as_levels,
+    could_be_epoch,
     holds_dates,
     named_like_label,
     parse_numbers,
     present,
     spread_sample,
 )
+from tocsin.tables.schema._names import named_like
 
-FEATURES = ("number", "category")
+# The roles of the columns that a model reads. A date whose hour or weekday it reads is "calendar".
+FEATURES = ("number", "category", "entity", "calendar")
 MAX_LEVELS = 10_000
 _FEW_LEVELS = 20
+_MANY_LEVELS = 200
 _FEWEST_FOR_A_PATTERN = 10
 _FIRST_LOOK = 1_000
 _HUGE = 1e100
-_CLOCK_NAME = re.compile(
-    r"(?i:t|ts|(unix|epoch|elapsed|date)?[\W_]?(time(stamp)?|date|epoch)([\W_].*)?)"
-)
-# These also end the names of measurements, so they count only where values hardly repeat.
-_SERIAL_NAME = re.compile(r"(?i:(.*[\W_])?(no|nr|num|number|serial|key)\W?)|.*[a-z](No|Nr|Number)")
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|unnamed[\W_]+0|__index_level_\d+__)|.*[a-z]I[dD]"
-)
 
 
 def role_of(column: pd.Series, *, wanted: bool = False) -> str:
-    """One of `FEATURES`, or "label", "date", "ID", "counter", "text" or "empty".
+    """One of "number", "category", "entity", "label", "date", "ID", "counter", "text", "empty".
 
     A column that the user `wanted` is a feature if it possibly can be.
     """
@@ -41,26 +35,56 @@ def role_of(column: pd.Series, *, wanted: bool = False) -> str:
         return "label"
     if holds_dates(column):
         return "date"
-    named_id = not wanted and _ID_NAME.fullmatch(str(column.name)) is not None
-    if _holds_numbers(column) and not named_id:
-        numbers = parse_numbers(column)[0]
-        if not wanted and _SERIAL_NAME.fullmatch(str(column.name)) and _distinct_whole(numbers):
+    if not _holds_numbers(column) or (not wanted and named_like(column.name, "id")):
+        return role_of_levels(column, wanted=wanted)
+    numbers = parse_numbers(column)[0]
+    if not wanted:
+        if named_like(column.name, "clock", "moment") and could_be_epoch(numbers):
+            return "date"
+        if named_like(column.name, "serial") and _distinct_whole(numbers) > 0.9 * len(numbers):
             return "ID"
-        if _plainly_measured(numbers[:_FIRST_LOOK]):
-            return "number"
-        numbers = numbers[np.isfinite(numbers)]
-        if not len(numbers):
-            return "empty"
-        return "number" if wanted else _numeric_role(numbers, str(column.name))
+        if named_like(column.name, "entity") and _distinct_whole(numbers):
+            return role_of_levels(column)
+    if _plainly_measured(numbers[:_FIRST_LOOK]):
+        return "number"
+    numbers = numbers[np.isfinite(numbers)]
+    if not len(numbers):
+        return "empty"
+    return "number" if wanted else _numeric_role(numbers, str(column.name))
+
+
+def role_of_levels(column: pd.Series, *, wanted: bool = False) -> str:
+    """The role of a column of words or codes."""
     levels = present(as_levels(column))
-    distinct = len(pc.unique(levels))
+    counts = pc.value_counts(levels).field("counts").to_numpy()
+    distinct = len(counts)
     if not distinct:
         return "empty"
     mostly_distinct = distinct > max(len(levels) / 2, min(_FEW_LEVELS, len(levels) - 1), 4)
     if distinct > MAX_LEVELS or (mostly_distinct and not wanted):
         spaced = pc.mean(pc.match_substring(levels[:100], " ").cast("int8")).as_py() > 0.5
         return "text" if spaced else "ID"
-    return "category"
+    # The share of rows whose level is seen once estimates how often a new one comes (Good 1953).
+    often_new = (counts == 1).sum() > 0.01 * len(levels)
+    named = named_like(column.name, "entity")
+    many = distinct > _MANY_LEVELS or (distinct > _FEW_LEVELS and (often_new or named))
+    return "entity" if many else "category"
+
+
+def counts_rows_or_time(column: pd.Series, times: Floats | None) -> bool:
+    """Whether a counter measures nothing: a row number, a running ID, or a second clock."""
+    if named_like(column.name, "clock", "serial", "position"):
+        return True
+    steps = np.diff(parse_numbers(column)[0])
+    waits = np.ones(len(steps)) if times is None else np.diff(times)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _steady(steps) or _steady(steps / waits)
+
+
+def _steady(steps: Floats) -> bool:
+    steps = steps[np.isfinite(steps)]
+    usual = np.median(steps) if len(steps) else 0.0
+    return bool(usual and (np.abs(steps / usual - 1) < 1e-6).mean() >= 0.9)
 
 
 def _holds_numbers(column: pd.Series) -> bool:
@@ -76,10 +100,10 @@ def _holds_numbers(column: pd.Series) -> bool:
     return len(numbers) > 9 * words.sum() or len(np.unique(numbers)) > 2 * kinds_of_word + 1
 
 
-def _distinct_whole(numbers: Floats) -> bool:
-    numbers = numbers[np.isfinite(numbers)]
-    distinct = len(pd.unique(numbers)) > max(0.9 * len(numbers), _FEW_LEVELS)
-    return distinct and bool((numbers % 1 == 0).all())
+def _distinct_whole(numbers: Floats) -> int:
+    """How many distinct values there are, if they are many and all whole. Otherwise 0."""
+    distinct = pd.unique(numbers[np.isfinite(numbers)])
+    return len(distinct) if len(distinct) > _FEW_LEVELS and (distinct % 1 == 0).all() else 0
 
 
 def _plainly_measured(first: Floats) -> bool:
@@ -94,12 +118,14 @@ def _numeric_role(numbers: Floats, name: str) -> str:
     if len(numbers) < _FEWEST_FOR_A_PATTERN or np.abs(numbers).max() > _HUGE:
         return "number"
     steps = np.diff(numbers)
+    if could_be_epoch(numbers) and _steady(steps) and not named_like(name, "serial", "position"):
+        return "date"
     steps *= 1 if (steps > 0).sum() > (steps < 0).sum() else -1
     whole, many = bool((numbers == numbers.round()).all()), len(steps) >= 50
     if steps.min() >= 0 and steps.max() > 0:
         # A table sorted by a measurement also rises, but by very uneven steps.
         steady = steps.std() <= (1.3 if many else 0.2) * steps.mean()
-        if steady or (whole and many and steps.min() > 0) or _CLOCK_NAME.fullmatch(name):
+        if steady or (whole and many and steps.min() > 0) or named_like(name, "clock"):
             return "counter"
     if whole and many and (steps == 1).mean() >= 0.98:
         return "counter"  # One that starts again, as where files were joined.

@@ -1,118 +1,60 @@
 """The columns that a model uses, learned at fit and bound by name afterwards."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from tocsin._feedback import listing, notice
 from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.registry import part
-from tocsin.tables.parsing import (
-    MISSING,
-    as_levels,
-    as_numbers,
-    as_text,
-    match_columns,
-    positional_names,
-    spelled,
-)
-
-_MOST_INDICATORS = 12
-
-
-@part("number_column")
-@dataclass(frozen=True)
-class Number:
-    """A number or a boolean."""
-
-    name: str
-
-    @property
-    def features(self) -> list[str]:
-        return [self.name]
-
-    def encode(self, column: pd.Series) -> Floats:
-        return as_numbers(column)[:, None]
-
-
-@part("category_column")
-@dataclass(frozen=True)
-class Category:
-    """Encoded as its rarity, then one indicator for each of the commonest levels.
-
-    `levels` are in falling order of `counts`. A level seen once counts as unseen, as it would had
-    its own row been held out.
-    """
-
-    name: str
-    levels: list[str]
-    counts: Ints
-    blanks: list[str]
-
-    def __post_init__(self) -> None:
-        if self.counts.shape != (len(self.levels),):
-            raise ValueError("a category needs one count for each level")
-
-    @classmethod
-    def learn(cls, column: pd.Series) -> Self:
-        coded = as_levels(column).dictionary_encode()
-        _, firsts, sizes = np.unique(coded.indices, return_index=True, return_counts=True)
-        counts = pd.Series(sizes, index=coded.dictionary.to_pylist()).sort_index()
-        spellings = dict(
-            zip(coded.dictionary.to_pylist(), as_text(column).take(firsts).to_pylist(), strict=True)
-        )
-        counts = counts.sort_values(ascending=False, kind="stable")
-        blanks = set(MISSING) - {"none", "nil"}  # As in "defect: none".
-        others = counts.index.difference(list(MISSING))
-        if len(others) and all(len(level) in (2, 3, 4) for level in others) and any(
-            len(level) == 2 and level not in ("ok", "ng", "no", "on") for level in others
-        ):  # fmt: skip
-            blanks.remove("na")  # Among codes it is Namibia, or North America.
-        counts = counts[(counts > 1) & ~counts.index.isin(blanks)]
-        levels = [spellings[level] for level in counts.index]
-        return cls(str(column.name), levels, counts.to_numpy(np.int64), sorted(blanks))
-
-    @property
-    def features(self) -> list[str]:
-        indicators = (f"{self.name}={level}" for level in self.levels[:_MOST_INDICATORS])
-        return [f"{self.name} (rarity)", *indicators]
-
-    def encode(self, column: pd.Series) -> Floats:
-        levels = as_levels(column)
-        known = as_levels(pd.Series(self.levels, dtype=object)).cast(levels.type)
-        codes = pc.index_in(levels, known).fill_null(-1).to_numpy()
-        encoded = np.empty((len(column), len(self.features)))
-        encoded[:, 0] = -np.log(np.append(self.counts, 1)[codes])
-        encoded[:, 1:] = codes[:, None] == np.arange(encoded.shape[1] - 1)
-        encoded[spelled(levels, frozenset(self.blanks))] = np.nan
-        return encoded
+from tocsin.tables.parsing import match_columns, positional_names
+from tocsin.tables.schema._columns import Category, Column, Entity, Kind, Number
 
 
 @part("schema")
 @dataclass(frozen=True)
 class Schema:
-    """`roles` has every column of the training table in its order, used or not."""
+    """`roles` has every column of the training table in its order, used or not.
 
-    columns: list[Number | Category]
+    A date stands in `columns` once for each of its parts. `dated` says that the clock tells real
+    time, so that a number in it counts from 1970.
+    """
+
+    columns: list[Column]
     roles: dict[str, str]
+    dated: bool = False
 
-    @classmethod
-    def learn(cls, frame: pd.DataFrame, roles: Mapping[str, str]) -> Self:
+    def with_levels_of(self, frame: pd.DataFrame) -> Self:
+        """The same columns, knowing only the levels of these rows."""
         columns = [
-            Number(name) if role == "number" else Category.learn(frame[name])
-            for name, role in roles.items()
-            if role in ("number", "category")
+            own.relearned(frame[own.name]) if isinstance(own, Category | Entity) else own
+            for own in self.columns
         ]
-        return cls(columns, dict(roles))
+        return replace(self, columns=columns)
+
+    def without_entities(self) -> Self:
+        return replace(
+            self,
+            columns=[own for own in self.columns if not isinstance(own, Entity)],
+            roles={name: "ID" if role == "entity" else role for name, role in self.roles.items()},
+        )
 
     @property
     def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        return list(dict.fromkeys(column.name for column in self.columns))
+
+    @property
+    def optional(self) -> list[str]:
+        """The columns that a row may lack and still be judged: its dates and its IDs."""
+        return [name for name, role in self.roles.items() if role in ("entity", "calendar")]
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """What each feature stands for."""
+        return tuple(kind for column in self.columns for kind in column.kinds)
 
     @property
     def features(self) -> list[str]:
@@ -132,18 +74,21 @@ class Schema:
         available, known = list(frame.columns), list(self.roles)
         found = dict(zip(known, match_columns(available, known), strict=True))
         needed = [name for name in known if self.roles[name] in ("number", "category", "machine")]
+        optional = self.optional
         absent = [name for name in needed if found[name] is None]
         if not absent:
             renamed = {own: name for name, own in found.items() if own not in (name, None)}
-            return frame.rename(columns=renamed) if renamed else frame
+            return _with_blanks(frame.rename(columns=renamed) if renamed else frame, optional)
         if _unnamed(available) or _unnamed(known):
-            for names in (needed, known, [name for name in known if self.roles[name] != "label"]):
+            used = [name for name in known if name in needed or name in optional]
+            unlabelled = [name for name in known if self.roles[name] != "label"]
+            for names in (used, needed, known, unlabelled):
                 if len(names) == len(available):
                     if not _unnamed(known):
                         notice(f"The columns have no names, and are taken as {listing(names)}.")
                     elif not _unnamed(available):
                         notice("The model's columns have no names, so they are taken in order.")
-                    return frame.set_axis(names, axis=1)
+                    return _with_blanks(frame.set_axis(names, axis=1), optional)
         raise TocsinError(
             f"The model needs the column {listing(absent)}. The data has {listing(available, 20)}."
         )
@@ -164,6 +109,13 @@ class Schema:
             encoded[:, start : start + part.shape[1]] = part
             start += part.shape[1]
         return encoded
+
+
+def _with_blanks(frame: pd.DataFrame, optional: list[str]) -> pd.DataFrame:
+    if not (absent := [name for name in optional if name not in frame]):
+        return frame
+    notice(f"There is no column {listing(absent)}, so its values are taken as missing.")
+    return frame.assign(**dict.fromkeys(absent, np.nan))
 
 
 def _unnamed(names: list[str]) -> bool:

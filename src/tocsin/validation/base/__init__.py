@@ -6,8 +6,8 @@ from tocsin.validation.base._comparison import (
     chance_figures,
     paired_p_value,
 )
-from tocsin.validation.base._display import aligned, figure
-from tocsin.validation.base._entrants import CHANCE, named_entrants
+from tocsin.validation.base._detector_names import CHANCE, named_detectors
+from tocsin.validation.base._display import aligned, confusion_table, figure
 from tocsin.validation.base._folds import Fold, choose_split, make_folds, note_empty_folds
 from tocsin.validation.base._held_out import HeldOut
 from tocsin.validation.base._metric_names import RANKING_METRICS, TITLES
@@ -21,7 +21,7 @@ from tocsin.validation.base._subsets import (
 
 __all__ = [
     "CHANCE", "RANKING_METRICS", "SIGNIFICANCE", "TITLES", "Comparison", "Fold", "HeldOut",
-    "aligned", "chance_figures", "choose_split", "complete_rows", "figure", "in_order",
-    "make_folds", "missing_cells", "named_entrants", "note_empty_folds", "paired_p_value",
-    "with_columns", "with_rows",
+    "aligned", "chance_figures", "choose_split", "complete_rows", "confusion_table", "figure",
+    "in_order", "make_folds", "missing_cells", "named_detectors", "note_empty_folds",
+    "paired_p_value", "with_columns", "with_rows",
 ]  # fmt: skip

@@ -17,5 +17,11 @@ def aligned(rows: Sequence[Sequence[str]], left: Collection[int] = (0,)) -> str:
     return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows)
 
 
+def confusion_table(confusion: Sequence[Sequence[int]], title: str = "Rows") -> str:
+    """From ((true normal, false alarms), (missed, caught))."""
+    normal, anomalous = ([f"{count:,}" for count in row] for row in confusion)
+    return aligned([[title, "No alarm", "Alarm"], ["Normal", *normal], ["Anomalous", *anomalous]])
+
+
 def figure(value: float, form: str = ".4f") -> str:
     return "-" if math.isnan(value) else format(value, form)

@@ -9,7 +9,7 @@ import pandas as pd
 from tocsin._feedback import collect_notices
 from tocsin._types import Ints
 from tocsin.tables.parsing import in_time_order
-from tocsin.tables.schema import FEATURES, Prepared, Schema
+from tocsin.tables.schema import FEATURES, Prepared
 
 
 def with_rows(prepared: Prepared, rows: Ints) -> Prepared:
@@ -17,7 +17,7 @@ def with_rows(prepared: Prepared, rows: Ints) -> Prepared:
     frame = prepared.frame.iloc[rows]
     return Prepared(
         frame,
-        Schema.learn(frame, prepared.schema.roles),
+        prepared.schema.with_levels_of(frame),
         None if prepared.labels is None else prepared.labels[rows],
         None if prepared.clock is None else prepared.clock[rows],
         prepared.in_time,
@@ -31,7 +31,7 @@ def with_columns(prepared: Prepared, names: Collection[str]) -> Prepared:
         for name, role in prepared.schema.roles.items()
     }
     columns = [column for column in prepared.schema.columns if column.name in names]
-    return replace(prepared, schema=Schema(columns, roles))
+    return replace(prepared, schema=replace(prepared.schema, columns=columns, roles=roles))
 
 
 def in_order(prepared: Prepared) -> Prepared:

@@ -17,7 +17,7 @@ from tocsin.calibration import check_rate
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_count, thread_limit
-from tocsin.validation.base import CHANCE, named_entrants
+from tocsin.validation.base import CHANCE, named_detectors
 from tocsin.validation.benchmarking._journal import Journal
 from tocsin.validation.benchmarking._layouts import SPLITS, Case, find_cases
 from tocsin.validation.benchmarking._result import Benchmark, summarise, write_tables
@@ -98,7 +98,7 @@ def run_benchmark(
     # Built now, so that a wrong name or recipe is refused before any file is read.
     named = {
         name: choice if choice == "auto" else make_detector(choice)
-        for name, choice in named_entrants(detectors).items()
+        for name, choice in named_detectors(detectors).items()
     }
     if output is not None and folder.resolve().is_relative_to(Path(output).resolve()):
         raise TocsinError(f"{output} holds the data. Name another folder for the results.")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from tocsin._checks import require_choice
 from tocsin._feedback import Notice, collect_notices, counted, listing, notice, progress
 from tocsin.detectors.base import Detector
+from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map, thread_limit
 from tocsin.model.training import MISSING, Options
@@ -25,7 +26,7 @@ from tocsin.validation.base import (
     complete_rows,
     in_order,
     make_folds,
-    named_entrants,
+    named_detectors,
     note_empty_folds,
     with_rows,
 )
@@ -33,7 +34,7 @@ from tocsin.validation.cross_validation._figures import FoldOutcome, FoldRunner
 from tocsin.validation.cross_validation._fold_results import LABEL_FREE_METRICS, LABEL_METRICS
 from tocsin.validation.cross_validation._requirements import Requirement
 from tocsin.validation.cross_validation._result import Validation
-from tocsin.validation.inspection import autocorrelation, remembering
+from tocsin.validation.inspection import autocorrelated, autocorrelation
 from tocsin.validation.selection import Selector
 
 
@@ -56,6 +57,7 @@ def validate(
     by: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
+    roles: Mapping[str, str] | None = None,
     false_alarm_rate: float | None = None,
     calibration: str | None = None,
     missing: str = "auto",
@@ -91,11 +93,15 @@ def validate(
             ignore = [*([ignore] if isinstance(ignore, str) else ignore or ()), group]
         selector = Selector.asked(select, criterion, n_columns, random_state, group)
         options = replace(options, ignore=ignore, n_jobs=None)
+        named = named_detectors(["auto"] if detectors is None else detectors)
+        # The columns must suit every detector, and one for series asks most of them.
+        series = (own for own in named.values() if own != "auto" and make_detector(own).tags.series)
+        options = replace(options, detector=next(series, next(iter(named.values()))))
         prepared = options.prepare(frame)
         if group is not None and group == prepared.schema.with_role("machine"):
             raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
         baselines = _baselines(prepared) if detectors is None and selector is None else []
-        choices = named_entrants(["auto", *baselines] if detectors is None else detectors)
+        choices = named | named_detectors(baselines) if baselines else named
         chosen = {
             name: replace(options, detector=choice).choose_detector(in_time=prepared.in_time)
             for name, choice in choices.items()
@@ -113,9 +119,10 @@ def validate(
         )  # fmt: skip
         if prepared.labels is not None:
             note_empty_folds(splits, prepared.labels, split)
+        by = prepared.schema.with_role("machine")
         clock = prepared.schema.with_role("clock") or prepared.in_time
         runner = FoldRunner(
-            prepared, replace(options, time=clock).prepare, split, missing, selector
+            prepared, replace(options, time=clock, by=by).prepare, split, missing, selector
         )
         outcomes = _run(runner, chosen, splits, optional=baselines)
     return _assemble(runner, splits, outcomes, metric, requirements, notices)
@@ -186,7 +193,7 @@ def _testable(prepared: Prepared, missing: str, split: str) -> Prepared:
             prepared = with_rows(prepared, complete)
     if prepared.labels is not None and (unlabelled := int(np.isnan(prepared.labels).sum())):
         notice(f"The figures leave out {counted(unlabelled, 'row')} with no label.")
-    if split == "stratified" and (columns := remembering(autocorrelation(prepared), prepared)):
+    if split == "stratified" and (columns := autocorrelated(autocorrelation(prepared), prepared)):
         notice(
             f"Neighbouring rows are alike in {listing(columns)}, so shuffled folds will flatter "
             "every detector. If the rows are a series, use --row-order or --time."

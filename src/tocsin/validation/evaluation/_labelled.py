@@ -10,7 +10,7 @@ from tocsin._feedback import counted, listing, notice
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.tables.io import ReadOptions
-from tocsin.tables.parsing import holds_dates, in_time_order, named_like_label
+from tocsin.tables.parsing import in_time_order, named_like_label
 from tocsin.tables.schema import Names, machine_rows, prepare
 from tocsin.validation.evaluation._event_times import label_events
 
@@ -81,19 +81,21 @@ def with_labels(
     prepared = prepare(
         frame, label=label, anomaly_label=options.anomaly_label if label or not optional else None,
         time=options.time, by=options.by, columns=options.columns, ignore=options.ignore,
+        within=True, wants_series=True,
     )  # fmt: skip
     times = None
     if prepared.clock is not None:
         times = pd.Series(prepared.clock, copy=False)
-        if holds_dates(frame[prepared.schema.with_role("clock")]):
+        if prepared.schema.dated:
             times = pd.Series((prepared.clock * 1e6).round().astype("datetime64[us]"), copy=False)
     labels = np.zeros(len(frame)) if prepared.labels is None else prepared.labels
     if events is not None:
         labels = label_events(events, times, len(frame), options.reading).astype(float)
     labelled = Labelled(frame[prepared.schema.names], labels, options.time is not False, times)
-    if options.by is None and (prepared.clock is None or (np.diff(prepared.clock) > 0).all()):
+    by = prepared.schema.with_role("machine")
+    if by is None and (prepared.clock is None or (np.diff(prepared.clock) > 0).all()):
         return labelled
-    machines = list(machine_rows(frame, prepared.schema.with_role("machine")).values())
+    machines = list(machine_rows(frame, by).values())
     if prepared.clock is not None:
         machines = [rows[in_time_order(prepared.clock[rows])[0]] for rows in machines]
     return labelled.take(np.concatenate(machines))

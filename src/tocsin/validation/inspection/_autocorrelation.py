@@ -34,7 +34,7 @@ def autocorrelation(prepared: Prepared) -> pd.Series:
     return pd.Series(correlations, dtype=float)
 
 
-def remembering(correlations: pd.Series, prepared: Prepared) -> list[str]:
+def autocorrelated(correlations: pd.Series, prepared: Prepared) -> list[str]:
     """The columns whose autocorrelation is both large and beyond chance."""
     limit = max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(len(prepared.frame)))
     return list(correlations.index[correlations.abs() > limit])
@@ -45,7 +45,7 @@ def notice_if_series(prepared: Prepared) -> None:
     labels = None if prepared.labels is None else prepared.labels[:_ROWS_CHECKED]
     start = replace(prepared, frame=prepared.frame.iloc[:_ROWS_CHECKED], labels=labels)
     correlations = autocorrelation(start)
-    columns = remembering(correlations, start)
+    columns = autocorrelated(correlations, start)
     if 3 * len(columns) > len(correlations):
         notice(
             f"Neighbouring rows are alike in {listing(columns, 3)}. If the rows are a series, use "

@@ -1,7 +1,7 @@
 """What to know about a table before fitting anything to it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,12 +12,12 @@ from tocsin._feedback import collect_notices, counted, listing, notice
 from tocsin._plain import plain
 from tocsin._types import Bools
 from tocsin.errors import TocsinError
-from tocsin.model.training import MOST_DROPPED
+from tocsin.model.training import MOST_DROPPED, Options
 from tocsin.tables.io import read_table
 from tocsin.tables.parsing import MISSING, as_levels, read_labels, spelled
-from tocsin.tables.schema import Number, Prepared, prepare
+from tocsin.tables.schema import FEATURES, Number, Prepared
 from tocsin.validation.base import aligned, figure, in_order, missing_cells
-from tocsin.validation.inspection._autocorrelation import autocorrelation, remembering
+from tocsin.validation.inspection._autocorrelation import autocorrelated, autocorrelation
 from tocsin.validation.inspection._collinearity import SUSPECT_VIF, inflation
 from tocsin.validation.inspection._taguchi import signal_to_noise
 
@@ -87,6 +87,7 @@ def inspect(
     by: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
+    roles: Mapping[str, str] | None = None,
 ) -> Inspection:
     """Describe `data` as `tocsin.fit` would see it, given the same keywords.
 
@@ -94,19 +95,17 @@ def inspect(
     >>> inspect(make_production_line()[0], columns=["temp1", "temp2"]).complete_rows
     932
     """
+    options = Options.among(locals())
     with collect_notices() as notices:
-        prepared = prepare(
-            read_table(data), label=label, anomaly_label=anomaly_label, time=time, by=by,
-            columns=columns, ignore=ignore,
-        )  # fmt: skip
-        prepared = in_order(_with_found_labels(prepared))
+        prepared = in_order(_with_found_labels(options.prepare(read_table(data))))
         holes = missing_cells(prepared)
         complete = ~holes.to_numpy().any(axis=1)
         table = _column_table(prepared, holes).join(_joint_figures(prepared, complete))
         table.insert(4, "autocorrelation", autocorrelation(prepared))
-    roles = prepared.schema.roles
-    identity = prepared.schema.names + [n for n in roles if roles[n] in ("clock", "machine")]
-    cells = prepared.frame[identity]
+    identity = (*FEATURES, "clock", "machine")
+    cells = prepared.frame[
+        [name for name, role in prepared.schema.roles.items() if role in identity]
+    ]
     mixed = [name for name in cells if cells[name].dtype == object]  # These may not hash.
     duplicates = int(cells.astype(dict.fromkeys(mixed, str)).duplicated().sum())
     labels = None
@@ -166,7 +165,7 @@ def _of_columns(found: Inspection, prepared: Prepared) -> Iterator[str]:
         yield f"Exactly collinear, each fixed by the others: {listing(exact)}."
     if suspect := list(factors.index[factors.between(SUSPECT_VIF, math.inf, "neither")]):
         yield f"VIF over {SUSPECT_VIF:g}, so largely repeating other columns: {listing(suspect)}."
-    if alike := remembering(found.columns["autocorrelation"], prepared):
+    if alike := autocorrelated(found.columns["autocorrelation"], prepared):
         remedy = (
             "`validate` will run forward in time."
             if prepared.in_time

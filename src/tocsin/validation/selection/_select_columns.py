@@ -1,6 +1,6 @@
 """Column selection on its own, without a model to deploy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tocsin._checks import require_choice
@@ -24,6 +24,7 @@ def select_columns(
     by: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
+    roles: Mapping[str, str] | None = None,
     false_alarm_rate: float | None = None,
     calibration: str | None = None,
     missing: str = "auto",

@@ -220,7 +220,7 @@ def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detect
     if isinstance(detector, Conditional):
         names = (schema.features[at] for at in essential)
         detector.set_params(**dict(zip(("response", "trials"), names, strict=False)))
-    return detector, [schema.names[schema.owners[at]] for at in essential]
+    return detector, [schema.columns[schema.owners[at]].name for at in essential]
 
 
 def _varying(prepared: Prepared, names: list[str], needed: int) -> list[str]:

@@ -12,7 +12,7 @@ from tocsin.registry import stable_name
 CHANCE = "chance"
 
 
-def named_entrants(detectors: Any) -> dict[str, Any]:
+def named_detectors(detectors: Any) -> dict[str, Any]:
     """From one, a list, or a mapping from names. In a list, a repeated name gets its position."""
     if isinstance(detectors, Mapping):
         named = {str(name): choice for name, choice in detectors.items()}
