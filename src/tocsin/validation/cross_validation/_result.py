@@ -7,6 +7,7 @@ from typing import Any
 
 from tocsin._feedback import listing
 from tocsin._plain import plain
+from tocsin.metrics.base import share
 from tocsin.validation.base import CHANCE, TITLES, aligned, figure
 from tocsin.validation.cross_validation._fold_results import FoldResults
 
@@ -79,7 +80,13 @@ class Validation(FoldResults):
         )
 
     def __str__(self) -> str:
-        tables = [_figures(self), _rates(self), _likelihoods(self), _selected(self)]
+        tables = [
+            _figures(self),
+            _rates(self),
+            _confusion(self),
+            _likelihoods(self),
+            _selected(self),
+        ]
         parts = [heading(self), *tables, "\n".join(undefined_lines(self)), "\n".join(self.verdict)]
         return "\n\n".join(filter(None, parts))
 
@@ -148,6 +155,19 @@ def _rates(result: FoldResults) -> str:
                 figure(rate.promised * 100, ".3g") + "%" * (not math.isnan(rate.promised)),
             ]
         )
+    return aligned(rows)
+
+
+def _confusion(result: FoldResults) -> str:
+    """Each detector's confusion matrix on one line, summed over the folds."""
+    if not result.labelled:
+        return ""
+    rows = [["All folds", "Caught", "Missed", "False alarms", "Rightly quiet", TITLES["accuracy"]]]
+    for name in result.detectors:
+        counts = result.folds_of(name)[["caught", "anomalies", "false_alarms", "normal"]]
+        caught, anomalies, false, normal = counts.sum().astype(int)
+        cells = (f"{count:,}" for count in (caught, anomalies - caught, false, normal - false))
+        rows.append([name, *cells, figure(share(caught + normal - false, anomalies + normal))])
     return aligned(rows)
 
 

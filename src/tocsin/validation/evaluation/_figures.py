@@ -12,7 +12,9 @@ from tocsin._types import Bools, Floats
 from tocsin.metrics.base import MAX_WINDOW, POINT_TITLES, Ranking, adjusted_scores, one_class
 
 RANK_BASED = ("vus_pr", "vus_roc", "range_auc_pr", "range_auc_roc", "average_precision", "auroc")
-POINT_METRICS = ("average_precision", "auroc", "precision", "recall", "f1", "false_alarm_rate")
+POINT_METRICS = (
+    "average_precision", "auroc", "precision", "recall", "f1", "accuracy", "false_alarm_rate",
+)  # fmt: skip
 TITLES = {
     "vus_pr": "VUS-PR",
     "vus_roc": "VUS-ROC",

@@ -9,9 +9,9 @@ import pandas as pd
 from tocsin._feedback import counted
 from tocsin._plain import plain
 from tocsin._types import Bools, Floats
-from tocsin.metrics import RangeAreas
+from tocsin.metrics import RangeAreas, point_metrics
 from tocsin.metrics.base import or_none, runs
-from tocsin.validation.base import aligned
+from tocsin.validation.base import aligned, confusion_table
 from tocsin.validation.evaluation._figures import RANK_BASED, TITLES, MetricOptions
 
 _FLATTERY = 0.1
@@ -49,6 +49,11 @@ class Evaluation:
     @property
     def tuned(self) -> bool:
         return bool(self.table["tuned"].any())
+
+    @property
+    def confusion(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """((true normal, false alarms), (missed, caught)), as in scikit-learn."""
+        return point_metrics(self.labels, self.alarms).confusion
 
     @property
     def heading(self) -> str:
@@ -93,6 +98,7 @@ class Evaluation:
             "threshold_tuned_on_labels": self.tuned,
             "chance_draws": self.draws,
             "metrics": plain(self.table.drop(columns="title").to_dict("index")),
+            "confusion": [list(row) for row in self.confusion],
             "remarks": self.remarks,
             "notices": list(self.notices),
         }
@@ -102,7 +108,8 @@ class Evaluation:
         for name, row in self.table.iterrows():
             figures = [figure_text(name, row[column]) for column in ("value", "chance")]
             rows.append([row["title"], *figures, "tuned on the labels" if row["tuned"] else ""])
-        return "\n\n".join([self.heading, aligned(rows, left=(0, 3)), "\n".join(self.remarks)])
+        tables = [aligned(rows, left=(0, 3)), confusion_table(self.confusion)]
+        return "\n\n".join([self.heading, *tables, "\n".join(self.remarks)])
 
     __repr__ = __str__
 
@@ -133,7 +140,7 @@ class Evaluation:
 def figure_text(metric: str, value: float) -> str:
     if math.isnan(value):
         return "-"
-    if metric == "false_alarm_rate":
+    if metric in ("false_alarm_rate", "accuracy"):
         return f"{value:.2%}"
     if metric in ("mean_delay", "false_alarm_runs"):
         return f"{value:,.1f}".removesuffix(".0")
