@@ -27,7 +27,8 @@ _HOMES = {
     "read": "tables.io",
 }
 _PACKAGES = {
-    "datasets", "deploy", "detectors", "ensembles", "metrics", "report", "series", "validation",
+    "datasets", "deploy", "detectors", "ensembles", "metrics", "pipeline", "report", "series",
+    "validation",
 }  # fmt: skip
 
 

@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyod.models.hbos import HBOS
 from pyod.models.iforest import IForest
 from pyod.models.knn import KNN as PyodKNN
+from pyod.models.ocsvm import OCSVM
+from sklearn.base import BaseEstimator
 from sklearn.covariance import EllipticEnvelope
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LogisticRegression
@@ -71,3 +73,35 @@ def test_it_can_be_a_member_and_saving_says_why_it_cannot(detector, tmp_path):
 def test_what_is_no_detector_is_refused(estimator):
     with pytest.raises(tocsin.TocsinError, match="cannot be a detector"):
         tocsin.fit(X, detector=estimator)
+
+
+class Summing(BaseEstimator):
+    """Its scores grow with the number of training rows, and are `far_score` far out."""
+
+    def __init__(self, far_score=None):
+        self.far_score = far_score
+
+    def fit(self, X, y=None):
+        self.rows_ = len(X)
+        return self
+
+    def score_samples(self, X):
+        distances = np.linalg.norm(X, axis=1)
+        scores = -self.rows_ * distances
+        return scores if self.far_score is None else np.where(distances > 9, self.far_score, scores)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "time"), [(Summing(), False), (Summing(), True), (OCSVM(), False)], ids=repr
+)
+def test_scores_that_grow_with_the_training_rows_keep_the_rate(estimator, time):
+    history, later = np.split(np.random.default_rng(1).normal(size=(5000, 3)), [1000])
+    model = tocsin.fit(history, detector=estimator, time=time, false_alarm_rate=0.02)
+    assert 0.005 < model.score(later)["alarm"].mean() < 0.032
+
+
+@pytest.mark.parametrize("score", [np.nan, -np.inf])
+def test_a_score_that_is_not_finite_is_an_error(score):
+    model = tocsin.fit(X, detector=Summing(score))
+    with pytest.raises(tocsin.TocsinError, match="Summing gave 1 score that is not finite"):
+        model.score(PROBES)

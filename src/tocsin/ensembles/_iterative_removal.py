@@ -72,7 +72,8 @@ class IterativeRemoval(Composite):
 
     @property
     def tags(self) -> Tags:
-        return replace(super().tags, expects_anomalies=True)
+        outside = adapted(*self._templates()).tags.unknown_scale
+        return replace(super().tags, expects_anomalies=True, unknown_scale=outside)
 
 
 def _highest(scores: Floats, share: float) -> Bools:

@@ -13,6 +13,7 @@ from tocsin._feedback import collect_notices, notice, progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import Calibration, held_out_in_time, within_budget
 from tocsin.detectors.base._method import Method
+from tocsin.detectors.base._rescaling import on_final_scale
 from tocsin.detectors.base._rows import Rows
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map
@@ -45,14 +46,14 @@ def fit_in_blocks(detector: Method, rows: Rows) -> tuple[Floats, Calibration]:
             block = blocks[index]
             seen = np.ones(len(rows), dtype=bool)
             seen[max(0, block[0] - gap) : block[-1] + gap + 1] = False
-            twin = _twin(detector)
-            twin.learn(rows.take(seen))
+            twin, learned = _twin(detector), rows.take(seen)
+            twin.learn(learned)
             stretches = (
                 rows.take(stretch).with_history(twin.history) for stretch in _sample(block)
             )
             scores = [twin._score_all(_at_rest(stretch, ranges, index)) for stretch in stretches]
             advance(1)
-            return np.concatenate(scores)
+            return on_final_scale(np.concatenate(scores), twin, detector, learned)
 
         unseen = parallel_map(score_unseen, range(len(blocks)))
 

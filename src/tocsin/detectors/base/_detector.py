@@ -1,5 +1,6 @@
 """The base class: scikit-learn's interface and calibration, once for every detector."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,12 @@ from tocsin.kernels import thread_limit
 from tocsin.metrics.base import as_flags
 from tocsin.tables.io import check_width
 
+_INVERTED = (
+    "decision_function is lower for an anomaly, but the labels given to fit mark anomalies with 1. "
+    'So scoring="roc_auc" or "average_precision" is inverted. Use '
+    "scoring=tocsin.pipeline.anomaly_scorer(), or call anomaly_score."
+)
+
 
 class Detector(OutlierMixin, Method):
     """A scikit-learn outlier detector whose alarms are calibrated.
@@ -38,6 +45,7 @@ class Detector(OutlierMixin, Method):
         """Learn from `X` and set the threshold. Only a supervised detector reads `y`."""
         values = self._validated(X, reset=True)
         names = getattr(self, "feature_names_in_", None)
+        self._fitted_with_flags = _flags_anomalies(y)
         return self._fit_rows(
             Rows.of(
                 values,
@@ -65,11 +73,13 @@ class Detector(OutlierMixin, Method):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Negative for an alarm."""
+        if getattr(self, "_fitted_with_flags", False):
+            warnings.warn(_INVERTED, stacklevel=2)
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> Ints:
         """−1 for an alarm, +1 otherwise."""
-        return np.where(self.decision_function(X) < 0, -1, 1)
+        return np.where(self.score_samples(X) < self.offset_, -1, 1)
 
     def fit_predict(self, X: ArrayLike, y: ArrayLike | None = None) -> Ints:
         """`fit`, then `predict` on the same rows. To find anomalies among them, use `detect`."""
@@ -144,6 +154,14 @@ class Detector(OutlierMixin, Method):
         if self.tags.supervised:
             tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
+
+
+def _flags_anomalies(y: ArrayLike | None) -> bool:
+    """Whether `y` is mostly 0, with a few 1s."""
+    labels = np.asarray([] if y is None else y)
+    if labels.dtype.kind not in "biuf" or not labels.size:
+        return False
+    return bool(np.isin(labels, (0, 1)).all() and 0 < labels.mean() < 0.25)
 
 
 class SeriesDetector(Detector):

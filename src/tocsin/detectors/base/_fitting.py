@@ -18,6 +18,7 @@ from tocsin.calibration import (
 )
 from tocsin.detectors.base._blocked import fit_in_blocks
 from tocsin.detectors.base._method import Method
+from tocsin.detectors.base._rescaling import on_final_scale
 from tocsin.detectors.base._rows import Rows
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map
@@ -92,13 +93,13 @@ def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, b
     with collect_notices(mute=True), progress("Calibrating", len(folds)) as advance:
 
         def score_fold(fold: Ints) -> Floats:
-            twin = clone(detector)
-            twin.learn(_without(rows, fold))
+            twin, seen = clone(detector), _without(rows, fold)
+            twin.learn(seen)
             advance(1)
             scores = twin._score_all(rows.take(fold))
             if detector.tags.supervised:  # With fewer normal rows to learn from, its odds ran high.
                 return scores + np.log1p(-len(fold) / len(normal))
-            return scores
+            return on_final_scale(scores, twin, detector, seen)
 
         return scores, np.concatenate(parallel_map(score_fold, folds)), False
 
@@ -147,7 +148,12 @@ def _warn_if_deaf(detector: Method, rows: Rows, calibration: Calibration) -> Non
     sample = np.nan_to_num(rows.table[:: max(1, len(rows) // 1000)]).clip(-1e290, 1e290)
     directions = detector._rng().choice([-1.0, 1.0], size=(32, rows.width))
     far = sample[0] + 1e6 * (np.ptp(sample, axis=0) + 1e-6 * np.abs(sample[0]) + 1) * directions
-    if not (detector._score_all(Rows.of(far)) > calibration.threshold).any():
+    try:
+        with np.errstate(all="ignore"):
+            scores = detector._score_all(Rows.of(far))
+    except ValueError:  # Another library's estimator may not take such rows.
+        return
+    if not (scores > calibration.threshold).any():
         notice(
             f"{type(detector).__name__} may never alarm at this false-alarm rate: rows far outside "
             "the training data still score below its threshold. Give it more rows, ask for a "
