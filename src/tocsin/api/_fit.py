@@ -1,7 +1,9 @@
 """Learn from normal history."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,16 +11,18 @@ from typing import Any
 import pandas as pd
 
 from tocsin._feedback import collect_notices
+from tocsin.deploy.dask import connect, fit_by_machine
 from tocsin.errors import TocsinError
 from tocsin.model import Model, fitted_of
 from tocsin.model.persistence import load_model
 from tocsin.model.scoring import Fitted, wanted_by
-from tocsin.model.training import Options, recalibrated
+from tocsin.model.training import Options, recalibrated, train
 from tocsin.tables.io import (
     ReadOptions,
     all_or_nothing,
     bounded_sample,
     check_outputs,
+    first_rows,
     is_dask_frame,
     read_table,
 )
@@ -57,8 +61,9 @@ def fit(
     """Learn what is normal from `data`, and set a threshold that keeps a false-alarm rate.
 
     Parameters:
-        data: A path, a pandas or Polars frame, an Arrow table or an array. Of a Dask frame, a
-            random sample of at most 200,000 rows is used.
+        data: A path, a pandas or Polars frame, an Arrow table or an array. A Dask frame of
+            series with `by` is fitted machine by machine on Dask. Of any other, a random sample of
+            at most 200,000 rows is used.
         label: The column of labels. Rows labelled anomalous are kept out of an unsupervised fit.
         anomaly_label: The label of an anomaly, if it is not 1, true or "anomaly".
         time: "auto" takes a date that runs in order as the clock, unless the rows are records.
@@ -96,8 +101,10 @@ def fit(
     options = Options.among(locals())
     selector = Selector.asked(select, criterion, n_columns, random_state)
     with collect_notices() as notices:
-        data, sampled = bounded_sample(data, random_state) if is_dask_frame(data) else (data, False)
-        model = _fitted(options.read(data), options, selector, sampled=sampled)
+        if is_dask_frame(data):
+            model = _fitted_on_dask(data, options, selector)
+        else:
+            model = _fitted(options.read(data), options, selector)
     return _finished(model, notices, data)
 
 
@@ -108,12 +115,16 @@ def fit_file(
     selector: Selector | None,
     output: Path,
     report: Path | None,
+    cluster: str | None = None,
 ) -> Model:
     """`tocsin fit`. The options are made once the table's columns are known."""
     check_outputs(model=output, report=report, inputs=[source])
     with collect_notices() as notices:
         frame = read_table(source, reading)
-        model = _finished(_fitted(frame, options_for(frame), selector), notices, source)
+        options = options_for(frame)
+        with connect(cluster) if cluster else nullcontext():
+            fitted = _fitted(frame, options, selector, parts=[frame] if cluster else None)
+    model = _finished(fitted, notices, source)
     with all_or_nothing():
         model.save(output)
         if report:
@@ -141,18 +152,39 @@ def recalibrate_file(
     return model
 
 
+def _fitted_on_dask(data: Any, options: Options, selector: Selector | None) -> Fitted:
+    """A fleet of series is fitted whole, machine by machine. Anything else is sampled."""
+    with collect_notices(mute=True):
+        prepared = options.by and options.set_up(options.read(head := first_rows(data)))[0]
+    if prepared and prepared.in_time and selector is None:
+        return _fitted(options.read(head), options, None, parts=data.to_delayed())
+    sample, sampled = bounded_sample(data, options.random_state)
+    return _fitted(options.read(sample), options, selector, sampled=sampled)
+
+
 def _fitted(
-    frame: pd.DataFrame, options: Options, selector: Selector | None, *, sampled: bool = False
+    frame: pd.DataFrame,
+    options: Options,
+    selector: Selector | None,
+    *,
+    sampled: bool = False,
+    parts: Sequence[Any] | None = None,
 ) -> Fitted:
+    """Given the `parts` of a whole table, Dask fits those, and `frame` only settles the columns."""
     prepared, detector = options.set_up(frame)
     if sampled and prepared.in_time:
         raise TocsinError(
             "This Dask frame is a series, which a random sample would break. Pass a stretch "
-            f"of it of up to {len(frame):,} rows, or time=False to fit it as a plain table."
+            f"of it of up to {len(frame):,} rows, name its machines with by=, or give time=False "
+            "to fit it as a plain table."
         )
     if options.time == "auto" and not prepared.in_time:
         notice_if_series(prepared)
     notice_constant_flags(prepared)
+    if parts is not None:
+        if selector is not None or prepared.schema.with_role("machine") is None:
+            raise TocsinError("A cluster shares out machines, so it needs --by, and no --select.")
+        return train(prepared, detector, options.missing, partial(fit_by_machine, parts, options))
     if selector is not None:
         selector.check(prepared, detector)
     return select_and_train(prepared, detector, options.missing, selector)[0]

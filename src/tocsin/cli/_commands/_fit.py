@@ -19,6 +19,10 @@ def fit(
     knowledge: Knowledge,
     monitoring: Monitoring,
     selecting: Selecting,
+    cluster: Annotated[
+        str | None,
+        Option(metavar="local|ADDRESS", help="Fit the machines of --by on Dask."),
+    ] = None,
     reading: Reading,
     as_json: Json = False,
 ) -> None:
@@ -37,5 +41,5 @@ def fit(
         return modelling.keywords(frame, **knowledge.known(frame), **vars(monitoring))
 
     read_as = reading.for_fit(modelling.columns, modelling.ignore)
-    model = fit_file(data, read_as, options, selector, output, report)
+    model = fit_file(data, read_as, options, selector, output, report, cluster)
     show(f"{model}\n{'Saved':<13}{output}", model.summary, as_json=as_json)

@@ -9,6 +9,8 @@ from tocsin._extras import require_extra
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_count
 
+# A fleet is shared out in at most this many groups of machines, which bounds the number of tasks.
+MOST_GROUPS = 32
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 10
 

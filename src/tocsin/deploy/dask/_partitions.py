@@ -11,8 +11,8 @@ import pandas as pd
 
 from tocsin._extras import require_extra
 from tocsin._feedback import collect_notices, notice, progress
-from tocsin.deploy.dask._cluster import connect
-from tocsin.deploy.dask._handover import Ending, endings_of, needed_by, state_after
+from tocsin.deploy.dask._cluster import MOST_GROUPS, connect
+from tocsin.deploy.dask._handover import Ending, endings_of, needed_by, share_of, state_after
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model import Model, Stream, fitted_of
@@ -131,11 +131,22 @@ def _tasks(
     shared = delayed(replace(model, n_jobs=1), traverse=False)
     if not any(own.pace or own.detector.tags.series for own in model.scorers.values()):
         return [delayed(score)(shared, {}, part) for part in parts]
-    before, tasks = delayed(dict)(), []
+    if model.adapts and len(model.scorers) == 1 and len(parts) > 1:
+        raise TocsinError(
+            "One adapting series cannot be split, since each row depends on all before it. Score "
+            "it in one place. A fleet, fitted with --by, is shared out by machine."
+        )
+    keys, tasks = list(model.scorers), []
+    count = min(len(keys), MOST_GROUPS) if model.adapts else 1
+    groups = [delayed(frozenset(keys[at::count]), traverse=False) for at in range(count)]
+    states = [delayed(dict)() for _ in groups]
     for part in parts:
         endings = delayed(_endings)(shared, batches, part)
-        tasks.append(delayed(score)(shared, delayed(needed_by)(before, endings), part))
-        before = delayed(state_after)(shared, before, endings)
+        tasks.append(delayed(score)(shared, delayed(needed_by)(endings, *states), part))
+        states = [
+            delayed(state_after)(shared, state, delayed(share_of)(endings, group))
+            for state, group in zip(states, groups, strict=True)
+        ]
     return tasks
 
 

@@ -1,12 +1,12 @@
 """From a table to a fitted model."""
 
 from tocsin.model.training._guidance import incidents_per_second
-from tocsin.model.training._machine import MISSING, MOST_DROPPED
+from tocsin.model.training._machine import MISSING, MOST_DROPPED, MachineFit, Outcome
 from tocsin.model.training._options import Options
 from tocsin.model.training._recalibration import recalibrated
-from tocsin.model.training._training import look_within, train
+from tocsin.model.training._training import Results, fit_machines, look_within, train
 
 __all__ = [
-    "MISSING", "MOST_DROPPED", "Options", "incidents_per_second", "look_within", "recalibrated",
-    "train",
+    "MISSING", "MOST_DROPPED", "MachineFit", "Options", "Outcome", "Results", "fit_machines",
+    "incidents_per_second", "look_within", "recalibrated", "train",
 ]  # fmt: skip

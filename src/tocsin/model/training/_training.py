@@ -1,10 +1,12 @@
 """From a prepared table to a model, or to the anomalies within it, machine by machine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 from tocsin._checks import require_choice
 from tocsin._feedback import collect_notices, notice, notice_each, progress
+from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
@@ -15,13 +17,36 @@ from tocsin.tables.parsing import calendar_zone
 from tocsin.tables.schema import MAX_MACHINES, Prepared, machine_names
 
 
-def train(prepared: Prepared, detector: Detector, missing: str = "auto") -> Fitted:
-    """Fit copies of `detector`, one per machine, on rows that are not labelled anomalous."""
+class MachineResult(NamedTuple):
+    """`rows` are the machine's positions in the table that it was fitted from."""
+
+    name: str
+    rows: Ints
+    outcome: Outcome | TocsinError
+    notices: Sequence[str]
+
+
+Results: TypeAlias = dict[str, MachineResult]
+
+
+def train(
+    prepared: Prepared,
+    detector: Detector,
+    missing: str = "auto",
+    elsewhere: Callable[[MachineFit], Results] | None = None,
+) -> Fitted:
+    """Fit copies of `detector`, one per machine, on rows that are not labelled anomalous.
+
+    `elsewhere` fits the machines on a cluster. `prepared` then only settles the columns.
+    """
     if detector.tags.looks_ahead:
         raise TocsinError(f"{type(detector).__name__} looks ahead, so only `detect` can use it.")
     if detector.tags.supervised and prepared.labels is None:
         raise TocsinError(f"{type(detector).__name__} learns from labels. Give --label.")
-    return _fit_machines(prepared, detector, missing, None)[0]
+    job = _job(prepared, detector, missing, None)
+    if elsewhere is not None:
+        return _assembled(job, elsewhere(job))
+    return _assembled(job, fit_machines(job, Batch.of(job.schema, prepared.frame), prepared.labels))
 
 
 def look_within(
@@ -30,52 +55,67 @@ def look_within(
     """Fit on all rows, whatever their labels, and judge those same rows."""
     if detector.tags.supervised:
         raise TocsinError("`detect` never learns from labels. Use `fit` for a supervised detector.")
-    model, batch, outcomes = _fit_machines(
-        replace(prepared, labels=None), detector, missing, explain
-    )
-    scored = Scored(batch)
-    for key, outcome in outcomes.items():
-        assert outcome.verdicts is not None
-        scored.add(batch.machines[key][outcome.order], outcome.verdicts)
+    job = _job(prepared, detector, missing, explain)
+    scored = Scored(Batch.of(job.schema, prepared.frame))
+    model = _assembled(job, results := fit_machines(job, scored.batch, None))
+    for _, rows, outcome, _ in results.values():
+        if isinstance(outcome, Outcome) and outcome.verdicts is not None:
+            scored.add(rows[outcome.order], outcome.verdicts)
     alarm_on_text(scored, model.scorers)
     return model, scored
 
 
-def _fit_machines(
-    prepared: Prepared, detector: Detector, missing: str, within: Explain | None
-) -> tuple[Fitted, Batch, dict[str, Outcome]]:
-    require_choice("missing", missing, MISSING)
-    if not detector.tags.reads_entities:
-        prepared = replace(prepared, schema=prepared.schema.without_entities())
-    schema, time = prepared.schema, prepared.schema.with_role("clock")
-    batch = Batch.of(schema, prepared.frame)
-    machines = batch.machines
-    if len(machines) > MAX_MACHINES:
-        raise TocsinError(f"{len(machines):,} machines is past the limit of {MAX_MACHINES:,}.")
-    zone = calendar_zone(prepared.frame[time], prepared.guidance.timezone) if schema.dated else None
-    job = MachineFit(
-        schema, detector, missing, prepared.in_time, schema.dated, within, prepared.guidance, zone
-    )
-    outcomes: dict[str, Outcome] = {}
-    failures: dict[str, TocsinError] = {}
-    notices: dict[str, Sequence[str]] = {}
-    with thread_limit(detector.n_jobs), progress("Fitting", len(machines)) as advance:
-        for key, rows in machines.items():
-            labels = None if prepared.labels is None else prepared.labels[rows]
-            with collect_notices(mute=len(machines) > 1) as notices[key]:
+def fit_machines(job: MachineFit, batch: Batch, labels: Floats | None) -> Results:
+    """One machine's failure leaves the others to go on."""
+    _check_count(len(batch.machines))
+    names, results = machine_names(batch.frame, job.schema.with_role("machine")), {}
+    with thread_limit(job.template.n_jobs), progress("Fitting", len(names)) as advance:
+        for key, rows in batch.machines.items():
+            outcome: Outcome | TocsinError
+            with collect_notices(mute=True) as notices:
                 try:
-                    outcomes[key] = job.fit(*batch.part(rows), labels)
+                    outcome = job.fit(*batch.part(rows), None if labels is None else labels[rows])
                 except TocsinError as error:
-                    failures[key] = error
-                    if len(machines) > 1:
-                        notice(f"No model could be fitted, so rows are unscored. {error}")
+                    outcome = error
+                    notice(f"No model could be fitted, so rows are unscored. {error}")
+            results[key] = MachineResult(names[key], rows, outcome, notices)
             advance(1)
-    if not outcomes:
-        raise next(iter(failures.values()))
-    if len(machines) > 1:
-        names = machine_names(prepared.frame, schema.with_role("machine"))
-        notice_each({names[key]: notices[key] for key in [*failures, *outcomes]}, "machine")
-    summaries = {key: replace(own.summary, notices=notices[key]) for key, own in outcomes.items()}
-    scorers = {key: own.scorer for key, own in outcomes.items()}
-    summary = model_summary(prepared, detector, summaries)
-    return Fitted(schema, scorers, summary, detector.n_jobs), batch, outcomes
+    return results
+
+
+def _job(
+    prepared: Prepared, detector: Detector, missing: str, within: Explain | None
+) -> MachineFit:
+    require_choice("missing", missing, MISSING)
+    schema = prepared.schema if detector.tags.reads_entities else prepared.schema.without_entities()
+    time, guidance = schema.with_role("clock"), prepared.guidance
+    zone = calendar_zone(prepared.frame[time], guidance.timezone) if schema.dated else None
+    return MachineFit(
+        schema, detector, missing, prepared.in_time, schema.dated, within, guidance, zone
+    )
+
+
+def _assembled(job: MachineFit, results: Results) -> Fitted:
+    _check_count(len(results))
+    scorers, summaries, errors = {}, {}, []
+    for key, (name, _, outcome, notices) in results.items():
+        if isinstance(outcome, TocsinError):
+            errors.append(outcome)
+        else:
+            scorers[key] = outcome.scorer
+            summaries[key] = replace(outcome.summary, name=name, notices=notices)
+    if not scorers:
+        raise errors[0]
+    if len(results) > 1:
+        failed_first = sorted(results, key=scorers.__contains__)
+        notice_each({results[key].name: results[key].notices for key in failed_first}, "machine")
+    else:
+        for text in next(iter(results.values())).notices:
+            notice(text)
+    summary = model_summary(job, summaries, sum(len(own.rows) for own in results.values()))
+    return Fitted(job.schema, scorers, summary, job.template.n_jobs)
+
+
+def _check_count(machines: int) -> None:
+    if machines > MAX_MACHINES:
+        raise TocsinError(f"{machines:,} machines is past the limit of {MAX_MACHINES:,}.")

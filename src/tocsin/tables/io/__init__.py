@@ -15,12 +15,13 @@ from tocsin.tables.io._parts import (
     part_outputs,
 )
 from tocsin.tables.io._reading import read, read_chunks, read_table, read_whole, read_with_originals
-from tocsin.tables.io._sampling import bounded_sample, is_dask_frame
+from tocsin.tables.io._sampling import bounded_sample, first_rows, is_dask_frame
 from tocsin.tables.io._writing import beside, table_writer, write_table
 
 __all__ = [
     "Part", "ReadOptions", "TooLarge", "all_or_nothing", "atomic_path", "beside", "bounded_sample",
-    "check_outputs", "check_width", "decompress", "find_parts", "format_of", "is_dask_frame",
-    "names_a_folder", "naming", "output_name", "owned_folder", "part_outputs", "read",
-    "read_chunks", "read_table", "read_whole", "read_with_originals", "table_writer", "write_table",
+    "check_outputs", "check_width", "decompress", "find_parts", "first_rows", "format_of",
+    "is_dask_frame", "names_a_folder", "naming", "output_name", "owned_folder", "part_outputs",
+    "read", "read_chunks", "read_table", "read_whole", "read_with_originals", "table_writer",
+    "write_table",
 ]  # fmt: skip

@@ -28,7 +28,7 @@ def bounded_sample(frame: Any, seed: int | None) -> tuple[pd.DataFrame, bool]:
     parts = frame.to_delayed()
     edges = np.cumsum([0, *dask.compute(*map(dask.delayed(len), parts))])
     total = int(edges[-1])
-    size = min(total, MOST_ROWS, _MOST_CELLS // max(1, len(frame.columns)))
+    size = min(total, _most_rows(frame))
     try:
         rng = np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
@@ -41,3 +41,17 @@ def bounded_sample(frame: Any, seed: int | None) -> tuple[pd.DataFrame, bool]:
     if size < total:
         notice(f"The fit uses a random sample of {size:,} of the Dask frame's {total:,} rows.")
     return pd.concat(dask.compute(*pieces)), size < total
+
+
+def first_rows(frame: Any) -> pd.DataFrame:
+    """As many as a sample would take, but unbroken, as a series needs."""
+    wanted, pieces = _most_rows(frame), []
+    for part in frame.to_delayed():
+        pieces.append(part.head(wanted).compute())
+        if not (wanted := wanted - len(pieces[-1])):
+            break
+    return pd.concat(pieces)
+
+
+def _most_rows(frame: Any) -> int:
+    return min(MOST_ROWS, _MOST_CELLS // max(1, len(frame.columns)))
