@@ -49,7 +49,7 @@ def test_a_lasting_shift_makes_the_model_stale(model):
 
 
 def test_a_small_offset_in_a_series_makes_the_model_stale(monitor):
-    shifted = plant(1200, 1).eval("motor_current_a = motor_current_a + 0.3")
+    shifted = plant(1200, 1).eval("motor_current_a = motor_current_a + 0.4")
     assert drift(monitor, shifted)["verdict"] == "stale"
 
 

@@ -43,7 +43,11 @@ def test_every_row_gets_a_verdict_and_every_alarm_a_reason(name):
     assert result["score"].isna().sum() == 1
     assert result["alarm"].equals(result["p_value"] <= 0.05)
     assert result["alarm"].any()
-    assert result["reason"].str.contains(r"\b[abc] = .*expected").equals(result["alarm"])
+    assert (
+        result["reason"]
+        .str.contains(r"\b[abc] = .*(?:expected|over the last)")
+        .equals(result["alarm"])
+    )
 
 
 @pytest.mark.parametrize("name", CAUSAL)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tocsin.kernels._recent import held_for, seasonal_medians, strongest_means
+from tocsin.kernels import held_for, seasonal_medians, strongest_means
 
 
 @pytest.fixture
@@ -50,7 +50,13 @@ def test_strongest_means_match_plain_means(holed):
     holed[40:80] += 1.5
     spans, spreads = np.array([1, 4, 16]), np.array([1.0, 0.5, 0.3])
     found, spanned = strongest_means(
-        holed + 2, 0, np.full(3, 2.0), np.full(3, 2.5), spans, np.tile(spreads[:, None], 3)
+        holed + 2,
+        0,
+        np.full(3, 2.0),
+        np.full(3, 2.5),
+        spans,
+        *[np.tile(spreads[:, None], 3)] * 2,
+        False,
     )
     assert set(spanned.ravel()) == {1, 4, 16}
     for t, j in np.ndindex(holed.shape):

@@ -65,20 +65,23 @@ def test_a_history_in_any_order_gives_the_same_model(model, history):
         assert "not in time order" in notices(sorted_for_us)
 
 
-def test_zones_and_offsets_are_instants(model, today):
-    zoned = in_berlin(today)
-    for frame in (zoned, zoned.assign(time=zoned["time"].map(pd.Timestamp.isoformat))):
-        pd.testing.assert_frame_equal(model.score(frame), model.score(today))
+def test_the_calendar_keeps_to_the_wall_clock_when_summer_time_ends(model, today):
+    """The process follows local time, so its cycle moves by an hour in UTC."""
+    local = today["time"].dt.tz_localize("Europe/Berlin", ambiguous=True)
+    zoned = today.assign(time=local)
+    for frame in (zoned, zoned.assign(time=local.map(pd.Timestamp.isoformat))):
+        assert model.score(frame)["alarm"].mean() < 0.01
+    pd.testing.assert_frame_equal(model.score(zoned)[:400], model.score(today)[:400])
+    assert model.score(today.assign(time=local.dt.tz_convert("UTC")))["alarm"].mean() > 0.1
 
 
-def test_local_times_that_repeat_an_hour_keep_their_order(model, history, today):
-    def local(frame):
-        return frame.assign(time=in_berlin(frame)["time"].dt.tz_localize(None))
-
-    refitted = tocsin.fit(local(history))
-    assert refitted.detector.threshold_ == pytest.approx(model.detector.threshold_)
+def test_local_times_that_repeat_an_hour_keep_their_order(history):
+    local = history.assign(time=in_berlin(history)["time"].dt.tz_localize(None))
+    refitted = tocsin.fit(local, detector="autoregression")
+    tidy = tocsin.fit(history, detector="autoregression")
+    assert refitted.detector.threshold_ == pytest.approx(tidy.detector.threshold_)
     assert "goes back an hour" in notices(refitted)
-    np.testing.assert_array_equal(model.score(local(today))["score"], model.score(today)["score"])
+    np.testing.assert_array_equal(tidy.score(local)["score"], tidy.score(history)["score"])
 
 
 def test_uneven_steps_are_not_gaps(model, history):

@@ -6,6 +6,7 @@ from tocsin._types import Floats, Ints
 from tocsin.kernels._compile import kernel
 
 TICKS = 2.0**40
+_BLOCK = 256
 
 
 @kernel
@@ -55,41 +56,60 @@ def running_totals(values: Floats, centre: Floats, limit: Floats) -> tuple[Ints,
 
 
 @kernel
-def strongest_means(
-    values: Floats, first: int, centre: Floats, limit: Floats, spans: Ints, spreads: Floats
-) -> tuple[Floats, Ints]:
-    """From row `first` on, the mean over `spans` that is most spreads from `centre`, and its span.
+def trailing_medians(values: Floats, first: int, stride: int, count: int, drift: Floats) -> Floats:
+    """From row `first` on, the median of `count` earlier readings that lie `stride` rows apart.
 
-    The first span is the row itself, unclipped. So that a longer mean fades soon after its cause
-    ends, it counts for at most twice the mean of its last quarter, and at most two spreads more
-    than the mean over the second span. Missing rows widen its spread.
+    Each is first carried forward by its column's `drift` per row. NaN unless most are known.
     """
     n, width = values.shape
-    totals, counts = running_totals(values, centre, limit)
-    strongest = np.zeros((n - first, width))
-    spanned = np.ones((n - first, width), dtype=np.int64)
-    for t in range(first, n):
-        for j in range(width):
-            best = (values[t, j] - centre[j]) / spreads[0, j]
-            if np.isnan(best):
-                continue
-            tick = limit[j] / TICKS
-            lately = tick * (totals[t + 1, j] - totals[max(0, t + 1 - spans[1]), j]) / spans[1]
-            low, high = min(lately - 2 * spreads[1, j], 0.0), max(lately + 2 * spreads[1, j], 0.0)
-            for k in range(1, len(spans)):
-                span, quarter = spans[k], (spans[k] + 3) // 4
-                start, late = max(0, t + 1 - span), max(0, t + 1 - quarter)
-                mean = (totals[t + 1, j] - totals[start, j]) / span
-                recent = 2 * (totals[t + 1, j] - totals[late, j]) / quarter
-                mean = tick * min(max(mean, min(recent, 0.0)), max(recent, 0.0))
-                mean, spread = min(max(mean, low), high), spreads[k, j]
-                missing = span - counts[t + 1, j] + counts[start, j]
-                if missing > 0:
-                    spread = np.hypot(spread, spreads[0, j] * missing / span)
-                if abs(mean) > abs(best) * spread:
-                    best, spanned[t - first, j] = mean / spread, span
-            strongest[t - first, j] = best
-    return strongest, spanned
+    medians = np.full((n - first, width), np.nan)
+    column, known = np.empty(n), np.empty(_BLOCK, dtype=np.int64)
+    ordered = np.empty((count, _BLOCK))
+    for j in range(width):
+        for t in range(max(0, first - count * stride), n):
+            column[t] = values[t, j]
+        # A block of rows is sorted at once, by steps that have no branch and so vectorise.
+        for start in range(first, n, _BLOCK):
+            size = min(_BLOCK, n - start)
+            known[:] = 0
+            for k in range(count):
+                lag, new = (k + 1) * stride, ordered[k]
+                for i in range(size):
+                    x = column[start + i - lag] + lag * drift[j] if start + i >= lag else np.nan
+                    new[i] = x if x == x else np.inf
+                    known[i] += x == x
+                for place in range(k):
+                    old = ordered[place]
+                    for i in range(size):
+                        a, b = old[i], new[i]
+                        old[i], new[i] = (a if a < b else b), (b if a < b else a)
+            for i in range(size):
+                if 2 * known[i] > count:
+                    middle = ordered[(known[i] - 1) // 2, i] + ordered[known[i] // 2, i]
+                    medians[start + i - first, j] = middle / 2
+    return medians
+
+
+@kernel
+def written_precision(values: Floats, finest: Floats, coarsest: Floats, memory: int) -> Floats:
+    """The largest power of ten that divides each reading and the `memory` − 1 before it.
+
+    It is from `finest` to `coarsest`, or else 0. A zero shows no precision.
+    """
+    n, width = values.shape
+    shared, own = np.zeros((n, width)), np.empty(n)
+    for j in range(width):
+        for t in range(n):
+            x, own[t] = values[t, j], np.inf
+            if x == x and x != 0:
+                own[t], unit = 0.0, finest[j]
+                while unit <= coarsest[j] and abs(x - unit * np.rint(x / unit)) <= 4e-16 * abs(x):
+                    own[t], unit = unit, 10 * unit
+            least = np.inf
+            for earlier in range(max(0, t + 1 - memory), t + 1):
+                least = min(least, own[earlier])
+            shared[t, j] = least if least < np.inf else 0.0
+    return shared
 
 
 @kernel

@@ -57,10 +57,11 @@ def fit_in_blocks(detector: Method, rows: Rows) -> tuple[Floats, Calibration]:
 
         unseen = parallel_map(score_unseen, range(len(blocks)))
 
+    normal = detector._normal_scores(np.concatenate(unseen), rows)
     if budget := rows.constraints.incident_rate:
-        calibration = within_budget(np.concatenate(unseen), budget)
+        calibration = within_budget(normal, budget)
     else:
-        calibration = held_out_in_time(np.concatenate(unseen), detector.false_alarm_rate)
+        calibration = held_out_in_time(normal, detector.false_alarm_rate)
     _name_dominant_block(unseen, blocks, calibration, len(rows))
     return detector._score_all(rows), calibration
 

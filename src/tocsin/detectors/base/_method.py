@@ -73,6 +73,10 @@ class Method(BaseEstimator):
         """Those of the χ² law that its scores follow, if they follow one."""
         return None
 
+    def _normal_scores(self, held_out: Floats, rows: Rows) -> Floats:
+        """Those held-out scores of a series, in time order, that its threshold is set on."""
+        return held_out
+
     def _score_all(self, rows: Rows) -> Floats:
         """Score any number of rows, in chunks spread over the threads."""
         if not len(rows):

@@ -1,16 +1,45 @@
-"""What the series detectors share: periods, robust spreads and blame."""
+"""What the series detectors share: sensors, the calendar, periods, spreads and blame."""
 
+from tocsin.series.base._calendar import DAY, Calendar, turn_of_month
 from tocsin.series.base._causes import culprits
 from tocsin.series.base._period import column_period, commonest, find_period, learnable
 from tocsin.series.base._plausible import pruned_beyond
 from tocsin.series.base._robust import baseline, bridged, discounted, misfit, quantile, spread
 from tocsin.series.base._season import CYCLES, choose_period, seasonal_swing, widening
-from tocsin.series.base._steadiness import known_mean, tail_spread, unseen_range
-from tocsin.series.base._stretches import excerpt, learning_steps, pieces
+from tocsin.series.base._sensors import ROUNDING_ROWS, Sensors, usual_step
+from tocsin.series.base._steadiness import known_mean, known_median, tail_spread, unseen_range
+from tocsin.series.base._stretches import excerpt, excerpt_rows, in_order, learning_steps, pieces
 
 __all__ = [
-    "CYCLES", "baseline", "bridged", "choose_period", "column_period", "commonest", "culprits",
-    "discounted", "excerpt", "find_period", "known_mean", "learnable", "learning_steps", "misfit",
-    "pieces", "pruned_beyond", "quantile", "seasonal_swing", "spread", "tail_spread",
-    "unseen_range", "widening",
-]  # fmt: skip
+    "CYCLES",
+    "DAY",
+    "ROUNDING_ROWS",
+    "Calendar",
+    "Sensors",
+    "baseline",
+    "bridged",
+    "choose_period",
+    "column_period",
+    "commonest",
+    "culprits",
+    "discounted",
+    "excerpt",
+    "excerpt_rows",
+    "find_period",
+    "in_order",
+    "known_mean",
+    "known_median",
+    "learnable",
+    "learning_steps",
+    "misfit",
+    "pieces",
+    "pruned_beyond",
+    "quantile",
+    "seasonal_swing",
+    "spread",
+    "tail_spread",
+    "turn_of_month",
+    "unseen_range",
+    "usual_step",
+    "widening",
+]

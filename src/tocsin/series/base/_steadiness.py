@@ -61,3 +61,11 @@ def tail_spread(errors: Floats) -> Floats:
     rank = len(sizes) - 1 - len(sizes) // 2_000
     extreme = np.partition(sizes, rank, axis=0)[rank]
     return np.maximum(np.sqrt(known_mean(errors**2)), extreme / _REACH)
+
+
+def known_median(values: Floats, axis: int = 0) -> Floats:
+    """The median of the known values along an axis, or NaN. Far quicker than `np.nanmedian`."""
+    ordered = np.sort(values, axis=axis)
+    count = (ordered == ordered).sum(axis=axis, keepdims=True)
+    low, high = (np.take_along_axis(ordered, at, axis) for at in ((count - 1) // 2, count // 2))
+    return (low / 2 + high / 2).squeeze(axis)

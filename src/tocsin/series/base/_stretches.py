@@ -16,14 +16,19 @@ _PIECE_CELLS = 2**16
 
 def excerpt(values: Floats, steps: Ints, history: int) -> tuple[Floats, Ints]:
     """Only `steps` and the `history` rows before each, and where the steps are among those."""
+    kept, places = excerpt_rows(steps, history)
+    return values[kept], places
+
+
+def excerpt_rows(steps: Ints, history: int) -> tuple[slice | Ints, Ints]:
+    """Which rows an `excerpt` keeps, and where the steps are among those."""
     if len(steps) == 1 or (np.diff(steps) == 1).all():
         start = max(0, int(steps[0]) - history)
-        return values[start : steps[-1] + 1], steps - start
+        return slice(start, steps[-1] + 1), steps - start
     distinct, places = np.unique(steps, return_inverse=True)
     lengths = np.minimum(np.diff(distinct, prepend=-1), history + 1)
     ends = np.cumsum(lengths) - 1
-    kept = np.arange(ends[-1] + 1) + np.repeat(distinct - ends, lengths)
-    return values[kept], ends[places]
+    return np.arange(ends[-1] + 1) + np.repeat(distinct - ends, lengths), ends[places]
 
 
 def pieces(rows: Rows, history: int) -> list[Rows]:

@@ -34,6 +34,9 @@ class Forecaster:
     `own` predicts each sensor's change from its last changes, from those at the same phase of
     earlier cycles and, if it `reverts`, from its level. `cross` then corrects that by the errors of
     a few partners, now and one row back. `unseasoned` widens the spread until a cycle has passed.
+
+    A forecast that lacks some of its terms errs in another way than its partners' do. If `strict`,
+    as all but those of older files are, it neither corrects another nor is corrected.
     """
 
     own: NestedRegression
@@ -41,6 +44,7 @@ class Forecaster:
     order: int
     period: int | None
     unseasoned: Floats
+    strict: bool = False
 
     def __post_init__(self) -> None:
         if self.order < 0 or (self.period is not None and self.period < 1):
@@ -67,11 +71,11 @@ class Forecaster:
             np.tile(term_lags, (width, 1)),
             least=1 if order is None else 1 + order,
         )
-        alone = cls(own, own, lags, period, np.ones(width))
-        errors = alone._from_own_past(levels, levels, 0).errors(levels)
+        alone = cls(own, own, lags, period, np.ones(width), strict=True)
+        errors = alone._comparable_errors(levels, *alone._from_own_past(levels, levels, 0))
         if period:
             without = replace(alone, own=replace(own, lengths=np.minimum(own.lengths, lags + 1)))
-            blind = without._from_own_past(levels, levels, 0).errors(levels)
+            blind = without._from_own_past(levels, levels, 0)[0].errors(levels)
             factor = tail_spread(blind[steps]) / np.maximum(tail_spread(errors[steps]), 1.0)
             alone = replace(alone, unseasoned=np.maximum(factor, 1.0))
         candidates = np.hstack([errors, delayed(errors)])[steps]
@@ -103,21 +107,33 @@ class Forecaster:
         Earlier cycles are read from `trusted`: the levels, less any that are known to be false.
         """
         start = max(0, first - 1)
-        alone = self._from_own_past(levels, trusted, start)
-        shift, share = self.cross.predict(alone.errors(levels), first - start)
+        alone, whole = self._from_own_past(levels, trusted, start)
+        errors = self._comparable_errors(levels, alone, whole)
+        shift, share = self.cross.predict(errors, first - start)
+        if self.strict:
+            whole = whole[first - start :]
+            shift, share = np.where(whole, shift, 0.0), np.where(whole, share, 1.0)
         value, spread = alone.value[first - start :], alone.spread[first - start :]
         return Expectation(value, spread), Expectation(value + shift * spread, spread * share)
 
-    def _from_own_past(self, levels: Floats, trusted: Floats, first: int) -> Expectation:
+    def _comparable_errors(self, levels: Floats, alone: Expectation, whole: Bools) -> Floats:
+        errors = alone.errors(levels)
+        return np.where(whole, errors, np.nan) if self.strict else errors
+
+    def _from_own_past(
+        self, levels: Floats, trusted: Floats, first: int
+    ) -> tuple[Expectation, Bools]:
+        """Also returns whether each forecast had all its terms."""
         start = max(0, first - self.order - 2)
         inputs, cycles = _inputs(levels, trusted, start, self.period)
         change, spread = self.own.predict(inputs, first - start)
+        whole = spread == self.own.full_spread
         if cycles is not None:
             cycles = cycles[first - start :]
             seasonal = self.own.lengths > self.order + 1
             factor = np.where(cycles > 0, widening(cycles), self.unseasoned)
             spread *= np.where(seasonal, factor, 1.0)
-        return Expectation(delayed(levels[start:])[first - start :] + change, spread)
+        return Expectation(delayed(levels[start:])[first - start :] + change, spread), whole
 
 
 def history_of(order: int | None, period: int | None) -> int:

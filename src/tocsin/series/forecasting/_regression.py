@@ -1,6 +1,7 @@
 """Regressions that make do with the terms that are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -69,6 +70,17 @@ class NestedRegression:
     def in_use(self) -> Bools:
         """Which of `columns` are terms, and not padding."""
         return np.arange(self.columns.shape[1]) < self.lengths[:, None]
+
+    @cached_property
+    def full_spread(self) -> Floats:
+        """Each target's spread when all its terms are known."""
+        return self.spreads[np.arange(len(self.lengths)), self.lengths]
+
+    def error_bound(self, doubt: Floats, first: int = 0) -> Floats:
+        """From row `first` on, how far a prediction may be off if each input is off by `doubt`."""
+        sizes = np.abs(self.weights)
+        sizes[:, :, 0] = 0.0
+        return replace(self, weights=sizes).predict(doubt, first)[0]
 
     def predict(self, inputs: Floats, first: int = 0) -> tuple[Floats, Floats]:
         """Expected values and spreads for the rows from `first` on."""

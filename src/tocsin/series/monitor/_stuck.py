@@ -8,10 +8,7 @@ import numpy as np
 from tocsin._types import Floats, Ints
 from tocsin.kernels import held_for
 from tocsin.registry import part
-
-# A sensor that rests for longer than this in its normal history is not watched.
-LONGEST_REST = 64
-_MEMORY_IN_RESTS = 8
+from tocsin.series.monitor import _constants as tuned
 
 
 @part("stuck")
@@ -21,7 +18,7 @@ class RunLengths:
 
     If the longest of R rests lasted m rows and their lengths are geometric, one outlasts it by k
     rows with chance R^(−k/m). That chance is given as a normal deviate. The last row counts half,
-    so that one chance tie of two readings is no alarm.
+    so that one chance tie of two readings is no alarm. A rest is counted for `memory` rows.
     """
 
     longest: Ints
@@ -30,10 +27,10 @@ class RunLengths:
 
     @classmethod
     def learn(cls, levels: Floats, steps: Ints) -> Self:
-        held = held_for(levels, 0, LONGEST_REST + 1)[steps]
+        held = held_for(levels, 0, tuned.LONGEST_REST + 1)[steps]
         longest, rests = held.max(axis=0).clip(1), (held == 1).sum(axis=0)
-        watched = (longest <= LONGEST_REST) & (rests > 1)
-        memory = max(LONGEST_REST, _MEMORY_IN_RESTS * int(longest[watched].max(initial=1)))
+        watched = (longest <= tuned.LONGEST_REST) & (rests > 1)
+        memory = max(tuned.LONGEST_REST, 8 * int(longest[watched].max(initial=1)))
         return cls(longest, np.log(rests.clip(1)) * watched, memory)
 
     def read(self, levels: Floats, first: int) -> tuple[Floats, Ints]:
@@ -41,7 +38,3 @@ class RunLengths:
         start = max(0, first - self.memory)
         held = held_for(levels[start:], first - start, max(1, self.memory))
         return np.sqrt(2 * self.weight * np.maximum((held - 0.5) / self.longest - 1, 0.0)), held
-
-    def without_stuck(self, levels: Floats) -> Floats:
-        """The levels, with NaN wherever a sensor rested for longer than it ever did."""
-        return np.where(self.read(levels, 0)[0] > 0, np.nan, levels)

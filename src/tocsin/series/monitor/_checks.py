@@ -1,0 +1,206 @@
+"""The monitor's checks. Each says what every sensor should read, on one kind of evidence."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tocsin._types import Floats
+from tocsin.detectors.base import Basis, Cause, Symptom
+from tocsin.kernels import trailing_medians
+from tocsin.series.base import CYCLES, seasonal_swing, widening
+from tocsin.series.forecasting import FINEST, Expectation, Forecaster, NestedRegression, delayed
+
+
+@dataclass
+class Window:
+    """The rows being checked, and those before them.
+
+    Attributes:
+        levels: Standardised readings, less what the calendar and the context explain.
+        trusted: The same, with NaN for each reading that a check has found false so far.
+        recent: What forecasts and relations read. That is `trusted`, but in older files `levels`.
+        doubt: How far each level may be off by rounding, or for want of a time or a context.
+    """
+
+    levels: Floats
+    trusted: Floats
+    recent: Floats
+    doubt: Floats | None = None
+    _forecasts: dict[int, tuple[Expectation, Expectation]] = field(default_factory=dict)
+
+    def forecasts(self, forecaster: Forecaster, first: int) -> tuple[Expectation, Expectation]:
+        if first not in self._forecasts:
+            self._forecasts[first] = forecaster.expect(self.recent, self.trusted, first)
+        return self._forecasts[first]
+
+
+class Check:
+    """A source of expected values, whose errors a control chart watches.
+
+    Attributes:
+        name: The key of its chart in a model file.
+        reach: How many earlier rows an expected value reads.
+        screens: Later checks do not read its outliers.
+        reads_others: It leans on other sensors, so it cannot tell which of them is wrong.
+        lag: For about how many rows after a step it goes on expecting the old level.
+        unit: The spread in levels that its signal is measured in.
+        signed: Its signal is high when the reading is.
+    """
+
+    name: str
+    reach = 0
+    screens = False
+    reads_others = False
+    lag = np.inf
+    unit: Floats | float = 1.0
+    signed = True
+
+    def expect(self, window: Window, first: int) -> Expectation:
+        """What each sensor should read, from row `first` on."""
+        raise NotImplementedError
+
+    def signal(self, window: Window, expected: Expectation) -> Floats:
+        """What the chart watches: the errors, less what is in doubt."""
+        errors = expected.errors(window.levels)
+        if window.doubt is None:
+            return errors
+        doubt = self.doubt(window, len(window.levels) - len(errors)) / expected.spread
+        return errors - errors.clip(-doubt, doubt)
+
+    def doubt(self, window: Window, first: int) -> Floats:
+        """How far each error may be off, if its level and the expected one both are."""
+        assert window.doubt is not None
+        return 2 * window.doubt[first:]
+
+    def finest(self, resolution: Floats) -> tuple[Floats, Floats]:
+        """The least spread of a row's signal and of its means, given each sensor's least step."""
+        return np.maximum(resolution / 2, FINEST), resolution / 2
+
+    def describe(self, cause: Cause, departure: float) -> Cause:
+        if cause.span == 1:
+            return cause
+        return cause._replace(symptom=Symptom.HIGH if departure > 0 else Symptom.LOW)
+
+
+class LevelCheck(Check):
+    """A reading against the sensor's usual level at this time."""
+
+    name, screens = "level", True
+
+    def expect(self, window: Window, first: int) -> Expectation:
+        shape = window.levels[first:].shape
+        return Expectation(np.zeros(shape), np.ones(shape))
+
+
+class ShiftCheck(Check):
+    """A reading against the sensor's recent level, which sees faults in a sensor that wanders."""
+
+    screens = True
+
+    def __init__(self, stride: int, readings: int, drift: Floats) -> None:
+        self.name, self.reach = f"shift_{stride}", stride * readings
+        self.lag = stride * (readings + 1) // 2
+        self.stride, self.readings, self.drift = stride, readings, drift
+
+    def expect(self, window: Window, first: int) -> Expectation:
+        level = trailing_medians(window.trusted, first, self.stride, self.readings, self.drift)
+        return Expectation(level, np.ones(level.shape))
+
+
+class SeasonCheck(Check):
+    """A reading against the same phase of earlier cycles, for a cycle that is not the clock's."""
+
+    name = "season"
+
+    def __init__(self, period: int, *, widens: bool) -> None:
+        """Older files allow for a swing that rests on few cycles, and so `widens` their spread."""
+        self.period, self.reach, self.widens = period, (CYCLES + 1) * period, widens
+
+    def expect(self, window: Window, first: int) -> Expectation:
+        swing, cycles = seasonal_swing(window.trusted, first, self.period)
+        return Expectation(swing, widening(cycles) if self.widens else np.ones(swing.shape))
+
+    def describe(self, cause: Cause, departure: float) -> Cause:
+        return super().describe(cause, departure)._replace(basis=Basis.CYCLE)
+
+
+class _RegressionCheck(Check):
+    """A check whose errors come in the spreads of a regression."""
+
+    def __init__(self, regression: NestedRegression) -> None:
+        self.regression, self.unit = regression, regression.full_spread
+
+    def finest(self, resolution: Floats) -> tuple[Floats, Floats]:
+        half_step = resolution / 2 / self.unit
+        return np.maximum(half_step, 0.9), half_step * (self.lag > 1)
+
+    def describe(self, cause: Cause, departure: float) -> Cause:
+        cause, regression = super().describe(cause, departure), self.regression
+        terms = regression.columns[cause.feature, : regression.lengths[cause.feature]].tolist()
+        if not (self.reads_others and terms):
+            return cause
+        return cause._replace(basis=Basis.OTHERS, given=tuple(dict.fromkeys(terms)))
+
+
+class RelationCheck(_RegressionCheck):
+    """A reading against the level that related sensors imply."""
+
+    name, reads_others = "relation", True
+
+    def expect(self, window: Window, first: int) -> Expectation:
+        value, spread = self.regression.predict(window.recent, first)
+        # With no partner to go by, the level's own check applies.
+        value[spread == self.regression.spreads[:, 0]] = np.nan
+        return Expectation(value, spread)
+
+    def doubt(self, window: Window, first: int) -> Floats:
+        assert window.doubt is not None
+        return window.doubt[first:] + self.regression.error_bound(window.doubt, first)
+
+
+class ForecastCheck(_RegressionCheck):
+    """A reading against its forecast from the sensor's own last changes."""
+
+    name, lag = "forecast", 1
+
+    def __init__(self, forecaster: Forecaster) -> None:
+        super().__init__(forecaster.own)
+        self.forecaster, self.reach = forecaster, forecaster.history
+
+    def expect(self, window: Window, first: int) -> Expectation:
+        return window.forecasts(self.forecaster, first)[0]
+
+
+class JointForecastCheck(ForecastCheck):
+    """A reading against that forecast, corrected by the errors of related sensors."""
+
+    name, reads_others = "joint", True
+
+    def __init__(self, forecaster: Forecaster) -> None:
+        super().__init__(forecaster)
+        self.regression, self.unit = forecaster.cross, self.unit * forecaster.cross.full_spread
+
+    def expect(self, window: Window, first: int) -> Expectation:
+        return window.forecasts(self.forecaster, first)[1]
+
+    def doubt(self, window: Window, first: int) -> Floats:
+        own, spread = super().doubt(window, 0), self.forecaster.own.full_spread
+        return own[first:] + spread * self.regression.error_bound(own / spread, first)
+
+
+class NoiseCheck(JointForecastCheck):
+    """The size of the joint forecast's errors against their usual size."""
+
+    name, signed = "noise", False
+
+    def signal(self, window: Window, expected: Expectation) -> Floats:
+        # The moving range ignores the run of like errors after a step. Its root is near normal.
+        errors = super().signal(window, expected)
+        return np.sqrt(np.abs(errors - delayed(errors)))
+
+    def finest(self, resolution: Floats) -> tuple[Floats, Floats]:
+        row, means = super().finest(resolution)
+        return np.sqrt(row / 10), means
+
+    def describe(self, cause: Cause, departure: float) -> Cause:
+        return cause._replace(symptom=Symptom.ERRATIC)

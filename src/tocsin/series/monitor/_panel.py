@@ -1,0 +1,219 @@
+"""The monitor's fitted parts, and how they judge rows together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tocsin._types import Bools, Floats, Ints
+from tocsin.detectors.base import Rows, Scaling
+from tocsin.registry import part
+from tocsin.series.base import ROUNDING_ROWS, Calendar, excerpt_rows, known_median, learning_steps
+from tocsin.series.forecasting import Expectation, Forecaster, NestedRegression, history_of
+from tocsin.series.monitor import _constants as tuned
+from tocsin.series.monitor._baseline import Baseline, Levels, Record
+from tocsin.series.monitor._chart import ControlChart
+from tocsin.series.monitor._checks import (
+    Check,
+    ForecastCheck,
+    JointForecastCheck,
+    LevelCheck,
+    NoiseCheck,
+    RelationCheck,
+    SeasonCheck,
+    ShiftCheck,
+    Window,
+)
+from tocsin.series.monitor._stuck import RunLengths
+
+
+class Reading(NamedTuple):
+    """One check of every sensor in the judged rows.
+
+    `departure` is in spreads, signed, and is that of the signal's mean over `span` rows.
+    """
+
+    check: Check
+    chart: ControlChart
+    expected: Expectation
+    signal: Floats
+    departure: Floats
+    span: Ints
+
+
+class Findings(NamedTuple):
+    """All that the checks say of the judged rows. `stuck` is in spreads, after `held` rows."""
+
+    levels: Levels
+    readings: list[Reading]
+    stuck: Floats
+    held: Ints
+
+
+@part("panel")
+@dataclass(frozen=True)
+class Panel:
+    """A control chart for each check, and the models that the checks consult.
+
+    `strides` are those of the shift checks, longest first, and `drift` is each sensor's steady rise
+    per row. The panel of an older file has a plain scaling for its baseline, and no shift checks.
+    """
+
+    baseline: Baseline | Scaling
+    stuck: RunLengths
+    forecaster: Forecaster
+    relations: NestedRegression
+    charts: dict[str, ControlChart]
+    strides: tuple[int, ...] = ()
+    readings: int = 0
+    drift: Floats = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def learn(cls, baseline: Baseline, rows: Rows, order: int | None, period: int | None) -> Self:
+        """Each part learns only from the readings that earlier checks let pass."""
+        readings = tuned.RECENT_READINGS
+        strides = tuple(
+            s for s in tuned.STRIDES if tuned.FEWEST_WINDOWS * readings * s <= len(rows)
+        )
+        history = (
+            readings * sum(strides)
+            + history_of(order, period)
+            + (period or 0)
+            + 2 * tuned.LONGEST_REST
+        )
+        kept, steps = excerpt_rows(learning_steps(rows, history + tuned.BLOCKS * 64), history)
+        record = Record.of(rows, kept)
+        levels, sensors = baseline.levels(record), baseline.sensors
+        stuck = RunLengths.learn(levels.plain, steps)
+        window = _window(levels._replace(doubt=None), stuck.read(levels.plain, 0)[0], screened=True)
+        resolution = sensors.resolution * sensors.slope(sensors.undo(np.zeros(1)))
+        charts: dict[str, ControlChart] = {}
+
+        def chart(check: Check, fitted: Floats | float = 0.0) -> None:
+            signal = check.signal(window, check.expect(window, 0))
+            charts[check.name] = ControlChart.learn(signal, steps, check.finest(resolution), fitted)
+            if check.screens:
+                window.trusted[charts[check.name].outliers(signal)] = np.nan
+
+        drift = _steady_drift(window.levels, steps)
+        for check in _screening_checks(strides, readings, drift):
+            chart(check)
+        # Levels are for other checks to judge, so the forecasts follow a sensor wherever it goes.
+        trusted, reverts = window.trusted, np.zeros(len(drift), dtype=bool)
+        forecaster = Forecaster.learn(trusted, steps, order, period, reverts)
+        # Any two sensors that wander look related. Only those that also move together are.
+        partners = forecaster.partners()
+        relations = NestedRegression.learn(trusted, trusted, steps, partners, 0 * partners)
+        panel = cls(baseline, stuck, forecaster, relations, charts, strides, readings, drift)
+        wandering = (panel.wandering[partners] & relations.in_use).sum(axis=1)
+        for check in panel.checks:
+            if not check.screens:
+                chart(check, wandering if isinstance(check, RelationCheck) else 0.0)
+        return panel
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """In the order that they run."""
+        checks, forecaster = (
+            _screening_checks(self.strides, self.readings, self.drift),
+            self.forecaster,
+        )
+        if forecaster.period:
+            checks.append(SeasonCheck(forecaster.period, widens=not self.screened))
+        if self.relations.lengths.any():
+            checks.append(RelationCheck(self.relations))
+        checks.append(ForecastCheck(forecaster))
+        if forecaster.cross.lengths.any() or not self.screened:
+            checks.append(JointForecastCheck(forecaster))
+        return [*checks, NoiseCheck(forecaster)]
+
+    @property
+    def screened(self) -> bool:
+        """Whether outliers are kept from later checks, as they are not in older files."""
+        return isinstance(self.baseline, Baseline)
+
+    @property
+    def wandering(self) -> Bools:
+        return self.charts["level"].spreads[-1] > tuned.WANDERING
+
+    @cached_property
+    def reaches(self) -> list[int]:
+        """For each check, for how many rows before the judged ones it must run."""
+        charted = self.charts["level"].reach + self.screened
+        back = charted + max(check.reach for check in self.checks if not check.screens)
+        reaches = []
+        for check in reversed(self.checks):
+            reaches.append(back if check.screens and self.screened else charted)
+            back += check.reach * check.screens
+        return reaches[::-1]
+
+    @property
+    def history(self) -> int:
+        """How many earlier rows can affect a score."""
+        if isinstance(self.baseline, Baseline):
+            return self.reaches[0] + self.stuck.memory + ROUNDING_ROWS
+        forecasts, period = self.reaches[0] + self.forecaster.history, self.forecaster.period
+        return (
+            forecasts + period + self.stuck.memory if period else max(forecasts, self.stuck.memory)
+        )
+
+    def read(
+        self,
+        record: Record,
+        count: int,
+        charts: dict[str, ControlChart] | None = None,
+        learned: Calendar | None = None,
+    ) -> Findings:
+        """Judge the last `count` rows. A stream that adapts gives its own charts and calendar."""
+        if isinstance(self.baseline, Baseline):
+            levels = self.baseline.levels(record, learned)
+        else:
+            plain = self.baseline.apply(record.values, missing=np.nan)
+            levels = Levels(plain, np.zeros(plain.shape), plain, np.zeros(plain.shape))
+        stuck, held = self.stuck.read(levels.plain, 0)
+        if levels.rounding is not None:
+            # Coarse rounding makes a sensor rest. It is not stuck unless it used to move by more.
+            stuck[levels.rounding > self.forecaster.own.spreads[:, 0]] = 0.0
+        window = _window(levels, stuck, screened=self.screened)
+        readings = list(self._readings(window, count, charts or self.charts))
+        judged = Levels(*(None if each is None else each[-count:] for each in levels))
+        return Findings(judged, readings, stuck[-count:], held[-count:])
+
+    def _readings(
+        self, window: Window, count: int, charts: dict[str, ControlChart]
+    ) -> Iterator[Reading]:
+        for check, reach in zip(self.checks, self.reaches, strict=True):
+            chart, first = charts[check.name], max(0, len(window.levels) - count - reach)
+            expected = check.expect(window, first)
+            signal = check.signal(window, expected)
+            if check.screens and self.screened:
+                window.trusted[first:][chart.outliers(signal)] = np.nan
+            departure, span = chart.read(signal, count)
+            if not check.signed:
+                # Calm is no fault, and one large error is the forecast's to report.
+                departure[(departure < 0) | (span == 1)] = 0.0
+            expected = Expectation(expected.value[-count:], expected.spread[-count:])
+            yield Reading(check, chart, expected, signal[-count:], departure, span)
+
+
+def _screening_checks(strides: tuple[int, ...], readings: int, drift: Floats) -> list[Check]:
+    return [LevelCheck(), *(ShiftCheck(stride, readings, drift) for stride in strides)]
+
+
+def _window(levels: Levels, stuck: Floats, *, screened: bool) -> Window:
+    rest = levels.rest
+    # Otherwise a sensor that stuck for cycles would look wrong for as long once mended.
+    trusted = np.where(stuck > 0, np.nan, rest)
+    return Window(rest, trusted, trusted if screened else rest, levels.doubt)
+
+
+def _steady_drift(levels: Floats, steps: Ints) -> Floats:
+    """Each sensor's rise per row, or 0 unless it rose or fell through nearly all the history."""
+    lag = max(1, min(len(steps) // tuned.BLOCKS, tuned.BLOCK_ROWS))
+    later = steps[steps >= lag]
+    rises = (levels[later] - levels[later - lag]) / lag
+    rise = np.nan_to_num(known_median(rises))
+    against = (rises * rise <= 0).sum(axis=0)
+    return np.where(against < tuned.FAULTY_SHARE * np.isfinite(rises).sum(axis=0), rise, 0.0)
