@@ -18,6 +18,8 @@ from tocsin.report.pages import (
     benchmark_page,
     evaluation_page,
     expected_band,
+    member_aurocs,
+    members_page,
     model_page,
     run_page,
     validation_page,
@@ -41,7 +43,7 @@ def write_report(
 
     Parameters:
         subject: A result of `detect` or `Model.score`, a `Model`, or the result of `validate`,
-            `evaluate` or `benchmark`.
+            `evaluate`, `benchmark` or `member_auroc`. Several of the last go in a dictionary.
         data: The rows behind a result or a model. It adds the series, missing values and VIF.
         title: What the page is about, such as the name of a file or a line.
 
@@ -72,6 +74,8 @@ def _page(subject: Any, data: Any, run: dict[str, Any]) -> Page:
         return _result_page(subject, frame, **run)
     if run:
         raise TocsinError(f"{next(iter(run))} is only for a result of detect or score.")
+    if aurocs := member_aurocs(subject):
+        return members_page(aurocs)
     match subject:
         case Model():
             return model_page(fitted_of(subject), frame)
