@@ -149,3 +149,11 @@ def test_the_command(cli, scored, tmp_path):
     assert "20 anomalous in 1 event" in run.out
     assert "VUS-PR" in (tmp_path / "out.html").read_text(encoding="utf-8")
     assert cli("evaluate", "scored.csv", "--score", "nope").code == 2
+
+
+def test_accuracy_and_the_confusion_matrix_are_printed():
+    found = tocsin.evaluate(label=[0, 0, 0, 1, 1], score=[1, 2, 7, 8, 3], threshold=5, time=False)
+    assert (found["accuracy"], found.to_dict()["confusion"]) == (0.6, [[2, 1], [1, 1]])
+    lines = [" ".join(line.split()) for line in str(found).splitlines()]
+    assert {"Normal 2 1", "Anomalous 1 1"} <= set(lines)
+    assert any(line.startswith("Accuracy 60.00%") for line in lines)

@@ -95,6 +95,15 @@ def machine_column(
     return None
 
 
+def machine_columns(frame: pd.DataFrame, roles: dict[str, str], times: Floats) -> list[str]:
+    """The categories, such as host and metric, if only together they tell series apart."""
+    names = [name for name, role in roles.items() if role == "category"]
+    if len(names) < 2 or _repeated(times) < 0.5:
+        return []
+    keys = frame.groupby(names, observed=True, dropna=False).ngroup().to_numpy()
+    return names if _parts_series(frame.assign(**{names[0]: keys}), roles, times, names[0]) else []
+
+
 def is_regular(times: Floats, tolerance: float = 0.5, share: float = 0.6) -> bool:
     """Whether most steps are near the median. Of random arrivals, 35% are within half of it."""
     steps = np.diff(times[:: 1 if len(times) < 2 or times[0] <= times[-1] else -1][:100_000])
