@@ -99,7 +99,7 @@ def test_a_pattern_is_one_table_without_a_cluster(cli, monitor, readings, tmp_pa
     summary = cli("score", "model.tocsin", pattern, "-o", "out", "--json").json
     assert_outputs_equal(tmp_path / "out", expected)
     assert summary["drift"] == expected.attrs["summary"]["drift"]
-    assert "would replace the input" in cli("score", "model.tocsin", pattern, "-o", "parts").err
+    assert "already an input" in cli("score", "model.tocsin", pattern, "-o", "parts").err
     assert "No file matches" in cli("score", "model.tocsin", "nothing/*.csv").err
 
 
