@@ -98,7 +98,7 @@ def test_a_totals_row_is_not_the_top_anomaly(cli, table):
     ("arguments", "message"),
     [
         ("detect absent.csv", "absent.csv"),
-        ("detect .", "Cannot read ."),
+        ("detect absent/*.csv", "No file matches"),
         ("detect data.csv --label c", "no column 'c'"),
         ("detect data.csv --ignore a,b", "No column is left"),
         ("detect data.csv --detector nope", "hotelling"),

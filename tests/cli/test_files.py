@@ -125,6 +125,23 @@ def test_unused_text_is_copied_as_it_stands_and_stops_nothing(cli, model):
     assert pd.read_csv("out.csv").iloc[0, 2:5].tolist() == list(unused.values())[:3]
 
 
+def test_what_was_copied_stops_no_later_command(cli, model):
+    data = TABLE.round().astype(int).assign(lot="1,234", label=[0] * 57 + [1] * 3)
+    data.to_csv("in.csv", index=False)
+    cli("score", model, "in.csv", "-o", "out.csv")
+    assert cli("evaluate", "out.csv", "--label", "label").code == 0
+    assert cli("inspect", "in.csv", "--ignore", "lot").code == 0
+    assert cli("audit", "i*.csv", "--label", "label", "--ignore", "lot").code == 0
+    assert tocsin.events(tocsin.load(model).score(data), data) is not None
+
+
+def test_a_no_break_space_makes_no_new_level():
+    data = TABLE.assign(site=["far east", "west"] * 30)
+    model = tocsin.fit(data, detector="hotelling")
+    copied = data.replace("far east", "far\u00a0east")
+    assert model.score(copied)["score"].equals(model.score(data)["score"])
+
+
 def test_no_output_replaces_an_input_a_recipe_or_another_output(cli, model, parts):
     Path("recipe.toml").write_text('name = "knn"\n')
     Path("out").mkdir()

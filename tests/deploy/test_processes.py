@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 import tocsin
-from tocsin.tables.io._writing import records
+from tocsin._plain import plain
 
 PATIENCE = 300
 TOCSIN = [sys.executable, "-m", "tocsin"]
@@ -53,7 +53,7 @@ def test_concurrent_clients_get_the_librarys_results_through_swap_and_restart(
     answers = {name: [] for name in feeds}
 
     def post(client, name, sequence):
-        rows = records(feeds[name][2 * sequence : 2 * sequence + 2])
+        rows = plain(feeds[name][2 * sequence : 2 * sequence + 2])
         body = json.dumps({"stream": name, "sequence": sequence, "rows": rows}, default=str)
         response = client.post("/score", content=body, headers={"content-type": "application/json"})
         return response.raise_for_status().headers["tocsin-model"], response.json()["rows"]
@@ -98,7 +98,7 @@ def test_concurrent_clients_get_the_librarys_results_through_swap_and_restart(
 
     for name, own in answers.items():
         expected = {
-            version: records(model.score(feeds[name]))
+            version: plain(model.score(feeds[name]))
             for version, model in [(first, monitor), (second, renewed)]
         }
         assert (own[0][0], own[-1][0]) == (first, second)

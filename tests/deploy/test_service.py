@@ -9,12 +9,12 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 import tocsin
+from tocsin._plain import plain
 from tocsin.deploy.http import Access
 from tocsin.deploy.http._routes import create_app
 from tocsin.deploy.http._service import Service
 from tocsin.deploy.http._settings import Limits
 from tocsin.runtime import ReloadingModel, Streams
-from tocsin.tables.io._writing import records
 
 ODD = 'b "<script>\\'
 ROW = {"a": 0.5, ODD: 0.1, "mode": "fast"}
@@ -25,10 +25,6 @@ def table(rows, seed):
     rng = np.random.default_rng(seed)
     numbers = {name: rng.normal(size=rows) for name in ("a", ODD)}
     return pd.DataFrame(numbers | {"mode": rng.choice(["fast", "slow"], rows)})
-
-
-def as_rows(data):
-    return json.loads(json.dumps(records(data), default=str))
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +49,7 @@ def start(tmp_path):
 
 
 def send(client, data, **address):
-    return client.post("/score", json={"rows": as_rows(data), **address})
+    return client.post("/score", json={"rows": plain(data), **address})
 
 
 def metric(client, name, **labels):
@@ -66,7 +62,7 @@ def test_json_and_csv_give_the_librarys_results(start, model):
     data, client = table(50, 1), start(model)
     data.loc[3, "a"], data.loc[4, "a"], data.loc[5] = 40.0, np.nan, None
     data["note"] = "kept out"
-    expected = {"rows": records(model.score(data))}
+    expected = {"rows": plain(model.score(data))}
     assert expected["rows"][3]["alarm"] and expected["rows"][5]["status"] == "unscored"
     assert send(client, data).json() == expected
     assert client.post("/score", content=data.to_csv(index=False), headers=CSV).json() == expected
@@ -132,7 +128,7 @@ def test_a_stream_is_unchanged_by_bad_and_repeated_requests(start, monitor, read
     assert (refusal["row"], refusal["column"]) == (51, "time")
     text = data[200:].to_csv(index=False)
     third = client.post("/score?stream=s&sequence=6", content=text, headers=CSV).json()
-    assert first["rows"] + second["rows"] + third["rows"] == records(monitor.score(data))
+    assert first["rows"] + second["rows"] + third["rows"] == plain(monitor.score(data))
     assert metric(client, "tocsin_rows_total") == 300
     assert metric(client, "tocsin_repeats_total") == 1
 
@@ -148,7 +144,7 @@ def test_a_doubtful_time_is_refused(start, monitor, readings, stamp, advice):
 def test_a_request_without_a_stream_has_no_history(start, monitor, readings):
     client = start(monitor)
     send(client, readings[:50])
-    assert send(client, readings[50:60]).json()["rows"] == records(monitor.score(readings[50:60]))
+    assert send(client, readings[50:60]).json()["rows"] == plain(monitor.score(readings[50:60]))
 
 
 def test_streams_are_bounded_and_can_be_ended(start, model, tmp_path):
@@ -167,7 +163,7 @@ def test_rows_that_cannot_be_saved_are_not_counted(start, monitor, readings, tmp
     state.rename(tmp_path / "away")
     assert send(client, readings[50:99], stream="s").status_code == 503
     (tmp_path / "away").rename(state)
-    expected = records(monitor.score(readings[:99]))[50:]
+    expected = plain(monitor.score(readings[:99]))[50:]
     assert send(client, readings[50:99], stream="s").json()["rows"] == expected
     assert metric(client, "tocsin_recent_rows") == 99
 
@@ -179,7 +175,7 @@ def test_a_model_with_other_columns_starts_streams_again(start, monitor, reading
     narrow.save(tmp_path / "model.tocsin")
     client.served.refresh()
     answer = send(client, readings[50:60], stream="s").json()
-    assert answer["rows"] == records(narrow.score(readings[50:60]))
+    assert answer["rows"] == plain(narrow.score(readings[50:60]))
     assert "starts again" in answer["notices"][0]
     row = client.get("/openapi.json").json()["components"]["schemas"]["Row"]
     assert row["required"] == ["flow_m3_h", "pressure_bar", "pump"] and "time" in row["properties"]

@@ -153,6 +153,13 @@ def test_the_limit_on_size_binds_saving_and_loading_alike(path, monkeypatch):
         model_of("table").save(path)
 
 
+@pytest.mark.parametrize(("item", "count"), [("[],", 4_000_001), ("0,", 10_000_001)])
+def test_the_limits_on_what_the_json_holds(path, item, count):
+    repack(path, {"tocsin.json": f'{{"format": 1, "kind": "model", "state": [{item * count}0]}}'})
+    with pytest.raises(TocsinError, match=f"past the limit of {count - 1:,}"):
+        tocsin.load(path)
+
+
 @pytest.mark.parametrize("depth", [100, 100_000])
 def test_the_limit_on_nesting(path, depth):
     state = "[" * depth + "]" * depth

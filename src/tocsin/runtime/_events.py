@@ -9,8 +9,8 @@ import pandas as pd
 from tocsin._types import Ints
 from tocsin.errors import TocsinError
 from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker, Span
-from tocsin.tables.io import read_table
-from tocsin.tables.parsing import match_columns, read_clock
+from tocsin.tables.io import ReadOptions, read_table
+from tocsin.tables.parsing import Wanted, match_columns, read_clock
 from tocsin.tables.schema import machine_rows
 
 Duration = int | str | timedelta
@@ -36,7 +36,8 @@ def events(
     """
     model = result.attrs.get("summary", {}).get("model", result.attrs)
     time, by, step = (model.get(name) for name in ("time", "by", "step_seconds"))
-    frame = pd.DataFrame(index=result.index) if data is None else read_table(data)
+    reading = ReadOptions(wanted=Wanted(features=()))
+    frame = pd.DataFrame(index=result.index) if data is None else read_table(data, reading)
     if len(frame) != len(result):
         raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")
     if by and data is None:

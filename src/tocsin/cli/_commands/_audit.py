@@ -34,7 +34,8 @@ def audit(
 
     named = ColumnOptions(
         label, anomaly_label, options.time_setting(time, False, row_order), None,
-        options.column_names(columns, ()), options.column_names(ignore, ()), reading.options,
+        options.column_names(columns, ()), options.column_names(ignore, ()),
+        reading.for_fit(columns, ignore),
     )  # fmt: skip
     result = audit_source(data, named, true_events, n_jobs)
     show(result, result.to_dict(), as_json=as_json)

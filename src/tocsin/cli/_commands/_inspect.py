@@ -30,7 +30,7 @@ def inspect(
     from tocsin.tables.io import read_table
 
     with collect_notices() as notices:
-        frame = read_table(data, reading.options)
+        frame = read_table(data, reading.for_fit(columns, ignore))
         found = validation.inspect(
             frame,
             label=label,

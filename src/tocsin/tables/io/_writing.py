@@ -64,12 +64,6 @@ def table_writer(path: str | PathLike[str]) -> Iterator[Write]:
             yield _delimited_writer(file, "\t" if kind == "tsv" else ",")
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows as dictionaries, with None for whatever JSON has no number for."""
-    finite = frame.replace([float("inf"), -float("inf")], float("nan"))
-    return finite.astype(object).where(finite.notna(), None).to_dict("records")
-
-
 def _json_lines(chunk: pd.DataFrame) -> bytes:
     columns = {name: _python_cells(typed(column)) for name, column in chunk.items()}
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

@@ -16,13 +16,13 @@ from tocsin.errors import TocsinError
 class Wanted:
     """The columns that a job reads: `only` these, or all but the `ignored`.
 
-    The others are left as they are, and nothing in them is an error. If a fit names its
+    The others are left as they are, and nothing in them is an error. If a job names its
     `features`, it still looks for a clock among the rest, but their numbers may be ambiguous.
     """
 
     only: tuple[str, ...] | None = None
     ignored: tuple[str, ...] = ()
-    features: tuple[str, ...] = ()
+    features: tuple[str, ...] | None = None
 
     @classmethod
     def by_fit(cls, columns: Any, ignore: Any) -> Self:
@@ -32,10 +32,10 @@ class Wanted:
             several = isinstance(given, Collection) and not isinstance(given, str)
             return tuple(map(str, given if several else [] if given is None else [given]))
 
-        return cls(ignored=names(ignore), features=names(columns))
+        return cls(ignored=names(ignore), features=names(columns) or None)
 
     def may_be_feature(self, name: str) -> bool:
-        return not self.features or folded(name) in map(folded, self.features)
+        return self.features is None or folded(name) in map(folded, self.features)
 
     def among(self, names: Sequence[str]) -> set[str]:
         if not (self.only or self.ignored):

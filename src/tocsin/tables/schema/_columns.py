@@ -122,7 +122,11 @@ class _Levels:
 
     def _positions(self, levels: pa.Array) -> Ints:
         """Each cell's position in `levels`, or -1."""
-        return pc.index_in(levels, self._known.cast(levels.type)).fill_null(-1).to_numpy()
+        found = pc.index_in(levels, known := self._known.cast(levels.type))
+        if found.null_count and pc.match_substring(levels, "\u00a0").true_count:
+            # Text that was copied from a web page has no-break spaces.
+            found = found.fill_null(pc.index_in(pc.replace_substring(levels, "\u00a0", " "), known))
+        return found.fill_null(-1).to_numpy()
 
 
 @part("category_column")

@@ -14,7 +14,7 @@ from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map, thread_limit
 from tocsin.metrics.base import one_class
-from tocsin.tables.io import read_table
+from tocsin.tables.io import find_parts, read_table
 from tocsin.tables.parsing import as_numbers
 from tocsin.tables.schema import role_of
 from tocsin.validation.auditing._flaws import (
@@ -66,7 +66,7 @@ def audit_source(data: Any, options: ColumnOptions, events: Any, n_jobs: int | N
             if events is not None:
                 raise TocsinError("--true-events labels one file, not a folder.")
             parts = _examine_folder(find_cases(data), options)
-        elif is_path and events is None:
+        elif is_path and events is None and find_parts(data) is None:
             parts = [_examine(name, load_case(find_cases(data)[0], options))]
         else:
             frame = read_table(data, options.reading)

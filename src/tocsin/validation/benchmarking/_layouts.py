@@ -29,7 +29,7 @@ UCR_NAME = re.compile(r".*UCR_Anomaly_(?P<name>.+)_(?P<train>\d+)_(?P<begin>\d+)
 _NAB_WINDOWS = Path("labels", "combined_windows.json")
 _SKAB_HEADER = b"datetime;Accelerometer1RMS;"
 _TIMEEVAL_HEADER = b"collection_name,dataset_name,train_path,test_path"
-_TABLES = (".csv", ".tsv", ".parquet", ".csv.gz")
+_TABLES = (".csv", ".tsv", ".parquet", ".csv.gz", ".csv.zip", ".csv.zst")
 # Names of a test file, each with those of its training file, the better first.
 _TRAINS_FOR = {
     ".test.out": [".train.out"],

@@ -16,7 +16,7 @@ from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
 from tocsin.metrics.base import NO_ALARM, one_class
 from tocsin.tables.io import ReadOptions, read_chunks, read_table
-from tocsin.tables.parsing import find_column, match_columns, parse_numbers, row_name, typed
+from tocsin.tables.parsing import Wanted, find_column, match_columns, parse_numbers, row_name, typed
 from tocsin.validation.evaluation._figures import MetricOptions, by_chance, measure
 from tocsin.validation.evaluation._labelled import ColumnOptions, with_labels
 from tocsin.validation.evaluation._result import Evaluation, score_table
@@ -125,6 +125,8 @@ def _gathered(
     data: Any, given: Mapping[str, Any], reading: ReadOptions | None
 ) -> tuple[pd.DataFrame, dict[str, str | None]]:
     """The data with a column for each array that was given, and where each part is."""
+    named = tuple(own if isinstance(own, str) else part for part, own in given.items())
+    reading = replace(reading or ReadOptions(), wanted=Wanted(features=named))
     frame, names = _read(data, reading), dict.fromkeys(given)
     for part, values in given.items():
         if isinstance(values, str):
@@ -143,10 +145,10 @@ def _gathered(
     return frame, names
 
 
-def _read(data: Any, reading: ReadOptions | None) -> pd.DataFrame:
+def _read(data: Any, reading: ReadOptions) -> pd.DataFrame:
     """A file's numbers are converted chunk by chunk: as text, ten million rows take gigabytes."""
     if not isinstance(data, str | PathLike):
-        return read_table(data).reset_index(drop=True)
+        return read_table(data, reading).reset_index(drop=True)
     chunks = (chunk.apply(typed) for chunk in read_chunks(data, reading))
     return pd.concat(chunks, ignore_index=True)
 

@@ -13,7 +13,6 @@ from tocsin._plain import plain
 from tocsin._types import Bools
 from tocsin.errors import TocsinError
 from tocsin.model.training import MOST_DROPPED, Options
-from tocsin.tables.io import read_table
 from tocsin.tables.parsing import MISSING, as_levels, read_labels, spelled
 from tocsin.tables.schema import FEATURES, Number, Prepared
 from tocsin.validation.base import aligned, figure, in_order, missing_cells
@@ -97,7 +96,7 @@ def inspect(
     """
     options = Options.among(locals())
     with collect_notices() as notices:
-        prepared = in_order(_with_found_labels(options.prepare(read_table(data))))
+        prepared = in_order(_with_found_labels(options.prepare(options.read(data))))
         holes = missing_cells(prepared)
         complete = ~holes.to_numpy().any(axis=1)
         table = _column_table(prepared, holes).join(_joint_figures(prepared, complete))

@@ -6,7 +6,6 @@ from typing import Any
 from tocsin._checks import require_choice
 from tocsin._feedback import collect_notices
 from tocsin.model.training import Options
-from tocsin.tables.io import read_table
 from tocsin.validation.selection._column_search import DIRECTIONS
 from tocsin.validation.selection._selector import Selection, Selector
 
@@ -48,7 +47,7 @@ def select_columns(
     selector = Selector.asked(direction, criterion, n_columns, random_state)
     assert selector is not None
     with collect_notices():
-        prepared, chosen = options.set_up(read_table(data))
+        prepared, chosen = options.set_up(options.read(data))
         selector.check(prepared, chosen)
         return selector.select(prepared, chosen, missing)
 
