@@ -3,12 +3,15 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-IN_PARALLEL := -q -n auto --maxprocesses 4 --dist loadfile
+IN_PARALLEL := -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-lowest lint install lock
+.PHONY: demo demo-watch test test-lowest lint install lock
 
 demo: install
 	$(BIN)/tocsin demo
+
+demo-watch: install
+	$(BIN)/tocsin watch --demo
 
 test: lint
 	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL)

@@ -6,6 +6,7 @@ from tocsin.errors import TocsinError
 
 _MODULES = {
     "serve": ("fastapi", "prometheus_client", "uvicorn"),
+    "watch": ("fastapi", "httpx", "prometheus_client", "pydantic", "sqlalchemy", "uvicorn"),
     "dask": ("dask.dataframe", "distributed"),
 }
 

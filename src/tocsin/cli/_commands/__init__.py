@@ -6,11 +6,13 @@ from tocsin.cli._commands._demo import demo
 from tocsin.cli._commands._detect import detect
 from tocsin.cli._commands._evaluate import evaluate
 from tocsin.cli._commands._fit import fit
+from tocsin.cli._commands._incidents import incidents
 from tocsin.cli._commands._inspect import inspect
 from tocsin.cli._commands._recalibrate import recalibrate
 from tocsin.cli._commands._score import score
 from tocsin.cli._commands._serve import serve
 from tocsin.cli._commands._validate import validate
+from tocsin.cli._commands._watch import watch
 
 # In the order of `--help`.
 COMMANDS = (
@@ -25,6 +27,8 @@ COMMANDS = (
     benchmark,
     recalibrate,
     serve,
+    watch,
+    incidents,
 )
 
 __all__ = ["COMMANDS"]

@@ -1,0 +1,5 @@
+"""The web console and /metrics. Both only read the store, but for a person's answers."""
+
+from tocsin.watch.console._app import create_app
+
+__all__ = ["create_app"]

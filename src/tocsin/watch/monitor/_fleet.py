@@ -1,0 +1,172 @@
+"""A monitor's machines at work: each learns, is scored, and is taught.
+
+A stream's state is large, so it is saved only now and then. Its readings are saved in every round,
+and after a restart those since the last checkpoint are scored again, which gives the same state.
+"""
+
+import time
+from collections.abc import Mapping
+
+import numpy as np
+
+from tocsin._feedback import collect_notices, notice
+from tocsin.errors import TocsinError
+from tocsin.model.persistence import from_bytes, to_bytes
+from tocsin.model.scoring import Explain, Fitted, Scorer
+from tocsin.model.summary import ModelSummary
+from tocsin.watch.monitor._learning import Learner, estimate_progress, measure_history
+from tocsin.watch.monitor._recording import record
+from tocsin.watch.monitor._round import Round
+from tocsin.watch.monitor._silence import learn_pace
+from tocsin.watch.monitor._streams import Streams
+from tocsin.watch.store import Feed, Machine, Reading, Store
+
+_CHECKPOINT_ROWS = 200
+_REPLAY_MACHINES = 200
+# Machines that are already watched wait no longer than this for others to learn.
+_LEARNING_SECONDS = 2.0
+_STARTING_ROWS = 200_000
+_PACE_ROWS = 1_024
+# After a fit has failed, the next is tried once a quarter of a history more has come.
+_RETRY_PROGRESS = 0.75
+
+
+class Fleet:
+    """Holds what the store holds. After a round that fails, make a new one."""
+
+    def __init__(self, store: Store, feed: Feed, learner: Learner, keep_seconds: float) -> None:
+        self.machines = {machine.key: machine for machine in store.machines(feed.monitor)}
+        self._learner, self._streams = learner, Streams()
+        self._history = learner.history
+        self._keep = max(keep_seconds, self._history.seconds)
+        watched = [machine for machine in self.machines.values() if not machine.learning]
+        for at in range(0, len(watched), _REPLAY_MACHINES):
+            self._resume(store, feed, watched[at : at + _REPLAY_MACHINES])
+
+    @property
+    def due(self) -> list[Machine]:
+        """Those that can have a model now."""
+        return [own for own in self.machines.values() if own.learning and own.progress > 0.99999]
+
+    def advance(self, work: Round, arrivals: Mapping[int, list[Reading]]) -> None:
+        watched = {}
+        for machine_id, readings in arrivals.items():
+            machine = work.machines[machine_id]
+            doubled = machine.rows.bit_length() > (readings[0].number - 1).bit_length()
+            if doubled and (
+                machine.learning or (self._learner.given and machine.rows <= _PACE_ROWS)
+            ):
+                learn_pace(machine, work.store.times(machine_id) + [own.time for own in readings])
+            if not machine.learning:
+                watched[machine_id] = readings
+                continue
+            work.readings += readings
+            estimate_progress(machine, self._history, readings)
+            if self._learner.given_scorer(machine):
+                machine.progress = 1.0
+        self._score(work, watched)
+
+    def start_some(self, work: Round) -> list[Machine]:
+        """Give models to machines that are due, and score what they hold. Returns those started."""
+        deadline, held, rows = time.monotonic() + _LEARNING_SECONDS, {}, 0
+        for machine in self.due:
+            if time.monotonic() > deadline or rows > _STARTING_ROWS:
+                break
+            readings = work.store.readings(machine.id, machine.expired)
+            if self._start(work, work.changed(machine), readings):
+                held[machine.id], rows = readings, rows + len(readings)
+        self._score(work, held, checkpoint=True)
+        return [work.machines[machine_id] for machine_id in held]
+
+    def teach(self, work: Round, machine: Machine, start: float, end: float, normal: bool) -> None:
+        readings = work.store.readings(machine.id, start, end)
+        if readings and machine.id in self._streams:
+            self._streams.teach(readings, work.feed.columns, normal=normal)
+            self._checkpoint(work, work.changed(machine))
+
+    def forget(self, work: Round, machine: Machine) -> None:
+        work.forgotten.append(self.machines.pop(machine.key))
+        self._streams.remove(machine.id)
+
+    def _start(self, work: Round, machine: Machine, readings: list[Reading]) -> bool:
+        model, scorer = self._learner.given, self._learner.given_scorer(machine)
+        if model is None or scorer is None:
+            if (model := self._learn(work, machine, readings)) is None:
+                return False
+            scorer, work.models[machine.id] = model.scorers[""], to_bytes(_parts(model))
+        machine.learning, machine.problem = False, None
+        machine.threshold = scorer.detector.calibration_.threshold
+        self._streams.add(machine.id, model, scorer, None)
+        return True
+
+    def _learn(self, work: Round, machine: Machine, readings: list[Reading]) -> Fitted | None:
+        times = np.array([reading.time for reading in readings])
+        machine.progress, count = measure_history(self._history, times)
+        if machine.progress < 1:
+            machine.progress = min(machine.progress, 0.999)
+            return None
+        # If its first rows would not do, its latest may.
+        history = readings[-count:] if machine.problem else readings[:count]
+        learn_pace(machine, [reading.time for reading in history])
+        try:
+            model = self._learner.fit(work.feed, history)
+        except TocsinError as error:
+            machine.problem, machine.progress = str(error), _RETRY_PROGRESS
+            notice(f"No model could be fitted for {machine.name or 'it'!r}. {error}", str(error))
+            machine.expired = history[0].time
+            work.expiring.append(machine)
+            return None
+        machine.tracked = max(machine.tracked, history[-1].number)
+        return model
+
+    def _score(
+        self, work: Round, arrivals: Mapping[int, list[Reading]], *, checkpoint: bool = False
+    ) -> None:
+        for scored, places in self._streams.score(arrivals, work.feed.columns, Explain.BAND):
+            record(work, scored, places, arrivals)
+        for machine_id, readings in arrivals.items():
+            machine, earliest = work.machines[machine_id], readings[0].time
+            machine.replay_from = min(earliest, machine.replay_from or earliest)
+            # The id staggers them, so that a fleet does not save all its states in one round.
+            last, now = (machine.checkpoint + machine_id, machine.rows + machine_id)
+            if checkpoint or now // _CHECKPOINT_ROWS > last // _CHECKPOINT_ROWS:
+                self._checkpoint(work, machine)
+
+    def _checkpoint(self, work: Round, machine: Machine) -> None:
+        work.streams[machine.id] = self._streams.saved(machine.id)
+        if machine.replay_from is not None:
+            # From the earliest of many times, so that a mistyped one expires nothing early.
+            before = machine.replay_from - self._keep
+            machine.expired = max(before, machine.expired or before)
+            work.expiring.append(machine)
+        machine.checkpoint, machine.replay_from = machine.rows, None
+
+    def _resume(self, store: Store, feed: Feed, machines: list[Machine]) -> None:
+        missed = {}
+        for machine in machines:
+            try:
+                model, scorer = self._model_of(store, machine)
+                self._streams.add(machine.id, model, scorer, store.file("streams", machine.id))
+            except TocsinError as error:
+                notice(
+                    f"The saved state of {machine.name!r} is unusable, so it starts anew. {error}"
+                )
+                machine.learning, machine.progress = True, 1.0
+                continue
+            if machine.replay_from is not None:
+                held = store.readings(machine.id, machine.replay_from)
+                later = [own for own in held if own.number > machine.checkpoint]
+                missed[machine.id] = sorted(later, key=lambda reading: reading.number)
+        with collect_notices(mute=True):
+            for _ in self._streams.score(missed, feed.columns, Explain.NOTHING):
+                pass
+
+    def _model_of(self, store: Store, machine: Machine) -> tuple[Fitted, Scorer]:
+        if self._learner.given and (scorer := self._learner.given_scorer(machine)):
+            return self._learner.given, scorer
+        schema, scorer, summary = from_bytes(store.file("models", machine.id) or b"")
+        return Fitted(schema, {"": scorer}, ModelSummary.from_dict(summary)), scorer
+
+
+def _parts(model: Fitted) -> tuple[object, ...]:
+    return model.schema, model.scorers[""], model.summary.to_dict()

@@ -1,0 +1,166 @@
+"""One monitor's rounds: fetch, score, commit, announce. Nothing that fails here stops another."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from sqlite3 import Error as StoreError
+
+from tocsin._feedback import collect_notices, counted, notice
+from tocsin.errors import TocsinError
+from tocsin.runtime import ReloadingModel
+from tocsin.watch.monitor._announcing import announce
+from tocsin.watch.monitor._answers import act_on_answers
+from tocsin.watch.monitor._fleet import Fleet
+from tocsin.watch.monitor._intake import take_in
+from tocsin.watch.monitor._journal import Journal
+from tocsin.watch.monitor._learning import Learner
+from tocsin.watch.monitor._round import Round
+from tocsin.watch.monitor._silence import hear, judge_feed, judge_machines
+from tocsin.watch.monitor._upkeep import expire, open_feed, reconcile
+from tocsin.watch.settings import MonitorSettings, WatchSettings
+from tocsin.watch.sources import Fetched, Source, open_source
+from tocsin.watch.store import Machine, Store
+
+_LONGEST_RETRY_SECONDS = 60
+# While a backlog is being read, incidents wait this long for others that started with them.
+_BACKLOG_WAIT_SECONDS = 60
+
+
+class Monitor:
+    """Belongs to one thread. `receivers` are the names that its notifications are addressed to."""
+
+    def __init__(
+        self,
+        settings: MonitorSettings,
+        shared: WatchSettings,
+        store: Store,
+        receivers: list[str],
+        journal: Journal,
+    ) -> None:
+        self._settings, self._shared, self._store = settings, shared, store
+        self._receivers, self._journal = receivers, journal
+        self._feed = open_feed(store, settings)
+        self._model: ReloadingModel | None = None
+        self._learner = Learner(settings, None)
+        self._source: Source | None = None
+        self._fleet: Fleet | None = None
+        self._logged: str | None = None
+        self.pause = settings.every
+
+    def run_round(self, *, patient: bool = True) -> bool:
+        """Returns whether more work is waiting. If not `patient`, no incident waits for others."""
+        with collect_notices(mute=True) as notices:
+            try:
+                more = self._round(patient)
+                self.pause = self._settings.every
+            except Exception as error:
+                more = False
+                self.pause = max(self._settings.every, min(2 * self.pause, _LONGEST_RETRY_SECONDS))
+                self._fail(error)
+        for text in notices:
+            if getattr(text, "kind", "") != "new normal":  # That is told as an incident.
+                self._journal.notice(self._settings.name, text)
+        return more
+
+    def close(self) -> None:
+        if self._source:
+            self._source.close()
+        self._source = None
+
+    def _round(self, patient: bool) -> bool:
+        fleet, settings = self._ready_fleet(), self._settings
+        self._fleet = None  # Until its changes are committed, it is ahead of the store.
+        if verdicts := self._store.untaught(settings.name):
+            act_on_answers(work := self._begin(), fleet, verdicts)
+            self._commit(work)
+        self._fleet = fleet
+        fetched = self._fetch()
+        self._fleet = None
+        work = self._begin()
+        arrivals = take_in(work, fetched, fleet.machines, self._learner.clock, self._learner.by)
+        fleet.advance(work, arrivals)
+        hear(work, arrivals)
+        work.feed.cursor = fetched.cursor
+        if fleet.due:
+            self._commit(work)
+            if started := fleet.start_some(work := self._begin()):
+                self._journal.say(settings.name, f"Now watching {_names(started)}.")
+        more, machines = fetched.more or bool(fleet.due), fleet.machines.values()
+        self._note_problem(work, _unfit(machines))
+        judge_feed(work, machines, settings.silence)
+        if not more:
+            judge_machines(work, machines, settings.silence)
+            expire(work, fleet, self._shared.keep_incidents)
+        self._commit(work)
+        self._fleet = fleet
+        self._announce(machines, _BACKLOG_WAIT_SECONDS if more else settings.group_wait * patient)
+        return more
+
+    def _ready_fleet(self) -> Fleet:
+        if path := self._settings.model:
+            self._model = self._model or ReloadingModel(path, 1)
+            self._model.refresh()
+            if self._model.problem:
+                notice(f"The model file changed, but cannot be used. {self._model.problem}")
+            if self._learner.given is not self._model.current.model:
+                self._learner = Learner(self._settings, self._model.current.model)
+                self._fleet = None
+                self.close()
+        if self._fleet is None:
+            version = self._model.current.version if self._model else ""
+            self._feed = reconcile(self._begin(), self._learner, version, self._receivers)
+            self._fleet = Fleet(self._store, self._feed, self._learner, self._shared.keep_readings)
+        return self._fleet
+
+    def _fetch(self) -> Fetched:
+        learner = self._learner
+        if self._source is None:
+            self._source = open_source(
+                self._settings.source, learner.clock, learner.by, learner.history.seconds
+            )
+        return self._source.fetch(self._feed.cursor)
+
+    def _fail(self, error: Exception) -> None:
+        """The source is read again from the stored cursor, so no row is lost."""
+        self._logged = self._journal.problem(self._settings.name, error, self._logged)
+        with suppress(StoreError):  # Then the store is what failed, and that has been logged.
+            self._feed = self._store.feeds()[self._settings.name]
+            work, machines = self._begin(), self._store.machines(self._settings.name)
+            self._note_problem(work, error)
+            judge_feed(work, machines, self._settings.silence)
+            self._commit(work)
+            self._announce(machines, 0)
+
+    def _note_problem(self, work: Round, error: Exception | None) -> None:
+        feed, name = work.feed, self._settings.name
+        if feed.problem and error is None:
+            self._journal.say(name, "It works again.")
+        self._logged = self._journal.problem(name, error, self._logged) if error else None
+        feed.problem, feed.checked_at = self._logged, work.now
+        feed.failing_at = (feed.failing_at or work.now) if error else None
+
+    def _begin(self) -> Round:
+        return Round(self._store, self._feed, self._settings.labels)
+
+    def _commit(self, work: Round) -> None:
+        for machine in work.machines.values():
+            machine.problem = machine.problem and self._journal.hidden(machine.problem)
+        for incident in work.commit(self._receivers):
+            self._journal.incident(incident)
+
+    def _announce(self, machines: Collection[Machine], wait: float) -> None:
+        for incident in announce(self._store, self._settings.name, machines, self._receivers, wait):
+            self._journal.incident(incident)
+
+
+def _unfit(machines: Collection[Machine]) -> TocsinError | None:
+    """If fits have only failed, the fault is likely in the settings."""
+    failed = next((machine for machine in machines if machine.problem), None)
+    if failed is None or not all(machine.learning for machine in machines):
+        return None
+    return TocsinError(f"No model could be fitted. {failed.problem}")
+
+
+def _names(machines: list[Machine]) -> str:
+    if len(machines) > 1 or not machines[0].name:
+        return counted(len(machines), "machine")
+    return repr(machines[0].name)

@@ -1,0 +1,73 @@
+"""Each machine's model and stream state in memory, scored many machines at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from tocsin._types import Ints
+from tocsin.model.persistence import from_bytes, to_bytes
+from tocsin.model.scoring import Batch, Explain, Fitted, Scored, Scorer, Track, score_batch, teach
+from tocsin.watch.monitor._intake import table_of
+from tocsin.watch.store import Reading
+
+# A column of machine ids. The reader trims names, so none of the user's is spelled like this.
+_ID = " machine"
+
+
+class Streams:
+    """Reading a batch costs more than scoring a row, so machines with equal columns share one."""
+
+    def __init__(self) -> None:
+        self._fleets: dict[bytes, Fitted] = {}
+        self._fleet_of: dict[int, bytes] = {}
+        self._tracks: dict[str, Track] = {}
+
+    def __contains__(self, machine: int) -> bool:
+        return machine in self._fleet_of
+
+    def add(self, machine: int, model: Fitted, scorer: Scorer, saved: bytes | None) -> None:
+        """`scorer` is one of `model`'s. With nothing `saved`, the stream has no history."""
+        track = Track() if saved is None else from_bytes(saved)
+        if (key := to_bytes(model.schema)) not in self._fleets:
+            roles = {name: role for name, role in model.schema.roles.items() if role != "machine"}
+            schema = replace(model.schema, roles=roles | {_ID: "machine"})
+            self._fleets[key] = replace(model, schema=schema, scorers={}, n_jobs=1)
+        self._fleet_of[machine], self._tracks[str(machine)] = key, track
+        self._fleets[key].scorers[str(machine)] = scorer
+
+    def remove(self, machine: int) -> None:
+        if (key := self._fleet_of.pop(machine, None)) is not None:
+            del self._fleets[key].scorers[str(machine)], self._tracks[str(machine)]
+
+    def saved(self, machine: int) -> bytes:
+        return to_bytes(self._tracks[str(machine)])
+
+    def score(
+        self, arrivals: Mapping[int, list[Reading]], columns: list[str], explain: Explain
+    ) -> Iterator[tuple[Scored, dict[int, Ints]]]:
+        """Each scored batch, with the positions of its machines' readings."""
+        sharing: dict[bytes, list[int]] = defaultdict(list)
+        for machine in arrivals:
+            sharing[self._fleet_of[machine]].append(machine)
+        for key, machines in sharing.items():
+            fleet = self._fleets[key]
+            batch = _batch(fleet, [own for each in machines for own in arrivals[each]], columns)
+            before = {name: self._tracks[name] for name in map(str, machines)}
+            scored, after = score_batch(fleet, batch, before, explain)
+            self._tracks.update(after)
+            yield scored, {machine: batch.machines[str(machine)] for machine in machines}
+
+    def teach(self, readings: list[Reading], columns: list[str], *, normal: bool) -> None:
+        """`readings` are a past stretch of one machine. A frozen model is left as it is."""
+        name, fleet = str(readings[0].machine), self._fleets[self._fleet_of[readings[0].machine]]
+        if fleet.scorers[name].detector.tags.adapts:
+            batch, state = _batch(fleet, readings, columns), {name: self._tracks[name]}
+            self._tracks.update(teach(fleet, batch, state, normal=normal))
+
+
+def _batch(fleet: Fitted, readings: list[Reading], columns: list[str]) -> Batch:
+    table = table_of(readings, columns)
+    table[_ID] = np.array([reading.machine for reading in readings])
+    return Batch.of(fleet.schema, table)

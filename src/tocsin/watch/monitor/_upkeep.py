@@ -1,0 +1,75 @@
+"""Keep the store in step with the file, and let what is old expire."""
+
+import time
+
+from tocsin._feedback import notice
+from tocsin.watch.monitor._fleet import Fleet
+from tocsin.watch.monitor._learning import Learner
+from tocsin.watch.monitor._round import Round
+from tocsin.watch.settings import MonitorSettings, WatchSettings
+from tocsin.watch.store import Feed, Store, stable_id
+
+
+def open_feed(store: Store, settings: MonitorSettings) -> Feed:
+    feed = store.feeds().get(settings.name) or Feed(settings.name, time.time())
+    feed.every, feed.removed = settings.every, False
+    store.put_feed(feed)
+    return feed
+
+
+def retire_monitors(store: Store, settings: WatchSettings, receivers: list[str]) -> None:
+    """One that has left the file has its incidents resolved, and keeps its state for a while."""
+    names = {monitor.name for monitor in settings.monitor}
+    for feed in store.feeds().values():
+        if feed.monitor not in names:
+            feed.removed = True
+            _resolve_all(Round(store, feed, {}), receivers)
+            if time.time() - (feed.checked_at or 0) > settings.keep_incidents:
+                with store.transaction():
+                    store.drop_feed(feed.monitor)
+
+
+def reconcile(work: Round, learner: Learner, model_version: str, receivers: list[str]) -> Feed:
+    """The stored feed, less whatever an edit of the file or a new model has outdated."""
+    store, settings, source = work.store, learner.settings, learner.settings.source
+    marks = (getattr(source, key, None) for key in ("step", "cursor"))
+    digests = {
+        "rows": stable_id(source.kind, *marks, learner.by, settings.keywords.get("time")),
+        "model": stable_id(model_version, vars(learner.history), settings.keywords),
+    }
+    feed = work.feed = store.feeds()[settings.name]
+    outdated = {key for key in feed.settings if feed.settings[key] != digests[key]}
+    if "rows" in outdated:
+        notice("Its source, `by` or `time` has changed, so it starts from the beginning.")
+        _resolve_all(work, receivers)
+        feed = Feed(feed.monitor, work.now, feed.every)
+    feed.settings = digests
+    with store.transaction():
+        if "rows" in outdated:
+            store.drop_feed(feed.monitor)
+        elif "model" in outdated:
+            notice("Its model or settings have changed, so it starts again from the readings kept.")
+            machines = store.machines(feed.monitor)
+            for machine in machines:
+                machine.learning, machine.progress, machine.problem = True, 1.0, None
+            store.put_machines(machines)
+        store.put_feed(feed)
+    return feed
+
+
+def expire(work: Round, fleet: Fleet, keep_seconds: float) -> None:
+    """Forget resolved incidents, and machines that have sent nothing for as long."""
+    before = work.now - keep_seconds
+    work.store.expire_incidents(work.feed.monitor, before)
+    if (work.feed.heard_at or 0) < work.now:
+        return  # While the whole feed is silent, no machine is to blame.
+    for machine in [own for own in fleet.machines.values() if own.heard_at < before]:
+        fleet.forget(work, machine)
+        for incident in work.incidents_of(machine):
+            work.resolve(incident)
+
+
+def _resolve_all(work: Round, receivers: list[str]) -> None:
+    for incident in list(work.open_incidents.values()):
+        work.resolve(incident)
+    work.commit(receivers)

@@ -1,0 +1,66 @@
+"""The kinds of value that the file holds."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import httpx
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_SPAN = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|min|[smhdw]) ?")
+
+
+class Section(BaseModel):
+    """A table of the file. An unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+def seconds(text: Any) -> float:
+    """A span of time as Prometheus writes one, such as "90s" or "1h30m"."""
+    if not isinstance(text, str) or not text or _SPAN.sub("", text):
+        raise ValueError('must be a span of time such as "30s", "5m", "12h" or "14d"')
+    return float(sum(float(count) * _UNITS[unit] for count, unit in _SPAN.findall(text)))
+
+
+def _beside_the_file(text: Any, info: ValidationInfo) -> Path:
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise ValueError("must be a path, in quotation marks")
+    assert info.context is not None
+    return Path(info.context["folder"], text)
+
+
+def _http_url(text: str) -> str:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return text
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not (
+            re.fullmatch(r"[A-Za-z0-9_-]+", name) and re.fullmatch(r"[!-~]+( +[!-~]+)*", value)
+        ):
+            raise ValueError(f"the header {name!r} must be one line of ASCII text")
+    return headers
+
+
+def _labels(labels: dict[str, str]) -> dict[str, str]:
+    for name in labels:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError(f"the label {name!r} may have only letters, digits and underscores")
+    return labels
+
+
+Span = Annotated[float, BeforeValidator(seconds)]
+PositiveSpan = Annotated[float, Field(gt=0), BeforeValidator(seconds)]
+LocalPath = Annotated[Path, BeforeValidator(_beside_the_file)]
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+Headers = Annotated[dict[str, str], AfterValidator(_headers)]
+Labels = Annotated[dict[str, str], AfterValidator(_labels)]
+Text = Annotated[str, Field(min_length=1)]

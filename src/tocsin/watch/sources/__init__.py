@@ -1,0 +1,7 @@
+"""Where rows come from: a growing file, a SQL query or a PromQL query."""
+
+from tocsin.watch.sources._clock import find_clock
+from tocsin.watch.sources._opening import open_source
+from tocsin.watch.sources._source import Fetched, Source
+
+__all__ = ["Fetched", "Source", "find_clock", "open_source"]

@@ -1,0 +1,33 @@
+"""Cut a block of a file into the rows that have been written to their end."""
+
+import re
+
+_OPEN_CELL = re.compile(rb'(^|[,;\t|]) *"([^"]|"")*$')
+# A quotation mark that is not closed within this many lines is a stray one.
+_MOST_LINES = 10
+
+
+def whole_rows(block: bytes) -> list[bytes]:
+    """Each with its newline. A quoted cell may hold more of them."""
+    lines = block.splitlines(keepends=True)
+    if lines and not lines[-1].endswith((b"\n", b"\r")):
+        lines.pop()
+    if b'"' not in block:
+        return lines
+    rows, at = [], 0
+    while at < len(lines):
+        stop = at + 1
+        if is_unclosed(lines[at]):
+            following = lines[stop : stop + _MOST_LINES]
+            closing = [count for count, line in enumerate(following, 1) if line.count(b'"') % 2]
+            if not closing and len(following) < _MOST_LINES:
+                break
+            stop += closing[0] if closing else 0
+        rows.append(b"".join(lines[at:stop]))
+        at = stop
+    return rows
+
+
+def is_unclosed(row: bytes) -> bool:
+    """Such a row of CSV would swallow those after it."""
+    return bool(row.count(b'"') % 2 and not row.startswith(b"{") and _OPEN_CELL.search(row))

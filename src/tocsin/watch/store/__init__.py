@@ -1,0 +1,23 @@
+"""Cursors, stream states, readings, incidents and the outbox, in one SQLite file."""
+
+from tocsin.watch.store._listing import answer_incidents, incident_table, list_incidents
+from tocsin.watch.store._records import (
+    Answer,
+    Feed,
+    Incident,
+    Kind,
+    Machine,
+    Message,
+    Reading,
+    iso_time,
+    plain_span,
+    plain_time,
+    stable_id,
+)
+from tocsin.watch.store._store import CONTEXT_STEPS, Store
+
+__all__ = [
+    "CONTEXT_STEPS", "Answer", "Feed", "Incident", "Kind", "Machine", "Message",
+    "Reading", "Store", "answer_incidents", "incident_table", "iso_time", "list_incidents",
+    "plain_span", "plain_time", "stable_id",
+]  # fmt: skip

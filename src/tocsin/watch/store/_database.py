@@ -1,0 +1,84 @@
+"""The SQLite file: its tables, its version and its transactions."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from tocsin.errors import TocsinError
+
+VERSION = 1
+FILE_NAME = "watch.sqlite"
+_BUSY_SECONDS = 60
+
+# A `record` is the JSON of a class in _records. Columns beside it are only for finding it.
+_TABLES = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE feeds (monitor TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE machines (id INTEGER PRIMARY KEY, monitor TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE models (machine INTEGER PRIMARY KEY REFERENCES machines ON DELETE CASCADE, file BLOB);
+CREATE TABLE streams (machine INTEGER PRIMARY KEY REFERENCES machines ON DELETE CASCADE, file BLOB);
+CREATE TABLE readings (
+    machine INTEGER REFERENCES machines ON DELETE CASCADE, time REAL, number INTEGER,
+    cells TEXT NOT NULL, score REAL, alarm INTEGER NOT NULL, band BLOB,
+    PRIMARY KEY (machine, time, number)
+) WITHOUT ROWID;
+CREATE TABLE incidents (
+    id TEXT PRIMARY KEY, monitor TEXT NOT NULL, machine INTEGER, part_of TEXT,
+    start REAL NOT NULL, last REAL NOT NULL, announced INTEGER NOT NULL, resolved_at REAL,
+    record TEXT NOT NULL
+);
+CREATE INDEX incidents_by_machine ON incidents (machine);
+CREATE INDEX incidents_by_group ON incidents (part_of, announced);
+CREATE INDEX incidents_by_start ON incidents (start);
+CREATE INDEX incidents_by_end ON incidents (resolved_at);
+CREATE TABLE answers (
+    incident TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE, verdict TEXT, taught TEXT
+);
+CREATE TABLE outbox (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, receiver TEXT NOT NULL, record TEXT NOT NULL
+);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Database:
+    """One connection, for one thread at a time. Only the folder's owner may `create` the file."""
+
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        path = folder.resolve() / FILE_NAME
+        try:
+            self._sql = sqlite3.connect(
+                f"{path.as_uri()}?mode={'rwc' if create else 'rw'}",
+                uri=True,
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            self._sql.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;")
+            (version,) = self._sql.execute("PRAGMA user_version").fetchone()
+            if create and not version:
+                self._sql.execute("PRAGMA journal_mode = WAL")  # Readers never wait for a round.
+                self._sql.executescript(_TABLES)
+                version = VERSION
+        except sqlite3.Error as error:
+            raise TocsinError(f"Cannot open {path}: {error}.") from error
+        if version != VERSION:
+            self._sql.close()
+            origin = "a newer Tocsin: upgrade" if version else "no watcher that has started yet"
+            raise TocsinError(f"{path} has version {version}, from {origin}.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sql.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of the block's writes reach the disk, or none."""
+        self._sql.execute("BEGIN IMMEDIATE")
+        with self._sql:
+            yield

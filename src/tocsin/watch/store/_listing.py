@@ -1,0 +1,50 @@
+"""Incidents for the terminal, from a store that a watcher may be running on."""
+
+from pathlib import Path
+
+from tocsin._feedback import notice
+from tocsin.errors import TocsinError
+from tocsin.watch.store._database import FILE_NAME
+from tocsin.watch.store._records import Answer, Incident, plain_span, plain_time
+from tocsin.watch.store._store import Store
+
+
+def list_incidents(folder: Path, *, only_open: bool) -> list[Incident]:
+    """Oldest first."""
+    if not (folder / FILE_NAME).exists():
+        notice(f"No watcher has run on {folder} yet.")
+        return []
+    with Store(folder) as store:
+        return (store.open_incidents() if only_open else store.incidents())[::-1]
+
+
+def answer_incidents(folder: Path, answers: list[tuple[str, Answer]]) -> list[Incident]:
+    """One unknown id, and none is answered."""
+    if not (folder / FILE_NAME).exists():
+        raise TocsinError(f"No watcher has run on {folder} yet, so it has no incidents.")
+    with Store(folder) as store, store.transaction():
+        return [store.answer(incident, answer) for incident, answer in answers]
+
+
+def incident_table(incidents: list[Incident]) -> str:
+    """A fleet's incident stands for those of its machines."""
+    listed = {incident.id for incident in incidents}
+    rows = [
+        (
+            own.id,
+            ("open" if own.is_open else "resolved")
+            + (f", {own.verdict or 'acknowledged'}" if own.acknowledged else ""),
+            plain_time(own.start, own.zoned),
+            "" if own.is_open else plain_span(own.last - own.start),
+            own.subject,
+            own.reason,
+        )
+        for own in incidents
+        if own.part_of not in listed
+    ]
+    if not rows:
+        return "No incidents."
+    rows.insert(0, ("Id", "Status", "Start", "Lasted", "Where", "Reason"))
+    widths = [min(40, max(map(len, column))) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(line.replace("\n", " ") for line in lines)

@@ -1,0 +1,155 @@
+"""The console of a running watcher, over HTTP and in real Chromium."""
+
+import re
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
+import httpx
+import pandas as pd
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from watch.plant import FILE, Plant, readings
+from watch.servers import Hook, eventually
+
+TOKEN = "open-sesame"
+SCRIPT = '<script>window.ran=1</script>"\\'
+COLUMN = "<b>temp</b> %{y}"
+FLEET = ["a", "b", "c"]
+
+
+@pytest.fixture(scope="module")
+def plant(tmp_path_factory):
+    """One machine with a fault, a fleet with another, one that learns and one that is silent."""
+    plant = Plant(tmp_path_factory.mktemp("console"), hook := Hook())
+    plant.configure(f'{FILE}history = "10h"\nby = "pump"\nevery = "200ms"\nsilence = "30m"')
+    faults = [(SCRIPT, 690, 700), *((name, 650, 660) for name in FLEET)]
+    tables = [
+        readings(0, 700, [SCRIPT, *FLEET], faults),
+        readings(600, 700, ["new"]),
+        readings(0, 620, ["gone"]),
+    ]
+    plant.once(pd.concat(tables).rename(columns={"temp": COLUMN}))
+    yield plant
+    hook.stop()
+
+
+@pytest.fixture(scope="module")
+def console(plant, watching):
+    with watching(plant.file, "--token", TOKEN) as url:
+        yield url
+
+
+@pytest.fixture
+def client(console):
+    with httpx.Client(base_url=console, headers={"Authorization": f"Bearer {TOKEN}"}) as client:
+        yield client
+
+
+@pytest.fixture
+def page(browser, console):
+    """On a phone. Fails on any complaint, and on any request to elsewhere."""
+    phone = {"viewport": {"width": 375, "height": 700}, "is_mobile": True, "has_touch": True}
+    page = browser.new_page(http_credentials={"username": "me", "password": TOKEN}, **phone)
+    page.set_default_timeout(120_000)
+    page.trouble = []
+    page.on("console", lambda said: said.type == "error" and page.trouble.append(said.text))
+    page.on("pageerror", lambda error: page.trouble.append(str(error)))
+    page.on("request", lambda sent: console in sent.url or page.trouble.append(sent.url))
+    yield page
+    page.close()
+    assert not page.trouble
+
+
+def incident_of(plant, machine):
+    return [own for own in plant.incidents() if own["machine"] == machine][-1]
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth <= 375 && !window.ran")
+
+
+def test_an_incident_is_found_read_and_answered_on_a_phone(plant, console, page):
+    page.goto(console)
+    assert page.inner_text("h1") == "2 open incidents"
+    assert page.locator(".chips a").all_inner_texts() == [SCRIPT, "gone", "new · 17%", *FLEET]
+    assert fits_the_screen(page)
+    page.click("#verdict a:has-text('script')")
+    page.wait_for_selector("body.drawn")
+    assert page.inner_text(".reason").startswith(COLUMN)
+    assert page.locator(".annotation-text").all_text_contents()[0] == COLUMN
+    assert "expected band" in page.locator(".legendtext").all_text_contents()
+    assert fits_the_screen(page)
+    for button, verdict in (("Acknowledge", None), ("a fault", "fault"), ("normal", "normal")):
+        page.click(f"button:has-text('{button}')")
+        page.wait_for_selector(f"button:disabled:has-text('{button}')")
+        answered = incident_of(plant, SCRIPT)
+        assert (answered["acknowledged"], answered["verdict"]) == (True, verdict)
+    eventually(lambda: (answered["id"], "resolved") in plant.hook.said("id", "status"))
+
+
+def test_every_other_page_draws(plant, console, page):
+    page.goto(f"{console}/incidents/{incident_of(plant, None)['id']}")
+    page.wait_for_selector("body.drawn")
+    assert page.locator("#members li").count() == len(FLEET)
+    page.click("header a:has-text('pumps')")
+    assert page.locator("#machines li").count() == 6
+    assert fits_the_screen(page)
+    page.click("#machines a:has-text('new')")
+    page.wait_for_selector("body.drawn")
+    assert "17% of its history" in page.inner_text("#verdict")
+
+
+def test_another_site_can_neither_press_a_button_nor_frame_one(plant, console, page):
+    target = f"{console}/incidents/{incident_of(plant, 'gone')['id']}"
+    html = f'<iframe src="{target}"></iframe><form method=post action="{target}/normal"><button>'
+
+    class Site(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{html}".encode())
+
+    page.goto(console)
+    with HTTPServer(("127.0.0.1", 0), Site) as site:
+        Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
+        page.goto(f"http://127.0.0.1:{site.server_port}")
+        assert any("frame-ancestors" in text for text in page.trouble)
+        page.click("button")
+        assert "not the console's" in page.inner_text("#verdict")
+        site.shutdown()
+    page.trouble.clear()
+    assert not incident_of(plant, "gone")["acknowledged"]
+
+
+def test_only_health_answers_without_the_token(plant, console):
+    incident = f"/incidents/{plant.incidents()[0]['id']}"
+    for path in ("/", "/metrics", "/monitor?name=pumps", "/machines/1", incident):
+        assert httpx.get(console + path).status_code == 401
+    assert httpx.post(f"{console}{incident}/normal").status_code == 401
+    assert httpx.get(f"{console}/health").json() == {"status": "ok"}
+
+
+@pytest.mark.parametrize("path", ["/monitor?name=x", "/machines/1", "/incidents/x"])
+def test_what_is_not_there_is_said_to_be_missing(client, path):
+    assert client.get(path).status_code == 404
+
+
+def test_metrics_give_each_machine_and_all_that_the_rules_use(client, request):
+    text = client.get("/metrics").text
+    samples = [own for family in text_string_to_metric_families(text) for own in family.samples]
+    own = {
+        sample.name.removeprefix("tocsin_watch_"): sample.value
+        for sample in samples
+        if sample.labels.get("machine") == "a" and sample.labels.get("column", "flow") == "flow"
+    }
+    assert own["expected_low"] < own["observed"] < own["expected_high"]
+    assert own["score"] < own["threshold"]
+    assert (own["open_incidents"], own["learning"]) == (0, 0)
+    assert own["last_row_age_seconds"] > 0
+    assert SCRIPT in {sample.labels.get("machine") for sample in samples}
+    rules = (request.config.rootpath / "deploy" / "tocsin-watch.rules.yml").read_text()
+    assert set(re.findall(r"tocsin_watch_\w+", rules)) <= {sample.name for sample in samples}
+
+
+def test_the_demo_shows_an_incident_with_no_other_server(watching):
+    with watching("--demo") as url:
+        eventually(lambda: "pumps, north" in httpx.get(url).text, pause=1)
+        assert httpx.get(url, headers={"Host": "other.example"}).is_client_error

@@ -1,0 +1,136 @@
+"""A growing file, as loggers write it and logrotate moves it."""
+
+import gzip
+import json
+import os
+import random
+import shutil
+
+import pytest
+
+from tocsin import TocsinError
+from tocsin._feedback import collect_notices
+from tocsin.watch.settings import FileSettings
+from tocsin.watch.sources import open_source
+
+HEADER = "time,flow\n"
+
+
+def lines(first, stop):
+    return "".join(f"2025-01-01 00:{at // 60:02}:{at % 60:02},{at}\n" for at in range(first, stop))
+
+
+class Reader:
+    """A new source for every fetch, so that only the cursor's JSON carries over."""
+
+    def __init__(self, path, **options):
+        self.path, self.cursor, self.flows = path, {}, []
+        context = {"folder": path.parent}
+        self.settings = FileSettings.model_validate({"file": path.name, **options}, context=context)
+
+    def append(self, text):
+        with self.path.open("ab") as file:
+            file.write(text if isinstance(text, bytes) else text.encode())
+        return self.read()
+
+    def read(self):
+        more = True
+        while more:
+            with collect_notices(mute=True) as self.notices:
+                fetched = open_source(self.settings, None, None, 0).fetch(self.cursor)
+            self.cursor, more = json.loads(json.dumps(fetched.cursor)), fetched.more
+            self.flows += list(map(float, fetched.rows.get("flow", [])))
+        return self.flows
+
+
+@pytest.fixture
+def reader(tmp_path):
+    return Reader(tmp_path / "readings.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + lines(0, 60),
+        "\ufeffPump 7\r\n\r\n" + (HEADER + lines(0, 60)).replace(",", ";").replace("\n", "\r\n"),
+        "".join(json.dumps({"time": "2025-01-01", "flow": at}) + "\n" for at in range(60)),
+    ],
+    ids=["csv", "from a spreadsheet", "json lines"],
+)
+def test_any_cutting_of_the_bytes_gives_each_row_once(reader, text):
+    rng, content = random.Random(0), text.encode()
+    while content:
+        count = rng.randint(1, 70)
+        reader.append(content[:count])
+        content = content[count:]
+    assert reader.flows == list(range(60))
+
+
+def rename(path):
+    path.rename(f"{path}.1")
+
+
+def copy_and_truncate(path):
+    shutil.copy(path, f"{path}-20250101")
+    path.write_text("")
+
+
+def compress(path):
+    path.with_name("readings.2025-01-01.csv.gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+
+
+@pytest.mark.parametrize("rotate", [rename, copy_and_truncate, compress])
+@pytest.mark.parametrize("header", [HEADER, ""], ids=["new header", "no new header"])
+def test_rows_written_just_before_a_rotation_are_not_lost(reader, rotate, header):
+    reader.append(HEADER + lines(0, 30))
+    with reader.path.open("a") as file:
+        file.write(lines(30, 40))
+    rotate(reader.path)
+    assert reader.append(header + lines(40, 100)) == list(range(100))
+
+
+def test_several_rotations_while_nobody_watched(reader):
+    reader.append(HEADER)
+    for age, first in ((3, 0), (2, 10), (1, 20)):
+        with reader.path.open("a") as file:
+            file.write(HEADER * bool(first) + lines(first, first + 10))
+        os.utime(reader.path.rename(f"{reader.path}.{age}"), (1e9, 1e9))
+    reader.path.with_name("readings-other.csv").write_text(HEADER + lines(900, 910))
+    assert reader.append(HEADER + lines(30, 35)) == list(range(35))
+
+
+def test_a_writer_may_go_on_with_the_renamed_file_for_a_while(reader):
+    reader.append(HEADER + lines(0, 5))
+    with reader.path.open("a", buffering=1) as old:
+        rename(reader.path)
+        reader.append("")
+        old.write(lines(5, 8))
+    assert reader.append(HEADER + lines(8, 9)) == list(range(9))
+
+
+def test_an_export_that_is_replaced_by_a_longer_one_is_read_on(reader):
+    reader.append(HEADER + lines(0, 30))
+    reader.path.with_name("draft").write_text(HEADER + lines(0, 50))
+    reader.path.with_name("draft").replace(reader.path)
+    assert reader.read() == list(range(50))
+
+
+@pytest.mark.parametrize("bad", [b"1,2,3,4\n", b"\xff\xfe,1\n", b'2025-01-01,"7\n'])
+def test_a_bad_line_is_named_and_costs_no_other(reader, bad):
+    assert reader.append((HEADER + lines(0, 9)).encode() + bad + lines(9, 40).encode()) == [
+        *range(40)
+    ]
+    assert any("1 line left out" in text and repr(bad) in text for text in reader.notices)
+
+
+def test_a_file_that_needs_a_setting_is_not_passed_over(tmp_path):
+    text = "time,flow,unit\n" + lines(0, 99).replace("\n", ",m³\n")
+    with pytest.raises(TocsinError, match="encoding"):
+        Reader(tmp_path / "a.csv").append(text.encode("cp1252"))
+    assert Reader(tmp_path / "a.csv", encoding="cp1252").read() == list(range(99))
+
+
+def test_a_missing_file_is_named(reader):
+    with pytest.raises(TocsinError, match=r"readings\.csv: No such file"):
+        reader.read()
