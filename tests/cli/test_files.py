@@ -135,6 +135,17 @@ def test_what_was_copied_stops_no_later_command(cli, model):
     assert tocsin.events(tocsin.load(model).score(data), data) is not None
 
 
+def test_a_model_remembers_the_time_format(cli):
+    times = pd.date_range("2025-01-06", periods=60, freq="h")
+    TABLE.assign(at=times.strftime("%Y%m%d%H")).to_csv("digits.csv", index=False)
+    TABLE.assign(at=times).to_csv("iso.csv", index=False)
+    flags = ("--time", "at", "--time-format", "%Y%m%d%H", "--json")
+    assert cli("fit", "digits.csv", *QUICK, *flags, "-o", "m").json["step_seconds"] == 3600
+    for source in ("digits.csv", "iso.csv"):
+        assert cli("score", "m", source, "-o", "out.csv").code == 0
+        assert pd.to_datetime(pd.read_csv("out.csv")["at"]).tolist() == list(times)
+
+
 def test_a_no_break_space_makes_no_new_level():
     data = TABLE.assign(site=["far east", "west"] * 30)
     model = tocsin.fit(data, detector="hotelling")

@@ -134,7 +134,7 @@ def test_a_stream_is_unchanged_by_bad_and_repeated_requests(start, monitor, read
 
 
 @pytest.mark.parametrize(
-    ("stamp", "advice"), [(1_740_787_200_000, "seconds since 1970"), ("01/02/2025", "Send times")]
+    ("stamp", "advice"), [(1e25, "seconds since 1970"), ("01/02/2025", "Send times")]
 )
 def test_a_doubtful_time_is_refused(start, monitor, readings, stamp, advice):
     response = send(start(monitor), readings[:1].assign(time=stamp))

@@ -124,7 +124,8 @@ def fit_file(
         options = options_for(frame)
         with connect(cluster) if cluster else nullcontext():
             fitted = _fitted(frame, options, selector, parts=[frame] if cluster else None)
-    model = _finished(fitted, notices, source)
+    schema = replace(fitted.schema, time_format=reading.time_format)
+    model = _finished(replace(fitted, schema=schema), notices, source)
     with all_or_nothing():
         model.save(output)
         if report:

@@ -18,7 +18,7 @@ from tocsin._feedback import listing
 from tocsin._types import Bools
 from tocsin.deploy.http._settings import Limits, Refusal
 from tocsin.errors import TocsinError
-from tocsin.model.scoring import Batch, Fitted
+from tocsin.model.scoring import Batch, Fitted, wanted_by
 from tocsin.tables.io import ReadOptions, TooLarge, decompress, read_chunks, read_table
 from tocsin.tables.parsing import (
     MISSING,
@@ -115,7 +115,7 @@ def _as_batch(rows: Rows, schema: Schema) -> Batch:
     numbers = [column.name for column in schema.columns if isinstance(column, Number)]
     plain = len(numbers) == len(schema.columns)
     if not all(_NUMBERS.issuperset(map(type, cells[name])) for name in numbers):
-        return _checked(read_table(_text_frame(cells)), schema)
+        return _checked(_read(cells, schema), schema)
     # The usual request. One array for all its numbers spares pandas' cost for each column.
     time, clock = schema.with_role("clock"), None
     if time and set(map(type, cells.get(time, ()))) == {str}:
@@ -131,7 +131,7 @@ def _as_batch(rows: Rows, schema: Schema) -> Batch:
     frame = pd.DataFrame(block, columns=_index(*numbers), copy=False)
     taken = {*numbers, time} if clock else set(numbers)
     if others := {name: own for name, own in cells.items() if name not in taken}:
-        frame = pd.concat([frame, read_table(_text_frame(others))], axis=1)
+        frame = pd.concat([frame, _read(others, schema)], axis=1)
         _check_clock(frame, schema)
         clock = Clock.read(frame[time], epoch=schema.dated) if time in frame else clock
     return Batch(schema, frame, block.copy() if plain else schema.encode(frame), clock)
@@ -186,6 +186,10 @@ def _cells_by_column(rows: list[Any], schema: Schema) -> dict[str, list[Any]]:
     if clock and all(cell is None for cell in cells[clock]):
         del cells[clock]
     return cells
+
+
+def _read(cells: dict[str, list[Any]], schema: Schema) -> pd.DataFrame:
+    return read_table(_text_frame(cells), ReadOptions(wanted=wanted_by(schema)))
 
 
 def _text_frame(cells: dict[str, list[Any]]) -> pd.DataFrame:

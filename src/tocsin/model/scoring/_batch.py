@@ -65,4 +65,10 @@ def wanted_by(schema: Schema, label: str | None = None) -> Wanted:
         for own in schema.columns
         if isinstance(own, Category) and any(map(is_full_width_number, own.levels[:3]))
     ]
-    return Wanted((*schema.names, *filter(None, others)), tuple(as_written))
+    formats = [
+        (name, schema.time_format)
+        for name, role in schema.roles.items()
+        if schema.time_format and role in ("clock", "calendar", "date")
+    ]
+    only = (*schema.names, *filter(None, others))
+    return Wanted(only, tuple(as_written), time_formats=tuple(formats))

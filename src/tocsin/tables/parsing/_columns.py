@@ -23,6 +23,8 @@ class Wanted:
     only: tuple[str, ...] | None = None
     ignored: tuple[str, ...] = ()
     features: tuple[str, ...] | None = None
+    # Columns of times, each with the format that it had when a model was fitted.
+    time_formats: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def by_fit(cls, columns: Any, ignore: Any) -> Self:

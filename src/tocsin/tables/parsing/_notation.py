@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import is_string_dtype
 
-from tocsin._feedback import notice
+from tocsin._feedback import listing, notice
 from tocsin.errors import TocsinError
 from tocsin.tables.parsing import _spellings as spellings
-from tocsin.tables.parsing._columns import Wanted
+from tocsin.tables.parsing._columns import Wanted, match_columns
 from tocsin.tables.parsing._dates import day_comes_first, formatted_times, iso_dates, with_dates
 from tocsin.tables.parsing._values import (
     as_text,
@@ -60,10 +60,10 @@ class Notation:
 
     def rewrite(self, frame: pd.DataFrame) -> pd.DataFrame:
         names = [name for name, dtype in frame.dtypes.items() if dtype.kind in "OUT"]
-        if not (names or self.time_format):
+        if not (names or self.time_format or self.wanted.time_formats):
             return frame
         wanted = self.wanted.among(list(frame.columns))
-        rewritten = self._in_time_format(frame, self.time_format) if self.time_format else {}
+        rewritten = self._in_time_format(frame)
         written = self._examined(frame, [name for name in names if name in wanted], wanted)
         if not wanted.issuperset(names) and self._needs_evidence(written):
             others = [own for own in names if own not in wanted and is_string_dtype(frame[own])]
@@ -113,19 +113,23 @@ class Notation:
                 return True
         return False
 
-    def _in_time_format(self, frame: pd.DataFrame, time_format: str) -> _Texts:
-        """The columns that are written in it. Of those that hold only digits, just the first."""
-        if len(frame) and "formatted" not in self._kinds.values():
-            for name, column in frame.items():
-                sample = present(as_text(spread_sample(column, 100)))
-                if plain_numbers(sample) is not None and "formatted" in self._kinds.values():
-                    continue
-                if 2 * formatted_times(sample, time_format)[1].sum() > len(sample):
-                    self._kinds[name] = "formatted"
-            if "formatted" not in self._kinds.values():
-                raise TocsinError(f"No column has times in the --time-format {time_format!r}.")
-        names = (name for name, kind in self._kinds.items() if kind == "formatted")
-        return {name: formatted_times(as_text(frame[name]), time_format)[0] for name in names}
+    def _in_time_format(self, frame: pd.DataFrame) -> _Texts:
+        """The columns that follow the given format, or else the one that a model remembers."""
+        if not self.time_format:
+            known = dict(self.wanted.time_formats)
+            found = zip(match_columns(list(frame), list(known)), known.values(), strict=True)
+            formats = {name: own for name, own in found if name and frame[name].dtype.kind != "M"}
+        else:
+            if len(frame) and "formatted" not in self._kinds.values():
+                self._kinds |= dict.fromkeys(_columns_in(frame, self.time_format), "formatted")
+            names = (name for name, kind in self._kinds.items() if kind == "formatted")
+            formats = dict.fromkeys(names, self.time_format)
+        rewritten = {}
+        for name, own in formats.items():
+            text, read = formatted_times(as_text(frame[name]), own)
+            if read.any():
+                rewritten[name], self._kinds[name] = text, "formatted"
+        return rewritten
 
     def _rewrite_dates(
         self,
@@ -188,6 +192,21 @@ class Notation:
         if mark == "," and not self.decimal:
             notice("Numbers are read with a decimal comma. --decimal overrides that.")
         return mark
+
+
+def _columns_in(frame: pd.DataFrame, time_format: str) -> list[str]:
+    """Digits can fit a format by chance, so only one such column counts: by name, or the first."""
+    found: list[str] = []
+    for name in sorted(frame, key=lambda own: not _TIME_NAME.fullmatch(own)):
+        if frame[name].dtype.kind in "iuf" or is_string_dtype(frame[name].dropna()):
+            sample = present(as_text(spread_sample(frame[name], 100)))
+            fits = 2 * formatted_times(sample, time_format)[1].sum() > len(sample)
+            if fits and not (found and plain_numbers(sample) is not None):
+                found.append(name)
+    if not found:
+        raise TocsinError(f"No column has times in the --time-format {time_format!r}.")
+    notice(f"Read by --time-format: {listing(found)}.")
+    return found
 
 
 def _narrow(text: pa.Array) -> pa.Array:

@@ -20,12 +20,13 @@ class Schema:
     """`roles` has every column of the training table in its order, used or not.
 
     A date stands in `columns` once for each of its parts. `dated` says that the clock tells real
-    time, so that a number in it counts from 1970.
+    time, so that a number in it counts from 1970. `time_format` is the one given to the fit.
     """
 
     columns: list[Column]
     roles: dict[str, str]
     dated: bool = False
+    time_format: str | None = None
 
     def with_levels_of(self, frame: pd.DataFrame) -> Self:
         """The same columns, knowing only the levels of these rows."""
