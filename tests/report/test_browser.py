@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import tocsin
 from tocsin.report import write_report
 
 SCRIPT = "<script>window.ran=1</script>"
@@ -64,6 +65,19 @@ def test_a_report_draws_offline_and_shows_names_as_text(command, plant, cli, vis
         for chart in ("#timeline .annotation-text", "#vif .ytick"):
             assert {SCRIPT, MARKUP} <= set(page.locator(chart).all_text_contents())
         assert SCRIPT in page.locator("#model").inner_text()
+
+
+def test_every_event_is_in_reach_on_a_phone(plant, tmp_path, visit):
+    model, history, _ = plant
+    data = history.assign(pressure_bar=history["pressure_bar"] + (history.index % 30 == 29))
+    result = model.score(data)
+    write_report(result, tmp_path / "report.html", data=data)
+    page = visit(tmp_path / "report.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.locator("#events .unfold").click()
+    assert page.locator("#events tbody tr:visible").count() == len(tocsin.events(result, data)) > 30
+    hidden = "box => box.scrollHeight - box.clientHeight + box.scrollWidth - box.clientWidth"
+    assert page.locator("#events .scroll").evaluate(hidden) == 0
 
 
 def test_an_event_can_be_zoomed_to_at_the_time_that_the_data_gives(plant, tmp_path, visit):

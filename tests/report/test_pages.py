@@ -174,11 +174,46 @@ def test_machines_are_kept_apart_and_the_worst_comes_first(plant, page):
     model = tocsin.fit(both, by="pump", detector="hotelling")
     data = pd.concat([history[:600].assign(pump="North", label=0), today.assign(pump="South")])
     write_report(model.score(data), page, data=data, label="label")
+    assert re.findall('<section id="(\\w+)"', page.read_text())[1:3] == ["overview", "machines"]
     assert "What happened: South" in words(page, "timeline")
     assert "dashed line: threshold" in part(page, "timeline_2")
     assert "of 2 labelled faults" in words(page)
     write_report(model, page, data=both)
     assert "The history: South" in words(page, "timeline_2")
+
+
+def test_a_model_that_floods_has_failed_whatever_it_caught(plant, page):
+    _, history, today = plant
+    model = tocsin.fit(history, detector="hotelling")
+    data = today.assign(pressure_bar=today["pressure_bar"] + 5 * (today.index >= 20))
+    write_report(model.score(data), page, data=data, label="label", quiet_period="1h")
+    assert re.match(r"The model failed: 9\d% of normal rows alarmed", words(page))
+    assert "caught" not in words(page) and "--adapt" in words(page)
+    write_report(model.score(data), page, data=data)
+    assert f"of rows have alarmed since {data['time'][20]:%Y-%m-%d %H:%M}" in words(page)[:60]
+
+
+def test_the_band_is_the_range_that_details_give(plant):
+    _, history, today = plant
+    model = tocsin.fit(history, columns=["pressure_bar"])
+    result = model.score(today, details=True)
+    quiet = result[~result["alarm"] & (result["status"] == "ok")]
+    for keywords in ({"model": model}, {}):
+        lines = figures(result, data=today, **keywords)["timeline"].data
+        (band,) = (own for own in lines if own.name == "Expected")
+        edges = pd.Series(band.y, pd.to_datetime(band.x)).groupby(level=0).agg(["min", "max"])
+        assert edges.loc[today["time"][quiet.index]].to_numpy() == pytest.approx(
+            quiet[["low", "high"]].to_numpy()
+        )
+
+
+def test_a_model_shows_what_was_set_and_what_it_would_hear(plant, page):
+    known = {"limits": {"pressure_bar": (None, 99)}, "direction": {"pressure_bar": "up"}}
+    model = tocsin.fit(plant[1], columns=["pressure_bar"], **known)
+    write_report(model, page)
+    step = model.summary["sensitivity"]["pressure_bar"]["step"]
+    assert f"pressure_bar {step:.2g} " in words(page, "sensors")
+    assert "only on the way up; allowed up to 99" in words(page, "sensors")
 
 
 def test_a_result_alone_still_gives_a_page(plant):

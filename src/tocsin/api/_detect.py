@@ -71,9 +71,8 @@ def detect_file(
     with collect_notices() as notices:
         table = read_whole(source, reading, keep_original=bool(outputs.rows))
         frame = table.frame
-        model, scored, summary = _detected(
-            frame, options := options_for(frame), Explain.of(details)
-        )
+        explain = max(Explain.of(details), Explain.BAND if outputs.report else Explain.NOTHING)
+        model, scored, summary = _detected(frame, options := options_for(frame), explain)
     result, in_time = scored.frame(details=details), summary.model.kind == "series"
     collector = Collector(outputs, model, options.label, options.anomaly_label, count=in_time)
     collector.observe(scored, result)

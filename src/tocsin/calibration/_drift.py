@@ -132,7 +132,7 @@ class Reference:
             "mean_p_value": float(p_values.mean()) if len(p_values) else None,
             "columns": [*dead, *moved],
             "findings": findings,
-            "alarming": bool(recent.alarms[-_LATEST:].any()),
+            "alarming": excess or bool(recent.alarms[-_LATEST:].any()),
         }
 
     def _dead_columns(self, values: Floats, names: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
+from tocsin.cli._guidance import Knowledge, Monitoring
 from tocsin.cli._modelling import Modelling, Selecting
 from tocsin.cli._options import DETECTOR_HELP, Data, Json, Reading, Report, option_groups
 from tocsin.cli._output import show
@@ -53,8 +54,22 @@ def validate(
     metric: Annotated[
         str | None, Option(metavar="NAME", help="What ranks the detectors.  [default: f1]")
     ] = None,
+    backtest: Annotated[
+        bool | None,
+        Option(help="Replay DATA, and count incidents by budget.  [default: if it has dates]"),
+    ] = None,
+    budget: Annotated[
+        list[str] | None,
+        Option(metavar="N/week,…", help="The budgets for the backtest to try. Repeatable."),
+    ] = None,
+    history: Annotated[
+        str | None,
+        Option(metavar="SPAN", help="What the backtest fits on, such as 14d.  [default: half]"),
+    ] = None,
     report: Report = None,
     comparing: Comparing,
+    knowledge: Knowledge,
+    monitoring: Monitoring,
     selecting: Selecting,
     reading: Reading,
     as_json: Json = False,
@@ -62,7 +77,8 @@ def validate(
     """Compare detectors on rows of DATA that they did not see.
 
     Each fold runs all of `fit` afresh. Without labels it checks the alarm rate and how stable the
-    ranking is. Example: tocsin validate history.csv --label label --require 'f1>=0.8'
+    ranking is. A series is also replayed, to help choose a budget of false incidents.
+    Example: tocsin validate history.csv --label label --require 'f1>=0.8'
     """
     import tocsin
     from tocsin._feedback import collect_notices
@@ -71,9 +87,11 @@ def validate(
     check_outputs(report=report, inputs=[data])
     with collect_notices() as notices:
         frame = read_table(data, reading.options)
+        options = comparing.arguments(frame, **knowledge.known(frame), **vars(monitoring))
         result = tocsin.validation.validate(
             frame, folds=folds, split=split, group=group, gap=gap, metric=metric,
-            require=require or (), **comparing.arguments(frame), **vars(selecting),
+            require=require or (), backtest=backtest, history=history, **options, **vars(selecting),
+            budgets=[text.strip() for item in budget or () for text in item.split(",")],
         )  # fmt: skip
     result = replace(result, notices=tuple(notices))
     if report:

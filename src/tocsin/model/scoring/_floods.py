@@ -14,11 +14,12 @@ from scipy.special import rel_entr
 
 from tocsin._types import Bools
 from tocsin.calibration import DEFAULT_RATE
-from tocsin.model.summary import Flood, MachineSummary, TopAlarm
+from tocsin.model.summary import Flood, MachineSummary, TopAlarm, flood_share
 
 _Point = TypeVar("_Point", bound=tuple)
 
-_LEAST_ALARMS = 30
+# A flood with gaps takes more alarms, since a few separate faults look like one.
+_LEAST_ALARMS, _LEAST_SCATTERED_ALARMS = 30, 100
 # Anything shorter is taken for an open fault. Rows stand in for time where there are no dates.
 _LEAST_SECONDS, _LEAST_UNDATED_ROWS = 86_400, 500
 
@@ -35,22 +36,22 @@ class _Onset(NamedTuple):
 class AlarmCount:
     """One machine's rows and alarms so far, with the alarms at which a flood may have begun.
 
-    `in_fault` tells that its last row is labelled anomalous.
+    `confirmed` counts the alarms on rows that are labelled anomalous.
     """
 
     rows: int = 0
     alarms: int = 0
     hull: tuple[_Onset, ...] = ()
-    in_fault: bool = False
+    confirmed: int = 0
 
     @classmethod
-    def of(cls, alarms: Bools, described: Callable[[int], TopAlarm], *, in_fault: bool) -> Self:
+    def of(cls, alarms: Bools, described: Callable[[int], TopAlarm], confirmed: int) -> Self:
         """`described` gives the alarm at a position."""
         at = np.flatnonzero(alarms)
         before = np.flatnonzero(np.diff(at, prepend=-2) > 1)
         points = _lower_hull(list(zip(at[before].tolist(), before.tolist(), strict=True)))
         hull = tuple(_Onset(row, count, described(row)) for row, count in points)
-        return cls(len(alarms), len(at), hull, in_fault)
+        return cls(len(alarms), len(at), hull, confirmed)
 
     def then(self, later: Self, file: str | None = None) -> Self:
         """With the rows that follow, which may be those of another `file`."""
@@ -59,11 +60,12 @@ class AlarmCount:
             for rows, alarms, alarm in later.hull
         ]
         hull = _lower_hull([*self.hull, *moved])
-        return type(self)(self.rows + later.rows, self.alarms + later.alarms, hull, later.in_fault)
+        confirmed = self.confirmed + later.confirmed
+        return type(self)(self.rows + later.rows, self.alarms + later.alarms, hull, confirmed)
 
     def flood(self, machine: MachineSummary, latest: Bools) -> Flood | None:
         """The flood that is still going on, if any. `latest` are the alarms of the last rows."""
-        if not self.hull or self.in_fault:
+        if not self.hull or self.confirmed > self.alarms / 2:
             return None
         promise, step = machine.calibration, machine.step_seconds
         rate = promise.false_alarm_rate or DEFAULT_RATE
@@ -73,8 +75,9 @@ class AlarmCount:
         at = int(np.argmax(rows * (rel_entr(shares, rate) + rel_entr(1 - shares, 1 - rate))))
         lasts = rows[at] >= (_LEAST_SECONDS / step if step else _LEAST_UNDATED_ROWS)
         last_quarter = latest[-int(rows[at] // 4 + 1) :]
-        dense = min(shares[at], last_quarter.mean()) > promise.flood_share
-        if not (lasts and dense and alarms[at] >= _LEAST_ALARMS):
+        dense = min(shares[at], last_quarter.mean()) > flood_share(promise.rate)
+        least = _LEAST_ALARMS if shares[at] > 0.5 else _LEAST_SCATTERED_ALARMS
+        if not (lasts and dense and alarms[at] >= least):
             return None
         return Flood(self.hull[at].alarm, int(rows[at]), float(shares[at]))
 

@@ -50,10 +50,11 @@ class Scored:
 
     @property
     def blamed(self) -> Ints:
-        """For each row, the position of the column that its first cause names, or −1."""
-        columns = np.full(len(self.batch), -1)
+        """For each row, the position among the schema's `names` of its first cause, or −1."""
+        schema, columns = self.batch.schema, np.full(len(self.batch), -1)
         features = [own[0].feature for own in self.causes.values()]
-        columns[list(self.causes)] = self.batch.schema.owners[features]
+        places = pd.Index(schema.names).get_indexer([column.name for column in schema.columns])
+        columns[list(self.causes)] = places[schema.owners[features]]
         return columns
 
     @property

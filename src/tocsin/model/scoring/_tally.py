@@ -50,10 +50,9 @@ class Tally:
         if _checks_drift(model) and model.summary.kind == "series":
             for key, rows in scored.batch.machines.items():
                 if key in model.scorers and len(rows):
-                    in_fault = labels is not None and bool(labels[rows[-1]] == 1)
-                    own = AlarmCount.of(
-                        scored.alarms[rows], partial(described, rows), in_fault=in_fault
-                    )
+                    alarmed = scored.alarms[rows]
+                    confirmed = 0 if labels is None else int(alarmed[labels[rows] == 1].sum())
+                    own = AlarmCount.of(alarmed, partial(described, rows), confirmed)
                     self._add_alarms(key, own)
         top = [described(alarms, place) for place in order[:_MOST_LISTED]]
         self._top = _strangest(self._top + top)

@@ -12,6 +12,7 @@ from tocsin.model.summary._records import (
     RunSummary,
     Sensitivity,
     TopAlarm,
+    flood_share,
 )
 from tocsin.model.summary._run_text import (
     describe_run,
@@ -36,6 +37,6 @@ __all__ = [
     "Flood", "MachineSummary", "ModelSummary", "NewNormal", "Promise", "Provenance",
     "Recalibration", "RowCounts", "RunSummary", "Sensitivity", "TopAlarm", "budget_text",
     "describe", "describe_run", "drift_advice", "drift_lines", "duration_text",
-    "false_alarms_a_day", "flood_advice", "flood_text", "has_failed", "limits_text", "model_lines",
-    "percent", "roughly",
+    "false_alarms_a_day", "flood_advice", "flood_share", "flood_text", "has_failed", "limits_text",
+    "model_lines", "percent", "roughly",
 ]  # fmt: skip

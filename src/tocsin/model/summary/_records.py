@@ -12,6 +12,13 @@ _DAY = 86_400
 _FLOOD_SHARE, _FLOOD_EXCESS = 0.03, 10
 
 
+def flood_share(rate: float | None) -> float:
+    """The share of normal rows that may alarm before a model that promised `rate` has failed."""
+    if rate is None:
+        return 0.5
+    return min(max(_FLOOD_SHARE, _FLOOD_EXCESS * rate), (1 + rate) / 2)
+
+
 @dataclass(frozen=True)
 class Promise(Record):
     """A threshold, and how far its rate can be trusted. See `Calibration`."""
@@ -45,13 +52,6 @@ class Promise(Record):
     @property
     def highest_rate(self) -> float:
         return self.interval[1] if self.interval else 1.0
-
-    @property
-    def flood_share(self) -> float:
-        """The share of normal rows that may alarm before the model is said to have failed."""
-        if self.rate is None:
-            return 0.5
-        return min(max(_FLOOD_SHARE, _FLOOD_EXCESS * self.rate), (1 + self.rate) / 2)
 
 
 @dataclass(frozen=True)

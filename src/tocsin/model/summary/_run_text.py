@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from tocsin._feedback import counted
 from tocsin.calibration import LEAST_ROWS, Drift
 from tocsin.metrics.base import binomial_interval
-from tocsin.model.summary._records import Flood, ModelSummary, Promise, RunSummary, TopAlarm
+from tocsin.model.summary._records import (
+    Flood,
+    ModelSummary,
+    Promise,
+    RunSummary,
+    TopAlarm,
+    flood_share,
+)
 from tocsin.model.summary._text import model_lines, percent, promise_lines, titled
 
 _MOST_LISTED = 4
@@ -42,17 +49,15 @@ def _run_lines(summary: RunSummary, with_model: bool) -> Iterator[tuple[str, str
         yield "" if place else "Strangest", f"{_where(top)}: {top.reason}"
 
 
-def has_failed(promise: Promise, false_alarms: int, normal_rows: int) -> bool:
+def has_failed(rate: float | None, false_alarms: int, normal_rows: int) -> bool:
     """Whether so many normal rows alarmed that what was caught says nothing of the model."""
-    return (
-        bool(normal_rows) and binomial_interval(false_alarms, normal_rows)[0] > promise.flood_share
-    )
+    return bool(normal_rows) and binomial_interval(false_alarms, normal_rows)[0] > flood_share(rate)
 
 
 def _label_lines(labels: dict, promise: Promise) -> Iterator[tuple[str, str]]:
     (clear, false), (missed, found) = labels["confusion"]
     alarmed = f"{false:,} of {false + clear:,} normal rows alarmed"
-    if has_failed(promise, false, false + clear):
+    if has_failed(promise.rate, false, false + clear):
         share = percent(false / (false + clear))
         yield "Labels", f"the model FAILED: {alarmed} ({share})"
         if found:
@@ -81,7 +86,7 @@ def drift_advice(drift: Drift) -> str:
     if drift["verdict"] == "broken":
         return "Look at the process before the model"
     if any(own.get("alarming") for own in [drift, *drift.get("machines", {}).values()]):
-        return "Alarms are still coming, so rule out a fault first"
+        return "Some of them alarm, so rule out a fault first"
     return "If they are normal, recalibrate"
 
 

@@ -27,9 +27,10 @@ def promise_sentence(model: ModelSummary) -> str:
     }[calibration.promise]
     if calibration.rule == "pruned":
         basis += ", made from this same data with no clean history"
+    where = " on the machine with the shortest history" * bool(model.fleet)
     return (
         f"The threshold is set so that {percent(rate)} of normal rows alarm, or 1 in "
-        f"{roughly(1 / rate)}. {basis}; the true rate is probably {low} to {high}."
+        f"{roughly(1 / rate)}. {basis}; the true rate is probably {low} to {high}{where}."
     )
 
 

@@ -13,7 +13,7 @@ from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
 from tocsin.report.charts._stack import Axis
 from tocsin.report.layout import AMBER, BLUE, Panel
-from tocsin.tables.parsing import Clock, holds_dates, match_columns, parse_numbers
+from tocsin.tables.parsing import Clock, holds_times, match_columns, parse_numbers
 from tocsin.validation.inspection import SUSPECT_VIF, inflation
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 20_000, 2**22
@@ -54,7 +54,8 @@ class Readings:
         times: Floats = self.rows + 1 + np.arange(len(frame), dtype=np.float64)
         self.rows += len(frame)
         if self._time in frame:
-            clock, dated = Clock.read(frame[self._time]), holds_dates(frame[self._time])
+            dated = holds_times(frame[self._time])
+            clock = Clock.read(frame[self._time], epoch=dated)
             zoned = self.axis.zoned or bool(clock.offsets.any())
             self.axis = Axis(self.axis.dated or dated, str(self._time), zoned)
             times = pd.Series(clock.times).ffill().bfill().to_numpy()

@@ -48,8 +48,10 @@ def _column_band(scored: Scored) -> Floats | None:
     if scored.band is None:
         return None
     schema = scored.batch.schema
-    features = np.searchsorted(schema.owners, np.arange(len(schema.columns)))
-    numeric = [isinstance(column, Number) for column in schema.columns]
+    first = {own.name: at for at, own in reversed(list(enumerate(schema.columns)))}
+    columns = [first[name] for name in schema.names]
+    features = np.searchsorted(schema.owners, columns)
+    numeric = [isinstance(schema.columns[at], Number) for at in columns]
     return np.where(numeric, [scored.band.low[:, features], scored.band.high[:, features]], np.nan)
 
 
@@ -58,9 +60,9 @@ class Machine:
 
     def __init__(self, name: str, envelope: Envelope, promise: Promise) -> None:
         self.name, self.envelope, self.promise = name, envelope, promise
-        self.alarms = self.scored = self.normal = self.false_alarms = 0
+        self.alarms = self.scored = self.normal = self.false_alarms = self.confirmed = 0
         self.labelled: Floats = np.empty((0, 2))
-        self.ends_anomalous = False
+        self._ends_anomalous = False
 
     @cached_property
     def times(self) -> Floats:
@@ -70,10 +72,10 @@ class Machine:
     def add_labels(self, times: Floats, labels: Floats) -> None:
         starts, stops = runs(labels == 1)
         spans = np.column_stack([times[starts], times[stops - 1]])
-        if self.ends_anomalous and labels[0] == 1:
+        if self._ends_anomalous and labels[0] == 1:
             both = [*self.labelled[-1], *spans[0]]
             self.labelled[-1], spans = (min(both), max(both)), spans[1:]
-        self.labelled, self.ends_anomalous = np.vstack([self.labelled, spans]), labels[-1] == 1
+        self.labelled, self._ends_anomalous = np.vstack([self.labelled, spans]), labels[-1] == 1
 
 
 class Recording:
@@ -195,6 +197,7 @@ class Recording:
             if labels is not None:
                 machine.normal += int((labels[rows] == 0).sum())
                 machine.false_alarms += int(alarms[labels[rows] == 0].sum())
+                machine.confirmed += int(alarms[labels[rows] == 1].sum())
             if labels is not None and self.in_time:
                 machine.add_labels(times[rows], labels[rows])
 

@@ -8,8 +8,14 @@ from tocsin._feedback import counted
 from tocsin.model.summary import percent
 from tocsin.report.charts import Curve, Rate, curve_panels, rate_bars, strips
 from tocsin.report.layout import BLUE, RED, Page, Panel, Table, Tile, Tone
+from tocsin.report.pages._backtest import backtest_panels
 from tocsin.validation.base import TITLES, figure
-from tocsin.validation.cross_validation import Validation, heading, undefined_lines
+from tocsin.validation.cross_validation import (
+    Validation,
+    failed_detectors,
+    heading,
+    undefined_lines,
+)
 
 _FEW_ANOMALIES = 10
 _SHARES = ("false_alarm_rate", "alarm_rate")
@@ -19,8 +25,8 @@ def validation_page(result: Validation) -> Page:
     best = (result.ranking or result.detectors)[0]
     headline, tone = _headline(result, best)
     panels = [
-        _folds(result), _false_alarms(result), _figures(result), *_curves(result),
-        _fold_sizes(result, best),
+        *backtest_panels(result.backtest), _folds(result), _false_alarms(result),
+        _figures(result), *_curves(result), _fold_sizes(result, best),
     ]  # fmt: skip
     return Page(
         "Validation report", headline, tone, result.verdict, list(_trust(result)),
@@ -42,6 +48,11 @@ def _headline(result: Validation, best: str) -> tuple[str, Tone]:
         if exceeded:
             return f"{best} alarms more often than promised", "warn"
         return f"{best} alarms on {percent(result.rates.at[best, 'rate'])} of unseen rows", "plain"
+    if best in failed_detectors(result):
+        return (
+            f"{best} failed: {percent(result.rates.at[best, 'rate'])} of normal rows alarmed",
+            "bad",
+        )
     mean = result.mean
     if not mean.at[best, result.metric] > mean.at["chance", result.metric]:
         return f"No detector beats chance by {TITLES[result.metric]}", "bad"

@@ -42,13 +42,16 @@ class Verdict:
         self._rate, self._highest_rate = self._promised_rates()
         machines = run.machines.items()
         self.failed = [
-            key for key, own in machines if has_failed(own.promise, own.false_alarms, own.normal)
+            key
+            for key, own in machines
+            if has_failed(own.promise.rate, own.false_alarms, own.normal)
         ]
-        self._failed_overall = has_failed(self._calibration, self.false, self.normal)
+        self._failed_overall = has_failed(self._rate, self.false, self.normal)
         floods = {run.key_of(flood.onset): flood for flood in summary.floods or ()}
+        # Labels that were given only to the report may show that a flood is a fault.
         self.floods = {
             key: flood for key, flood in floods.items()
-            if key in run.machines and not run.machines[key].ends_anomalous
+            if (own := run.machines.get(key)) and own.confirmed <= own.alarms / 2
         }  # fmt: skip
 
     def _promised_rates(self) -> tuple[float | None, float]:

@@ -1,7 +1,6 @@
 """One detector's figures in one fold."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +12,7 @@ from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Fitted
+from tocsin.model.training import Options
 from tocsin.tables.schema import Prepared
 from tocsin.validation.base import RANKING_METRICS, Fold, HeldOut
 from tocsin.validation.cross_validation._fold_results import LABEL_FREE_METRICS, LABEL_METRICS
@@ -36,12 +36,11 @@ class FoldOutcome:
 
 @dataclass(frozen=True)
 class FoldRunner:
-    """Fits and tests in one fold. `prepare` assigns the columns' roles from training rows only."""
+    """Fits and tests in one fold. The columns get their roles from training rows only."""
 
     prepared: Prepared
-    prepare: Callable[[pd.DataFrame], Prepared]
+    options: Options
     split: str
-    missing: str
     selector: Selector | None
 
     def measure(self, detector: Detector, fold: Fold) -> FoldOutcome:
@@ -52,7 +51,7 @@ class FoldRunner:
         figures |= dict.fromkeys(metrics, math.nan)
         try:
             with collect_notices(mute=True) as notices:
-                model, selection = self._fit(detector, fold.train)
+                model, selection = self.fit(detector, fold.train)
         except TocsinError as error:
             nothing = HeldOut(np.full(len(fold.test), np.nan), np.zeros(len(fold.test), bool))
             reasons = dict.fromkeys(metrics, "no model could be fitted")
@@ -70,10 +69,10 @@ class FoldRunner:
         promised = model.summary.calibration.rate
         return FoldOutcome(figures | measured, held_out, undefined, promised, notices)
 
-    def _fit(self, detector: Detector, rows: Ints) -> tuple[Fitted, Selection | None]:
+    def fit(self, detector: Detector, rows: Ints) -> tuple[Fitted, Selection | None]:
         with collect_notices(mute=True):  # These notices were given for the whole table.
-            training = self.prepare(self.prepared.frame.iloc[rows])
-        return select_and_train(training, detector, self.missing, self.selector)
+            training = self.options.prepare(self.prepared.frame.iloc[rows])
+        return select_and_train(training, detector, self.options.missing, self.selector)
 
     def _test(self, model: Fitted, fold: Fold) -> HeldOut:
         return HeldOut.of(model, self.prepared, fold.test, with_history=self.split != "group")
@@ -90,7 +89,7 @@ class FoldRunner:
         halves = (fold.train[::2], fold.train[1::2]) if shuffled else np.array_split(fold.train, 2)
         measured = figures | {"alarm_rate": alarms / scored}
         try:
-            scores = [self._test(self._fit(detector, half)[0], fold).scores for half in halves]
+            scores = [self._test(self.fit(detector, half)[0], fold).scores for half in halves]
         except TocsinError:
             return measured, dict.fromkeys(_STABILITY, "half the training rows gave no model")
         pair = pd.DataFrame(np.column_stack(scores)).dropna()

@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from tocsin._feedback import listing
 from tocsin._plain import plain
 from tocsin.metrics.base import share
+from tocsin.model.summary import has_failed, percent
+from tocsin.validation.backtesting import Backtest
 from tocsin.validation.base import CHANCE, TITLES, aligned, figure
 from tocsin.validation.cross_validation._fold_results import FoldResults
 
@@ -19,6 +21,7 @@ _FOLDS = {
 }
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Validation(FoldResults):
     """Several detectors, tested on the same folds.
 
@@ -30,13 +33,19 @@ class Validation(FoldResults):
         scores, alarms: For the same rows, a column per detector, from the fold that held each out.
         promised: Each detector's false-alarm rate, or None if it promises none.
         undefined: For each detector, why a figure is NaN in some fold.
+        backtest: For a series with dates, the first detector replayed under several budgets.
     """
+
+    backtest: Backtest | None = None
 
     @property
     def verdict(self) -> list[str]:
         """The findings, in sentences."""
         sentences = _about_ranking(self) if self.labelled else []
         rates = self.rates
+        for name in failed_detectors(self):
+            alarmed = percent(rates.at[name, "rate"])
+            sentences.append(f"{name} failed: it alarms on {alarmed} of normal rows.")
         if over := list(rates.index[rates["exceeded"]]):
             doubt = "" if self.labelled else ", unless the data holds anomalies"
             sentences.append(f"More false alarms than promised{doubt}: {', '.join(over)}.")
@@ -75,6 +84,7 @@ class Validation(FoldResults):
                 "checks": self.checks,
                 "passed": self.passed,
                 "verdict": self.verdict,
+                "backtest": self.backtest and self.backtest.to_dict(),
                 "notices": self.notices,
             }
         )
@@ -88,9 +98,18 @@ class Validation(FoldResults):
             _selected(self),
         ]
         parts = [heading(self), *tables, "\n".join(undefined_lines(self)), "\n".join(self.verdict)]
-        return "\n\n".join(filter(None, parts))
+        return "\n\n".join(filter(None, [*parts, str(self.backtest or "")]))
 
     __repr__ = __str__
+
+
+def failed_detectors(result: FoldResults) -> list[str]:
+    """Those with so many false alarms that what they catch says nothing of them."""
+    return [
+        own.Index
+        for own in result.rates.itertuples()
+        if result.labelled and has_failed(result.promised[own.Index], own.false_alarms, own.normal)
+    ]
 
 
 def heading(result: FoldResults) -> str:

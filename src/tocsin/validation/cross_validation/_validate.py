@@ -10,18 +10,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tocsin._checks import require_choice
-from tocsin._feedback import Notice, collect_notices, counted, listing, notice, progress
+from tocsin._feedback import collect_notices, counted, listing, notice
+from tocsin._types import Ints
 from tocsin.detectors.base import Detector
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
-from tocsin.kernels import parallel_map, thread_limit
+from tocsin.kernels import thread_limit
+from tocsin.model.scoring import Fitted
 from tocsin.model.training import MISSING, Options
 from tocsin.tables.io import read_table
 from tocsin.tables.parsing import find_column
 from tocsin.tables.schema import Prepared
+from tocsin.validation.backtesting import Replay
 from tocsin.validation.base import (
     RANKING_METRICS,
-    Fold,
     choose_split,
     complete_rows,
     in_order,
@@ -30,10 +32,11 @@ from tocsin.validation.base import (
     note_empty_folds,
     with_rows,
 )
-from tocsin.validation.cross_validation._figures import FoldOutcome, FoldRunner
+from tocsin.validation.cross_validation._figures import FoldRunner
 from tocsin.validation.cross_validation._fold_results import LABEL_FREE_METRICS, LABEL_METRICS
 from tocsin.validation.cross_validation._requirements import Requirement
 from tocsin.validation.cross_validation._result import Validation
+from tocsin.validation.cross_validation._running import assemble, run_folds
 from tocsin.validation.inspection import autocorrelated, autocorrelation
 from tocsin.validation.selection import Selector
 
@@ -49,6 +52,9 @@ def validate(
     gap: int | None = None,
     metric: str | None = None,
     require: str | Iterable[str] = (),
+    backtest: bool | None = None,
+    budgets: str | Sequence[str] | None = None,
+    history: str | None = None,
     select: str | None = None,
     criterion: str | None = None,
     n_columns: int | None = None,
@@ -61,6 +67,14 @@ def validate(
     false_alarm_rate: float | None = None,
     calibration: str | None = None,
     missing: str = "auto",
+    adapt: bool = False,
+    relearn_after: str | int | None = None,
+    false_incidents: str | None = None,
+    direction: str | Mapping[str, str] | None = None,
+    limits: Mapping[str, tuple[float | None, float | None]] | None = None,
+    tolerance: Mapping[str, float] | None = None,
+    context: Sequence[str] | None = None,
+    timezone: str | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Validation:
@@ -74,6 +88,10 @@ def validate(
         gap: For "forward", the rows skipped before each test block. None is a tenth of a block.
         metric: What ranks the detectors: "f1" by default, or "stability" without labels.
         require: Such as "f1>=0.8". `passed` tells whether the first detector meets them all.
+        backtest: Whether to replay the rows as they arrived, with the first detector, and count
+            incidents and events found. None does so if there is a day or more to replay.
+        budgets: The budgets of false incidents that it tries, such as ["1/day", "1/week"].
+        history: How much it fits on before the replay, such as "14d". None is the first half.
         missing: As in `fit`, but "drop" also keeps a table's incomplete rows out of the tests.
 
     The other parameters are those of `tocsin.fit`.
@@ -101,9 +119,10 @@ def validate(
         if group is not None and group == prepared.schema.with_role("machine"):
             raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
         baselines = _baselines(prepared) if detectors is None and selector is None else []
-        choices = named | named_detectors(baselines) if baselines else named
+        frozen = replace(options, adapt=False, relearn_after=None)  # No baseline can adapt.
         chosen = {
-            name: replace(options, detector=choice).choose_detector(in_time=prepared.in_time)
+            name: replace(own, detector=choice).choose_detector(in_time=prepared.in_time)
+            for own, choices in ((options, named), (frozen, {name: name for name in baselines}))
             for name, choice in choices.items()
         }
         for detector in chosen.values():
@@ -121,11 +140,25 @@ def validate(
             note_empty_folds(splits, prepared.labels, split)
         by = prepared.schema.with_role("machine")
         clock = prepared.schema.with_role("clock") or prepared.in_time
-        runner = FoldRunner(
-            prepared, replace(options, time=clock, by=by).prepare, split, missing, selector
-        )
-        outcomes = _run(runner, chosen, splits, optional=baselines)
-    return _assemble(runner, splits, outcomes, metric, requirements, notices)
+        options = replace(options, time=clock, by=by)
+        runner = FoldRunner(prepared, options, split, selector)
+        replay = Replay.asked(prepared, backtest, budgets, history)
+        outcomes = run_folds(runner, chosen, splits, optional=baselines)
+        name, first = next(iter(chosen.items()))
+        fit = partial(_fit_for_budget, runner, first)
+        replayed = replay and replay.run(name, fit, false_incidents, adapt=adapt)
+    return replace(
+        assemble(runner, splits, outcomes, metric, requirements, notices), backtest=replayed
+    )
+
+
+def _fit_for_budget(
+    runner: FoldRunner, detector: Detector, rows: Ints, budget: str | None
+) -> Fitted:
+    if budget is not None:
+        options = replace(runner.options, false_incidents=budget, false_alarm_rate=None)
+        runner = replace(runner, options=options)
+    return runner.fit(detector, rows)[0]
 
 
 def cross_validate(
@@ -155,7 +188,7 @@ def cross_validate(
         while name in frame:
             name += "_"
         frame, options[keyword] = frame.assign(**{name: values}), name
-    result = validate(frame, detectors=[detector], **options)
+    result = validate(frame, detectors=[detector], **{"backtest": False} | options)
     return result.folds_of(result.detectors[0])
 
 
@@ -199,76 +232,3 @@ def _testable(prepared: Prepared, missing: str, split: str) -> Prepared:
             "every detector. If the rows are a series, use --row-order or --time."
         )
     return prepared
-
-
-def _run(
-    runner: FoldRunner, detectors: dict[str, Detector], folds: list[Fold], optional: list[str]
-) -> dict[str, list[FoldOutcome]]:
-    """A baseline that nobody asked for may fail without failing the others."""
-    outcomes = {}
-    with progress("Validating", len(detectors) * len(folds)) as advance:
-
-        def measure(detector: Detector, fold: Fold) -> FoldOutcome:
-            outcome = runner.measure(detector, fold)
-            advance(1)
-            return outcome
-
-        for name, detector in detectors.items():
-            own = parallel_map(partial(measure, detector), folds)
-            errors = [outcome.error for outcome in own if outcome.error]
-            if len(errors) == len(folds) and name not in optional:
-                raise TocsinError(f"{name} could not be fitted in any fold. {errors[-1]}")
-            if errors:
-                notice(f"{name} failed in {len(errors)} of {len(folds)} folds. {errors[-1]}")
-            if len(errors) < len(folds):
-                outcomes[name] = own
-            if name not in optional:
-                _pass_on_notices(name, [outcome for outcome in own if not outcome.error])
-    return outcomes
-
-
-def _pass_on_notices(name: str, outcomes: list[FoldOutcome]) -> None:
-    for text in outcomes[-1].notices:  # Other folds say the same with other numbers.
-        notice(f"{name}, in one fold: {text}")
-    if unscored := sum(int(np.isnan(outcome.held_out.scores).sum()) for outcome in outcomes):
-        notice(f"{name} left {counted(unscored, 'row')} unscored: no alarm, and ranked last.")
-
-
-def _assemble(
-    runner: FoldRunner,
-    folds: list[Fold],
-    outcomes: dict[str, list[FoldOutcome]],
-    metric: str,
-    requirements: tuple[Requirement, ...],
-    notices: list[Notice],
-) -> Validation:
-    rows = np.concatenate([fold.test for fold in folds])
-    order, labels = np.argsort(rows), runner.prepared.labels
-
-    def by_row(columns: Mapping[str, list[np.ndarray]]) -> pd.DataFrame:
-        joined = {name: np.concatenate(parts)[order] for name, parts in columns.items()}
-        return pd.DataFrame(joined, index=runner.prepared.frame.index[rows[order]])
-
-    tested = {"fold": [np.full(len(fold.test), at) for at, fold in enumerate(folds, 1)]}
-    return Validation(
-        split=runner.split,
-        metric=metric,
-        folds=pd.DataFrame(
-            {"detector": name, "fold": at, **outcome.figures}
-            for name, own in outcomes.items()
-            for at, outcome in enumerate(own, 1)
-        ),
-        tested=by_row(tested if labels is None else tested | {"label": [labels[rows]]}),
-        scores=by_row({name: [o.held_out.scores for o in own] for name, own in outcomes.items()}),
-        alarms=by_row({name: [o.held_out.alarms for o in own] for name, own in outcomes.items()}),
-        promised={
-            name: next((outcome.promised for outcome in own if outcome.promised), None)
-            for name, own in outcomes.items()
-        },
-        undefined={
-            name: {key: why for outcome in own for key, why in outcome.undefined.items()}
-            for name, own in outcomes.items()
-        },
-        notices=tuple(notices),
-        _requirements=requirements,
-    )
