@@ -121,7 +121,39 @@ def test_an_ensemble_equals_its_members_joined_by_hand(normaliser, combiner, tmp
     )
     model = tocsin.fit(X, detector=Ensemble(members, normaliser=normaliser, combiner=combiner))
     model.save(tmp_path / "model")
-    assert_allclose(tocsin.load(tmp_path / "model").score(NEW)["score"], expected, atol=1e-9)
+    found = tocsin.load(tmp_path / "model").score(NEW)["score"]
+    assert_allclose(found.clip(upper=1) if combiner == "vote" else found, expected, atol=1e-9)
+
+
+def test_a_unanimous_vote_can_alarm_at_a_low_rate():
+    history, later = np.split(np.random.default_rng(0).normal(size=(3000, 3)), [1000])
+    members = [KNN(), KNN(20), Hotelling(), IsolationForest()]
+    ensemble = Ensemble(members, combiner="vote").fit(history)
+    outliers = 6 * later[:20] / np.linalg.norm(later[:20], axis=1, keepdims=True)
+    assert (ensemble.predict(outliers) == -1).sum() >= 15
+    assert (ensemble.predict(later) == -1).mean() < 0.01
+
+
+@pytest.mark.parametrize(("size", "sizes"), [(1, {1}), ((2, 3), {2, 3})])
+def test_the_subspace_size_can_be_set(size, sizes):
+    bagged = FeatureBagging(Hotelling(), subspace_size=size, calibration="quota").fit(X)
+    assert {len(member.view.positions) for member in bagged.members_} == sizes
+    with pytest.raises(tocsin.TocsinError, match="subspace_size"):
+        FeatureBagging(subspace_size=X.shape[1] + 1).fit(X)
+
+
+def test_select_prunes_the_members_of_a_bagged_ensemble(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(400, 4))
+    rows[:20, :3] += 6
+    bagged = FeatureBagging(Hotelling(), subspace_size=1)
+    tocsin.fit(rows, detector=Select(bagged), calibration="quota").save(tmp_path / "model")
+    kept = tocsin.load(tmp_path / "model").detector.members_
+    noisy = [
+        np.mean([member.view.positions[0] == 3 for member in members])
+        for members in (kept, bagged.set_params(calibration="quota").fit(rows).members_)
+    ]
+    assert 0 < len(kept) < 20
+    assert noisy[0] < noisy[1] / 2
 
 
 def test_weights_tilt_the_mean():

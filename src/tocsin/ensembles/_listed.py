@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from tocsin._checks import require_between
 from tocsin._types import Floats
 from tocsin.detectors import KNN, GaussianMixture, IsolationForest
-from tocsin.ensembles.base import BaseEnsemble
+from tocsin.detectors.base import Rows
+from tocsin.ensembles.base import BaseEnsemble, View
 from tocsin.errors import TocsinError
 
 
@@ -46,11 +47,30 @@ class Select(_OfList):
     After fitting, `kept_` holds their positions in `detectors`, best first.
 
     Parameters:
+        detectors: A list, or one ensemble such as `FeatureBagging()`, whose members it then prunes.
         top_share: The share of rows that the consensus calls anomalous.
     """
 
+    detectors: Sequence[Any] | BaseEnsemble | None = None
     _: KW_ONLY
     top_share: float = 0.05
+
+    @property
+    def _source(self) -> Any:
+        """What says which members there are, and which columns and rows each gets."""
+        return self.detectors if isinstance(self.detectors, BaseEnsemble) else super()
+
+    def _templates(self) -> Sequence[Any]:
+        return self._source._templates()
+
+    def _new_members(self, rng: np.random.Generator) -> Sequence[Any]:
+        return self._source._new_members(rng)
+
+    def _draw_view(self, rows: Rows, rng: np.random.Generator) -> View | None:
+        return self._source._draw_view(rows, rng)
+
+    def _draw_rows(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        return self._source._draw_rows(rows, rng)
 
     def _choose(self, training: Floats) -> tuple[Sequence[int], ArrayLike | None]:
         require_between("top_share", self.top_share, 0, 1)

@@ -1,5 +1,7 @@
 """The normalisers and combiners, for a plain matrix of scores from any source."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -38,8 +40,8 @@ def combine(
 ) -> Floats:
     """One score per row of a rows × members matrix, which you have normalised as you see fit.
 
-    The methods and their settings are those of `Ensemble`. Whatever a method learns, it learns
-    from `reference`, or else from `scores` themselves.
+    The methods and their settings are those of `Ensemble`, except that "vote" is the plain share.
+    Whatever a method learns, it learns from `reference`, or else from `scores` themselves.
 
     >>> combine([[0, 4], [1, 1]], "max")
     array([4., 1.])
@@ -49,7 +51,8 @@ def combine(
     if method in OWN_NORMALISER:
         new = normalise(scores, OWN_NORMALISER[method], reference=reference).T
     rng = np.random.default_rng(random_state)
-    return Combiner.fit(method, known, weights, n_buckets, cut, rng)(new)
+    combiner = Combiner.fit(method, known, weights, n_buckets, cut, rng)
+    return replace(combiner, adds_margin=False)(new)
 
 
 def _known_and_new(reference: ArrayLike | None, scores: ArrayLike) -> tuple[Floats, Floats]:

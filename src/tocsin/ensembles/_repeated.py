@@ -54,12 +54,28 @@ class Parametric(_Repeated):
 
 
 class FeatureBagging(_Repeated):
-    """Each member sees from half to all but one of the columns (Lazarevic and Kumar 2005)."""
+    """Each member sees a random subset of the columns (Lazarevic and Kumar 2005).
+
+    Parameters:
+        subspace_size: How many columns: a count, or `(low, high)` to draw from, both included.
+            None is from half to all but one. Fewer lower the variance and raise the bias.
+    """
+
+    _: KW_ONLY
+    subspace_size: int | Sequence[int] | None = None
 
     def _draw_view(self, rows: Rows, rng: np.random.Generator) -> View:
-        fewest = math.ceil(rows.width / 2)
-        count = rng.integers(fewest, max(fewest, rows.width - 1), endpoint=True)
+        count = rng.integers(*self._sizes(rows.width), endpoint=True)
         return Columns(np.sort(rng.choice(rows.width, count, replace=False)))
+
+    def _sizes(self, width: int) -> tuple[int, int]:
+        size: Any = self.subspace_size
+        if size is None:
+            return math.ceil(width / 2), max(math.ceil(width / 2), width - 1)
+        low, high = size if isinstance(size, list | tuple) and len(size) == 2 else (size, size)
+        require_count("subspace_size", low, most=width)
+        require_count("subspace_size", high, least=low, most=width)
+        return low, high
 
 
 class RotatedBagging(_Repeated):

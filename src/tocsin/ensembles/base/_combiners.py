@@ -21,12 +21,17 @@ _VOTE_QUANTILE = 0.95
 @part("combiner")
 @dataclass(frozen=True)
 class Combiner:
-    """Its input has one row per member."""
+    """Its input has one row per member.
+
+    With `adds_margin`, a unanimous vote scores 1 plus the least margin by which a member passed
+    `cut`. Members agree on more normal rows than may alarm, so a tie there would silence them all.
+    """
 
     method: str
     weights: Floats
     buckets: list[Ints]
     cut: float
+    adds_margin: bool = False
 
     @classmethod
     def fit(
@@ -46,7 +51,7 @@ class Combiner:
         if cut is None:
             cut = float(np.quantile(training, _VOTE_QUANTILE)) if method == "vote" else 0.0
         require_between("cut", cut, -np.inf)
-        return cls(method, _checked_weights(weights, members, method), buckets, cut)
+        return cls(method, _checked_weights(weights, members, method), buckets, cut, True)
 
     def __call__(self, scores: Floats) -> Floats:
         match self.method:
@@ -62,7 +67,8 @@ class Combiner:
             case "thresh":
                 return self._mean(np.where(scores > self.cut, scores, 0.0)) * len(scores)
             case "vote":
-                return self._mean(scores > self.cut)
+                margin = np.maximum(scores[self.weights > 0].min(axis=0) - self.cut, 0)
+                return self._mean(scores > self.cut) + (margin if self.adds_margin else 0)
         return self._mean(scores)
 
     def _mean(self, scores: np.ndarray) -> Floats:

@@ -42,4 +42,6 @@ def _built(recipe: Any, depth: int) -> Detector:
         settings["detector"] = _built(settings["detector"], depth + 1)
     if isinstance(settings.get("detectors"), list):
         settings["detectors"] = [_built(member, depth + 1) for member in settings["detectors"]]
+    elif "detectors" in settings:
+        settings["detectors"] = _built(settings["detectors"], depth + 1)
     return cls(**settings)

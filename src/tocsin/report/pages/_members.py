@@ -36,7 +36,7 @@ def members_page(aurocs: dict[str, pd.Series]) -> Page:
     caption = "The more the members differ, the more an ensemble tends to gain. Chance is 0.5."
     return Page(
         kind="Ensemble report",
-        headline=f"Combining {'does' if gains else 'does not do'} as well as the mean member",
+        headline=f"Combining {'matches or beats' if gains else 'can lose to'} the mean member",
         tone="good" if gains else "warn",
         found=found,
         trust=["The figures are fair only on rows that the ensemble was not fitted on."],
