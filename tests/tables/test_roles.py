@@ -111,6 +111,20 @@ def test_rows_are_scored_without_their_date_or_with_a_new_customer(rng):
     assert undated["alarm"].mean() < 0.02
 
 
+def test_the_rows_of_one_day_are_no_drift(rng):
+    model = tocsin.fit(ledger(rng), detector="hotelling")
+    today = ledger(rng)
+    today["time"] = pd.Timestamp("2025-03-02") + (today["time"] - today["time"].dt.normalize())
+    assert model.score(today.sort_values("time")).attrs["summary"]["drift"]["columns"] == []
+
+
+def test_selection_chooses_among_the_judged_columns(rng):
+    data = ledger(rng).assign(label=np.arange(N) % 30 == 0)
+    data.loc[data["label"], "amount"] = 5000
+    options = {"label": "label", "detector": "hotelling", "criterion": "auroc", "n_columns": 1}
+    assert tocsin.fit(data, select="forward", **options).columns == ["amount"]
+
+
 def test_columns_that_restate_the_date_are_left_out(rng):
     data = hourly(2400, value=wave(rng, 2400))
     local = data["time"].dt.tz_localize("UTC").dt.tz_convert("America/New_York").dt

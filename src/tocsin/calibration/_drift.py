@@ -4,7 +4,7 @@ When the normal state moves, all scores slide together, so near misses grow fast
 A fault adds a separate group of rows, far past the threshold, or silences a sensor.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -100,8 +100,8 @@ class Reference:
             burst=burst_length(known, rate) if len(known) >= LEAST_ROWS else 1.0,
         )
 
-    def check(self, recent: Recent, names: Sequence[str]) -> Drift:
-        """The verdict on `recent`, and the findings behind it. `names` are the features'."""
+    def check(self, recent: Recent, names: Sequence[str], exempt: Collection[str] = ()) -> Drift:
+        """The verdict on `recent`, with findings on the features `names`, less those `exempt`."""
         count = len(recent.alarms)
         if count < LEAST_ROWS:
             return undecided(count)
@@ -109,6 +109,7 @@ class Reference:
         limits = _ERRORS * np.sqrt(1 / count + 1 / self.rows + wander)
         dead = dict(self._dead_columns(recent.values, names))
         moved = dict(self._moved_columns(recent.values, limits[:-1], names, dead))
+        dead, moved = ({key: own[key] for key in own if key not in exempt} for own in (dead, moved))
         findings = list(dead.values())
         if excess := self._alarms_in_excess(recent.alarms):
             findings.append(

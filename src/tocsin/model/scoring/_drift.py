@@ -40,11 +40,15 @@ class DriftWindow:
 
     def check(self, model: Fitted) -> dict[str, Drift]:
         """By each machine's name."""
-        drifts = {}
+        schema, drifts = model.schema, {}
+        # One day's rows share a weekday, and IDs come and go. Neither is drift.
+        exempt = [
+            name for own in schema.columns if own.name in schema.optional for name in own.features
+        ]
         for key, rows in self.recent().items():
             name, reference = model.summary.machine_name(key), model.scorers[key].reference
             drifts[name] = (
-                reference.check(rows, model.schema.features) if reference else undecided(0)
+                reference.check(rows, schema.features, exempt) if reference else undecided(0)
             )
         return drifts
 

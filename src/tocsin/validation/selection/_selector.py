@@ -102,7 +102,7 @@ class Selector:
     def check(self, prepared: Prepared, detector: Detector) -> None:
         """Refuse what cannot work, and warn of what may mislead, before any fit."""
         fixed = _with_named_response(prepared, detector)[1]
-        width, count = len(prepared.schema.names) - len(fixed), self.n_columns or 1
+        width, count = len(_candidates(prepared, fixed)), self.n_columns or 1
         if count > width:
             raise TocsinError(
                 f"Cannot select {counted(count, 'column')}: there are {width:,} to choose from."
@@ -142,7 +142,7 @@ class Selector:
         by_likelihood = self.criterion in _INFORMATION
         prepared = _comparable_rows(in_order(prepared), "drop" if by_likelihood else missing)
         judge = (self._likelihood if by_likelihood else self._labels)(prepared, detector, missing)
-        candidates = [name for name in prepared.schema.names if name not in fixed]
+        candidates = _candidates(prepared, fixed)
         if by_likelihood:
             candidates = _varying(prepared, candidates, self.n_columns or 1)
         search = Search(candidates, lambda columns: judge([*columns, *fixed]), self.n_columns)
@@ -221,6 +221,11 @@ def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detect
         names = (schema.features[at] for at in essential)
         detector.set_params(**dict(zip(("response", "trials"), names, strict=False)))
     return detector, [schema.columns[schema.owners[at]].name for at in essential]
+
+
+def _candidates(prepared: Prepared, fixed: list[str]) -> list[str]:
+    """An entity is only context for other columns, and cannot be a model on its own."""
+    return [name for name in prepared.schema.without_entities().names if name not in fixed]
 
 
 def _varying(prepared: Prepared, names: list[str], needed: int) -> list[str]:
