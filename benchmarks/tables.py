@@ -1,6 +1,6 @@
 """Ranking and false alarms on labelled tables.
 
-    python benchmarks/tables.py DATA ranking|peers|false-alarms|ensembles|members
+    python benchmarks/tables.py DATA ranking|peers|false-alarms|few-labels|ensembles
 
 DATA/tables holds ADBench's .npz files. Each is split 70:30, stratified. "mixed" fits on all the
 training rows and "normal" on the normal ones. Figures are means over files and seeds.
@@ -25,7 +25,7 @@ SEEDS = (0, 1, 2)
 MODES = ("mixed", "normal")
 
 
-def splits(folder: Path, training: str, seeds=SEEDS):
+def labelled_splits(folder: Path, seeds=SEEDS):
     for path in sorted(folder.glob("*.npz")):
         with np.load(path) as table:
             X, y = table["X"].astype(float), table["y"]
@@ -33,7 +33,12 @@ def splits(folder: Path, training: str, seeds=SEEDS):
             train, test, known, labels = train_test_split(
                 X, y, test_size=0.3, stratify=y, random_state=seed
             )
-            yield path.stem, train if training == "mixed" else train[known == 0], test, labels
+            yield path.stem, train, known, test, labels
+
+
+def splits(folder: Path, training: str, seeds=SEEDS):
+    for name, train, known, test, labels in labelled_splits(folder, seeds):
+        yield name, train if training == "mixed" else train[known == 0], test, labels
 
 
 def compare(folder: Path, scorers: dict, seeds=SEEDS) -> None:
@@ -54,7 +59,8 @@ def compare(folder: Path, scorers: dict, seeds=SEEDS) -> None:
 
 def ranking(folder: Path) -> None:
     def default(train, test, mode):
-        return ensembles.AutoEnsemble(training=mode).fit(train).anomaly_score(test)
+        # Ranking needs no threshold, and a quota spares the refits that held-out scores take.
+        return ensembles.AutoEnsemble(mode, calibration="quota").fit(train).anomaly_score(test)
 
     compare(folder, {"AutoEnsemble": default})
 
@@ -82,6 +88,23 @@ def false_alarms(folder: Path) -> None:
     print("Mean: {:.2%} false alarms, {:.1%} recall".format(*own.mean(skipna=False)))
 
 
+def few_labels(folder: Path) -> None:
+    """The first ten anomalies among the training rows are labelled 1, and all other rows 0."""
+    figures = {}
+    for name, train, known, test, labels in labelled_splits(folder, seeds=(0,)):
+        few = (known == 1) & (np.cumsum(known) <= 10)
+        guided = ensembles.Guided().fit(train, few)
+        scores = guided.anomaly_score(test)
+        alarms = scores > guided.threshold_
+        figures[name] = {
+            "average precision": average_precision_score(labels, scores),
+            "false alarms, %": 100 * alarms[labels == 0].mean(),
+            "recall, %": 100 * alarms[labels == 1].mean(),
+        }
+    table = pd.DataFrame(figures).T
+    print(pd.concat([table, table.mean().to_frame("Mean").T]).round(3).to_string())
+
+
 def ensemble_methods(folder: Path) -> None:
     """What each method adds to one base detector. Seed 0 only."""
     base, mixed = KNN(), [KNN(), GaussianMixture(2), IsolationForest(), EmpiricalTail()]
@@ -101,38 +124,18 @@ def ensemble_methods(folder: Path) -> None:
     }
 
     def scorer(detector):
-        # Ranking needs no threshold, and a quota spares the refits that held-out scores take.
         detector.set_params(calibration="quota")
         return lambda train, test, _mode: detector.fit(train).anomaly_score(test)
 
     compare(folder, {name: scorer(detector) for name, detector in methods.items()}, seeds=(0,))
 
 
-def members(folder: Path) -> None:
-    """Weigh the default's members on some files, and judge those weights on the file left out."""
-    for mode in MODES:
-        figures = {}
-        for name, train, test, labels in splits(folder, mode, seeds=(0,)):
-            fitted = ensembles.AutoEnsemble(training=mode, calibration="quota").fit(train)
-            scores = fitted.member_scores(test).to_numpy()
-            # Sums of slices, since a wide table has no mixtures.
-            parts = [*scores[:, :2].T, scores[:, 2:3].sum(axis=1), scores[:, 3:5].sum(axis=1)]
-            choices = list(np.ndindex(3, 3, 3, 3))[1:]
-            figures[name] = [roc_auc_score(labels, np.dot(choice, parts)) for choice in choices]
-        table = pd.DataFrame(figures).T
-        left_out = [table.loc[name, table.drop(name).mean().idxmax()] for name in table.index]
-        print(
-            f"{mode}: AU-ROC {table.mean().max():.3f} with the best weights of 0, 1 or 2 for all "
-            f"files, {np.mean(left_out):.3f} with each file left out of the choice"
-        )
-
-
 JOBS = {
     "ranking": ranking,
     "peers": peers,
     "false-alarms": false_alarms,
+    "few-labels": few_labels,
     "ensembles": ensemble_methods,
-    "members": members,
 }
 
 if __name__ == "__main__":

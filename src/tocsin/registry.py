@@ -14,6 +14,8 @@ __all__: list[str] = []
 
 DETECTORS = {
     "auto_ensemble": "ensembles.AutoEnsemble",
+    "guided": "ensembles.Guided",
+    "cells": "detectors.Cells",
     "hotelling": "detectors.Hotelling",
     "robust_hotelling": "detectors.RobustHotelling",
     "pca": "detectors.PCA",

@@ -73,8 +73,8 @@ def test_where_either_of_two_columns_may_be_at_fault_both_are_named():
     model = tocsin.fit(PLANT[["inlet", "outlet", "hum"]])
     text = model.score([{"inlet": 83, "outlet": 57, "hum": 0}])["reason"][0]
     assert sorted(text.split("; ")) == [
-        "inlet = 83, expected 77 ± 0.3",
-        "outlet = 57, expected 63 ± 0.3",
+        "inlet = 83, expected 76.5 to 77.5 given outlet = 57",
+        "outlet = 57, expected 62.4 to 63.5 given inlet = 83",
     ]
 
 

@@ -11,9 +11,10 @@ from tocsin.ensembles._repeated import (
     RotatedBagging,
     VariableSubsampling,
 )
-from tocsin.ensembles.default import AutoEnsemble
+from tocsin.ensembles.default import AutoEnsemble, Guided
 
 __all__ = [
-    "AutoEnsemble", "Bagging", "Ensemble", "FeatureBagging", "IterativeRemoval", "NoiseInjection",
-    "Parametric", "RotatedBagging", "Select", "VariableSubsampling", "combine", "normalise",
+    "AutoEnsemble", "Bagging", "Ensemble", "FeatureBagging", "Guided", "IterativeRemoval",
+    "NoiseInjection", "Parametric", "RotatedBagging", "Select", "VariableSubsampling", "combine",
+    "normalise",
 ]  # fmt: skip

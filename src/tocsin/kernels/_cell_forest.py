@@ -58,7 +58,9 @@ class CellForest:
         """`trees` has as many for each of the first `targets` columns, and `members` their rows."""
         sizes = [len(tree.splits) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-        splits, spans, moments = (np.concatenate([tree[at] for tree in trees]) for at in range(3))
+        splits = np.concatenate([tree.splits for tree in trees])
+        spans = np.concatenate([tree.spans for tree in trees])
+        moments = np.concatenate([tree.moments for tree in trees])
         splits[:, 2] += np.repeat(roots, sizes)
         spans += np.repeat(np.cumsum([0, *map(len, members[:-1])], dtype=np.int32), sizes)[:, None]
         ordered = np.concatenate([own[t.order] for own, t in zip(members, trees, strict=True)])

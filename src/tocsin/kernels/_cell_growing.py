@@ -192,7 +192,7 @@ def _best_cut(
     best, cut = apart + known_sum**2 / known if apart and known >= LEAST_LEAF else 0.0, BINS - 1
     left_sum, left, previous = 0.0, 0.0, 0
     while occupied:
-        value = np.int64(trailing_zeros(occupied))
+        value = int(trailing_zeros(occupied))
         occupied &= occupied - one
         if LEAST_LEAF <= left <= known - LEAST_LEAF:
             gain = apart + left_sum**2 / left + (known_sum - left_sum) ** 2 / (known - left)

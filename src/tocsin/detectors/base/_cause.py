@@ -18,6 +18,7 @@ class Symptom(StrEnum):
     STILL_STUCK = auto()  # For longer than the detector can count.
     PAST_LIMIT = auto()
     TEXT = auto()  # In a column of numbers.
+    LIKE_LABELLED = auto()
     UNUSUAL = auto()  # In one `statistic` of the rows around it.
 
 
@@ -28,6 +29,7 @@ class Basis(StrEnum):
     OVERALL = auto()
     CYCLE = auto()
     OTHERS = auto()
+    ROW = auto()  # The other cells of a row. A level is then told by its first feature.
 
 
 class Cause(NamedTuple):

@@ -130,7 +130,7 @@ class Detector(OutlierMixin, Method):
                 reset=reset,
                 dtype=np.float64,
                 order="C",
-                ensure_all_finite="allow-nan" if self.tags.series else True,
+                ensure_all_finite="allow-nan" if self.tags.series or self.tags.fills else True,
                 ensure_min_samples=2 if reset else 1,
             )
         except ValueError as error:
@@ -149,7 +149,7 @@ class Detector(OutlierMixin, Method):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.tags.series
+        tags.input_tags.allow_nan = self.tags.series or self.tags.fills
         tags.target_tags.required = self.tags.supervised
         if self.tags.supervised:
             tags.classifier_tags = ClassifierTags(multi_class=False)

@@ -97,7 +97,8 @@ def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, b
             twin.learn(seen)
             advance(1)
             scores = twin._score_all(rows.take(fold))
-            if detector.tags.supervised:  # With fewer normal rows to learn from, its odds ran high.
+            if detector.tags.supervised and not detector.tags.few_labels:
+                # With fewer normal rows to learn from, its odds ran high.
                 return scores + np.log1p(-len(fold) / len(normal))
             return on_final_scale(scores, twin, detector, seen)
 

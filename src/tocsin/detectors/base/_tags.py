@@ -10,10 +10,12 @@ class Tags:
     Attributes:
         series: It scores rows in time order, and accepts NaN and steps with no history.
         supervised: It needs labels. Its score is the log-odds of an anomaly.
+        few_labels: Though supervised, it learns from unlabelled rows too, and gives no log-odds.
         looks_ahead: A score reads later rows, which only `detect` allows.
         expects_anomalies: Its training rows hold anomalies, which calibration must prune.
         leaves_one_out: No training row affects its own score, so those scores can calibrate it.
         explains: It always gives its own causes, so a series needs no second model for them.
+        fills: It takes a table with NaN, so no second model fills the gaps or gives the causes.
         constrains: It honours the direction, tolerance and context in `Rows.constraints` itself.
         adapts: It goes on learning as it scores, through `_advance` and `_teach`.
         reads_entities: It can use the code of a repeated ID as context. Others are not given one.
@@ -26,10 +28,12 @@ class Tags:
 
     series: bool = False
     supervised: bool = False
+    few_labels: bool = False
     looks_ahead: bool = False
     expects_anomalies: bool = False
     leaves_one_out: bool = False
     explains: bool = False
+    fills: bool = False
     constrains: bool = False
     adapts: bool = False
     reads_entities: bool = False

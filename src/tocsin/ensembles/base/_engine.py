@@ -74,12 +74,15 @@ class Combined(Composite):
         rows = Rows.of(self._validated(X, reset=False), in_time=self.tags.series)
         with thread_limit(self.n_jobs):
             return pd.DataFrame({
-                f"{number}: {member_name(member.detector)}": member.scores(rows)
-                for number, member in enumerate(self.members_)
+                f"{number}: {member_name(detector)}": scores
+                for number, (detector, scores) in enumerate(self._scores_by_member(rows))
             })  # fmt: skip
 
     def score_rows(self, rows: Rows) -> Floats:
         return self.combiner_(np.array([member.scores(rows) for member in self.members_]))
+
+    def _scores_by_member(self, rows: Rows) -> list[tuple[Detector, Floats]]:
+        return [(member.detector, member.scores(rows)) for member in self.members_]
 
     def _fitted(self) -> Sequence[Detector]:
         return [member.detector for member in self.members_]

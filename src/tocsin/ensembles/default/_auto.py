@@ -1,49 +1,65 @@
-"""The default detector for tables. docs/detectors.md explains its two recipes."""
+"""The default detector for tables: members that judge whole rows, and one that judges cells."""
 
-from dataclasses import KW_ONLY, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from tocsin._checks import require_choice
-from tocsin._types import Bools, Floats
-from tocsin.detectors import (
-    KNN,
-    LOF,
-    EmpiricalTail,
-    GaussianMixture,
-    NearestSample,
-    RobustHotelling,
-)
-from tocsin.detectors.base import Detector, Rows, Tags
-from tocsin.ensembles.base import (
-    NORMALISERS,
-    NORMALISING_ROWS,
-    Combined,
-    Combiner,
-    Member,
-    learn_as_member,
-)
-from tocsin.ensembles.default._normal_bulk import fit_to_normal_bulk
-from tocsin.ensembles.default._shared_cause import SharedCause, shared_direction
-from tocsin.kernels import parallel_map
+from tocsin._types import Floats, Ints
+from tocsin.detectors import KNN, Cells
+from tocsin.detectors.base import Cause, Detector, Rows, Scaling, Tags
+from tocsin.detectors.cells import amounts_scaling
+from tocsin.ensembles.base import NORMALISING_ROWS, Combined, Combiner, learn_as_member
+from tocsin.ensembles.default._allowance import Allowance
+from tocsin.ensembles.default._whole_rows import whole_row_members
+from tocsin.registry import part
 
-# Caps on what is learned from, which keep the cost linear in the rows.
+# Members learn from at most this many rows, which keeps the cost linear.
 _MOST_ROWS = 50_000
-_MOST_NEIGHBOURS = 16_384
-_MOST_FOR_DENSITY = 4_096
-# A covariance of more columns costs too much, and few tables have the rows to learn it.
-_WIDEST_COVARIANCE = 256
-_COMMON_SHARE = 0.03
-# The chance of being learned from falls from 1 to 0 between these ranks.
-_FADING_RANKS = (0.55, 0.9)
 
-# A detector, its weight, and the rows it learns from, or None if it is fitted already.
-_Entry = tuple[Detector, float, Rows | None]
+
+@part("cell_member")
+@dataclass(frozen=True)
+class CellMember:
+    """A score of `detector` adds `slope` for each unit, and past the `knee`, `steep` more.
+
+    It also prepares the rows for the other members, which see only the features `numbers`.
+    """
+
+    detector: Cells
+    numbers: Ints
+    amounts: Scaling | None
+    slope: float = 1.0
+    knee: float = 0.0
+    steep: float = 0.0
+
+    def scores(self, rows: Rows) -> Floats:
+        scores = self.detector._score_all(rows)
+        return self.slope * scores + self.steep * np.maximum(scores - self.knee, 0.0)
+
+    def whole_rows(self, rows: Rows, *, draw: bool) -> Rows:
+        values = self.detector.filled(rows, draw=draw)
+        if len(self.numbers) < rows.width:
+            values = values.take(self.numbers, axis=1)
+        return Rows(values if self.amounts is None else self.amounts.apply(values), rows.ids)
+
+    def weighed(self, sample: Rows, mixed: bool) -> "CellMember":
+        """Only its highest scores tell much, but they count more if others see part of a row."""
+        scores = self.detector._score_all(sample)
+        high, highest = np.quantile(scores, [0.97, 0.997]).tolist()
+        if len(self.numbers) < len(self.detector.judge_.layout.features):
+            return replace(self, slope=0.7)
+        if mixed:
+            return replace(self, slope=0.0, knee=high, steep=0.4)
+        return replace(self, slope=0.2 / float(scores.std() or 1), knee=highest + 5, steep=0.5)
 
 
 class AutoEnsemble(Combined):
-    """The default for tables: a weighted mean of a few members' z-scores.
+    """The default for tables: a weighted mean of a few members' z-scores, plus a score of `Cells`.
+
+    Those members judge a row's numbers as a whole, and find groups of anomalies. `Cells` finds a
+    lone wrong value, judges the categories, fills the gaps and gives the reasons.
 
     Parameters:
         training: "normal" for a clean history, where the distance to the very nearest rows tells
@@ -56,89 +72,53 @@ class AutoEnsemble(Combined):
 
     def learn(self, rows: Rows) -> None:
         require_choice("training", self.training, ("normal", "mixed"))
-        rng = self._rng()
-        rows = replace(rows, shared_scaling=rows.scaling()).at_most(_MOST_ROWS, rng)
-        recipe = _for_mixed(rows, rng) if self.tags.expects_anomalies else _for_normal(rows)
-        sample = rows.at_most(NORMALISING_ROWS, rng)
+        rng, mixed, cells = self._rng(), self.tags.expects_anomalies, Cells()
+        rows = rows.at_most(_MOST_ROWS, rng)
+        learn_as_member(cells, rows, self._rng())
+        layout = cells.judge_.layout
+        numbers = layout.free_numbers
+        self.cells_ = CellMember(cells, numbers, amounts_scaling(rows.table[:, numbers]))
+        self.members_, self.allowance_ = [], None
+        if not len(numbers):
+            return
+        whole_rows = self.cells_.whole_rows(rows, draw=not mixed)
+        self.members_, weights = whole_row_members(whole_rows, mixed, rng)
+        self.combiner_ = Combiner("mean", weights, [], 0.0)
+        self.cells_ = self.cells_.weighed(rows.at_most(NORMALISING_ROWS, rng), mixed)
+        if layout.judged > layout.numbers:
+            self.allowance_ = Allowance.learn(layout, rows, super().score_rows(whole_rows))
 
-        def fit_member(job: tuple[_Entry, np.random.Generator]) -> Member:
-            (detector, _, own_rows), own_rng = job
-            if own_rows is not None:
-                learn_as_member(detector, own_rows, own_rng)
-            scores = detector._score_all(sample)
-            if self.tags.expects_anomalies:
-                scores = np.minimum(scores, _clip_level(scores, detector))
-            return Member(detector, None, NORMALISERS["zscore"](scores))
+    def score_rows(self, rows: Rows) -> Floats:
+        if not self._has_cells:
+            return super().score_rows(rows)
+        scores = self.cells_.scores(rows)
+        if self.members_:
+            scores += super().score_rows(self._whole_rows(rows))
+        if self.allowance_ is not None:
+            scores -= self.allowance_(self.cells_.detector.judge_.layout, rows)
+        return scores
 
-        self.members_ = parallel_map(fit_member, zip(recipe, rng.spawn(len(recipe)), strict=True))
-        self.combiner_ = Combiner("mean", np.array([weight for _, weight, _ in recipe]), [], 0.0)
+    def explain(self, rows: Rows) -> list[list[Cause]] | None:
+        return self.cells_.detector.explain(rows) if self._has_cells else None
 
     @property
     def tags(self) -> Tags:
-        return Tags(expects_anomalies=self.training == "mixed", chunk_rows=KNN.tags.chunk_rows)
+        mixed = self.training == "mixed"
+        return replace(Cells.tags, expects_anomalies=mixed, chunk_rows=KNN.tags.chunk_rows)
 
+    @property
+    def _has_cells(self) -> bool:
+        """An older model file has only the members for whole rows."""
+        return "cells_" in vars(self)
 
-def _for_normal(rows: Rows) -> list[_Entry]:
-    def nearest_two(metric: str, scaling: str) -> KNN:
-        return KNN(2, method="mean", metric=metric, scaling=scaling, max_samples=_MOST_NEIGHBOURS)
+    def _whole_rows(self, rows: Rows) -> Rows:
+        return self.cells_.whole_rows(rows, draw=self.training == "normal")
 
-    recipe: list[_Entry] = [
-        (nearest_two("manhattan", "range"), 1.0, rows),
-        (nearest_two("euclidean", "soft"), 1.0, rows),
-        (LOF(10, max_samples=_MOST_FOR_DENSITY), 0.5, rows),
-    ]
-    if rows.width <= _WIDEST_COVARIANCE:
-        recipe.append((_mixture(None), 0.5, rows))
-    return recipe
+    def _scores_by_member(self, rows: Rows) -> list[tuple[Detector, Floats]]:
+        if not self._has_cells:
+            return super()._scores_by_member(rows)
+        whole = super()._scores_by_member(self._whole_rows(rows))
+        return [*whole, (self.cells_.detector, self.cells_.scores(rows))]
 
-
-def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
-    points = rows.scaling().apply(rows.table)
-    first_look = NearestSample(min_samples=2, max_samples=8, scaling="soft")
-    learn_as_member(first_look, rows, rng)
-    ordinary = rows.take(_ordinary(points, first_look._score_all(rows), rng))
-    recipe: list[_Entry] = [
-        (NearestSample(200, scaling="soft"), 1.0, ordinary),
-        (EmpiricalTail(), 0.3, ordinary),
-    ]
-    if rows.width <= _WIDEST_COVARIANCE:
-        # One mixture may fit a component to a group of anomalies. Three seldom all do.
-        recipe += [(_mixture(2), 0.15, rows) for _ in range(3)]
-        if (direction := shared_direction(points)) is not None:
-            recipe.append((SharedCause(direction), 2.0, rows))
-    # Soft scaling brings gross outliers too near the rest, and this member does not.
-    if robust := fit_to_normal_bulk(rows.at_most(_MOST_FOR_DENSITY, rng)):
-        recipe.append((robust, 1.0, None))
-    return recipe
-
-
-def _clip_level(scores: Floats, detector: Detector) -> float:
-    """Anomalies inflate the spread of the member that sees them best, and so lower its weight."""
-    if isinstance(detector, RobustHotelling):  # Its bulk is known to be short-tailed.
-        return 5 * float(np.quantile(scores, 0.8))
-    return np.sort(scores)[-min(4, 1 + len(scores) // 10)]
-
-
-def _mixture(n_components: int | None) -> GaussianMixture:
-    return GaussianMixture(n_components, ridge=1e-3, max_samples=_MOST_FOR_DENSITY)
-
-
-def _ordinary(points: Floats, scores: Floats, rng: np.random.Generator) -> Bools:
-    """Rows to learn from: the stranger a row, the less its chance.
-
-    A hard cut would make the edge of clean data alarm. A common category is also ranked within
-    itself, or it could be left out whole.
-    """
-    bars = rng.uniform(*_FADING_RANKS, len(scores))
-    scores = scores.round(4)  # So that the ties of discrete data hold in any units.
-
-    def ordinary(among: Bools) -> Bools:
-        return (rankdata(scores[among], method="min") - 1) / among.sum() < bars[among]
-
-    kept = ordinary(np.ones(len(scores), dtype=bool))
-    low, high = points == points.min(axis=0), points == points.max(axis=0)
-    for flag in np.flatnonzero((low ^ high).all(axis=0)):
-        rarer = min(low[:, flag], high[:, flag], key=np.sum)
-        if rarer.mean() >= _COMMON_SHARE and kept[rarer].mean() < 0.5:
-            kept[rarer] |= ordinary(rarer)
-    return kept
+    def _fitted(self) -> Sequence[Detector]:
+        return super()._fitted() or [self.cells_.detector]

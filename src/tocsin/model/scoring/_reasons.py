@@ -6,7 +6,7 @@ from tocsin._feedback import listing
 from tocsin.detectors.base import Basis, Cause, Symptom
 from tocsin.model.scoring._batch import Batch
 from tocsin.tables.parsing import as_text
-from tocsin.tables.schema import Calendar, Category
+from tocsin.tables.schema import Calendar, Category, Column, Entity
 
 _LONGEST_LEVEL = 60
 # Each symptom, and how it states the rows that it spans.
@@ -19,6 +19,7 @@ _SYMPTOMS = {
     Symptom.STUCK: ("stuck", "for {} rows"),
     Symptom.STILL_STUCK: ("stuck", "for at least {} rows"),
     Symptom.PAST_LIMIT: ("", ""),
+    Symptom.LIKE_LABELLED: ("the row is like the labelled anomalies", ""),
     Symptom.TEXT: ("", ""),
     Symptom.UNUSUAL: ("unusual {}", "over {:,} rows"),
 }
@@ -27,6 +28,7 @@ _BASES = {
     Basis.OVERALL: "its usual range",
     Basis.CYCLE: "for this point of the cycle",
     Basis.OTHERS: "given the other sensors",
+    Basis.ROW: "",
 }
 _IN_CONTEXT = "usual on its own, but not with the values around it"
 _OPPOSITES = {"true": "False", "false": "True", "yes": "no", "no": "yes", "on": "off", "off": "on"}
@@ -38,7 +40,8 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
         return {}
     schema, frame, values, rows = batch.schema, batch.frame, batch.values, list(causes)
     owners, features = schema.owners.tolist(), schema.features
-    blamed = {owners[cause.feature] for own in causes.values() for cause in own}
+    named = (at for own in causes.values() for cause in own for at in (cause.feature, *cause.given))
+    blamed = {owners[feature] for feature in named}
     worded = {
         position: as_text(frame[column.name].iloc[rows]).to_pylist()
         for position, column in enumerate(schema.columns)
@@ -52,11 +55,18 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
             position = owners[cause.feature]
             column, remark = schema.columns[position], _remark(cause, features)
             observed = float(values[row, cause.feature])
+            cells = (
+                _cell(schema.columns[owners[own]], values[row, own], worded.get(owners[own]), at)
+                for own in cause.given
+            )
+            given = (
+                f" given {' and '.join(cells)}" if cause.basis is Basis.ROW and cause.given else ""
+            )
             if isinstance(column, Category):
                 first = owners.index(position)
                 indicator = cause.feature - first - 1
                 text = _of_category(
-                    column, worded[position][at], values[row, first], indicator, cause
+                    column, worded[position][at], values[row, first], indicator, cause, given
                 )
             elif isinstance(column, Calendar):
                 text = _of_calendar(column, observed, cause)
@@ -72,9 +82,9 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
                     continue
                 text = f"{column.name} = {observed:.6g} ({_symptom(cause) or _IN_CONTEXT})"
             elif position in worded and (word := worded[position][at].lower()) in _OPPOSITES:
-                text = _of_flag(column.name, word, observed, cause, remark)
+                text = _of_flag(column.name, word, observed, cause, remark, given)
             else:
-                text = _of_number(column.name, observed, cause, remark)
+                text = _of_number(column.name, observed, cause, remark, given)
             parts.setdefault(position, text)
         texts[row] = "; ".join(parts.values())
     return texts
@@ -100,33 +110,47 @@ def _symptom(cause: Cause) -> str:
 def _remark(cause: Cause, features: list[str]) -> str:
     """What goes in brackets after the expected value."""
     words = [_symptom(cause)]
-    if cause.given:
+    if cause.given and cause.basis is not Basis.ROW:
         words.append(f"given {listing((features[at] for at in cause.given), 2)}")
     else:
         words.append(_BASES[cause.basis])
     return " ".join(filter(None, words))
 
 
-def _of_number(name: str, observed: float, cause: Cause, remark: str) -> str:
+def _cell(column: Column, value: float, words: list[str] | None, at: int) -> str:
+    """One that an expectation leans on. `words[at]` is its text, if the column holds text."""
+    if isinstance(column, Calendar):
+        return f"{column.features[0]} = {column.level(value)}"
+    if isinstance(column, Category | Entity):
+        return f"{column.name} = {(column.level(value) or '')[:_LONGEST_LEVEL]!r}"
+    if words and (opposite := _OPPOSITES.get(words[at].lower())):
+        return f"{column.name} = {_OPPOSITES[opposite.lower()]}"
+    return f"{column.name} = {value:.{4 if abs(value) < 1000 else 12 if value % 1 == 0 else 6}g}"
+
+
+def _of_number(name: str, observed: float, cause: Cause, remark: str, given: str) -> str:
     note = f" ({remark})" if remark else ""
     if cause.limits is not None:
         low, high = cause.limits
-        unit = (high - low) / 60
-        expected = f"{_rounded(low, unit)} to {_rounded(high, unit)}"
+        unit = (high - low) / (5 if cause.basis in (Basis.ROW, Basis.OVERALL) else 60)
+        # On a skewed scale the low end is small beside the width, and must not round to 0.
+        ends = (_rounded(end, min(unit, max(abs(end), unit / 100))) for end in cause.limits)
+        expected = " to ".join(dict.fromkeys(ends))
     elif (unit := cause.spread / 2) > 0:
         expected = f"{_rounded(cause.expected, unit)} ± {_rounded(cause.spread, unit)}"
     else:
         expected = _rounded(cause.expected, 0)
         note = note or " (it never varied)"
-    return f"{name} = {_rounded(observed, unit / 10)}, expected {expected}{note}"
+    shown = _rounded(observed, min(unit, abs(observed)) / 10)
+    return f"{name} = {shown}, expected {expected}{given}{note}"
 
 
-def _of_flag(name: str, word: str, observed: float, cause: Cause, remark: str) -> str:
+def _of_flag(name: str, word: str, observed: float, cause: Cause, remark: str, given: str) -> str:
     """In one spelling, so that a flag reads the same from a frame, a file and a request."""
     if abs(observed - cause.expected) > 0.5:
         opposite = _OPPOSITES[word]
-        return f"{name} = {_OPPOSITES[opposite.lower()]}, expected {opposite}"
-    return _of_number(name, observed, cause, remark)
+        return f"{name} = {_OPPOSITES[opposite.lower()]}, expected {opposite}{given}"
+    return _of_number(name, observed, cause, remark, given)
 
 
 def _of_calendar(column: Calendar, observed: float, cause: Cause) -> str:
@@ -137,14 +161,20 @@ def _of_calendar(column: Calendar, observed: float, cause: Cause) -> str:
     return f"{seen}, expected {' to '.join(map(column.level, limits))}"
 
 
-def _of_category(column: Category, level: str, rarity: float, indicator: int, cause: Cause) -> str:
+def _of_category(
+    column: Category, level: str, rarity: float, indicator: int, cause: Cause, given: str
+) -> str:
     seen = f"{column.name} = {level[:_LONGEST_LEVEL]!r}"
     likeliest = column.levels[indicator] if indicator >= 0 and cause.expected > 0 else level
+    if cause.basis is Basis.ROW:
+        likeliest = column.level(cause.expected) or level
     if likeliest.lower() != level.lower():
-        seen += f", expected {likeliest[:_LONGEST_LEVEL]!r}"
+        seen += f", expected {likeliest[:_LONGEST_LEVEL]!r}{given}"
     count = round(math.exp(-rarity)) if math.isfinite(rarity) else 0
     if count <= 1:
         return f"{seen} (a new or one-off value)"
+    if given and likeliest.lower() != level.lower():
+        return seen
     return f"{seen} (seen in {count / column.counts.sum():.1%} of training rows)"
 
 

@@ -26,7 +26,7 @@ class Scorer:
     """One machine's model.
 
     Attributes:
-        expectations: Fill a table's gaps, and give the causes that its detector does not.
+        expectations: Fill a table's gaps and give its causes, where its detector does not.
         explainer: Gives the causes that a series' detector does not.
         reference: What the drift check compares with.
         essential: The features that are never filled in.
@@ -92,18 +92,22 @@ class Scorer:
         learned = self.detector._teach(rows, self._learned(track), normal=normal)
         return replace(track, learned=learned, learner=self.fingerprint, before_leap=None)
 
+    def filled(self, values: Floats) -> Floats:
+        """A table's rows as its detector takes them."""
+        return values if self.expectations is None else self.expectations.fill(values)
+
     def judge_table(
         self, values: Floats, explain: Explain, known: Floats | None = None
     ) -> Verdicts:
-        """`known` has the scores that are settled already, and NaN for the rest."""
-        assert self.expectations is not None
-        missing = np.isnan(values)
-        rows = Rows(self.expectations.fill(values), given=self.constraints)
-        scores = np.full(len(values), np.nan) if known is None else known
+        """`known` has the scores of the training rows, in their order, and NaN for other rows."""
+        missing, rows = np.isnan(values), Rows(self.filled(values), given=self.constraints)
+        scores = np.full(len(values), np.nan) if known is None else known.copy()
         open_rows = np.isnan(scores) & ~missing.all(axis=1)
         open_rows &= ~missing[:, self.essential].any(axis=1)
         scored = rows if open_rows.all() else rows.take(open_rows)
         scores[open_rows] = self.detector._score_all(scored)
+        if known is not None:  # A training row must not vouch for itself in its own reason.
+            rows = replace(rows, ids=np.where(np.isnan(known), -1, np.cumsum(~np.isnan(known)) - 1))
         return self._verdicts(rows, values, scores, np.any(missing, axis=1), explain)
 
     def judge_steps(self, rows: Rows, explain: Explain, scores: Floats | None = None) -> Verdicts:

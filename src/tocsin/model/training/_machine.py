@@ -64,6 +64,8 @@ class MachineFit:
         )
         if given.incident_rate and detector.tags.supervised:
             raise TocsinError("A supervised detector takes no budget of false incidents.")
+        if detector.tags.few_labels:
+            labels = np.nan_to_num(labels)
         eligible = ~np.isnan(labels) if detector.tags.supervised else labels != 1
         used, incomplete, policy = self._usable(values, eligible, detector)
         if detector.tags.series:
@@ -138,16 +140,19 @@ class MachineFit:
     ) -> tuple[Scorer, Verdicts | None]:
         schema, rng = self.schema, detector._rng()
         normal = used & ~anomalous if (used & ~anomalous).any() else used
-        expectations = Expectations.learn(_chosen(values, normal), schema.owners, rng)
+        expectations, table = None, _chosen(values, used)
+        if not detector.tags.fills:
+            expectations = Expectations.learn(_chosen(values, normal), schema.owners, rng)
+            table = expectations.fill(table, None if self.within else rng)
         rows = Rows.of(
-            expectations.fill(_chosen(values, used), None if self.within else rng),
+            table,
             training=True,
             in_time=self.in_time,
             labels=anomalous[used] if detector.tags.supervised else None,
             names=tuple(schema.features),
         )
         detector._fit_rows(replace(rows, given=given), within=bool(self.within))
-        if self.within or detector.tags.expects_anomalies:
+        if expectations and (self.within or detector.tags.expects_anomalies):
             plain = detector.calibration_.p_values(detector.training_scores_) > _SUSPECT
             if 2 <= plain.sum() < len(rows):
                 expectations = Expectations.learn(rows.values[plain], schema.owners, rng)

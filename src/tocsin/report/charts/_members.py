@@ -41,10 +41,10 @@ class Members:
 
     def panels(self) -> Iterator[Panel]:
         rows = np.vstack([self._normal.rows, self._anomalous.rows])
-        if len(rows) < 3 or self._scorer.expectations is None:
+        if len(rows) < 3:
             return
         detector: Any = self._scorer.detector
-        rows = self._scorer.expectations.fill(rows)
+        rows = self._scorer.filled(rows)
         members, whole = detector.member_scores(rows), pd.Series(detector.anomaly_score(rows))
         labels = np.arange(len(rows)) >= len(self._normal.rows)
         if labels.any() and not labels.all():
