@@ -141,3 +141,13 @@ def test_every_command_has_help_with_an_example(cli, command):
     run = cli(command, "--help")
     assert run.code == 0
     assert command == "demo" or f"Example: tocsin {command}" in " ".join(run.out.split())
+
+
+def test_a_role_overrules_the_guess(cli, table):
+    table.assign(row=range(300)).to_csv("in.csv", index=False)
+    role = ("--role", "row=number", "--role", "b=id", "--json")
+    assert cli("fit", "in.csv", "-o", "m.tocsin", *role, *QUICK).json["columns"] == ["a", "row"]
+    assert cli("detect", "in.csv", *role, *QUICK).json["model"]["columns"] == ["a", "row"]
+    assert cli("inspect", "in.csv", *role).json["columns"]["b"]["role"] == "ID"
+    assert "'b'" in cli("validate", "in.csv", "--folds", 2, *role, *QUICK).err
+    assert "COL=ROLE" in cli("detect", "in.csv", "--role", "row").err

@@ -204,3 +204,19 @@ def test_a_token_guards_all_but_health(start, model):
     assert client.delete("/streams/s").status_code == 401
     assert client.get("/health").json() == {"status": "ok"}
     assert client.get("/docs").status_code == 404
+
+
+def test_a_tables_date_is_used_if_it_is_sent(start):
+    hours = np.random.default_rng(0).uniform(0, 1000, 300)
+    dates = pd.Timestamp("2025-01-01", tz="Europe/Berlin") + pd.to_timedelta(hours, "h").round("s")
+    model = tocsin.fit(data := table(300, 0).assign(sold=dates), detector="hotelling")
+    client = start(model)
+    for rows in (data[:5], data[:5].drop(columns="sold")):
+        assert send(client, rows).json() == {"rows": plain(model.score(rows))}
+    assert '"sold"' in client.get("/openapi.json").text
+
+
+def test_a_time_may_be_sent_in_epoch_milliseconds(start, monitor, readings):
+    data = readings[560:640]
+    counted = data.assign(time=data["time"].dt.as_unit("ms").astype("int64"))
+    assert send(start(monitor), counted).json() == {"rows": plain(monitor.score(data))}

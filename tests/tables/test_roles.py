@@ -125,6 +125,16 @@ def test_selection_chooses_among_the_judged_columns(rng):
     assert tocsin.fit(data, select="forward", **options).columns == ["amount"]
 
 
+def test_the_default_response_is_not_a_part_of_the_date(rng):
+    model = tocsin.fit(ledger(rng), detector="conditional")
+    assert "so it is column 'amount'" in " ".join(model.summary["notices"])
+
+
+def test_a_detector_with_no_use_for_entities_gets_none(rng):
+    model = tocsin.fit(ledger(rng), detector="hotelling")
+    assert model.summary["left_out"] == {"customer": "ID"}
+
+
 def test_columns_that_restate_the_date_are_left_out(rng):
     data = hourly(2400, value=wave(rng, 2400))
     local = data["time"].dt.tz_localize("UTC").dt.tz_convert("America/New_York").dt

@@ -157,3 +157,12 @@ def test_accuracy_and_the_confusion_matrix_are_printed():
     lines = [" ".join(line.split()) for line in str(found).splitlines()]
     assert {"Normal 2 1", "Anomalous 1 1"} <= set(lines)
     assert any(line.startswith("Accuracy 60.00%") for line in lines)
+
+
+def test_events_and_the_clock_may_each_be_epoch_times(scored):
+    counted = scored.assign(time=scored["time"].dt.as_unit("ms").astype("int64"))
+    for data in (scored, counted):
+        for times in (scored["time"], counted["time"]):
+            events = [(times[100], times[119]), (times[400], times[409])]
+            found = evaluate(data.drop(columns="label"), true_events=events, window=0)
+            assert found.labels.tolist() == scored["label"].tolist()

@@ -43,7 +43,7 @@ class Preparation(TransformerMixin, BaseEstimator):
             frame = read_table(X)
             schema = prepare(frame, time=False, **self.get_params()).schema
             # An entity's code is arbitrary, and another estimator would take it for a quantity.
-            self.schema_ = schema.without_entities()
+            self.schema_ = schema.without("entity")
             values = self.schema_.encode(frame)
         self.roles_, self.n_features_in_ = dict(schema.roles), frame.shape[1]
         self.expectations_ = Expectations.learn(

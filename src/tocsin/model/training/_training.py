@@ -14,7 +14,7 @@ from tocsin.model.scoring import Batch, Explain, Fitted, Scored, alarm_on_text
 from tocsin.model.training._machine import MISSING, MachineFit, Outcome
 from tocsin.model.training._summarising import model_summary
 from tocsin.tables.parsing import calendar_zone
-from tocsin.tables.schema import MAX_MACHINES, Prepared, machine_names
+from tocsin.tables.schema import MAX_MACHINES, Prepared, Schema, machine_names
 
 
 class MachineResult(NamedTuple):
@@ -83,11 +83,23 @@ def fit_machines(job: MachineFit, batch: Batch, labels: Floats | None) -> Result
     return results
 
 
+def schema_for(detector: Detector, schema: Schema) -> Schema:
+    """The columns that this detector can use."""
+    if not detector.tags.reads_entities and "entity" in schema.roles.values():
+        notice(f"{type(detector).__name__} has no use for repeated IDs, so they are left out.")
+        schema = schema.without("entity")
+    # A response that defaults to the last column must not become a date's weekday.
+    kinds, features = schema.kinds, tuple(schema.features)
+    if any(kinds[at] in ("hour", "weekday") for at in detector._essential(features)):
+        schema = schema.without("calendar")
+    return schema
+
+
 def _job(
     prepared: Prepared, detector: Detector, missing: str, within: Explain | None
 ) -> MachineFit:
     require_choice("missing", missing, MISSING)
-    schema = prepared.schema if detector.tags.reads_entities else prepared.schema.without_entities()
+    schema = schema_for(detector, prepared.schema)
     time, guidance = schema.with_role("clock"), prepared.guidance
     zone = calendar_zone(prepared.frame[time], guidance.timezone) if schema.dated else None
     return MachineFit(

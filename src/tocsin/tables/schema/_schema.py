@@ -1,7 +1,7 @@
 """The columns that a model uses, learned at fit and bound by name afterwards."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -36,12 +36,12 @@ class Schema:
         ]
         return replace(self, columns=columns)
 
-    def without_entities(self) -> Self:
-        return replace(
-            self,
-            columns=[own for own in self.columns if not isinstance(own, Entity)],
-            roles={name: "ID" if role == "entity" else role for name, role in self.roles.items()},
-        )
+    def without(self, role: Literal["entity", "calendar"]) -> Self:
+        """With those columns left out, as plain IDs or dates."""
+        names = {name for name, own in self.roles.items() if own == role}
+        roles = self.roles | dict.fromkeys(names, "ID" if role == "entity" else "date")
+        columns = [own for own in self.columns if own.name not in names]
+        return replace(self, columns=columns, roles=roles)
 
     @property
     def names(self) -> list[str]:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import counted, listing, notice
-from tocsin._types import Bools
+from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
 from tocsin.metrics.base import widened
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import as_numbers, as_times, holds_dates
+from tocsin.tables.parsing import as_numbers, holds_dates, holds_times, read_clock
 
 _STARTS = ("start", "begin", "from")
 _ENDS = ("end", "stop", "to", "until")
@@ -35,11 +35,13 @@ def label_events(
     dated = times is not None and times.dtype.kind == "M"
     if holds_dates(bounds[0]) and not dated:
         raise TocsinError("The events are dates, but the data has none. Name them with --time.")
-    if positions := times is None or dated != holds_dates(bounds[0]):
+    if positions := times is None or (dated and not holds_times(bounds[0])):
         notice("The events' starts and ends are read as row positions, from 0, both included.")
         times, dated = pd.Series(np.arange(n_rows)), False
 
-    first, last = (np.asarray(as_times(one) if dated else as_numbers(one)) for one in bounds)
+    first, last = (
+        as_datetimes(read_clock(one, epoch=True)) if dated else as_numbers(one) for one in bounds
+    )
     if (wrong := ~(first <= last)).any():
         at = int(wrong.argmax())
         raise TocsinError(
@@ -62,6 +64,10 @@ def label_events(
     labels = np.empty(n_rows, bool)
     labels[order] = widened(starts, stops, 0, n_rows)
     return labels
+
+
+def as_datetimes(seconds: Floats) -> np.ndarray:
+    return (seconds * 1e6).round().astype("datetime64[us]")
 
 
 def _start_and_end(table: pd.DataFrame) -> list[pd.Series]:

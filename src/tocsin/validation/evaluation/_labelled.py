@@ -12,7 +12,7 @@ from tocsin.errors import TocsinError
 from tocsin.tables.io import ReadOptions
 from tocsin.tables.parsing import in_time_order, named_like_label
 from tocsin.tables.schema import Names, machine_rows, prepare
-from tocsin.validation.evaluation._event_times import label_events
+from tocsin.validation.evaluation._event_times import as_datetimes, label_events
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def with_labels(
     if prepared.clock is not None:
         times = pd.Series(prepared.clock, copy=False)
         if prepared.schema.dated:
-            times = pd.Series((prepared.clock * 1e6).round().astype("datetime64[us]"), copy=False)
+            times = pd.Series(as_datetimes(prepared.clock), copy=False)
     labels = np.zeros(len(frame)) if prepared.labels is None else prepared.labels
     if events is not None:
         labels = label_events(events, times, len(frame), options.reading).astype(float)

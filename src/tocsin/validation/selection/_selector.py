@@ -16,7 +16,7 @@ from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model.scoring import Fitted
-from tocsin.model.training import MOST_DROPPED, train
+from tocsin.model.training import MOST_DROPPED, schema_for, train
 from tocsin.tables.schema import Prepared
 from tocsin.validation.base import (
     RANKING_METRICS,
@@ -215,7 +215,7 @@ def select_and_train(
 
 def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detector, list[str]]:
     """A copy that finds its response by name, not position, and the columns it always needs."""
-    detector, schema = make_detector(detector), prepared.schema
+    detector, schema = make_detector(detector), schema_for(detector, prepared.schema)
     essential = detector._essential(tuple(schema.features))
     if isinstance(detector, Conditional):
         names = (schema.features[at] for at in essential)
@@ -225,7 +225,7 @@ def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detect
 
 def _candidates(prepared: Prepared, fixed: list[str]) -> list[str]:
     """An entity is only context for other columns, and cannot be a model on its own."""
-    return [name for name in prepared.schema.without_entities().names if name not in fixed]
+    return [name for name in prepared.schema.without("entity").names if name not in fixed]
 
 
 def _varying(prepared: Prepared, names: list[str], needed: int) -> list[str]:
