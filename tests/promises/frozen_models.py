@@ -23,7 +23,8 @@ _SMALL = {"n_estimators": 2, "max_rounds": 2}
 
 def rows_for(model):
     """The rows that a frozen model scores."""
-    return pd.read_csv(FOLDER / f"rows-{model.summary['kind']}.csv")
+    kind = "records" if "sold" in model.columns else model.summary["kind"]
+    return pd.read_csv(FOLDER / f"rows-{kind}.csv")
 
 
 def _table(rng, count):
@@ -37,6 +38,12 @@ def _table(rng, count):
     return pd.DataFrame(columns).round(3).assign(label=(load + rng.normal(size=count) > 1.5) * 1)
 
 
+def _records(rng, count):
+    sold = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(0, 10**5, count), "min")
+    customers = [f"C{number}" for number in rng.integers(0, 30, count)]
+    return _table(rng, count).assign(sold=sold, customer=customers)
+
+
 def _series(rng, count):
     waves = np.sin(np.arange(count)[:, None] * np.pi / 6 + [0, 1]) + rng.normal(0, 0.1, (count, 2))
     frame = pd.DataFrame(waves.round(3), columns=["load", "heat"])
@@ -46,6 +53,9 @@ def _series(rng, count):
 def _new_rows(kind):
     rng = np.random.default_rng(1)
     rows = _table(rng, 12) if kind == "table" else _series(rng, 60).drop(index=[30, 31])
+    if kind == "records":
+        rows = _records(rng, 12).astype({"defects": object})
+        rows.loc[2, "defects"] = "several"
     rows.loc[5, "load"] = np.nan
     rows.loc[len(rows) - 3, "heat"] += 25
     return rows.drop(columns="label")
@@ -70,6 +80,7 @@ def _cases():
         "chi2": {"detector": Hotelling(calibration="chi2")},
         "bayesian": {"detector": counts},
         "machines": {"detector": Hotelling(), "by": "grade"},
+        "records": {"detector": AutoEnsemble()},
         "mixed": {"detector": AutoEnsemble("mixed"), "columns": ["load", "heat"]},
     }
 
@@ -80,6 +91,8 @@ def _freeze(name, settings):
     if name == "mixed":  # Enough rows, and anomalies of one cause, for every member to take part.
         history = _table(rng, 500).assign(label=0)
         history.loc[::50, "heat"] += 7
+    if name == "records":
+        history = _records(rng, 200)
     model = tocsin.fit(history, label="label", **settings)
     model.save(FOLDER / f"{name}.tocsin")
     rows = rows_for(model)
@@ -93,7 +106,7 @@ def _freeze(name, settings):
 
 def main():
     FOLDER.mkdir(exist_ok=True)
-    for kind in ("table", "series"):
+    for kind in ("table", "series", "records"):
         if not (path := FOLDER / f"rows-{kind}.csv").exists():
             _new_rows(kind).to_csv(path, index=False)
     for name, settings in _cases().items():
