@@ -15,8 +15,8 @@ from tocsin.calibration._laws import Ranks, Tail
 from tocsin.calibration._rules import Calibration, rate_interval, thinned, threshold_at
 
 _LEAST_EXTREMES = 10
-# How many bursts are taken to lie beyond the scores seen.
-_RESERVE = 2
+# A history is short if fewer bursts than this may alarm in it.
+_LEAST_BURSTS = 2
 _BLOCKS = 5
 _FIRST_LATER_BLOCK = 2
 _LEAST_ROWS_TO_CHECK = 50
@@ -28,8 +28,8 @@ _CHANCE = 0.005
 def held_out_in_time(scores: Floats, rate: float) -> Calibration:
     """Calibrate on held-out normal scores, given in time order. Says when they are too few."""
     calibration, independent = _calibrate(scores, rate)
-    if rate * (independent + 1) < _RESERVE:
-        needed = _rounded_up(_RESERVE * len(scores) / independent / rate)
+    if rate * (independent + 1) < _LEAST_BURSTS:
+        needed = _rounded_up(_LEAST_BURSTS * len(scores) / independent / rate)
         notice(
             f"The history is short for a false-alarm rate of {100 * rate:.3g}%: its "
             f"{counted(len(scores), 'row')} count as about {independent:,.0f} independent ones, so "
@@ -77,13 +77,11 @@ def _calibrate(scores: Floats, rate: float) -> tuple[Calibration, float]:
 
 
 def _ranks_with_reserve(ordered: Floats, burst: float) -> Ranks:
-    """Ranks as if two more bursts had topped every score seen, at the heights the tail gives.
+    """Ranks as if one more burst had topped every score seen, at the heights the tail gives.
 
     A conformal p-value counts the new row among the old ones, and here that row brings its burst.
-    The second is a margin, since later rows are never quite like earlier ones. It about halves the
-    rate while the history is too short to show it, and fades as the history grows.
     """
-    tail, reserve = Tail.fit(ordered), round(_RESERVE * burst)
+    tail, reserve = Tail.fit(ordered), round(burst)
     top = float(tail.hazard(ordered[-1]))
     unseen = [tail.score_at(top + np.log(reserve / rank)) for rank in range(reserve - 1, 0, -1)]
     padded = np.r_[ordered, np.maximum(unseen, ordered[-1])]

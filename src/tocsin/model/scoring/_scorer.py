@@ -127,16 +127,18 @@ class Scorer:
         (missed, late), track = track.after_times(clock.times, self.pace, self.history + 1)
         if not (tags := self.detector.tags).series:
             verdicts = self.judge_table(values, explain)
-        elif tags.adapts:
-            verdicts, track = self._adapt(self._record(values, clock), track, explain)
         else:
             # Each gap becomes rows of NaN, so many long gaps are taken a few at a time.
             count = -(-(len(values) + int(missed.sum())) * values.shape[1] // _PIECE_CELLS)
             pieces = []
             for piece in blocks(len(values), -(-len(values) // count)):
                 new = self._record(values[piece], clock.take(piece), missed[piece])
-                rows, track = track.after_rows(new, self.history)
-                pieces.append(self.judge_steps(rows, explain))
+                if tags.adapts:
+                    judged, track = self._adapt(new, track, explain)
+                else:
+                    rows, track = track.after_rows(new, self.history)
+                    judged = self.judge_steps(rows, explain)
+                pieces.append(judged)
             verdicts = Verdicts.joined(pieces)
         return verdicts._replace(partial=verdicts.partial | late, late=int(late.sum())), track
 
@@ -164,7 +166,7 @@ class Scorer:
             tuple(step.changes),
         )
         track = replace(track, learned=step.state, learner=self.fingerprint)
-        return self._limited(verdicts, rows.values), track
+        return self._limited(verdicts, rows.table), track
 
     def _learned(self, track: Track) -> Any:
         if track.learner in ("", self.fingerprint):

@@ -187,5 +187,5 @@ def _shape(shapes: Floats, usual_error: Floats) -> Floats:
 
 def _shrunk(effect: Floats, power: Floats, doubt: Floats) -> Floats:
     """Nothing of an effect whose power is within doubt, and nearly all of one well beyond it."""
-    share = np.minimum((doubt + 1e-18) / (power + 1e-300), 1.0)
+    share = (doubt + 1e-18) / np.maximum(power, doubt + 1e-18)
     return np.nan_to_num(effect * (1 - share**2))

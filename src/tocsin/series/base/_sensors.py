@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tocsin._types import Bools, Floats
-from tocsin.kernels import FARTHEST, column_moments, written_precision
+from tocsin.kernels import column_moments, written_precision
 from tocsin.registry import part
 
 _MOST_ROWS = 20_000
@@ -20,6 +20,8 @@ _LEAST_GAIN = 0.03
 # Nobody rounds a sensor to more than this share of its size, unless it varies by more.
 _COARSEST = 0.005
 _MOST_DIGITS = 7
+# Room for an idle sensor to start at any size, and still fit single precision.
+_FARTHEST = 1e30
 # One value in ten ends in a zero by chance, so rounding must show in this many running.
 ROUNDING_ROWS = 3
 
@@ -69,7 +71,7 @@ class Sensors:
             resolution = np.array(list(map(_resolution, amounts.T, coarsest)))
         centre, unit = column_moments(_bent(amounts, knees))
         # A sensor that never moved has no spread to serve as its unit.
-        flat = np.where(resolution > 0, resolution, 1e-9 * np.maximum(np.abs(size), 1e-3))
+        flat = np.where(resolution > 0, resolution, 1e-9 * np.where(size, np.abs(size), 1.0))
         unit = np.where(unit > 0, unit, flat)
         return replace(
             plain, knee=knees, centre=centre, unit=unit, resolution=resolution, coarsest=coarsest
@@ -91,7 +93,7 @@ class Sensors:
     def levels(self, values: Floats, times: Floats | None = None) -> Floats:
         with np.errstate(over="ignore"):
             levels = (_bent(self.amounts(values, times), self.knee) - self.centre) / self.unit
-        return np.minimum(np.maximum(levels, -FARTHEST), FARTHEST)
+        return np.minimum(np.maximum(levels, -_FARTHEST), _FARTHEST)
 
     def undo(self, levels: Floats) -> Floats:
         """The amounts that have these levels."""

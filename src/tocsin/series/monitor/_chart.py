@@ -29,6 +29,9 @@ class ControlChart:
 
     `spreads` hold above the centre and `below` under it. Means clip each reading at `limit`.
     A chart of an older file has no `below`: it is symmetric, and its means never restart.
+
+    Where the signal is a logarithm, in `log_unit`s, a reading far above the centre counts by its
+    ratio again. Otherwise a spike of twenty times the level would look like one of five.
     """
 
     centre: Floats
@@ -36,6 +39,7 @@ class ControlChart:
     spans: Ints
     spreads: Floats
     below: Floats | None = None
+    log_unit: Floats | None = None
 
     def __post_init__(self) -> None:
         (width,), (count,) = self.centre.shape, self.spans.shape
@@ -46,7 +50,12 @@ class ControlChart:
 
     @classmethod
     def learn(
-        cls, signal: Floats, steps: Ints, finest: tuple[Floats, Floats], fitted: Floats
+        cls,
+        signal: Floats,
+        steps: Ints,
+        finest: tuple[Floats, Floats],
+        fitted: Floats | float,
+        lag: float,
     ) -> Self:
         """Learn from `steps`, a few of which may be faults.
 
@@ -69,9 +78,12 @@ class ControlChart:
             windows, sides = known / span, _sides(means, 0 * centre) * limit / TICKS
             variance = (windows**2 * sides**2 + spread**2) / (windows**2 + 1)
             variance += unseen**2 + (tuned.WANDER * spread) ** 2
-            spreads.append(np.maximum(np.sqrt(variance), finest[1]) * span**tuned.LONG_SPAN_COST)
+            spreads.append(np.maximum(np.sqrt(variance), finest[1]))
+        lasts = np.maximum(tuned.SPANS, lag if lag < np.inf else 1)[:, None]
         # Of a column that was hardly ever known, nothing can be said.
-        above, below = np.where(known < 2, _UNKNOWN, np.stack(spreads, axis=1))
+        above, below = np.where(
+            known < 2, _UNKNOWN, np.stack(spreads, axis=1) * lasts**tuned.LONG_SPAN_COST
+        )
         return cls(centre, limit, np.array(tuned.SPANS), above, below)
 
     @property
@@ -99,9 +111,32 @@ class ControlChart:
             raise ValueError(f"expected {len(self.centre)} columns, got {signal.shape[1]}")
         signal, restarts = signal[-count - self.reach :], self.below is not None
         first = len(signal) - count
-        return strongest_means(
+        departure, span = strongest_means(
             signal, first, self.centre, self.limit, self.spans, *self.sides, restarts
         )
+        if self.log_unit is not None and self.log_unit.any():
+            row = (signal[first:] - self.centre) / self.spreads[0]
+            ratio = np.expm1(np.minimum(row * self._bend, 60.0)) / self._ratio_unit
+            higher = (row > tuned.USUAL_PEAK) & (ratio > departure) & (self.log_unit > 0)
+            departure, span = np.where(higher, ratio, departure), np.where(higher, 1, span)
+        return departure, span
+
+    def interval(self, reach: float) -> tuple[Floats, Floats]:
+        """The lowest and highest signal in one row that departs by no more than `reach`."""
+        (above, below), up = self.sides, np.full(len(self.centre), reach)
+        if self.log_unit is not None and reach > tuned.USUAL_PEAK:
+            up = np.log1p(reach * self._ratio_unit) / self._bend
+        return self.centre - reach * below[0], self.centre + up * above[0]
+
+    @property
+    def _bend(self) -> Floats:
+        """The logarithm of the ratio that one spread above the centre stands for."""
+        return np.clip(self.log_unit * self.spreads[0], 1e-12, 1.0)
+
+    @property
+    def _ratio_unit(self) -> Floats:
+        """It leaves the departure of a usual peak as it is."""
+        return np.expm1(tuned.USUAL_PEAK * self._bend) / tuned.USUAL_PEAK
 
 
 def usual_peaks(values: Floats, centre: Floats) -> tuple[Floats, Floats, float]:
@@ -112,8 +147,15 @@ def usual_peaks(values: Floats, centre: Floats) -> tuple[Floats, Floats, float]:
     rows = len(values)
     blocks = min(rows, max(tuned.BLOCKS, rows // tuned.BLOCK_ROWS))
     faulty = min(tuned.MOST_FAULTS, int(tuned.FAULTY_SHARE * blocks))
-    high, low = np.sort(block_peaks(values, centre, blocks), axis=1)[:, -1 - faulty]
-    return high, low, max(1.0, -float(ndtri((faulty + 0.7) / (rows + 1))))
+    peaks = block_peaks(values, centre, blocks)
+    # The allowance is the machine's, not each sensor's, or many sensors would hide many faults.
+    usual = np.sort(peaks, axis=1)[:, -1 - faulty].max(axis=0)
+    excess = (peaks / (usual + 1e-9)).max(axis=(0, 2))
+    worst = np.argsort(-excess, kind="stable")[:faulty]
+    peaks[:, worst[excess[worst] > tuned.CHART_FAULT]] = 0.0
+    rank = min(tuned.RANK, faulty)
+    high, low = np.sort(peaks, axis=1)[:, -1 - rank]
+    return high, low, max(tuned.LEAST_NORMAL, -float(ndtri((rank + 0.7) / (rows + 1))))
 
 
 def _sides(values: Floats, centre: Floats) -> Floats:

@@ -44,6 +44,7 @@ class Check:
         reads_others: It leans on other sensors, so it cannot tell which of them is wrong.
         lag: For about how many rows after a step it goes on expecting the old level.
         unit: The spread in levels that its signal is measured in.
+        recentred: A stream that adapts moves its chart's centre. Other checks follow by themselves.
         signed: Its signal is high when the reading is.
     """
 
@@ -53,6 +54,7 @@ class Check:
     reads_others = False
     lag = np.inf
     unit: Floats | float = 1.0
+    recentred = True
     signed = True
 
     def expect(self, window: Window, first: int) -> Expectation:
@@ -95,7 +97,7 @@ class LevelCheck(Check):
 class ShiftCheck(Check):
     """A reading against the sensor's recent level, which sees faults in a sensor that wanders."""
 
-    screens = True
+    screens, recentred = True, False
 
     def __init__(self, stride: int, readings: int, drift: Floats) -> None:
         self.name, self.reach = f"shift_{stride}", stride * readings
@@ -161,7 +163,7 @@ class RelationCheck(_RegressionCheck):
 class ForecastCheck(_RegressionCheck):
     """A reading against its forecast from the sensor's own last changes."""
 
-    name, lag = "forecast", 1
+    name, lag, recentred = "forecast", 1, False
 
     def __init__(self, forecaster: Forecaster) -> None:
         super().__init__(forecaster.own)
@@ -191,7 +193,7 @@ class JointForecastCheck(ForecastCheck):
 class NoiseCheck(JointForecastCheck):
     """The size of the joint forecast's errors against their usual size."""
 
-    name, signed = "noise", False
+    name, recentred, signed = "noise", True, False
 
     def signal(self, window: Window, expected: Expectation) -> Floats:
         # The moving range ignores the run of like errors after a step. Its root is near normal.

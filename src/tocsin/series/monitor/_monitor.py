@@ -9,14 +9,21 @@ import numpy as np
 
 from tocsin._feedback import collect_notices, listing, notice
 from tocsin._types import Floats, Ints
-from tocsin.detectors.base import Band, Cause, Rows, SeriesDetector, Tags
+from tocsin.detectors.base import Advance, Band, Cause, Rows, SeriesDetector, Tags
+from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map
 from tocsin.series.base import choose_period, excerpt_rows, pieces
 from tocsin.series.forecasting import checked_order, warm_up
+from tocsin.series.monitor import _constants as tuned
+from tocsin.series.monitor._adapting import Learner
 from tocsin.series.monitor._baseline import Baseline, Record
 from tocsin.series.monitor._normal_scores import normal_scores
 from tocsin.series.monitor._panel import Panel
+from tocsin.series.monitor._schedule import Schedule
+from tocsin.series.monitor._score_counts import ScoreCounts
 from tocsin.series.monitor._sensitivity import sensitivity
+from tocsin.series.monitor._state import State
+from tocsin.series.monitor._teaching import taught_fault, taught_normal
 from tocsin.series.monitor._verdicts import Verdicts, hardened
 
 _Result = TypeVar("_Result")
@@ -39,6 +46,9 @@ class Monitor(SeriesDetector):
         order: How many of its own last changes predict a sensor, at most 32. "auto" takes the
             best number up to 8 for each sensor.
         period: The cycle in rows, "auto" to find it, or None for no cycle and no calendar.
+        adapt: Whether the streams of a `Model` go on learning. The detector itself never changes.
+        relearn_after: How long an alarm lasts before such a stream takes it as the new normal, as
+            a count of rows or a time such as "12h". None is 32 rows, and at least half an hour.
 
     Attributes:
         period_: The cycle in rows, or None.
@@ -47,21 +57,33 @@ class Monitor(SeriesDetector):
 
     order: int | str = "auto"
     period: int | str | None = "auto"
+    adapt: bool = False
+    relearn_after: int | str | None = None
 
     @property
     def tags(self) -> Tags:
-        return _TAGS
+        return replace(_TAGS, adapts=True) if self.adapt else _TAGS
 
     def learn(self, rows: Rows) -> None:
         order = checked_order(self.order)
+        if self.adapt and self.calibration != "held_out":
+            raise TocsinError(
+                "A model that adapts sets its own threshold. Leave --calibration out."
+            )
         baseline = Baseline.learn(rows, cycles=self.period is not None)
         with collect_notices(mute=baseline.calendar is not None):
             rates = replace(rows, values=baseline.sensors.amounts(rows.values, rows.times))
             period = choose_period(self.period, rates)
         self.period_ = period or baseline.period
+        # A stream that adapts follows the level itself, so it needs no long memory of it.
+        strides = tuned.STRIDES[1:] if self.adapt else tuned.STRIDES
         self.panel_ = Panel.learn(
-            baseline, rows, order, None if baseline.covers(period) else period
+            baseline, rows, strides, order, None if baseline.covers(period) else period
         )
+        if self.adapt:
+            self.schedule_ = Schedule.of(
+                rows, baseline.sensors.step, self.relearn_after, self.period is not None
+            )
         if (wandering := self.panel_.wandering & ~rows.constraints.context).any():
             names = rows.names or tuple(f"x{j}" for j in range(rows.width))
             notice(
@@ -102,7 +124,27 @@ class Monitor(SeriesDetector):
         return saved.get("panel_") or Panel(*(saved[name] for name in parts))
 
     def _normal_scores(self, held_out: Floats, rows: Rows) -> Floats:
-        return normal_scores(held_out, len(rows))
+        normal = normal_scores(held_out, len(rows))
+        if self.adapt:
+            self.counts_ = ScoreCounts.of(normal)
+        return normal
+
+    def _advance(self, rows: Rows, state: State | None, *, explain: bool, band: bool) -> Advance:
+        learner = self._learner(rows)
+        return learner.advance(rows, state or self._start(), explain=explain, band=band)
+
+    def _teach(self, rows: Rows, state: State | None, *, normal: bool) -> State:
+        learner, teach = self._learner(rows), taught_normal if normal else taught_fault
+        return teach(learner, state or self._start(), Record.of(rows, slice(None)))
+
+    def _start(self) -> State:
+        return State.new(self.panel_, self.counts_, self.schedule_.calendar)
+
+    def _learner(self, rows: Rows) -> Learner:
+        assert self.calibration_.rate is not None
+        return Learner(
+            self.panel_, self.schedule_, rows.given, self.calibration_.rate, self.warm_up
+        )
 
     def _judge(self, rows: Rows) -> tuple[Verdicts, Ints]:
         """The verdicts from the first step to the last, and each step's place among them."""

@@ -1,7 +1,7 @@
 """The monitor's fitted parts, and how they judge rows together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -44,12 +44,25 @@ class Reading(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """All that the checks say of the judged rows. `stuck` is in spreads, after `held` rows."""
+    """All that the checks say of the judged rows.
+
+    `departures` are by check, row and sensor. After those of the `readings` come those of the check
+    for stuck sensors, which have `held` their value for so many rows.
+    """
 
     levels: Levels
     readings: list[Reading]
-    stuck: Floats
+    departures: Floats
     held: Ints
+
+
+class Adjustments(NamedTuple):
+    """What a stream has learned, as in `ChartMemory`. An `excused` range counts as missing."""
+
+    shifts: Floats
+    gains: Floats
+    calendar: Calendar | None
+    excused: Floats
 
 
 @part("panel")
@@ -71,12 +84,17 @@ class Panel:
     drift: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def learn(cls, baseline: Baseline, rows: Rows, order: int | None, period: int | None) -> Self:
+    def learn(
+        cls,
+        baseline: Baseline,
+        rows: Rows,
+        strides: tuple[int, ...],
+        order: int | None,
+        period: int | None,
+    ) -> Self:
         """Each part learns only from the readings that earlier checks let pass."""
         readings = tuned.RECENT_READINGS
-        strides = tuple(
-            s for s in tuned.STRIDES if tuned.FEWEST_WINDOWS * readings * s <= len(rows)
-        )
+        strides = tuple(s for s in strides if tuned.FEWEST_WINDOWS * readings * s <= len(rows))
         history = (
             readings * sum(strides)
             + history_of(order, period)
@@ -93,9 +111,12 @@ class Panel:
 
         def chart(check: Check, fitted: Floats | float = 0.0) -> None:
             signal = check.signal(window, check.expect(window, 0))
-            charts[check.name] = ControlChart.learn(signal, steps, check.finest(resolution), fitted)
+            learned = ControlChart.learn(signal, steps, check.finest(resolution), fitted, check.lag)
+            if check.signed and not check.reads_others and sensors.knee.any():
+                learned = replace(learned, log_unit=check.unit * sensors.unit * (sensors.knee > 0))
             if check.screens:
-                window.trusted[charts[check.name].outliers(signal)] = np.nan
+                window.trusted[learned.outliers(signal)] = np.nan
+            charts[check.name] = learned
 
         drift = _steady_drift(window.levels, steps)
         for check in _screening_checks(strides, readings, drift):
@@ -149,7 +170,7 @@ class Panel:
             back += check.reach * check.screens
         return reaches[::-1]
 
-    @property
+    @cached_property
     def history(self) -> int:
         """How many earlier rows can affect a score."""
         if isinstance(self.baseline, Baseline):
@@ -159,16 +180,10 @@ class Panel:
             forecasts + period + self.stuck.memory if period else max(forecasts, self.stuck.memory)
         )
 
-    def read(
-        self,
-        record: Record,
-        count: int,
-        charts: dict[str, ControlChart] | None = None,
-        learned: Calendar | None = None,
-    ) -> Findings:
-        """Judge the last `count` rows. A stream that adapts gives its own charts and calendar."""
+    def read(self, record: Record, count: int, adjusted: Adjustments | None = None) -> Findings:
+        """Judge the last `count` rows."""
         if isinstance(self.baseline, Baseline):
-            levels = self.baseline.levels(record, learned)
+            levels = self.baseline.levels(record, adjusted.calendar if adjusted else None)
         else:
             plain = self.baseline.apply(record.values, missing=np.nan)
             levels = Levels(plain, np.zeros(plain.shape), plain, np.zeros(plain.shape))
@@ -176,16 +191,27 @@ class Panel:
         if levels.rounding is not None:
             # Coarse rounding makes a sensor rest. It is not stuck unless it used to move by more.
             stuck[levels.rounding > self.forecaster.own.spreads[:, 0]] = 0.0
+        charts = [self.charts[check.name] for check in self.checks]
+        if adjusted:
+            charts = list(map(ControlChart.moved, charts, adjusted.shifts, adjusted.gains))
+            stuck /= adjusted.gains[-1, 0]
+            for low, high in adjusted.excused:
+                excused = (levels.rest >= low) & (levels.rest <= high)
+                levels, stuck = (
+                    levels._replace(rest=np.where(excused, np.nan, levels.rest)),
+                    stuck * ~excused,
+                )
         window = _window(levels, stuck, screened=self.screened)
-        readings = list(self._readings(window, count, charts or self.charts))
+        readings = list(self._readings(window, count, charts))
+        departures = np.array([*(reading.departure for reading in readings), stuck[-count:]])
         judged = Levels(*(None if each is None else each[-count:] for each in levels))
-        return Findings(judged, readings, stuck[-count:], held[-count:])
+        return Findings(judged, readings, departures, held[-count:])
 
     def _readings(
-        self, window: Window, count: int, charts: dict[str, ControlChart]
+        self, window: Window, count: int, charts: list[ControlChart]
     ) -> Iterator[Reading]:
-        for check, reach in zip(self.checks, self.reaches, strict=True):
-            chart, first = charts[check.name], max(0, len(window.levels) - count - reach)
+        for check, chart, reach in zip(self.checks, charts, self.reaches, strict=True):
+            first = max(0, len(window.levels) - count - reach)
             expected = check.expect(window, first)
             signal = check.signal(window, expected)
             if check.screens and self.screened:

@@ -22,11 +22,10 @@ class Verdicts:
 
     @cached_property
     def departures(self) -> Floats:
-        """By check, row and sensor, in spreads. The last check is the one for stuck sensors."""
-        readings = self.found.readings
-        departures = np.array([*(reading.departure for reading in readings), self.found.stuck])
+        """As in `Findings`, with 0 for those that are excused."""
         if self.given is None or not self.given.excuses_any:
-            return departures
+            return self.found.departures
+        readings, departures = self.found.readings, self.found.departures.copy()
         given, observed = self.given, self._in_units(self.found.levels.rest)
         # A stuck sensor is as far off as its level is.
         sources = [*((each, each.check.signed) for each in readings), (readings[0], False)]
@@ -44,8 +43,13 @@ class Verdicts:
 
     @cached_property
     def scores(self) -> Floats:
-        strongest = self.by_sensor.max(axis=1)
-        return softened(strongest) if self.panel.screened else strongest
+        """The strongest departure, and more where several sensors depart at once."""
+        if not self.panel.screened:
+            return self.by_sensor.max(axis=1)
+        sensors = softened(self.by_sensor)
+        # Summed in order, so that the batch's shape cannot change the last bit.
+        excess = np.cumsum(np.maximum(sensors - tuned.JOINT_FROM, 0.0) ** 2, axis=1)[:, -1]
+        return np.minimum(sensors.max(axis=1), tuned.JOINT_FROM) + np.sqrt(excess)
 
     def causes(self, rows: Ints) -> list[list[Cause]]:
         """The sensors to blame for each of these rows, worst first."""
@@ -151,6 +155,5 @@ def _expected(reading: Reading) -> Floats:
 
 
 def _interval(reading: Reading, reach: float) -> tuple[Floats, Floats]:
-    (above, below), centre = reading.chart.sides, _expected(reading)
-    spread = reach * reading.expected.spread
-    return centre - spread * below[0], centre + spread * above[0]
+    (value, spread), (low, high) = reading.expected, reading.chart.interval(reach)
+    return value + spread * low, value + spread * high

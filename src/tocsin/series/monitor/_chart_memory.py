@@ -1,0 +1,104 @@
+"""How a stream moves and widens the monitor's charts, from what it saw in its last blocks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tocsin._types import Bools, Floats
+from tocsin.registry import part
+from tocsin.series.base import known_median
+from tocsin.series.monitor import _constants as tuned
+from tocsin.series.monitor._panel import Findings
+
+
+@part("chart_memory")
+@dataclass(frozen=True)
+class ChartMemory:
+    """What each of the last blocks of rows showed of each chart. The newest block comes last.
+
+    A gain multiplies a chart's spreads, and is indexed by check, side (above, below) and sensor.
+
+    Attributes:
+        ends: The time at which each block ended.
+        shifts: After each block, how far each check's centre had moved for each sensor.
+        needs: The gain under which each block's highest quiet row is a usual peak.
+        unsettled: The least gain after a change, until later blocks need less.
+        taught: The least gain under which what the user called normal is quiet.
+    """
+
+    ends: Floats
+    shifts: Floats
+    needs: Floats
+    unsettled: Floats
+    taught: Floats
+
+    @classmethod
+    def new(cls, checks: int, width: int) -> Self:
+        """The check for stuck sensors has a gain too, after those of the `checks`."""
+        ones, count = np.ones((checks + 1, 2, width)), tuned.BLOCKS
+        needs = np.ones((count, *ones.shape), "f4")
+        return cls(
+            np.full(count, -np.inf), np.zeros((count, checks, width)), needs, 0 * ones, 0 * ones
+        )
+
+    @property
+    def shift(self) -> Floats:
+        return self.shifts[-1]
+
+    @cached_property
+    def gains(self) -> Floats:
+        """As in the history, a chart covers the peaks of all but its most extreme blocks."""
+        usual = np.sort(self.needs, axis=0)[-1 - tuned.GAIN_RANK].astype(float)
+        return np.maximum(
+            np.maximum(usual, tuned.LEAST_GAIN), np.maximum(self.unsettled, self.taught)
+        )
+
+    def needed(self, found: Findings, rows: Bools | slice) -> Floats:
+        """The gains under which the highest of these rows is a usual peak."""
+        departures = found.departures[:, rows]
+        peaks = [departures.max(axis=1, initial=0.0), -departures.min(axis=1, initial=0.0)]
+        return np.stack(peaks, axis=1) * self.gains / tuned.USUAL_PEAK
+
+    def after_block(self, found: Findings, quiet: Bools, end: float, held: Bools) -> Self:
+        """Learn spreads from a block's `quiet` rows, and centres unless a sensor is `held`."""
+        need = self.needed(found, quiet)
+        shift = self.shift + tuned.FOLLOW * _off_centre(found) * ~held
+        settled = tuned.SETTLING * need.max(axis=1, keepdims=True)
+        return replace(
+            self,
+            ends=np.append(self.ends[1:], end),
+            shifts=np.concatenate([self.shifts[1:], shift[None]]),
+            needs=np.concatenate([self.needs[1:], need[None].astype("f4")]),
+            unsettled=np.where(held, self.unsettled, np.minimum(self.unsettled, settled)),
+        )
+
+    def moved(self, check: int, move: Floats) -> Self:
+        shifts = self.shifts.copy()
+        shifts[-1, check] += move
+        return replace(self, shifts=shifts)
+
+    def widened(self, checks: int | slice, gain: Floats) -> Self:
+        unsettled = self.unsettled.copy()
+        unsettled[checks] = np.maximum(unsettled[checks], gain)
+        return replace(self, unsettled=unsettled)
+
+    def without(self, first: float, last: float) -> Self:
+        """Forget the blocks from time `first` to `last`, and undo their moves if they hold."""
+        start, stop = np.searchsorted(self.ends, [first, last])
+        needs = self.needs.copy()
+        needs[start : stop + 1] = 0.0
+        before, during = self.shifts[max(start - 1, 0)], self.shifts[min(stop, len(needs) - 1)]
+        holds = np.abs(self.shift - during) <= np.abs(self.shift - before)
+        shifts = np.concatenate([self.shifts[:-1], np.where(holds, before, self.shift)[None]])
+        return replace(self, shifts=shifts, needs=needs, unsettled=0 * self.unsettled)
+
+
+def _off_centre(found: Findings) -> Floats:
+    """By check and sensor, how far the median row is from the centre of a chart that stays put."""
+    errors = [
+        reading.signal - reading.chart.centre if reading.check.recentred else 0 * reading.signal
+        for reading in found.readings
+    ]
+    return np.nan_to_num(known_median(np.array(errors), axis=1))

@@ -1,0 +1,83 @@
+"""How often an adapting stream learns, in rows of its machine."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+
+from tocsin._types import Bools, Floats
+from tocsin.detectors.base import Rows
+from tocsin.errors import TocsinError
+from tocsin.registry import part
+from tocsin.series.base import DAY, Calendar, turn_of_month
+from tocsin.series.monitor import _constants as tuned
+from tocsin.tables.parsing import duration_seconds
+
+
+@part("schedule")
+@dataclass(frozen=True)
+class Schedule:
+    """When a stream learns, and what it need not learn again.
+
+    Attributes:
+        block_rows: The rows between updates of the charts and the threshold.
+        relearn_rows: For how many rows an alarm lasts before it is taken as the new normal.
+        history_days, history_end: How long the history was, and its last time.
+        calendar: A blank one for the stream to fill, if it is to learn one.
+    """
+
+    block_rows: int
+    relearn_rows: int
+    history_days: float
+    history_end: float
+    calendar: Calendar | None
+
+    def __post_init__(self) -> None:
+        if min(self.block_rows, self.relearn_rows) < 1:
+            raise ValueError("a schedule needs at least one row")
+
+    @classmethod
+    def of(cls, rows: Rows, step: float, relearn_after: int | str | None, cycles: bool) -> Self:
+        """`step` is in seconds, or 0 with no clock of dates."""
+        times = rows.local_times
+        blank = (
+            Calendar.blank(times, rows.width, tuned.SLOTS) if cycles and times is not None else None
+        )
+        block = int(
+            np.clip(round(DAY / step) if step else tuned.BLOCK_ROWS, *tuned.STREAM_BLOCK_ROWS)
+        )
+        end = -math.inf if rows.times is None else float(np.fmax.reduce(rows.times))
+        return cls(
+            block, _relearn_rows(relearn_after, step), len(rows.values) * step / DAY, end, blank
+        )
+
+    @property
+    def full_pressure(self) -> int:
+        return tuned.QUIET_ROWS * self.relearn_rows
+
+    def history_shows(self, times: Floats) -> Bools:
+        """Whether the history held at least two days of the same kind as these times."""
+        if 14 <= self.history_days < 62:
+            return ~np.logical_or(*turn_of_month(np.nan_to_num(times // DAY).astype(np.int64)))
+        return np.full(len(times), self.history_days >= 14)
+
+
+def _relearn_rows(after: int | str | None, step: float) -> int:
+    if after is None:
+        return max(tuned.RELEARN_ROWS, math.ceil(tuned.RELEARN_SECONDS / step) if step else 0)
+    rows = math.nan
+    if isinstance(after, Integral) or str(after).strip().lstrip("-").isdecimal():
+        rows = int(after)
+    elif (seconds := duration_seconds(str(after))) > 0:
+        if not step:
+            raise TocsinError(
+                f"--relearn-after {after} needs a clock of dates. Give a count of rows."
+            )
+        rows = max(2, seconds / step)
+    if not 2 <= rows < 1e15:
+        raise TocsinError(
+            f"--relearn-after is a time such as 12h, or a count of at least 2 rows; got {after!r}."
+        )
+    return math.ceil(rows)

@@ -1,0 +1,100 @@
+"""The law of a stream's own scores, from which its threshold and p-values follow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import ndtr
+
+from tocsin._types import Floats
+from tocsin.calibration import INCIDENT_ROWS
+from tocsin.registry import part
+from tocsin.series.monitor import _constants as tuned
+
+_LEVELS = np.arange(129) * (tuned.GROSS / 128)
+# The tail's knots, in multiples of the level where it starts.
+_FARTHER = 2.0 ** (np.arange(1, 65) / 8)
+
+
+@part("score_counts")
+@dataclass(frozen=True)
+class ScoreCounts:
+    """For each of a grid of thresholds, how many rows would have alarmed, in how many incidents.
+
+    The first threshold, 0, counts every row. Older counts fade, so they need not be whole.
+    """
+
+    rows: Floats
+    incidents: Floats
+
+    def __post_init__(self) -> None:
+        if self.rows.shape != _LEVELS.shape or self.incidents.shape != _LEVELS.shape:
+            raise ValueError("the counts of scores have the wrong shape")
+
+    @classmethod
+    def of(cls, scores: Floats) -> Self:
+        """Count scores in time order."""
+        if not len(scores):
+            return cls(0 * _LEVELS, 0 * _LEVELS)
+        padded = np.append(np.zeros(INCIDENT_ROWS), scores[:-1])
+        before = sliding_window_view(padded, INCIDENT_ROWS).max(axis=1)
+        rows = _passing(scores)
+        # A row starts an incident at the thresholds that it passes and the rows before it do not.
+        return cls(rows, rows - _passing(np.minimum(scores, before)))
+
+    def then(self, later: Self, memory: float) -> Self:
+        """These counts, faded so that they and the `later` ones cover at most `memory` rows."""
+        kept = min(1.0, max(memory - later.rows[0], 0.0) / max(self.rows[0], 1.0))
+        return type(self)(kept * self.rows + later.rows, kept * self.incidents + later.incidents)
+
+    def p_values(self, scores: Floats) -> Floats:
+        levels, rows, _ = self._curves
+        return np.maximum(np.exp(np.interp(scores, levels, rows)), 1e-300)
+
+    def rate_for(self, incident_rate: float) -> float:
+        """The share of rows that may alarm, for so many incidents per row."""
+        _, rows, incidents = self._curves
+        return float(np.exp(np.interp(-np.log(incident_rate), -incidents, rows)))
+
+    def threshold(self, rate: float) -> float:
+        levels, rows, _ = self._curves
+        return float(np.interp(-np.log(rate), -rows, levels))
+
+    @cached_property
+    def _curves(self) -> tuple[Floats, Floats, Floats]:
+        """Thresholds, and the logarithms of the alarms and incidents per row at each.
+
+        Where incidents grow too few to count, or may as well be faults, a power law takes over.
+        """
+        # Low thresholds join incidents into a few long ones, which is no way to keep a budget.
+        incidents = np.maximum.accumulate(self.incidents[::-1])[::-1]
+        normal = np.log(least_chance(_LEVELS))
+        rows, incidents = (
+            np.maximum(np.log(np.maximum(counts, 1e-9) / max(self.rows[0], 1.0)), floor)
+            for counts, floor in ((self.rows, normal), (incidents, np.minimum(normal, -3.0)))
+        )
+        enough = np.log(tuned.TAIL_INCIDENTS / max(self.rows[0], 1.0))
+        start = min(np.interp(-enough, -incidents, _LEVELS), tuned.TAIL_START)
+        start = max(start, 2.0)
+        earlier = tuned.TAIL_BASE * start
+        slope = np.diff(np.interp([start, earlier], _LEVELS, incidents))[0] / -np.log(
+            tuned.TAIL_BASE
+        )
+        fall = max(slope, tuned.TAIL_SLOPE) * (_FARTHER**tuned.TAIL_BEND - 1) / tuned.TAIL_BEND
+        counted = start > _LEVELS
+        levels = np.concatenate([_LEVELS[counted], [start], start * _FARTHER])
+        tails = ((curve, np.interp(start, _LEVELS, curve)) for curve in (rows, incidents))
+        rows, incidents = (np.concatenate([c[counted], [at], at - fall]) for c, at in tails)
+        return levels, rows, incidents
+
+
+def least_chance(scores: Floats) -> Floats:
+    """The chance that normal noise scores this high."""
+    return 2 * ndtr(-scores)
+
+
+def _passing(scores: Floats) -> Floats:
+    """How many scores reach each threshold."""
+    return len(scores) - np.searchsorted(np.sort(scores), _LEVELS).astype(float)

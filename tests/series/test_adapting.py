@@ -1,0 +1,142 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tocsin
+
+DAY = 96
+
+
+def cycle(days, seed=0):
+    rows = np.arange(days * DAY)
+    value = (
+        50
+        + 10 * np.sin(rows * 2 * np.pi / DAY)
+        + np.random.default_rng(seed).normal(0, 1, len(rows))
+    )
+    return pd.DataFrame(
+        {"time": pd.date_range("2025-03-03", periods=len(rows), freq="15min"), "value": value}
+    )
+
+
+def raised(frame, first, rows, by):
+    return frame.assign(
+        value=frame["value"] + by * ((frame.index >= first) & (frame.index < first + rows))
+    )
+
+
+@pytest.fixture(scope="module")
+def model():
+    return tocsin.fit(cycle(15), adapt=True)
+
+
+@pytest.fixture
+def later():
+    """It follows the model's history."""
+    return cycle(45, seed=1)[15 * DAY :].reset_index(drop=True)
+
+
+def test_a_lasting_step_alarms_is_announced_and_hides_nothing(model, later):
+    result = model.score(raised(raised(later, 500, 9999, 30), 800, 6, -10))
+    assert result["alarm"][500:532].all() and result["alarm"][800:806].all()
+    assert result["alarm"].drop([*range(500, 532), *range(800, 809)]).mean() < 0.006
+    (change,) = result.attrs["summary"]["new_normals"]
+    assert change["new"] - change["old"] == pytest.approx(30, abs=1.5)
+
+
+@pytest.mark.parametrize(("after", "rows"), [("1D", DAY), (10, 10), ("200", 200)])
+def test_the_user_sets_how_long_a_change_alarms(later, after, rows):
+    model = tocsin.fit(cycle(15), adapt=True, relearn_after=after)
+    alarms = model.score(raised(later, 500, 9999, 30))["alarm"]
+    assert alarms[500 : 500 + rows].all() and alarms[500 + rows : 900].sum() <= 3
+
+
+@pytest.mark.parametrize("after", ["soon", 0, -5, "-1h", 2.5])
+def test_an_impossible_wait_is_refused(after):
+    with pytest.raises(tocsin.TocsinError, match="relearn-after"):
+        tocsin.fit(cycle(3), adapt=True, relearn_after=after)
+
+
+def test_a_short_fault_is_never_learned_though_it_comes_daily_at_one_hour(model, later):
+    faulty = (later.index % DAY >= 40) & (later.index % DAY < 44)
+    alarms = model.score(later.assign(value=later["value"] + 12 * faulty))["alarm"]
+    assert alarms[faulty].all()
+
+
+def test_growth_and_rising_noise_are_followed():
+    frame = cycle(90).eval("value = value * (1 + index / 5000)")
+    alarms = tocsin.fit(frame[: 10 * DAY], adapt=True).score(raised(frame, 8000, 5, -40))["alarm"]
+    assert alarms[8000:8005].all()
+    assert alarms[10 * DAY : 8000].mean() < 0.01
+
+
+def test_a_week_that_the_history_was_too_short_to_show_is_learned():
+    frame = cycle(63)
+    clock = frame["time"].dt
+    quiet = clock.hour.between(9, 14) & ((clock.day_of_week >= 5) | (frame.index // DAY == 58))
+    frame["value"] -= 15 * quiet
+    alarms = tocsin.fit(frame[: 4 * DAY], adapt=True).score(frame)["alarm"]
+    assert alarms[quiet & (frame.index // DAY == 5)].mean() > 0.9
+    assert alarms[35 * DAY : 58 * DAY].mean() < 0.01
+    assert alarms[quiet & (frame.index // DAY == 58)].mean() > 0.9
+
+
+def test_p_values_are_honest_and_a_budget_is_spent():
+    frame = cycle(400)
+    result = tocsin.fit(frame[: 20 * DAY], adapt=True).score(frame)[20 * DAY :]
+    for level in (0.0027, 0.02, 0.2):
+        assert (result["p_value"] <= level).mean() == pytest.approx(level, rel=0.35)
+    budgeted = tocsin.fit(frame[: 20 * DAY], adapt=True, false_incidents="1/week").score(frame)
+    incidents = (np.diff(np.flatnonzero(budgeted["alarm"][20 * DAY :])) > 10).sum()
+    assert 0.5 < incidents / (380 / 7) < 1.5
+
+
+def test_any_cutting_and_saving_gives_the_batch(model, later, tmp_path):
+    rows = raised(later, 500, 700, 30).drop(range(900, 950))[:1500]
+    rows.loc[[100, 510], "value"] = np.nan
+    cuts = [0, 1, 2, 95, 96, 97, 520, 531, 532, 533, 899, 901, 1210, len(rows)]
+    stream, pieces = model.stream(), []
+    for start, stop in pairwise(cuts):
+        pieces.append(stream.update(rows[start:stop], details=True))
+        stream.save(tmp_path / "state")
+        stream = model.stream(tmp_path / "state")
+    pd.testing.assert_frame_equal(
+        pd.concat(pieces), model.score(rows, details=True), check_exact=True
+    )
+
+
+def test_the_state_stops_growing(model, tmp_path):
+    frame, stream, sizes = cycle(120), model.stream(), []
+    for part in (frame[: 60 * DAY], frame[60 * DAY :]):
+        stream.update(part)
+        stream.save(tmp_path / "state")
+        sizes.append((tmp_path / "state").stat().st_size)
+    assert sizes[1] < 1.05 * sizes[0] < 80_000
+
+
+def test_a_stretch_called_normal_stops_its_like_and_no_other(model, later):
+    rows = raised(raised(raised(raised(later, 300, 8, 20), 700, 8, 20), 900, 8, 45), 1100, 8, -20)
+    stream = model.stream()
+    assert stream.update(rows[:500])["alarm"][300:308].all()
+    stream.teach(rows[300:308], normal=True)
+    alarms = stream.update(rows[500:])["alarm"]
+    assert not alarms.loc[700:712].any()
+    assert alarms.loc[900:907].all() and alarms.loc[1100:1107].all()
+
+
+def test_an_open_alarm_called_normal_ends_at_once(model, later):
+    rows, stream = raised(later, 500, 9999, 30), model.stream()
+    stream.update(rows[:512])
+    stream.teach(rows[500:512], normal=True)
+    assert stream.update(rows[512:700])["alarm"].sum() <= 2
+
+
+def test_a_change_called_a_fault_alarms_again_until_it_ends(model, later):
+    rows, stream = raised(later, 500, 600, 30), model.stream()
+    assert not stream.update(rows[:800])["alarm"][-100:].all()
+    stream.teach(rows[500:800], normal=False)
+    alarms = stream.update(rows[800:1500])["alarm"]
+    assert alarms.loc[800:1099].all()
+    assert alarms.loc[1103:].sum() <= 4
