@@ -96,7 +96,8 @@ class BaseEnsemble(Combined):
     Parameters shared by every ensemble:
         normaliser: "zscore", "minmax", "rank" or "probability".
         combiner: "mean", "max", "median", "mean_rank", "aom" (average of maxima), "moa" (maximum
-            of averages), "thresh" (sum of z-scores above `cut`) or "vote" (share above `cut`).
+            of averages), "thresh" (sum of z-scores above `cut`) or "vote" (share above `cut`, with
+            unanimous votes ranked by their least margin).
         n_buckets: For "aom" and "moa". None is the square root of the number of members.
         cut: None is 0 for "thresh", and for "vote" what 5% of training scores exceed.
     """
