@@ -154,9 +154,9 @@ class ParquetWriter:
 def _column(column: pd.Series, earlier: pa.DataType | None) -> pa.Array:
     """Text from a file with no types becomes numbers, for as long as that loses nothing."""
     if isinstance(column.dtype, pd.StringDtype) and earlier != pa.string():
-        if earlier is not None and not len(present(as_text(column))):
-            return pa.nulls(len(column))
         column = typed(column)
+        if earlier is not None and column.dtype.kind == "O" and not len(present(as_text(column))):
+            return pa.nulls(len(column))
     if isinstance(column.dtype, pd.StringDtype | pd.CategoricalDtype):
         return pa.array(column.astype("string[pyarrow]")).cast(pa.string())
     if column.dtype == object:
