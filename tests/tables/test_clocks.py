@@ -10,7 +10,7 @@ import pytest
 import tocsin
 from tocsin import TocsinError
 from tocsin.tables.io import read_table
-from tocsin.tables.parsing import read_clock
+from tocsin.tables.parsing import Clock, read_clock
 
 TIMES = pd.date_range("1975-03-11", periods=30, freq="5h", name="at")
 SECONDS = [time.timestamp() for time in TIMES]
@@ -119,6 +119,11 @@ def test_an_index_of_times_becomes_a_column(kind):
     fleet = read_table(pd.concat({"x": series, "y": series}, names=["pump"]))
     assert read_clock(fleet["at"]).tolist() == SECONDS * 2
     assert fleet["pump"].tolist() == ["x"] * 30 + ["y"] * 30
+
+
+def test_an_arrow_clock_keeps_its_zone():
+    times = pd.Series(INDEXES["zoned"], dtype="timestamp[us, tz=Asia/Seoul][pyarrow]")
+    assert set(Clock.read(times, epoch=True).offsets) == {9 * 3600}
 
 
 def test_an_index_of_names_stays_an_index():

@@ -25,7 +25,8 @@ from tocsin.report.pages import (
     validation_page,
 )
 from tocsin.runtime import Duration
-from tocsin.tables.io import read_table
+from tocsin.tables.io import ReadOptions, read_table
+from tocsin.tables.parsing import Wanted
 from tocsin.validation.benchmarking import Benchmark
 from tocsin.validation.cross_validation import Validation
 from tocsin.validation.evaluation import Evaluation
@@ -69,7 +70,8 @@ def figures(subject: Any, *, data: Any = None, **run: Any) -> dict[str, Figure]:
 
 def _page(subject: Any, data: Any, run: dict[str, Any]) -> Page:
     with collect_notices(mute=True):  # It has been read once, with all its notices.
-        frame = None if data is None else read_table(data)
+        reading = ReadOptions(wanted=Wanted(features=()))
+        frame = None if data is None else read_table(data, reading)
     if isinstance(subject, pd.DataFrame) and "summary" in subject.attrs:
         return _result_page(subject, frame, **run)
     if run:

@@ -72,7 +72,7 @@ def owned_folder(folder: Path) -> Iterator[None]:
             # SQLite's lock works on every system, and ends with its process however that ends.
             lock = stack.enter_context(closing(sqlite3.connect(folder / ".lock", timeout=0.5)))
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-            for draft in folder.glob(_ANY_DRAFT):
+            for draft in filter(Path.is_file, folder.glob(_ANY_DRAFT)):
                 draft.unlink()
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:

@@ -39,8 +39,10 @@ def holds_parquet(path: Path) -> bool:
         return True
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        return file.read(5) == b"PAR1\x15"
+    with path.open("rb", buffering=0) as file:
+        start = file.read(5)
+        file.seek(-len(start), 1)  # On macOS, each opening of /dev/stdin shares one position.
+    return start == b"PAR1\x15"
 
 
 def is_hidden(relative: PurePath) -> bool:

@@ -169,6 +169,8 @@ def _by_format(
         tables = parquet_tables(path, whole=whole)
         originals = (arrow_frame(table, options.wanted) for table in tables)
         yield from _standardised(originals, options, lambda own: converted(own, options.wanted))
+    elif format_of(path) in ("parquet", "workbook"):
+        raise TocsinError("Only text can be read while compressed. Unpack it first.")
     else:
         with path.open("rb") as file, decompressed(file) as stream:
             size = path.stat().st_size if stream is file else None

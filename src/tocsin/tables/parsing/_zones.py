@@ -36,7 +36,7 @@ class Clock:
     def read(cls, column: pd.Series, *, epoch: bool) -> Self:
         """Each time keeps the zone or the offset that it was written with. See `read_clock`."""
         times = read_clock(column, epoch)
-        if zone := getattr(column.dtype, "tz", None):
+        if zone := _zone_of(column):
             return cls(times, _offsets_in(zone, times))
         if column.dtype.kind in "OUT":
             return cls(times, written_offsets(as_text(column)))
@@ -67,7 +67,7 @@ def ordered_clock(clock: Clock) -> tuple[Ints, Clock]:
 
 def calendar_zone(column: pd.Series, asked: str | None) -> str | None:
     """The zone to convert a clock to: the one `asked` for, or else the one that its type names."""
-    own = getattr(column.dtype, "tz", None)
+    own = _zone_of(column)
     if asked is None:
         return str(own) if own is not None and is_zone(str(own)) else None
     if own is None and holds_dates(column) and not matches(as_text(column[:100]), _ZONED).any():
@@ -99,6 +99,11 @@ def _follows_clock_changes(times: Floats, zone: str) -> bool:
     return bool(
         ((others - steps.median()).abs() > 1).sum() < ((steps - steps.median()).abs() > 1).sum()
     )
+
+
+def _zone_of(column: pd.Series) -> object:
+    """The zone in a column's type, whether pandas' own or Arrow's."""
+    return getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
 
 
 def written_offsets(text: pa.Array) -> Floats:
