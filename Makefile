@@ -5,7 +5,7 @@ BIN := .venv/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 IN_PARALLEL := -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo demo-watch test test-lowest lint install lock
+.PHONY: demo demo-watch test test-lowest lint install lock promises
 
 demo: install
 	$(BIN)/tocsin demo
@@ -20,6 +20,10 @@ test-lowest: | $(UV)
 	$(UV) venv --quiet --clear --python .tools/bin/python .tools/lowest
 	$(UV) pip install --quiet --python .tools/lowest --resolution lowest-direct --group dev --editable ".[all]"
 	$(ONE_THREAD) .tools/lowest/bin/pytest $(IN_PARALLEL)
+
+# Adds new public names and new saved files to those that later releases must keep.
+promises: install
+	cd tests && ../$(BIN)/python -m promises.surface && ../$(BIN)/python -m promises.frozen_models
 
 lint: install
 	$(BIN)/ruff check .

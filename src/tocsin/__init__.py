@@ -28,7 +28,7 @@ _HOMES = {
 }
 _PACKAGES = {
     "datasets", "deploy", "detectors", "ensembles", "metrics", "pipeline", "report", "series",
-    "validation",
+    "testing", "validation",
 }  # fmt: skip
 
 

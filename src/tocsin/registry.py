@@ -1,16 +1,23 @@
 """Stable names for detectors and for the parts inside a model file.
 
 These names are what the command line accepts and what a file stores, so they never change.
-Classes are imported only on demand.
+Classes are imported only on demand. Other packages add detectors as entry points.
 """
 
+import functools
+import sys
 from collections.abc import Callable
 from importlib import import_module
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tocsin.errors import TocsinError
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
 __all__: list[str] = []
+
+PLUGIN_GROUP = "tocsin.detectors"
 
 DETECTORS = {
     "auto_ensemble": "ensembles.AutoEnsemble",
@@ -65,12 +72,15 @@ def part(name: str) -> Callable[[_Class], _Class]:
 
 
 def detector_class(name: str) -> type:
-    """The detector registered as `name`. Case, hyphens and underscores do not matter."""
+    """The built-in or plug-in detector `name`. Case, hyphens and underscores do not matter."""
     for known, home in DETECTORS.items():
         if _letters(known) == _letters(name):
             package, class_name = home.split(".")
             return getattr(import_module(f"tocsin.{package}"), class_name)
-    raise TocsinError(f"There is no detector {name!r}. Choose from: auto, {', '.join(DETECTORS)}.")
+    if entry := find_plugin(name):
+        return _loaded(entry)
+    choices = ", ".join([*DETECTORS, *(entry.name for entry in _plugins())])
+    raise TocsinError(f"There is no detector {name!r}. Choose from: auto, {choices}.")
 
 
 def stable_name(cls: type) -> str | None:
@@ -79,7 +89,48 @@ def stable_name(cls: type) -> str | None:
         if known is cls:
             return name
     home = ".".join([*cls.__module__.split(".")[:2], cls.__name__])
-    return next((name for name, known in DETECTORS.items() if f"tocsin.{known}" == home), None)
+    if built_in := next((name for name, own in DETECTORS.items() if f"tocsin.{own}" == home), None):
+        return built_in
+    package = cls.__module__.partition(".")[0]
+    entry = _plugin_where(
+        lambda own: (
+            (own.module in sys.modules or own.module.partition(".")[0] == package)
+            and _loaded(own) is cls
+        )
+    )
+    return entry.name if entry else None
+
+
+def find_plugin(name: str) -> "EntryPoint | None":
+    """The installed plug-in of this name. Nothing is imported."""
+    return _plugin_where(lambda entry: _letters(entry.name) == _letters(name))
+
+
+def _plugin_where(wanted: Callable[["EntryPoint"], bool]) -> "EntryPoint | None":
+    if not any(map(wanted, _plugins())):
+        _plugins.cache_clear()  # It may have been installed since, as from a notebook.
+    return next(filter(wanted, _plugins()), None)
+
+
+@functools.cache
+def _plugins() -> list["EntryPoint"]:
+    """A plug-in cannot take a built-in name, or it would change what old files mean."""
+    from importlib.metadata import entry_points
+
+    taken = set(map(_letters, ["auto", *DETECTORS]))
+    return [own for own in entry_points(group=PLUGIN_GROUP) if _letters(own.name) not in taken]
+
+
+def _loaded(entry: "EntryPoint") -> type:
+    try:
+        cls = entry.load()
+    except Exception as error:  # Another package's code can fail in any way.
+        raise TocsinError(f"The plug-in {entry.name!r} cannot be loaded: {error}") from error
+    if not (isinstance(cls, type) and issubclass(cls, import_module("tocsin.detectors").Detector)):
+        raise TocsinError(
+            f"The plug-in {entry.name!r} is no subclass of tocsin.detectors.Detector."
+        )
+    return cls
 
 
 def _letters(name: str) -> str:

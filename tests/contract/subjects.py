@@ -1,11 +1,10 @@
-"""What the contract suite runs on: every registered detector, at a small size, with its data."""
+"""What the contract suite runs on: every registered detector, at a small size."""
 
 import functools
 
-import numpy as np
-
 from tocsin.detectors import Hotelling
 from tocsin.registry import DETECTORS, detector_class
+from tocsin.testing._subject import Subject
 
 NAMES = list(DETECTORS)
 # Smaller than the defaults, only to keep the suite quick.
@@ -24,26 +23,6 @@ def make(name, **settings):
     return detector.set_params(**small | settings)
 
 
-def data(name, rows=300, seed=0):
-    """Three related columns, and labels for a detector that needs them."""
-    rng = np.random.default_rng(seed)
-    values = rng.normal(size=(rows, 3)) @ [[1, 0.6, 0], [0, 0.8, 0.3], [0, 0, 1]]
-    detector = make(name)
-    if detector.tags.series:
-        values = 0.2 * values + np.sin(np.arange(rows)[:, None] * np.pi / 10 + [0, 1, 2])
-    if not detector.tags.supervised:
-        return values, None
-    labels = np.arange(rows) % 10 == 0
-    return values + 2 * labels[:, None], labels.astype(int)
-
-
-def new_rows(name, rows=600):
-    """More rows than one chunk, with a few strange ones among them."""
-    values = data(name, rows, seed=1)[0]
-    values[70::100] += [6, -6, 3]
-    return values
-
-
 @functools.cache
-def fitted(name):
-    return make(name).fit(*data(name))
+def subject(name):
+    return Subject(make("monitor", adapt=True) if name == "adapting" else make(name))

@@ -1,8 +1,7 @@
 """Small model files of format 1 that cover every saveable class, with their expected scores.
 
-    python tests/promises/frozen_models.py
-
-writes the files that are missing. It never replaces one, since each stands for a user's model.
+`make promises` writes the files that are missing. It never replaces one, since each stands for a
+user's model.
 """
 
 from pathlib import Path

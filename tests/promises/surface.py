@@ -1,17 +1,17 @@
-"""The public surface as a list of facts: names, signatures, flags and routes.
+"""The public surface as a list of facts: names, signatures, flags, routes and JSON keys.
 
-    python tests/promises/surface.py
-
-adds the new facts to surface.txt. It never removes one, since each is a promise.
+`make promises` adds the new facts to surface.txt. It never removes one, since each is a promise.
 """
 
 import dataclasses
+import functools
 import inspect
 from importlib import import_module
 from pathlib import Path
 from unittest.mock import MagicMock
 
 import typer.main
+from promises.json_keys import json_facts
 
 import tocsin
 from tocsin.cli._app import app
@@ -26,9 +26,10 @@ def promised():
     return set(SNAPSHOT.read_text(encoding="utf-8").splitlines()) if SNAPSHOT.exists() else set()
 
 
+@functools.cache
 def facts():
     names = (f"detector {name} is {home}" for name, home in DETECTORS.items())
-    return {*_python(), *_commands(), *_routes(), *names}
+    return {*_python(), *_commands(), *_routes(), *json_facts(), *names}
 
 
 def _python():

@@ -6,7 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from contract.subjects import NAMES, fitted, make
+from contract.subjects import NAMES, make, subject
 from pandas.testing import assert_frame_equal
 from promises.frozen_models import FOLDER, STREAMED, rows_for
 
@@ -44,6 +44,6 @@ def test_every_saveable_class_is_in_a_frozen_file():
     # A detector that looks ahead serves only `detect`, which saves nothing.
     for name in NAMES:
         if make(name).tags.looks_ahead:
-            covered |= classes_in(json.dumps(encode(fitted(name), lambda _array: 0)))
+            covered |= classes_in(json.dumps(encode(subject(name).fitted, lambda _array: 0)))
     missing = {*DETECTORS, *PARTS} - covered
-    assert not missing, "Run tests/promises/frozen_models.py, with a new case if need be."
+    assert not missing, "Run `make promises`, with a new case if need be."

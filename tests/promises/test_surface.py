@@ -5,12 +5,12 @@ from promises.surface import describe, facts, promised
 
 
 def test_every_promise_is_kept():
-    assert promised(), "Run tests/promises/surface.py."
+    assert promised(), "Run `make promises`."
     assert sorted(promised() - facts()) == []
 
 
 def test_everything_public_is_promised():
-    assert sorted(facts() - promised()) == [], "Make it private, or run tests/promises/surface.py."
+    assert sorted(facts() - promised()) == [], "Make it private, or run `make promises`."
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Detectors for rows of numbers. Each is a scikit-learn estimator with calibrated alarms."""
 
-from tocsin.detectors.base import Adapter, Detector
+from tocsin.detectors.base import Adapter, Band, Cause, Detector, Rows, SeriesDetector, Tags
 from tocsin.detectors.cells import Cells
 from tocsin.detectors.methods import (
     KNN,
@@ -18,7 +18,7 @@ from tocsin.detectors.methods import (
 from tocsin.detectors.regression import Conditional, Logistic
 
 __all__ = [
-    "KNN", "LOF", "PCA", "SVM", "Adapter", "Cells", "Conditional", "Detector", "EmpiricalTail",
-    "GaussianMixture", "Hotelling", "IsolationForest", "Logistic", "NearestSample", "OneClassSVM",
-    "RobustHotelling",
+    "KNN", "LOF", "PCA", "SVM", "Adapter", "Band", "Cause", "Cells", "Conditional", "Detector",
+    "EmpiricalTail", "GaussianMixture", "Hotelling", "IsolationForest", "Logistic", "NearestSample",
+    "OneClassSVM", "RobustHotelling", "Rows", "SeriesDetector", "Tags",
 ]  # fmt: skip

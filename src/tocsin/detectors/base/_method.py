@@ -1,6 +1,9 @@
 """What a detector's author writes: how to learn and how to score, before any calibration."""
 
-from dataclasses import KW_ONLY, dataclass
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, dataclass_transform
 
 import numpy as np
@@ -13,6 +16,7 @@ from tocsin.calibration import DEFAULT_RATE
 from tocsin.detectors.base._cause import Band, Cause
 from tocsin.detectors.base._rows import Rows
 from tocsin.detectors.base._tags import Tags
+from tocsin.errors import TocsinError
 from tocsin.kernels import blocks, parallel_map, thread_count
 
 _CHUNK_CELLS = 2**21
@@ -31,7 +35,15 @@ class Method(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        dataclass(cls, eq=False, repr=False)
+        # What is learned ends with an underscore. It may be annotated, but it is no parameter.
+        declared = inspect.get_annotations(cls)
+        cls.__annotations__ = {
+            name: kind for name, kind in declared.items() if name == "_" or not name.endswith("_")
+        }
+        if "__init__" in vars(cls):
+            type.__setattr__(cls, "__init__", _with_shared_parameters(cls))
+        elif cls.__annotations__:
+            dataclass(cls, eq=False, repr=False)
 
     def learn(self, rows: Rows) -> None:
         """Learn to score, with no calibration."""
@@ -82,19 +94,29 @@ class Method(BaseEstimator):
         if not len(rows):
             return np.empty(0)
         if self.tags.looks_ahead:
-            return self.score_rows(rows)
+            return self._checked_scores(rows)
         if len(rows) <= _LEAST_CHUNK:
-            return self.score_rows(rows.with_history(self.history))
+            return self._checked_scores(rows.with_history(self.history))
         share = -(-len(rows) // thread_count())
         size = max(_LEAST_CHUNK, min(share, self.tags.chunk_rows, _CHUNK_CELLS // rows.width))
         with progress("Scoring", len(rows)) as advance:
 
             def score(chunk: slice) -> Floats:
-                scores = self.score_rows(rows.take(chunk).with_history(self.history))
+                scores = self._checked_scores(rows.take(chunk).with_history(self.history))
                 advance(len(scores))
                 return scores
 
             return np.concatenate(parallel_map(score, blocks(len(rows), size)))
+
+    def _checked_scores(self, rows: Rows) -> Floats:
+        """A NaN would pass for a quiet row, so a detector that gives one is stopped here."""
+        scores, name = np.asarray(self.score_rows(rows), dtype=np.float64), type(self).__name__
+        if scores.shape != (len(rows),):
+            raise TocsinError(f"{name} gave scores of shape {scores.shape} for {len(rows):,} rows.")
+        if not np.isfinite(scores).all() and not np.isnan(rows.table[~np.isfinite(scores)]).all():
+            hint = " In a series, values and earlier rows may be NaN." * self.tags.series
+            raise TocsinError(f"{name} gave a score that is not a finite number.{hint}")
+        return scores
 
     def _rng(self) -> np.random.Generator:
         seed = getattr(self, "random_state", 0)
@@ -103,3 +125,21 @@ class Method(BaseEstimator):
         elif seed is not None:
             require_count("random_state", seed, least=0)
         return np.random.default_rng(seed)
+
+
+def _with_shared_parameters(cls: type[Method]) -> Callable[..., None]:
+    """Let a class's own `__init__` take every detector's parameters, where `clone` sees them."""
+    init, own = cls.__init__, inspect.signature(cls.__init__).parameters
+    shared = {one.name: getattr(cls, one.name) for one in fields(Method) if one.name not in own}
+
+    @functools.wraps(init)
+    def extended(self: Method, *args: Any, **keywords: Any) -> None:
+        given = {name: keywords.pop(name) for name in shared if name in keywords}
+        init(self, *args, **keywords)
+        vars(self).update(given)
+
+    named = [one for one in own.values() if one.kind is not one.VAR_KEYWORD]
+    keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+    added = [keyword(name, default=default) for name, default in shared.items()]
+    vars(extended)["__signature__"] = inspect.Signature([*named, *added])
+    return extended

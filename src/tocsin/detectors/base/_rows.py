@@ -79,6 +79,15 @@ class Rows:
     def local_times(self) -> Floats | None:
         return None if self.clock is None else self.clock.times + self.clock.offsets
 
+    def windows(self, length: int) -> Floats:
+        """In a series, the `length` rows that end at each step, as (steps, length, width).
+
+        Rows before the start of the record are NaN.
+        """
+        assert self.steps is not None
+        padded = np.vstack([np.full((length - 1, self.width), np.nan), self.values])
+        return padded[self.steps[:, None] + np.arange(length)]
+
     def scaling(self, kind: str = "standard") -> Scaling:
         """How to standardise: as the whole ensemble does, since a small sample would guess."""
         standard = self.shared_scaling or Scaling.learn(self.table)

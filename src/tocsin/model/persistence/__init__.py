@@ -1,9 +1,10 @@
 """The file format of models and streams."""
 
 from tocsin.model.persistence._archive import from_bytes, read_archive, to_bytes, write_archive
+from tocsin.model.persistence._codec import decode, encode, saved_state
 from tocsin.model.persistence._files import load_model, load_state, save_model, save_state
 
 __all__ = [
-    "from_bytes", "load_model", "load_state", "read_archive", "save_model", "save_state",
-    "to_bytes", "write_archive",
+    "decode", "encode", "from_bytes", "load_model", "load_state", "read_archive", "save_model",
+    "save_state", "saved_state", "to_bytes", "write_archive",
 ]  # fmt: skip

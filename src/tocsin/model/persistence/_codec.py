@@ -2,17 +2,20 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from tocsin._feedback import listing
 from tocsin.detectors.base import Adapter, Detector
 from tocsin.errors import TocsinError
-from tocsin.registry import DETECTORS, PARTS, detector_class, stable_name
+from tocsin.registry import DETECTORS, PARTS, PLUGIN_GROUP, detector_class, find_plugin, stable_name
 
 MAX_DEPTH = 64
+_PACKAGE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 TOO_DEEP = f"it is nested past the limit of {MAX_DEPTH} levels"
 # One entry per training row, or scikit-learn's own: scoring needs neither.
 _NOT_SAVED = {"training_scores_", "feature_names_in_"}
@@ -45,14 +48,14 @@ def encode(value: Any, store: Callable[[np.ndarray], int], depth: int = 0) -> An
         raise TocsinError(
             f"This model cannot be saved: {culprit.__name__}, from "
             f"{culprit.__module__.partition('.')[0]}, would need pickle, and a model file never "
-            "holds code. Use one of Tocsin's own detectors in its place."
+            "holds code. A detector can be saved if it is Tocsin's own, or if a package registers "
+            f"it under the entry-point group {PLUGIN_GROUP!r} and it keeps only arrays and numbers."
         )
     if isinstance(value, Detector):
-        fitted = {key: item for key, item in vars(value).items() if _is_saved(key)}
-        parameters = value.get_params(deep=False) | {"n_jobs": None}
-        if isinstance(parameters.get("random_state"), np.random.RandomState):
-            parameters["random_state"] = None
-        return {"$detector": name, "parameters": each(parameters), "fitted": each(fitted)}
+        parameters, fitted = saved_state(value)
+        saved = {"$detector": name, "parameters": each(parameters), "fitted": each(fitted)}
+        built_in = name in DETECTORS or name in PARTS
+        return saved if built_in else saved | {"package": _package_of(name)}
     fields = {saved: getattr(value, own) for saved, own in _field_names(type(value)).items()}
     return {"$part": name, "fields": each(fields)}
 
@@ -79,7 +82,8 @@ def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any
             names = _field_names(cls := _class_of(name))
             return cls(**{names[saved]: item for saved, item in each(fields).items()})
         case {"$detector": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
-            detector = _class_of(name)(**each(parameters))
+            cls = _plugin_class(name, data["package"]) if "package" in data else _class_of(name)
+            detector = cls(**each(parameters))
             if not isinstance(detector, Detector) or not all(map(_is_saved, fitted)):
                 raise ValueError(f"{name!r} is not a detector's state")
             detector.__dict__.update(each(fitted))
@@ -87,6 +91,32 @@ def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any
         case dict():
             raise ValueError(f"it has an entry of unknown kind, {list(data)[:3]}")
     return data
+
+
+def saved_state(detector: Detector) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The parameters and the fitted attributes that a file holds."""
+    parameters = detector.get_params(deep=False) | {"n_jobs": None}
+    if isinstance(parameters.get("random_state"), np.random.RandomState):
+        parameters["random_state"] = None
+    return parameters, {key: item for key, item in vars(detector).items() if _is_saved(key)}
+
+
+def _package_of(plugin: str) -> str | None:
+    entry = find_plugin(plugin)
+    return entry.dist.name if entry and entry.dist else None
+
+
+def _plugin_class(name: str, package: str) -> Any:
+    """The file only chooses among the plug-ins that are installed. It never names a module."""
+    if not _PACKAGE_NAME.fullmatch(package):
+        raise ValueError("it names a plug-in's package wrongly")
+    installed = _package_of(name) or ""
+    if re.sub(r"[-_.]+", "-", installed.lower()) != re.sub(r"[-_.]+", "-", package.lower()):
+        raise TocsinError(
+            f"The model needs the detector {listing([name])} from the package {package!r}, which "
+            f"is not installed. If you trust that package, run: pip install {package}"
+        )
+    return detector_class(name)
 
 
 def _field_names(cls: Any) -> dict[str, str]:

@@ -17,7 +17,7 @@ from tocsin.watch.store._records import (
 from tocsin.watch.store._store import CONTEXT_STEPS, Store
 
 __all__ = [
-    "CONTEXT_STEPS", "Answer", "Feed", "Incident", "Kind", "Machine", "Message",
-    "Reading", "Store", "answer_incidents", "incident_table", "iso_time", "list_incidents",
-    "plain_span", "plain_time", "stable_id",
+    "CONTEXT_STEPS", "Answer", "Feed", "Incident", "Kind", "Machine", "Message", "Reading", "Store",
+    "answer_incidents", "incident_table", "iso_time", "list_incidents", "plain_span", "plain_time",
+    "stable_id",
 ]  # fmt: skip
