@@ -94,6 +94,13 @@ def test_a_fleet_has_its_total_its_range_and_one_notice_of_each_kind():
     assert short.startswith("Every machine, for example 'P0': ")
 
 
+def test_each_machine_of_a_fleet_merges_its_alarms_by_its_own_step():
+    fleet = pd.concat([readings(1, 0, "1min", pump="A"), readings(2, 1, "1h", pump="B")])
+    model = tocsin.fit(fleet, by="pump", detector="hotelling")
+    fleet.iloc[-6:, 1] += 20
+    assert tocsin.events(model.score(fleet), fleet)["rows"].iloc[-1] == 6
+
+
 @pytest.mark.parametrize(
     ("cause", "words"),
     [

@@ -38,7 +38,7 @@ class Collector:
     ) -> None:
         summary, durations = model.summary, (outputs.min_duration, outputs.quiet_period)
         self._outputs, self._rows, self._recording = outputs, 0, None
-        self._log = EventLog(summary.time, summary.by, summary.step_seconds, *durations)
+        self._log = EventLog.of(summary, *durations)
         self._counts_events = count or outputs.events is not None
         if outputs.report:
             from tocsin.report.pages import Recording

@@ -1,16 +1,18 @@
 """The table of a run's events: its incidents, with their times as the data wrote them."""
 
+from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from tocsin._types import Ints
 from tocsin.errors import TocsinError
+from tocsin.model.summary import ModelSummary
 from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker, Span
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Wanted, match_columns, read_clock
+from tocsin.tables.parsing import Wanted, duration_seconds, match_columns, read_clock
 from tocsin.tables.schema import machine_rows
 
 Duration = int | str | timedelta
@@ -36,13 +38,14 @@ def events(
     """
     model = result.attrs.get("summary", {}).get("model", result.attrs)
     time, by, step = (model.get(name) for name in ("time", "by", "step_seconds"))
+    steps = model.get("fleet", {}).get("step_seconds")
     reading = ReadOptions(wanted=Wanted(features=()))
     frame = pd.DataFrame(index=result.index) if data is None else read_table(data, reading)
     if len(frame) != len(result):
         raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")
     if by and data is None:
         raise TocsinError(f"Pass the data too: its column {by!r} tells machines apart.")
-    log = EventLog(time, by, step, min_duration, quiet_period)
+    log = EventLog(time, by, step, min_duration, quiet_period, steps)
     log.add(frame, result, result.index)
     return log.events()
 
@@ -57,7 +60,10 @@ class _Event(NamedTuple):
 
 
 class EventLog:
-    """Takes a run chunk by chunk. `time` and `by` are columns, and `step` is in seconds."""
+    """Takes a run chunk by chunk. `time` and `by` are columns, and `step` is in seconds.
+
+    `steps` has each machine's own, where they differ.
+    """
 
     def __init__(
         self,
@@ -66,12 +72,18 @@ class EventLog:
         step: float | None,
         min_duration: Duration = 1,
         quiet_period: Duration = 0,
+        steps: Mapping[str, float | None] | None = None,
     ) -> None:
-        self._time, self._by, self._step = time, by, step
+        self._time, self._by, self._step, self._steps = time, by, step, steps or {}
         self._shortest = self._measured("--min-duration", min_duration)
-        self._tracker = IncidentTracker(self._measured("--quiet-period", quiet_period), step)
+        self._quiet = self._measured("--quiet-period", quiet_period)
         self._states: dict[str, IncidentState] = {}
         self._events: dict[tuple[str, int], _Event] = {}
+
+    @classmethod
+    def of(cls, model: ModelSummary, min_duration: Duration, quiet_period: Duration) -> Self:
+        steps = model.fleet.step_seconds if model.fleet else None
+        return cls(model.time, model.by, model.step_seconds, min_duration, quiet_period, steps)
 
     def add(
         self,
@@ -88,13 +100,13 @@ class EventLog:
         clock, reasons = read_clock(frame[time]) if time else None, result["reason"].array
         alarms, scores, p_values = (result[own].to_numpy() for own in ("alarm", "score", "p_value"))
         for key, rows in machine_rows(frame, by).items():
-            state = self._states.get(key, IncidentState())
-            seconds = (state.rows + np.arange(len(rows), dtype=np.float64)) * (self._step or 1.0)
+            state, step = self._states.get(key, IncidentState()), self._steps.get(key, self._step)
+            seconds = (state.rows + np.arange(len(rows), dtype=np.float64)) * (step or 1.0)
             if clock is not None:
                 own = pd.Series(clock[rows]).ffill().bfill().to_numpy()
                 rows, seconds = rows[np.argsort(own, kind="stable")], np.sort(own)
             reason = reasons.take(rows).__getitem__
-            changed, self._states[key] = self._tracker.advance(
+            changed, self._states[key] = IncidentTracker(self._quiet, step).advance(
                 key, state, Alarms(seconds, alarms[rows], scores[rows], p_values[rows], reason)
             )
             name = frame[by].iloc[rows[0]] if by else ""
@@ -125,24 +137,20 @@ class EventLog:
                 *[machine] * len(names), start, end, own.last_row - own.first_row + 1, own.alarms,
                 peak, own.score, own.p_value, own.reason, *[column] * with_column,
             )
-            for _, (own, machine, start, end, peak, column) in ordered
-            if self._lasts(own)
+            for (key, _), (own, machine, start, end, peak, column) in ordered
+            if self._lasts(own, self._steps.get(key, self._step))
         ]  # fmt: skip
         return pd.DataFrame(table, columns=[*names, *_COLUMNS, *["blamed"] * with_column])
 
-    def _lasts(self, incident: Incident) -> bool:
+    def _lasts(self, incident: Incident, step: float | None) -> bool:
         if self._shortest.timed:
-            return incident.end - incident.start + (self._step or 0) >= self._shortest.length
+            return incident.end - incident.start + (step or 0) >= self._shortest.length
         return incident.last_row - incident.first_row + 1 >= self._shortest.length
 
     def _measured(self, flag: str, duration: Duration) -> Span:
         if str(duration).isdecimal():
             return Span(int(str(duration)))
-        try:
-            seconds = pd.Timedelta(duration).total_seconds()
-        except ValueError:
-            seconds = np.nan
-        if not seconds >= 1e-3:
+        if np.isnan(seconds := duration_seconds(duration)):
             raise TocsinError(f"{flag} takes a count of rows, or a time like 10min: {duration!r}.")
         if self._step is None:
             raise TocsinError(f"{flag} is a time, but the model has no clock of dates. Give rows.")

@@ -93,20 +93,24 @@ class Fleet(Record):
     later_rate_range: tuple[float, float] | None
     step_seconds_range: tuple[float, float] | None
     false_incidents_per_week: float | None = None
+    # By key, and only if they differ.
+    step_seconds: dict[str, float | None] | None = None
 
     @classmethod
-    def of(cls, machines: list[MachineSummary]) -> Self:
+    def of(cls, by_key: dict[str, MachineSummary]) -> Self:
         def ends(figures: list[float | None]) -> tuple[float, float] | None:
             known = [figure for figure in figures if figure is not None]
             return (min(known), max(known)) if known else None
 
+        machines, steps = by_key.values(), {key: own.step_seconds for key, own in by_key.items()}
         per_day = [own.calibration.false_alarms_per_day for own in machines]
         return cls(
             sum(filter(None, per_day)) or None,
             ends(per_day),
             ends([own.calibration.later_rate for own in machines]),
-            ends([own.step_seconds for own in machines]),
+            ends(list(steps.values())),
             sum(own.calibration.false_incidents_per_week or 0 for own in machines) or None,
+            steps if len(set(steps.values())) > 1 else None,
         )
 
 
@@ -149,7 +153,7 @@ class ModelSummary(MachineSummary):
 
     def __post_init__(self) -> None:
         if len(self.machines) > 1:  # A run's summary drops the machines, and keeps this.
-            object.__setattr__(self, "fleet", Fleet.of(list(self.machines.values())))
+            object.__setattr__(self, "fleet", Fleet.of(self.machines))
 
     def to_dict(self) -> dict[str, Any]:
         data = super().to_dict()

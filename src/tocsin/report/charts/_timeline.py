@@ -1,6 +1,6 @@
 """Lanes of readings and scores over one zoomable time axis, with events shaded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -66,13 +66,8 @@ def timeline(
         stack.line(lane.line, y, BLUE, hovertemplate="%{y:,.7~g}<extra></extra>")
         if lane.band is not None:
             stack.band(lane.line, lane.band, y)
-        for limit in lane.limits:
-            if (
-                limit is not None
-                and (lane.line[1] <= limit).any()
-                and (lane.line[1] >= limit).any()
-            ):
-                stack.level(limit, y)
+        for limit in _limits_in_view(lane):
+            stack.level(limit, y)
     if scores is not None:
         _add_scores(stack, scores, _SCORE_LANE * (1 if lanes else 2))
     if events is not None:
@@ -88,11 +83,18 @@ def timeline_name(place: int) -> str:
     return f"timeline_{place + 1}" if place else "timeline"
 
 
-def timeline_caption(envelope: Envelope, lanes: Iterable[Lane] = ()) -> str:
+def timeline_caption(envelope: Envelope, lanes: Sequence[Lane] = ()) -> str:
     banded = any(lane.band is not None and not np.isnan(lane.band).all() for lane in lanes)
     band = "The green band is the range that was expected. " * banded
+    band += "A red dashed line on a column is its limit. " * any(map(_limits_in_view, lanes))
     thinned = "Rows are thinned to the highest and lowest of each short stretch. "
     return f"{band}{'' if envelope.is_whole else thinned}Drag to zoom; double-click to go back."
+
+
+def _limits_in_view(lane: Lane) -> list[float]:
+    """Those that the readings reach. Drawing a distant one would flatten them."""
+    values, limits = lane.line[1], (limit for limit in lane.limits if limit is not None)
+    return [limit for limit in limits if (values <= limit).any() and (values >= limit).any()]
 
 
 def _add_scores(stack: Stack, scores: Scores, height: int) -> None:

@@ -102,7 +102,7 @@ class Recording:
         # Of the rows not known to be anomalous, how many have a p-value up to each of RATES.
         self.within_rate = np.zeros(len(RATES), dtype=np.int64)
         self._label, self._anomaly_label = label, anomaly_label
-        self._log = EventLog(model.time, model.by, model.step_seconds, min_duration, quiet_period)
+        self._log = EventLog.of(model, min_duration, quiet_period)
         self._scores_by_class = (Sample(1, _RANKED_ROWS), Sample(1, _RANKED_ROWS))
 
     def observe(self, scored: Scored, result: pd.DataFrame) -> None:

@@ -137,7 +137,7 @@ def _timeline(
         which = (
             "Events" if len(events) == len(all_events) else f"The {len(events)} strongest events"
         )
-        caption = f"{which} are shaded, and the first numbered as in the table."
+        caption = f"{which} are shaded; numbers are as in the table."
         caption += " The darker patch is the column most out of line." * (len(lanes) > 1)
     if changes:
         what = "a change became the new normal" if run.model.adapt else "the flood began"

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pandas as pd
 
 
-def duration_seconds(duration: str | timedelta) -> float:
+def duration_seconds(duration: object) -> float:
     """The length of a time such as "10min", "14d" or "2w". NaN if it is none, or has no unit."""
     # pandas wants days and weeks in capitals, and takes a bare number for nanoseconds.
     text = re.sub(r"(?<=[\d ])[dw](?![a-z])", lambda unit: unit[0].upper(), str(duration))

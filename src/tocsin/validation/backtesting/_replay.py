@@ -49,8 +49,10 @@ class _Machine:
 
     def judge(self, scored: Scored, promise: Promise) -> tuple[dict[str, Any], pd.DataFrame]:
         """The counts of one replay, and its incidents."""
-        verdicts = (own[self.replayed] for own in (scored.alarms, scored.scores, scored.p_values))
-        rows = Alarms(self.times, *verdicts, lambda _: "")
+        at = self.replayed
+        rows = Alarms(
+            self.times, scored.alarms[at], scored.scores[at], scored.p_values[at], lambda _: ""
+        )
         tracker = IncidentTracker(Span(INCIDENT_ROWS - 1), self.step)
         incidents, _ = tracker.advance(self.name, IncidentState(), rows)
         event_of = np.full(len(self.replayed), -1)
@@ -162,14 +164,14 @@ class Replay:
 
     def _stretches(self) -> Iterator[pd.DataFrame]:
         """Two tables of each machine's times: what was replayed, and its labelled events."""
-        replayed = [(own.name, *own.times[[0, -1]]) for own in self.machines.values()]
+        replayed = [(own.name, own.times[0], own.times[-1]) for own in self.machines.values()]
         events = [
             (own.name, own.times[start], own.times[stop - 1])
             for own in self.machines.values()
             for start, stop in zip(*runs(own.labels == 1), strict=True)
         ]
         for spans in (replayed, events):
-            start, end = _dates([times for _, *times in spans])
+            start, end = _dates([own[1:] for own in spans])
             yield pd.DataFrame({"machine": [own[0] for own in spans], "start": start, "end": end})
 
 
@@ -200,7 +202,7 @@ def _seconds(history: str) -> float:
     return seconds
 
 
-def _dates(spans: list[list[float]]) -> Iterator[pd.DatetimeIndex]:
+def _dates(spans: Sequence[Sequence[float]]) -> Iterator[pd.DatetimeIndex]:
     return (pd.to_datetime(own, unit="s") for own in np.reshape(spans, (-1, 2)).T)
 
 

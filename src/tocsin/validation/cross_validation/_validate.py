@@ -146,7 +146,7 @@ def validate(
         outcomes = run_folds(runner, chosen, splits, optional=baselines)
         name, first = next(iter(chosen.items()))
         fit = partial(_fit_for_budget, runner, first)
-        replayed = replay and replay.run(name, fit, false_incidents, adapt=adapt)
+        replayed = replay.run(name, fit, false_incidents, adapt=adapt) if replay else None
     return replace(
         assemble(runner, splits, outcomes, metric, requirements, notices), backtest=replayed
     )
@@ -188,7 +188,8 @@ def cross_validate(
         while name in frame:
             name += "_"
         frame, options[keyword] = frame.assign(**{name: values}), name
-    result = validate(frame, detectors=[detector], **{"backtest": False} | options)
+    options.setdefault("backtest", False)
+    result = validate(frame, detectors=[detector], **options)
     return result.folds_of(result.detectors[0])
 
 
