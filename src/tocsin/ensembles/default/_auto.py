@@ -1,62 +1,26 @@
 """The default detector for tables: members that judge whole rows, and one that judges cells."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
 from tocsin._checks import require_choice
-from tocsin._types import Floats, Ints
+from tocsin._types import Floats
 from tocsin.detectors import KNN, Cells
-from tocsin.detectors.base import Cause, Detector, Rows, Scaling, Tags
+from tocsin.detectors.base import Cause, Detector, Rows, Tags
 from tocsin.detectors.cells import amounts_scaling
 from tocsin.ensembles.base import NORMALISING_ROWS, Combined, Combiner, learn_as_member
 from tocsin.ensembles.default._allowance import Allowance
+from tocsin.ensembles.default._blend import Blend
 from tocsin.ensembles.default._whole_rows import whole_row_members
-from tocsin.registry import part
 
 # Members learn from at most this many rows, which keeps the cost linear.
 _MOST_ROWS = 50_000
 
 
-@part("cell_member")
-@dataclass(frozen=True)
-class CellMember:
-    """A score of `detector` adds `slope` for each unit, and past the `knee`, `steep` more.
-
-    It also prepares the rows for the other members, which see only the features `numbers`.
-    """
-
-    detector: Cells
-    numbers: Ints
-    amounts: Scaling | None
-    slope: float = 1.0
-    knee: float = 0.0
-    steep: float = 0.0
-
-    def scores(self, rows: Rows) -> Floats:
-        scores = self.detector._score_all(rows)
-        return self.slope * scores + self.steep * np.maximum(scores - self.knee, 0.0)
-
-    def whole_rows(self, rows: Rows, *, draw: bool) -> Rows:
-        values = self.detector.filled(rows, draw=draw)
-        if len(self.numbers) < rows.width:
-            values = values.take(self.numbers, axis=1)
-        return Rows(values if self.amounts is None else self.amounts.apply(values), rows.ids)
-
-    def weighed(self, sample: Rows, mixed: bool) -> "CellMember":
-        """Only its highest scores tell much, but they count more if others see part of a row."""
-        scores = self.detector._score_all(sample)
-        high, highest = np.quantile(scores, [0.97, 0.997]).tolist()
-        if len(self.numbers) < len(self.detector.judge_.layout.features):
-            return replace(self, slope=0.7)
-        if mixed:
-            return replace(self, slope=0.0, knee=high, steep=0.4)
-        return replace(self, slope=0.2 / float(scores.std() or 1), knee=highest + 5, steep=0.5)
-
-
 class AutoEnsemble(Combined):
-    """The default for tables: a weighted mean of a few members' z-scores, plus a score of `Cells`.
+    """The default for tables: a weighted mean of a few members' z-scores, blended with `Cells`.
 
     Those members judge a row's numbers as a whole, and find groups of anomalies. `Cells` finds a
     lone wrong value, judges the categories, fills the gaps and gives the reasons.
@@ -72,34 +36,32 @@ class AutoEnsemble(Combined):
 
     def learn(self, rows: Rows) -> None:
         require_choice("training", self.training, ("normal", "mixed"))
-        rng, mixed, cells = self._rng(), self.tags.expects_anomalies, Cells()
-        rows = rows.at_most(_MOST_ROWS, rng)
-        learn_as_member(cells, rows, self._rng())
-        layout = cells.judge_.layout
-        numbers = layout.free_numbers
-        self.cells_ = CellMember(cells, numbers, amounts_scaling(rows.table[:, numbers]))
+        rng, mixed = self._rng(), self.tags.expects_anomalies
+        rows, self.cells_ = rows.at_most(_MOST_ROWS, rng), Cells()
+        learn_as_member(self.cells_, rows, self._rng())
+        layout = self.cells_.judge_.layout
+        self.numbers_ = layout.free_numbers
+        self.amounts_ = amounts_scaling(rows.table[:, self.numbers_])
         self.members_, self.allowance_ = [], None
-        if not len(numbers):
-            return
-        whole_rows = self.cells_.whole_rows(rows, draw=not mixed)
-        self.members_, weights = whole_row_members(whole_rows, mixed, rng)
-        self.combiner_ = Combiner("mean", weights, [], 0.0)
-        self.cells_ = self.cells_.weighed(rows.at_most(NORMALISING_ROWS, rng), mixed)
-        if layout.judged > layout.numbers:
-            self.allowance_ = Allowance.learn(layout, rows, super().score_rows(whole_rows))
+        if len(self.numbers_):
+            self.members_, weights = whole_row_members(self._whole_rows(rows), mixed, rng)
+            self.combiner_ = Combiner("mean", weights, [], 0.0)
+            if layout.judged > layout.numbers:
+                self.allowance_ = Allowance.learn(layout, rows, self._row_scores(rows))
+        sample = rows.at_most(NORMALISING_ROWS, rng)
+        cells_lead = len(self.numbers_) < len(layout.features)
+        row_scores = self._row_scores(sample) if mixed and cells_lead else np.empty(0)
+        self.blend_ = Blend.learn(
+            row_scores, self.cells_._score_all(sample), mixed=mixed, cells_lead=cells_lead
+        )
 
     def score_rows(self, rows: Rows) -> Floats:
         if not self._has_cells:
             return super().score_rows(rows)
-        scores = self.cells_.scores(rows)
-        if self.members_:
-            scores += super().score_rows(self._whole_rows(rows))
-        if self.allowance_ is not None:
-            scores -= self.allowance_(self.cells_.detector.judge_.layout, rows)
-        return scores
+        return self.blend_(self._row_scores(rows), self.cells_._score_all(rows))
 
     def explain(self, rows: Rows) -> list[list[Cause]] | None:
-        return self.cells_.detector.explain(rows) if self._has_cells else None
+        return self.cells_.explain(rows) if self._has_cells else None
 
     @property
     def tags(self) -> Tags:
@@ -112,13 +74,25 @@ class AutoEnsemble(Combined):
         return "cells_" in vars(self)
 
     def _whole_rows(self, rows: Rows) -> Rows:
-        return self.cells_.whole_rows(rows, draw=self.training == "normal")
+        """What the members see: the numbers, with gaps filled and amounts as logarithms."""
+        values = self.cells_.filled(rows, draw=self.training == "normal")
+        if len(self.numbers_) < rows.width:
+            values = values.take(self.numbers_, axis=1)
+        return Rows(values if self.amounts_ is None else self.amounts_.apply(values), rows.ids)
+
+    def _row_scores(self, rows: Rows) -> Floats:
+        if not self.members_:
+            return np.zeros(len(rows))
+        scores = super().score_rows(self._whole_rows(rows))
+        if self.allowance_ is not None:
+            scores -= self.allowance_(self.cells_.judge_.layout, rows)
+        return scores
 
     def _scores_by_member(self, rows: Rows) -> list[tuple[Detector, Floats]]:
         if not self._has_cells:
             return super()._scores_by_member(rows)
         whole = super()._scores_by_member(self._whole_rows(rows))
-        return [*whole, (self.cells_.detector, self.cells_.scores(rows))]
+        return [*whole, (self.cells_, self.cells_._score_all(rows))]
 
     def _fitted(self) -> Sequence[Detector]:
-        return super()._fitted() or [self.cells_.detector]
+        return super()._fitted() or [self.cells_]

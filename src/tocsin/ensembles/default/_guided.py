@@ -58,7 +58,7 @@ class Guided(Supervised):
         return np.maximum(known_kind, self.level_ + new_kind)
 
     def explain(self, rows: Rows) -> list[list[Cause]] | None:
-        found = self.ensemble_.cells_.detector.explain(rows)
+        found = self.ensemble_.cells_.explain(rows)
         for at in np.flatnonzero(self.ensemble_._score_all(rows) <= self.knee_):
             found[at] = [
                 cause._replace(symptom=Symptom.LIKE_LABELLED, basis=Basis.ROW)
@@ -98,7 +98,7 @@ class Guided(Supervised):
 
     def _points(self, rows: Rows) -> Floats:
         """Without the entities, whose codes have no order."""
-        cells = self.ensemble_.cells_.detector
+        cells = self.ensemble_.cells_
         points, layout = self.scaling_.apply(cells.filled(rows)), cells.judge_.layout
         points[:, layout.features[layout.judged :]] = 0.0
         return points
