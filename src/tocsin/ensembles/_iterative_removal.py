@@ -27,6 +27,12 @@ class IterativeRemoval(Composite):
         tail_probability: The share that clean data should lose.
         max_share: Never drop more than this share of the rows.
         max_rounds: Never refit more often than this.
+
+    >>> from tocsin.detectors import Hotelling
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> X[:8] += 8
+    >>> set(range(8)) <= set(IterativeRemoval(Hotelling()).fit(X).removed_)
+    True
     """
 
     detector: Any = None

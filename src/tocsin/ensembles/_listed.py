@@ -27,11 +27,17 @@ class _OfList(BaseEnsemble):
 
 
 class Ensemble(_OfList):
-    """Any detectors, normalised and combined.
+    """Any detectors, normalised and combined (Aggarwal and Sathe 2017).
 
     Parameters:
         detectors: Ours, scikit-learn's or PyOD's. None is a KNN, a mixture and a forest.
         weights: One per detector.
+
+    >>> from tocsin.detectors import KNN, PCA
+    >>> related = np.random.default_rng(0).normal(size=(200, 2)) @ [[1, 1], [0, 0.1]]
+    >>> ensemble = Ensemble([KNN(), PCA(n_components=1)], combiner="max").fit(related)
+    >>> ensemble.predict([[0, 0], [9, 9], [1, -1]])  # PCA alone would miss the second
+    array([ 1, -1, -1])
     """
 
     _: KW_ONLY
@@ -49,6 +55,12 @@ class Select(_OfList):
     Parameters:
         detectors: A list, or one ensemble such as `FeatureBagging()`, whose members it then prunes.
         top_share: The share of rows that the consensus calls anomalous.
+
+    >>> from tocsin.detectors import KNN, PCA, Hotelling
+    >>> X = np.random.default_rng(0).normal(size=(200, 2)) @ [[1, 1], [0, 0.5]]
+    >>> X[:10] += 8  # along the leading component, where PCA is blind
+    >>> 2 in Select([KNN(20), Hotelling(), PCA(n_components=1)]).fit(X).kept_
+    False
     """
 
     detectors: Sequence[Any] | BaseEnsemble | None = None

@@ -34,9 +34,16 @@ class _Repeated(BaseEnsemble):
 class Parametric(_Repeated):
     """Each member draws its parameters. With no ranges, only the seed differs.
 
+    It follows Aggarwal and Sathe (2015).
+
     Parameters:
         ranges: For each parameter, a list of choices, or inclusive limits as the tuple
             `(low, high)` or the mapping `{"low": ..., "high": ...}`.
+
+    >>> history = np.random.default_rng(0).normal(size=(200, 2))
+    >>> ensemble = Parametric(KNN(), ranges={"n_neighbors": (2, 20)}, n_estimators=4)
+    >>> ensemble.fit(history).predict([[0, 0], [8, 8]])
+    array([ 1, -1])
     """
 
     ranges: Mapping[str, Any] | None = None
@@ -59,6 +66,11 @@ class FeatureBagging(_Repeated):
     Parameters:
         subspace_size: How many columns: a count, or `(low, high)` to draw from, both included.
             None is from half to all but one. Fewer lower the variance and raise the bias.
+
+    >>> history = np.random.default_rng(0).normal(size=(200, 6))
+    >>> ensemble = FeatureBagging(KNN(), n_estimators=4, subspace_size=3).fit(history)
+    >>> ensemble.predict([[0, 0, 0, 0, 0, 0], [0, 0, 0, 9, 9, 9]])
+    array([ 1, -1])
     """
 
     _: KW_ONLY
@@ -79,7 +91,15 @@ class FeatureBagging(_Repeated):
 
 
 class RotatedBagging(_Repeated):
-    """Each member sees the standardised rows along 2 + ⌈√d / 2⌉ random orthonormal directions."""
+    """Each member sees the standardised rows along 2 + ⌈√d / 2⌉ random orthonormal directions.
+
+    It follows Aggarwal and Sathe (2015).
+
+    >>> history = np.random.default_rng(0).normal(size=(200, 16))
+    >>> ensemble = RotatedBagging(KNN(), n_estimators=4).fit(history)  # each sees 4 directions
+    >>> ensemble.predict([[0] * 16, [6] * 16])
+    array([ 1, -1])
+    """
 
     def _draw_view(self, rows: Rows, rng: np.random.Generator) -> View:
         count = min(rows.width, 2 + math.ceil(math.sqrt(rows.width) / 2))
@@ -87,7 +107,15 @@ class RotatedBagging(_Repeated):
 
 
 class Bagging(_Repeated):
-    """Each member fits on rows drawn with replacement. No copy of a row is its neighbour."""
+    """Each member fits on rows drawn with replacement. No copy of a row is its neighbour.
+
+    It follows Aggarwal and Sathe (2017).
+
+    >>> history = np.random.default_rng(0).normal(size=(200, 2))
+    >>> ensemble = Bagging(KNN(), n_estimators=4).fit(history)
+    >>> ensemble.member_scores([[0, 0], [8, 8]]).shape
+    (2, 4)
+    """
 
     def _draw_rows(self, rows: Rows, rng: np.random.Generator) -> Rows:
         return rows.take(np.sort(rng.integers(len(rows), size=len(rows))))
@@ -96,8 +124,15 @@ class Bagging(_Repeated):
 class VariableSubsampling(_Repeated):
     """Each member fits on a sample of its own size, so the cost is linear in the rows.
 
+    It follows Aggarwal and Sathe (2015).
+
     Parameters:
         min_samples, max_samples: The sizes are uniform between these.
+
+    >>> history = np.random.default_rng(0).normal(size=(500, 2))
+    >>> ensemble = VariableSubsampling(KNN(), n_estimators=4, min_samples=20, max_samples=100)
+    >>> ensemble.fit(history).predict([[0, 0], [8, 8]])
+    array([ 1, -1])
     """
 
     _: KW_ONLY
@@ -112,10 +147,14 @@ class VariableSubsampling(_Repeated):
 
 
 class NoiseInjection(_Repeated):
-    """Each member fits on rows with a little Gaussian noise added.
+    """Each member fits on rows with a little Gaussian noise added (Aggarwal and Sathe 2017).
 
     Parameters:
         noise: Its size, as a share of each column's standard deviation.
+
+    >>> tied = np.random.default_rng(0).integers(5, size=(200, 2))
+    >>> NoiseInjection(KNN(), n_estimators=4, noise=0.1).fit(tied).predict([[2, 2], [2, 12]])
+    array([ 1, -1])
     """
 
     _: KW_ONLY

@@ -30,6 +30,13 @@ class Model:
 
     Scoring never changes it, so any number of threads may share it. `print(model)` describes it.
     `n_jobs` is the number of threads it scores with; None is every core.
+
+    >>> import numpy as np
+    >>> import tocsin
+    >>> history = np.random.default_rng(0).normal(size=(300, 2))
+    >>> model = tocsin.fit(history, detector="hotelling", false_alarm_rate=0.01)
+    >>> model.score(np.array([[0, 0], [0, 9]]))["alarm"].tolist()
+    [False, True]
     """
 
     def __init__(self, fitted: Fitted) -> None:

@@ -14,6 +14,13 @@ class Stream:
     """Scores rows as they arrive, with the same results as one batch. Get one from `Model.stream`.
 
     A stream belongs to one thread at a time. A call that fails leaves it as it was.
+
+    >>> import numpy as np
+    >>> import tocsin
+    >>> walk = np.random.default_rng(0).normal(size=(300, 1)).cumsum(axis=0)
+    >>> stream = tocsin.fit(walk, time=True, detector="autoregression").stream()
+    >>> [stream.update(rows)["alarm"].tolist()[-1] for rows in (walk[:50], walk[50:51] + 20)]
+    [False, True]
     """
 
     def __init__(self, model: Fitted, state: State) -> None:

@@ -23,6 +23,11 @@ class Adapter(Detector):
 
     `fit`, `detect` and every ensemble apply it for you. Such a model cannot be saved, since the
     other library's state needs pickle.
+
+    >>> from sklearn.neighbors import KernelDensity
+    >>> history = np.random.default_rng(0).normal(size=(200, 2))
+    >>> Adapter(KernelDensity(), false_alarm_rate=0.01).fit(history).predict([[0, 0], [6, 6]])
+    array([ 1, -1])
     """
 
     tags = Tags(unknown_scale=True)

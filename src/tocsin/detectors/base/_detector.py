@@ -39,6 +39,14 @@ class Detector(OutlierMixin, Method):
         false_alarm_rate: The share of normal rows that may alarm.
         calibration: "held_out", "chi2", "sigma" or "quota".
         n_jobs: Threads. None is every core. Results do not depend on it.
+
+    >>> class FromMean(Detector):
+    ...     def learn(self, rows):
+    ...         self.mean_ = rows.table.mean(axis=0)
+    ...     def score_rows(self, rows):
+    ...         return np.abs(rows.table - self.mean_).max(axis=1)
+    >>> FromMean().fit(np.random.default_rng(0).normal(size=(300, 2))).predict([[0, 0], [0, 9]])
+    array([ 1, -1])
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -165,7 +173,17 @@ def _flags_anomalies(y: ArrayLike | None) -> bool:
 
 
 class SeriesDetector(Detector):
-    """A detector of rows in time order. Its `history` says how far back a score may read."""
+    """A detector of rows in time order. Its `history` says how far back a score may read.
+
+    >>> class Jump(SeriesDetector):
+    ...     history = 1
+    ...     def learn(self, rows):
+    ...         pass
+    ...     def score_rows(self, rows):
+    ...         return np.nan_to_num(np.ptp(rows.windows(2), axis=1)).max(axis=1)
+    >>> Jump().fit(np.random.default_rng(0).normal(size=(300, 1))).predict([[0], [20], [20]])
+    array([ 1, -1,  1])
+    """
 
     tags = Tags(series=True)
 

@@ -13,6 +13,12 @@ class EmpiricalTail(Detector):
 
     Past the last training value, each standard deviation adds 1. Relations between columns are
     not seen.
+
+    It follows ECOD (Li et al. 2022).
+
+    >>> related = np.random.default_rng(0).normal(size=(500, 2)) @ [[1, 1], [0, 0.1]]
+    >>> EmpiricalTail().fit(related).predict([[1, -1], [8, 8]])
+    array([ 1, -1])
     """
 
     def learn(self, rows: Rows) -> None:

@@ -13,10 +13,17 @@ from tocsin.detectors.methods._mixture import Mixture, best_mixture
 class GaussianMixture(LikelihoodDetector):
     """Minus the log-density of the standardised row.
 
+    The mixture is fitted by EM (Dempster et al. 1977).
+
     Parameters:
         n_components: How many normal laws. None chooses among 1, 2, 4 and 8 by BIC.
         ridge: Added to each variance, as a share of the column's own.
         max_samples: Fit on at most this many rows.
+
+    >>> two_modes = np.random.default_rng(0).normal(size=(300, 2))
+    >>> two_modes[::2] += 12
+    >>> GaussianMixture(n_components=2).fit(two_modes).predict([[0, 0], [6, 6], [12, 12]])
+    array([ 1, -1,  1])
     """
 
     n_components: int | None = None

@@ -12,6 +12,8 @@ _LEAST_VARIANCE = 1e-10
 class Hotelling(LikelihoodDetector):
     """The squared Mahalanobis distance from the mean, under the maximum-likelihood covariance.
 
+    It follows Hotelling (1931).
+
     >>> history = np.random.default_rng(0).normal(size=(500, 2))
     >>> Hotelling(calibration="chi2").fit(history).predict([[0, 1], [4, -4]])
     array([ 1, -1])

@@ -11,13 +11,19 @@ from tocsin.kernels import Forest, expected_depth
 
 
 class IsolationForest(Detector):
-    """How few random cuts isolate a row, from 0 to 1.
+    """How few random cuts isolate a row, from 0 to 1 (Liu, Ting and Zhou 2008).
 
     A row far outside the training data scores no higher than one at its edge.
 
     Parameters:
         n_estimators: How many trees.
         max_samples: The rows that each tree is grown on.
+
+    >>> history = np.random.default_rng(0).normal(size=(300, 2))
+    >>> forest = IsolationForest(n_estimators=25).fit(history)
+    >>> centre, far, farther = forest.anomaly_score([[0, 0], [9, 9], [900, 900]])
+    >>> bool(centre < far == farther)
+    True
     """
 
     n_estimators: int = 100

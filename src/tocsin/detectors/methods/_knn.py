@@ -17,6 +17,8 @@ _SLOW_WORK = 3e11
 class KNN(Detector):
     """The distance from a standardised row to its nearest training rows.
 
+    It follows Ramaswamy et al. (2000) and Angiulli and Pizzuti (2002).
+
     Parameters:
         n_neighbors: How many neighbours.
         method: "kth" for the distance to the last of them, or "mean".

@@ -20,10 +20,17 @@ class LOF(Detector):
     Equal rows count as one neighbour with more weight, the paper's k-distinct-distance. Otherwise
     they would have an infinite density, and every row beside them a huge score.
 
+    This is the local outlier factor (Breunig et al. 2000).
+
     Parameters:
         n_neighbors: How many distinct neighbours.
         metric: "euclidean" or "manhattan".
         max_samples: Keep at most this many training rows, which makes the cost linear.
+
+    >>> cloud = np.random.default_rng(0).normal(size=(300, 2))
+    >>> tight_and_loose = np.vstack([cloud[:150] / 20, cloud[150:] + 10])
+    >>> LOF().fit(tight_and_loose).predict([[11, 10], [1, 0]])  # each is 1 from a centre
+    array([ 1, -1])
     """
 
     n_neighbors: int = 20

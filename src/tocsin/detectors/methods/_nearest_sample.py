@@ -16,10 +16,18 @@ class NearestSample(Detector):
     So small a sample seldom holds an anomaly, so anomalies that come in groups cannot hide one
     another. That suits training data that is not clean.
 
+    It follows Sugiyama and Borgwardt (2013) and Pang et al. (2015).
+
     Parameters:
         n_estimators: How many samples.
         min_samples, max_samples: Their sizes rise geometrically between these.
         scaling: "standard", "range" or "soft", as for `KNN`.
+
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> X[:5] = 10  # five equal anomalies
+    >>> scores = NearestSample().fit(X).training_scores_
+    >>> bool(scores[:5].min() > scores[5:].max())
+    True
     """
 
     n_estimators: int = 100

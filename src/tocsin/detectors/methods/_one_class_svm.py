@@ -11,10 +11,18 @@ from tocsin.detectors.methods._kernel_expansion import KernelExpansion
 class OneClassSVM(Detector):
     """Minus the logarithm of the machine's kernel sum, which does not level off far from the data.
 
+    It follows Schölkopf et al. (2001).
+
     Parameters:
         nu: The least share of rows that become support vectors.
         gamma: The sharpness of the Gaussian kernel. None is 1 over the number of columns.
         max_samples: Fit on at most this many rows, since the fit is quadratic in them.
+
+    >>> import numpy as np
+    >>> machine = OneClassSVM().fit(np.random.default_rng(0).normal(size=(200, 2)))
+    >>> centre, far, farther = machine.anomaly_score([[0, 0], [50, 50], [100, 100]])
+    >>> bool(centre < far < farther)
+    True
     """
 
     nu: float = 0.5

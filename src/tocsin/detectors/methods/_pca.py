@@ -18,8 +18,14 @@ class PCA(Detector):
 
     It sees broken relations between columns, and is blind to a row far out along the plane.
 
+    It follows Jackson and Mudholkar (1979).
+
     Parameters:
         n_components: A count, or the share of variance to keep. One direction is always left.
+
+    >>> related = np.random.default_rng(0).normal(size=(300, 2)) @ [[1, 1], [0, 0.1]]
+    >>> PCA(n_components=1).fit(related).predict([[6, 6], [1, -1]])
+    array([ 1, -1])
     """
 
     n_components: int | float = 0.9

@@ -20,8 +20,15 @@ _REWEIGHTED_SHARE = 0.975
 class RobustHotelling(Detector):
     """Hotelling's distance, from a mean and covariance that anomalies in training cannot drag.
 
+    They are those of the minimum covariance determinant (Rousseeuw and Van Driessen 1999).
+
     Parameters:
         support: The share of rows in the tight core. The rest may be anything.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> X[:20] += 10  # a tenth of the training rows are anomalies
+    >>> RobustHotelling(calibration="chi2").fit(X).predict([[0, 0], [10, 10]])
+    array([ 1, -1])
     """
 
     support: float = 0.75

@@ -27,6 +27,11 @@ class SVM(Supervised):
         gamma: The sharpness of the kernel. None is 1 over the number of columns.
         max_samples: Fit on at most this many rows, since the fit is quadratic in them. The rarer
             class gets up to half.
+
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> either_side = np.abs(X[:, 0]) > 1.5
+    >>> SVM().fit(X, either_side).predict([[-2, 0], [0, 0], [2, 0]])
+    array([-1,  1, -1])
     """
 
     C: float = 1.0

@@ -24,6 +24,8 @@ class Conditional(LikelihoodDetector):
     that probability the p-value. With a single column this is a plain distribution fit. Strange
     inputs raise no alarm: only the response is judged.
 
+    It follows Nelder and Wedderburn (1972).
+
     Parameters:
         response: Its column, by name or position. None is the last.
         family: "normal", "gamma", "poisson", "negative_binomial" or "binomial". "auto" takes the

@@ -33,6 +33,11 @@ class Autoregression(SeriesDetector):
 
     Attributes:
         period_: The cycle in use, or None.
+
+    >>> walk = np.random.default_rng(0).normal(size=(600, 1)).cumsum(axis=0)
+    >>> walk[550:] += 20  # only the jump alarms, not the new level
+    >>> Autoregression(period=None).fit(walk[:500]).predict(walk)[[540, 550, 590]]
+    array([ 1, -1,  1])
     """
 
     order: int | str = "auto"

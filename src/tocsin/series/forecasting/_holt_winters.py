@@ -48,6 +48,12 @@ class HoltWinters(SeriesDetector):
     Attributes:
         period_: The cycle in use, or None.
         smoothing_: Alpha, beta and gamma, in one row for each sensor.
+
+    >>> wave = np.sin(np.arange(800) * np.pi / 10) + np.random.default_rng(0).normal(0, 0.05, 800)
+    >>> wave[705] = -1  # a trough's value, at a crest
+    >>> detector = HoltWinters(period=20, alpha=0.2, beta=0, gamma=0.2).fit(wave[:600, None])
+    >>> detector.predict(wave[:, None])[[695, 705]]
+    array([ 1, -1])
     """
 
     period: int | str | None = "auto"

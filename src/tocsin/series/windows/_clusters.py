@@ -23,8 +23,16 @@ _LEAST_SHARE = 0.25
 class WindowClusters(ShapeDetector):
     """The distance from a window to the nearest of the k-means centres of the training windows.
 
+    It follows Yairi, Kato and Hori (2001).
+
     Parameters:
         n_clusters: How many centres each sensor has, at most.
+
+    >>> wave = np.sin(np.arange(800) * np.pi / 10) + np.random.default_rng(0).normal(0, 0.05, 800)
+    >>> wave[700:720] /= 4  # one weak cycle
+    >>> detector = WindowClusters(window=20, n_clusters=20).fit(wave[:600, None])
+    >>> detector.predict(wave[:, None])[[650, 719]]
+    array([ 1, -1])
     """
 
     _: KW_ONLY

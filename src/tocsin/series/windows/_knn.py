@@ -20,9 +20,17 @@ class WindowKNN(ShapeDetector):
     An anomaly that recurs is its own nearest neighbour, but not its own tenth. Windows that
     overlap are not neighbours.
 
+    It follows Yankov, Keogh and Rebbapragada (2007).
+
     Parameters:
         n_neighbors: Which neighbour.
         max_samples: Keep at most this many windows of each sensor, which makes the cost linear.
+
+    >>> wave = np.sin(np.arange(800) * np.pi / 10) + np.random.default_rng(0).normal(0, 0.05, 800)
+    >>> wave[700:720] = 0  # one cycle is skipped
+    >>> detector = WindowKNN(window=20, n_neighbors=3).fit(wave[:600, None])
+    >>> detector.predict(wave[:, None])[[650, 719]]
+    array([ 1, -1])
     """
 
     _: KW_ONLY

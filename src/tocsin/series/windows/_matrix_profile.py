@@ -22,6 +22,14 @@ class MatrixProfile(ShapeDetector):
     It sees shape alone, not level or size, and misses an anomaly that has a twin. It searches
     every training window, so fitting is quadratic in the rows and the model holds the history.
     The noise floor is a tenth of the upper quartile of the training windows' deviations.
+
+    It follows Yeh et al. (2016).
+
+    >>> wave = np.sin(np.arange(800) * np.pi / 10) + np.random.default_rng(0).normal(0, 0.05, 800)
+    >>> wave[700:720] = np.abs(wave[700:720])  # a new shape, within the usual range
+    >>> detector = MatrixProfile(window=20).fit(wave[:600, None])
+    >>> detector.predict(wave[:, None])[[650, 719]]
+    array([ 1, -1])
     """
 
     def _learn_shapes(self, rows: Rows, series: Floats, ends: Ints, seed: int) -> Shapes:

@@ -22,9 +22,17 @@ class WindowPCA(ShapeDetector):
 
     It is blind to a window of a normal shape and an abnormal size.
 
+    It follows Broomhead and King (1986).
+
     Parameters:
         n_components: A count, or the share of variance to keep. A share takes at most a quarter
             of the components, since in plain noise it would take nearly all.
+
+    >>> wave = np.sin(np.arange(800) * np.pi / 10) + np.random.default_rng(0).normal(0, 0.05, 800)
+    >>> wave[700:720] = np.sign(wave[700:720])  # one square cycle
+    >>> detector = WindowPCA(window=20, n_components=2).fit(wave[:600, None])
+    >>> detector.predict(wave[:, None])[[650, 719]]
+    array([ 1, -1])
     """
 
     _: KW_ONLY

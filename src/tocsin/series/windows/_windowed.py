@@ -32,6 +32,8 @@ _ROUNDING = 1e-6
 class Windowed(WindowDetector):
     """A table detector or ensemble whose rows are windows of all the sensors together.
 
+    Its "values" are the piecewise aggregate approximation (Keogh et al. 2001).
+
     Parameters:
         detector: An estimator or a registered name. None is the default for tables.
         features: What describes each sensor's window: any of "mean", "spread", "range", "slope",
