@@ -27,6 +27,8 @@ class Cells(Detector):
     is much rarer among similar rows than overall. The score adds a row's largest surprise, half
     its second, and so on.
 
+    It builds on Noto et al. (2012) and on Paulheim and Meusel (2015).
+
     Parameters:
         n_estimators: How many trees predict each cell. Twice as many are grown, each on half of
             the rows, so that no training row is judged by a tree that saw it.

@@ -25,9 +25,15 @@ class AutoEnsemble(Combined):
     Those members judge a row's numbers as a whole, and find groups of anomalies. `Cells` finds a
     lone wrong value, judges the categories, fills the gaps and gives the reasons.
 
+    It builds on the outlier ensembles of Aggarwal and Sathe (2015).
+
     Parameters:
         training: "normal" for a clean history, where the distance to the very nearest rows tells
             most. "mixed" for data with anomalies in it, which would hide one another from that.
+
+    >>> related = np.random.default_rng(0).normal(size=(500, 2)) @ [[1, 1], [0, 0.1]]
+    >>> AutoEnsemble("normal").fit(related).predict([[1, 1], [1, -1], [9, 9]])
+    array([ 1, -1, -1])
     """
 
     training: str = "normal"
