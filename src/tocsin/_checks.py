@@ -1,4 +1,4 @@
-"""Refuse a setting that is out of range, in the same words in every room."""
+"""Refuse a setting that is out of range, in the same words everywhere."""
 
 import math
 from collections.abc import Collection

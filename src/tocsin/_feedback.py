@@ -1,4 +1,4 @@
-"""Notices and progress: how any room tells the user what it is doing."""
+"""Notices and progress: how any module tells the user what it is doing."""
 
 import logging
 import sys
@@ -13,7 +13,7 @@ _MOST_KEPT = 1_000
 
 
 class Notice(str):
-    """A notice's words, with what programs need to know of it, so that none reads the words.
+    """A notice's text, with attributes for code to go by, so that no code parses the text.
 
     Notices of one `kind` differ only in their figures. One that is `of_rows` counts or numbers
     the rows of the file being read, so among several files it must say which.

@@ -1,4 +1,4 @@
-"""Short names for the array types that every room passes around."""
+"""Short names for the array types used throughout."""
 
 import numpy as np
 from numpy.typing import NDArray

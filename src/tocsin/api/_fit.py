@@ -141,15 +141,18 @@ def recalibrate_file(
     reading: ReadOptions,
     output: Path,
     n_jobs: int | None,
-    *settings: Any,
+    label: str | None,
+    anomaly_label: object,
+    rate: float | None,
 ) -> Model:
-    """`tocsin recalibrate`. `settings` are the label, the anomaly's label and the rate."""
+    """`tocsin recalibrate`."""
     check_outputs(model=output, inputs=[model_file, source])
     old = replace(load_model(model_file), n_jobs=n_jobs)
     with collect_notices() as notices:
-        reading = replace(reading, wanted=wanted_by(old.schema, settings[0]))
-        renewed = recalibrated(old, read_table(source, reading), *settings)
-    (model := Model(renewed.with_summary(notices=notices))).save(output)
+        reading = replace(reading, wanted=wanted_by(old.schema, label))
+        renewed = recalibrated(old, read_table(source, reading), label, anomaly_label, rate)
+    model = Model(renewed.with_summary(notices=notices))
+    model.save(output)
     return model
 
 

@@ -25,7 +25,7 @@ class Outputs:
 
 
 class Collector:
-    """Observes each scored chunk, then writes the outputs. It counts events if it is to `count`."""
+    """Sees each scored chunk, then writes the outputs. With `count`, it always counts events."""
 
     def __init__(
         self,

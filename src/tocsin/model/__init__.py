@@ -1,4 +1,4 @@
-"""The public faces of a fitted model. Its parts are in the folders beside this file."""
+"""`Model` and `Stream`. They hand all work to the folders beside this file."""
 
 from tocsin.model._model import Model, fitted_of, load
 from tocsin.model._stream import Stream

@@ -103,10 +103,8 @@ def _result_page(
     min_duration: Duration = 1,
     quiet_period: Duration = 0,
 ) -> Page:
-    summary, fitted = (
-        RunSummary.from_dict(result.attrs["summary"]),
-        None if model is None else fitted_of(model),
-    )
+    summary = RunSummary.from_dict(result.attrs["summary"])
+    fitted = None if model is None else fitted_of(model)
     if len(result) != summary.rows:
         raise TocsinError(
             f"The result has {len(result):,} rows of the {summary.rows:,} that were scored. "

@@ -12,7 +12,7 @@ from tocsin.errors import TocsinError
 from tocsin.model.summary import ModelSummary
 from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker, Span
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Wanted, duration_seconds, match_columns, read_clock
+from tocsin.tables.parsing import Wanted, duration_seconds, filled_times, match_columns, read_clock
 from tocsin.tables.schema import machine_rows
 
 Duration = int | str | timedelta
@@ -103,7 +103,7 @@ class EventLog:
             state, step = self._states.get(key, IncidentState()), self._steps.get(key, self._step)
             seconds = (state.rows + np.arange(len(rows), dtype=np.float64)) * (step or 1.0)
             if clock is not None:
-                own = pd.Series(clock[rows]).ffill().bfill().to_numpy()
+                own = filled_times(clock[rows])
                 rows, seconds = rows[np.argsort(own, kind="stable")], np.sort(own)
             reason = reasons.take(rows).__getitem__
             changed, self._states[key] = IncidentTracker(self._quiet, step).advance(

@@ -105,10 +105,8 @@ def units(subject: Subject) -> None:
         return values * [1e-9, 1, 1e6] + [0, 1.7e9, -3e6]
 
     (values, labels), rows = subject.data(), subject.new_rows()
-    twin, expected = (
-        subject.make().fit(converted(values), labels),
-        subject.fitted.anomaly_score(rows),
-    )
+    twin = subject.make().fit(converted(values), labels)
+    expected = subject.fitted.anomaly_score(rows)
     scores = twin.anomaly_score(converted(rows))
     assert_allclose(scores, expected, rtol=1e-3, atol=1e-3 * np.std(expected))
     assert_allclose(twin.threshold_, subject.fitted.threshold_, rtol=1e-2, atol=1e-9)

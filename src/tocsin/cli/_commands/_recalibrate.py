@@ -40,6 +40,7 @@ def recalibrate(
     """
     from tocsin.api import recalibrate_file
 
-    settings = label, anomaly_label, false_alarm_rate
-    new = recalibrate_file(model, data, reading.options, output, n_jobs, *settings)
+    new = recalibrate_file(
+        model, data, reading.options, output, n_jobs, label, anomaly_label, false_alarm_rate
+    )
     show(f"{new}\n{'Saved':<13}{output}", new.summary, as_json=as_json)

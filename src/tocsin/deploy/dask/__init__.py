@@ -1,4 +1,4 @@
-"""FileScoring on a Dask cluster."""
+"""Score a table in partitions, or fit a fleet machine by machine, on Dask."""
 
 from tocsin.deploy.dask._cluster import connect
 from tocsin.deploy.dask._fitting import fit_by_machine

@@ -36,11 +36,11 @@ def fit_by_machine(parts: Sequence[Any], options: Options, job: MachineFit) -> R
 
 def _split(shared: tuple[Options, MachineFit], part: pd.DataFrame) -> list[pd.DataFrame]:
     options, job = shared
-    with collect_notices(mute=True):  # The first rows have raised those about the columns.
+    with collect_notices(mute=True):  # Notices about columns came with the first rows.
         frame = job.schema.bind(options.read(part))
     groups = np.zeros(len(frame), dtype=int)
     for key, rows in machine_rows(frame, job.schema.with_role("machine")).items():
-        groups[rows] = zlib.crc32(key.encode()) % MOST_GROUPS  # Unlike hash(), alike everywhere.
+        groups[rows] = zlib.crc32(key.encode()) % MOST_GROUPS  # hash() differs between workers.
     return [frame[groups == at] for at in range(MOST_GROUPS)]
 
 

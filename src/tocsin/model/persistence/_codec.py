@@ -131,9 +131,9 @@ def _is_saved(attribute: str) -> bool:
 def _class_of(name: str) -> Any:
     if name in DETECTORS:
         return detector_class(name)
-    for room in ("tocsin.ensembles", "tocsin.series"):  # Importing a room registers its parts.
+    for package in ("tocsin.ensembles", "tocsin.series"):  # Importing one registers its parts.
         if name not in PARTS:
-            import_module(room)
+            import_module(package)
     if name not in PARTS:
         raise ValueError(f"it holds a {name!r}, which this version lacks; try upgrading Tocsin")
     return PARTS[name]

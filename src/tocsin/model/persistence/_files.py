@@ -50,7 +50,8 @@ def _working_model(saved: Any) -> Fitted:
         batch.values[np.isnan(batch.values)] = 0.0
         scored, _ = score_batch(model, batch, {})
         Tally().add(model, scored).summary(model, [])
-    scored.frame(), describe(model.summary)
+    scored.frame()
+    describe(model.summary)
     if not np.isfinite(scored.p_values).all():
         raise ValueError("it gives no score")
     return model

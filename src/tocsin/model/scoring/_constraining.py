@@ -1,4 +1,4 @@
-"""Hold any detector's verdicts to what the user has said."""
+"""Apply the user's direction, tolerance, context and limits to any detector's verdicts."""
 
 import numpy as np
 

@@ -53,7 +53,7 @@ class DriftWindow:
         return drifts
 
     def summary(self, model: Fitted) -> Drift:
-        """With several machines, the most urgent one speaks, and `machines` has them all."""
+        """In a fleet, the most urgent machine's drift, with every machine's under `machines`."""
         drifts = self.check(model)
         worst = max(drifts, key=lambda name: VERDICTS.index(drifts[name]["verdict"]), default=None)
         summary = undecided(0) if worst is None else drifts[worst]

@@ -118,7 +118,7 @@ def _remark(cause: Cause, features: list[str]) -> str:
 
 
 def _cell(column: Column, value: float, words: list[str] | None, at: int) -> str:
-    """One that an expectation leans on. `words[at]` is its text, if the column holds text."""
+    """A cell that an expected value depends on. `words[at]` is its text, if it is text."""
     if isinstance(column, Calendar):
         return f"{column.features[0]} = {column.level(value)}"
     if isinstance(column, Category | Entity):

@@ -67,7 +67,7 @@ class Scorer:
         return Verdicts.joined(pieces), track
 
     def skip(self, last: Floats, clock: Clock, track: Track) -> Track:
-        """The track after rows with this `clock`, of which the `last` few are enough to know."""
+        """Move the track past rows unscored. `clock` covers them all, `last` only the final few."""
         if self.detector.tags.adapts:
             return self.judge(last, clock, track, Explain.NOTHING)[1]
         early = clock.times[: len(clock.times) - len(last)]
@@ -80,9 +80,8 @@ class Scorer:
             (missed, _), track = track.after_times(clock.times[run], self.pace, self.history + 1)
             if not self.detector.tags.series:
                 return track
-            return track.after_rows(self._record(last[run], clock.take(run), missed), self.history)[
-                1
-            ]
+            rows = self._record(last[run], clock.take(run), missed)
+            return track.after_rows(rows, self.history)[1]
 
         return track.through(early, self.pace, pass_time).through(clock.times, self.pace, remember)
 

@@ -28,14 +28,13 @@ def alarm_on_text(scored: Scored, scorers: Mapping[str, Scorer]) -> None:
         calibration, constraints = scorer.detector.calibration_, scorer.constraints
         least = np.nextafter([calibration.threshold], np.inf)
         found = strays[rows] & ~constraints.context if constraints else strays[rows]
-        for row, cells in zip(
-            rows[found.any(axis=1)].tolist(), found[found.any(axis=1)], strict=True
-        ):
+        has_text = found.any(axis=1)
+        rows = rows[has_text]
+        for row, cells in zip(rows.tolist(), found[has_text], strict=True):
             causes = [
                 Cause(at, np.nan, np.nan, Symptom.TEXT) for at in np.flatnonzero(cells).tolist()
             ]
             scored.causes[row] = causes + (scored.causes.get(row, []) if scored.alarms[row] else [])
-        rows = rows[found.any(axis=1)]
         scored.scores[rows] = np.fmax(scored.scores[rows], least)
         scored.p_values[rows] = np.fmin(scored.p_values[rows], calibration.p_values(least))
         scored.alarms[rows] = scored.partial[rows] = True

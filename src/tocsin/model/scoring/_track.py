@@ -12,7 +12,7 @@ from tocsin.detectors.base import Rows
 from tocsin.registry import part
 from tocsin.tables.parsing import Clock, Pace
 
-# In steps. A time that is less far ahead may simply have arrived early.
+# A time over this many steps ahead may be mistyped. A nearer one may simply have arrived early.
 _LEAP = 16
 
 
@@ -29,7 +29,7 @@ class Track:
     """One machine's part of a stream: its last rows with their `clock`, and its latest time.
 
     Attributes:
-        stalled: The rows since that time, whose own were missing, repeated or earlier.
+        stalled: How many rows have come since `latest` with a missing, repeated or earlier time.
         learned: The state of an adapting detector. `learner` is the fingerprint of its model.
         before_leap: If the last row leapt far ahead in time, the track without that row.
     """

@@ -1,4 +1,4 @@
-"""What is said of one machine's rows."""
+"""The scores, alarms and causes of one machine's rows."""
 
 from enum import IntEnum, auto
 from typing import NamedTuple

@@ -130,7 +130,7 @@ class Recalibration(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSummary(MachineSummary):
-    """With several machines, rows are added up and the least calibrated one speaks for all."""
+    """In a fleet, rows are added up. Other figures are from the machine with fewest rows."""
 
     kind: str
     detector: str
@@ -207,9 +207,12 @@ class NewNormal(Record):
     new: float
 
     def __str__(self) -> str:
-        where = self.time or f"row {self.row:,}"
-        where += f" on {self.machine!r}" if self.machine is not None else ""
-        return f"{where}: {self.column} went from {self.old:.4g} to {self.new:.4g}"
+        return f"{time_and_machine(self)}: {self.column} went from {self.old:.4g} to {self.new:.4g}"
+
+
+def time_and_machine(row: TopAlarm | NewNormal) -> str:
+    when = row.time or f"row {row.row:,}"
+    return when if row.machine is None else f"{when} on {row.machine!r}"
 
 
 @dataclass(frozen=True, kw_only=True)

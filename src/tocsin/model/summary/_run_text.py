@@ -12,6 +12,7 @@ from tocsin.model.summary._records import (
     RunSummary,
     TopAlarm,
     flood_share,
+    time_and_machine,
 )
 from tocsin.model.summary._text import model_lines, percent, promise_lines, titled
 
@@ -111,6 +112,4 @@ def _listed(title: str, texts: list[str], noun: str) -> Iterator[tuple[str, str]
 
 
 def _where(alarm: TopAlarm) -> str:
-    where = alarm.time or f"row {alarm.row:,}"
-    where += f" on {alarm.machine!r}" if alarm.machine is not None else ""
-    return where + (f" in {alarm.file}" if alarm.file else "")
+    return time_and_machine(alarm) + (f" in {alarm.file}" if alarm.file else "")

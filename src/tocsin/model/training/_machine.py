@@ -23,7 +23,7 @@ MISSING = ("auto", "drop", "impute")
 # The share of rows that "auto" drops for their missing values. Past it, they are filled in.
 MOST_DROPPED = 0.2
 _LONGEST_GAP = 4_096
-# When looking within, expectations come from rows that are not even suspect.
+# Where training rows may hold anomalies, expected values come from those above this p-value.
 _SUSPECT = 0.01
 
 
@@ -58,10 +58,8 @@ class MachineFit:
             values = values[order]
         labels = np.zeros(len(values)) if labels is None else labels[order]
         step = pace.step if pace and self.dated else None
-        detector, given = (
-            make_detector(self.template),
-            constraints_of(self.schema, self.guidance, step),
-        )
+        detector = make_detector(self.template)
+        given = constraints_of(self.schema, self.guidance, step)
         if given.incident_rate and detector.tags.supervised:
             raise TocsinError("A supervised detector takes no budget of false incidents.")
         if detector.tags.few_labels:

@@ -107,7 +107,7 @@ class Options:
             name: getattr(self, name) for name in ("false_alarm_rate", "calibration", "n_jobs")
         }
         detector.set_params(**{name: value for name, value in given.items() if value is not None})
-        # An estimator's own seed stands.
+        # A seed that the user set on the estimator is kept, unless it is the default.
         if getattr(detector, "random_state", "none") in (0, None):
             detector.set_params(random_state=self.random_state)
         if self.adapt or self.relearn_after is not None:

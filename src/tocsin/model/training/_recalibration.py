@@ -119,9 +119,11 @@ class _Newer:
         if used.sum() < LEAST_ROWS:
             return None
         scores, old = verdicts.scores[used], scorer.detector.calibration_
-        budget, rate = None if rate else old.incident_rate, rate or old.rate
+        budget = None if rate else old.incident_rate
+        rate = rate or old.rate
         if rate is None:
-            notice(f"The model promised no rate, and now takes {percent(rate := DEFAULT_RATE)}.")
+            rate = DEFAULT_RATE
+            notice(f"The model promised no rate, and now takes {percent(rate)}.")
         if budget:
             calibration = within_budget(scores, budget)
         elif self.kind == "series":

@@ -13,7 +13,7 @@ from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
 from tocsin.report.charts._stack import Axis
 from tocsin.report.layout import AMBER, BLUE, Panel
-from tocsin.tables.parsing import Clock, holds_times, match_columns, parse_numbers
+from tocsin.tables.parsing import Clock, filled_times, holds_times, match_columns, parse_numbers
 from tocsin.validation.inspection import SUSPECT_VIF, inflation
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 20_000, 2**22
@@ -58,7 +58,7 @@ class Readings:
             clock = Clock.read(frame[self._time], epoch=dated)
             zoned = self.axis.zoned or bool(clock.offsets.any())
             self.axis = Axis(self.axis.dated or dated, str(self._time), zoned)
-            times = pd.Series(clock.times).ffill().bfill().to_numpy()
+            times = filled_times(clock.times)
         if self.names[0] not in frame:
             return times, np.empty((len(frame), 0))
         values = np.empty((len(frame), len(self.names)))

@@ -23,7 +23,7 @@ from tocsin.report.charts import (
 )
 from tocsin.report.layout import AMBER, BLUE, Page, Panel, Table, Tile, Tone, chart
 from tocsin.report.pages._recording import buckets
-from tocsin.tables.parsing import holds_times, read_clock
+from tocsin.tables.parsing import filled_times, holds_times, read_clock
 from tocsin.validation.evaluation import LOWER_IS_BETTER, Evaluation, figure_text
 
 _RECALLS = np.linspace(0, 1, 101)
@@ -82,7 +82,7 @@ def _timeline(result: Evaluation) -> Panel:
     axis, times = Axis(), np.arange(1.0, len(result.scores) + 1)
     if result.times is not None:
         axis = Axis(holds_times(result.times), str(result.times.name or "Time"))
-        times = pd.Series(read_clock(result.times)).ffill().bfill().to_numpy()
+        times = filled_times(read_clock(result.times))
     scores = np.where(np.isneginf(result.scores), np.nan, result.scores)
     scores = np.minimum(scores, np.max(scores, where=np.isfinite(scores), initial=0))
     envelope = Envelope(2, buckets(2, 1))

@@ -160,7 +160,7 @@ def _blame(run: Recording) -> Iterator[Panel]:
 
 
 def _false_alarms(run: Recording, verdict: Verdict, summary: RunSummary) -> Iterator[Panel]:
-    calibration, scored = summary.model.calibration, summary.rows - summary.unscored
+    calibration, scored = summary.model.calibration, summary.scored
     if not scored:
         return
     if verdict.normal:

@@ -35,7 +35,7 @@ class Verdict:
         self._run, self._summary = run, summary
         self._calibration = summary.model.calibration
         self._drift = summary.drift or {}
-        self._alarms, self._scored = summary.alarms, summary.rows - summary.unscored
+        self._alarms, self._scored = summary.alarms, summary.scored
         told = (summary.labels or {}).get("confusion", run.confusion)
         (clear, self.false), (missed, self._caught) = np.asarray(told).tolist()
         self.normal, self._anomalous = clear + self.false, missed + self._caught

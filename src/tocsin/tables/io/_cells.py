@@ -9,7 +9,7 @@ from tocsin.tables.parsing import Wanted, is_value, is_word
 
 Cells = list[str]
 # Many rows at once: an Arrow list for each, so that a cell costs no Python object.
-Batch: TypeAlias = pa.LargeListArray
+CellRows: TypeAlias = pa.LargeListArray
 
 # How many rows, at each end of a table, are looked at one by one.
 HEAD_ROWS = 100
@@ -31,7 +31,7 @@ class Chunk(NamedTuple):
         return copy
 
 
-def as_batch(rows: list[Cells]) -> Batch:
+def as_batch(rows: list[Cells]) -> CellRows:
     """A blank line is one empty cell."""
     return pa.array([row or [""] for row in rows], pa.large_list(pa.large_string()))
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, Batch, Cells, as_batch
+from tocsin.tables.io._cells import HEAD_ROWS, CellRows, Cells, as_batch
 from tocsin.tables.io._limits import MAX_LINE_LENGTH, TooLarge
 from tocsin.tables.parsing import is_value
 
@@ -49,14 +49,14 @@ def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
             yield text[:end]
 
 
-def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iterator[Batch]:
+def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iterator[CellRows]:
     """Split lines into cells. The delimiter, unless given, is found from the `head` lines."""
     lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
     delimiter = delimiter or _best_delimiter([own for own in lines if own.strip()[:1] not in "#"])
     done = 0
     for block in itertools.chain([head], blocks):
         if '"' in block or delimiter in (_ALIGNED, " "):
-            batches: Iterable[Batch] = _split_quoted(block, blocks, delimiter, done)
+            batches: Iterable[CellRows] = _split_quoted(block, blocks, delimiter, done)
         else:
             batches = [_split_unquoted(block, delimiter)]
         for batch in batches:
@@ -64,15 +64,17 @@ def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iter
             yield batch
 
 
-def _split_unquoted(block: str, delimiter: str) -> Batch:
+def _split_unquoted(block: str, delimiter: str) -> CellRows:
     """With no quotation marks, every delimiter ends a cell, and Arrow can cut them all at once."""
     text = pa.array([block.removesuffix("\n")], pa.large_string())
     rows = pc.split_pattern(pc.split_pattern(text, "\n").flatten(), delimiter)
     cells = pc.ascii_ltrim(rows.values, " ") if " " in block else rows.values
-    return Batch.from_arrays(rows.offsets.cast(pa.int64()), cells)
+    return CellRows.from_arrays(rows.offsets.cast(pa.int64()), cells)
 
 
-def _split_quoted(block: str, blocks: Iterator[str], delimiter: str, done: int) -> Iterator[Batch]:
+def _split_quoted(
+    block: str, blocks: Iterator[str], delimiter: str, done: int
+) -> Iterator[CellRows]:
     """The rows of `block`, and of those after it for as long as a quoted cell runs on."""
     waiting: deque[str] = deque()
     run_on = 0

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Bools, Ints
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, Batch, Cells, filled_width, holds_values
+from tocsin.tables.io._cells import HEAD_ROWS, CellRows, Cells, filled_width, holds_values
 from tocsin.tables.io._limits import CHUNK_BYTES, check_padding, check_width, chunk_rows
 from tocsin.tables.io._options import ReadOptions
 from tocsin.tables.io._totals import TOTAL, footer_length
@@ -23,7 +23,7 @@ _MOST_UNIT_ROWS = 2
 
 
 def table_chunks(
-    batches: Iterator[Batch], options: ReadOptions, *, live: bool = False
+    batches: Iterator[CellRows], options: ReadOptions, *, live: bool = False
 ) -> Iterator[pd.DataFrame]:
     """Text frames of the data rows. A `live` source has no known end, hence no footer."""
     rows, head_rows = next(batches), HEAD_ROWS + (options.header_row or 0)
@@ -96,7 +96,7 @@ class _Body:
             checked_names(head[at][:width], options.wanted), rows[at], start, 0 in value_columns
         )
 
-    def frames(self, rows: Batch) -> Iterator[pd.DataFrame]:
+    def frames(self, rows: CellRows) -> Iterator[pd.DataFrame]:
         """At least one frame, each small enough to score at once."""
         lengths = rows.value_lengths().to_numpy()
         written = lengths[(lengths > 1) | matches(pc.list_element(rows, 0), ".")]
@@ -107,7 +107,7 @@ class _Body:
         for at in range(count):
             yield self._frame(rows[at * len(rows) // count : (at + 1) * len(rows) // count])
 
-    def _frame(self, rows: Batch) -> pd.DataFrame:
+    def _frame(self, rows: CellRows) -> pd.DataFrame:
         cells, offsets = rows.flatten(), rows.offsets.to_numpy()
         starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
         self._check_long_rows(cells, starts, lengths)
@@ -138,7 +138,7 @@ class _Body:
                 "columns. Check its quotation marks, or give --separator or --header-row."
             )
 
-    def _data_rows(self, rows: Batch, firsts: pa.Array, lengths: Ints) -> Bools:
+    def _data_rows(self, rows: CellRows, firsts: pa.Array, lengths: Ints) -> Bools:
         """All but blank lines, subtotals, and the header again where files were joined."""
         kept = np.ones(len(rows), dtype=bool)
         if len(self.names) > 1 and (lengths == 1).any():

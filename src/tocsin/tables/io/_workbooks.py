@@ -12,7 +12,7 @@ from typing import Any
 
 from tocsin._feedback import listing, notice
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, Batch, Cells, as_batch
+from tocsin.tables.io._cells import HEAD_ROWS, CellRows, Cells, as_batch
 from tocsin.tables.io._limits import TooLarge
 from tocsin.tables.parsing import is_value, match_columns
 
@@ -27,7 +27,7 @@ _TOO_MANY_CELLS = (
 )
 
 
-def sheet_batches(path: Path, sheet: str | None) -> Iterator[Batch]:
+def sheet_batches(path: Path, sheet: str | None) -> Iterator[CellRows]:
     memory = _MEMORY_FOR_ANY + _MEMORY_PER_BYTE * _unpacked_size(path)
     script = Path(__file__).with_name("_sheet_process.py")
     with subprocess.Popen(

@@ -85,13 +85,18 @@ def runs_in_order(clock: Floats) -> bool:
     return len(moves) > 1 and bool(max((moves > 0).mean(), (moves < 0).mean()) >= _MOSTLY)
 
 
+def filled_times(clock: Floats) -> Floats:
+    """A row with no time takes that of the row before it or, at the start, after it."""
+    return pd.Series(clock).ffill().bfill().to_numpy()
+
+
 def in_time_order(clock: Floats) -> tuple[Ints, Floats]:
     """The rows' order, and their times in that order. A row with no time stays where it was."""
     if np.isnan(clock).all():
         raise TocsinError("The time column holds no readable time. Use --time-format or --no-time.")
     if undated := int(np.isnan(clock).sum()):
         notice(f"{counted(undated, 'row')} with no readable time kept beside the row before.")
-        clock = pd.Series(clock).ffill().bfill().to_numpy()
+        clock = filled_times(clock)
     clock = _without_clock_changes(clock)
     order = np.argsort(clock, kind="stable")
     if (np.diff(clock) < 0).any():
@@ -105,7 +110,7 @@ def in_time_order(clock: Floats) -> tuple[Ints, Floats]:
 
 
 def _without_clock_changes(clock: Floats) -> Floats:
-    """When summer time ends, local stamps live one night hour twice. Sorting would mix the two."""
+    """When summer time ends, local time repeats an hour. Sorting would mix the two."""
     steps = np.diff(clock)
     if not (steps > 0).any():
         return clock

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tocsin._feedback import listing, notice
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
-from tocsin.tables.parsing._spellings import MISSING
+from tocsin.tables.parsing._spellings import BLANK, MISSING
 from tocsin.tables.parsing._values import as_levels, parse_numbers, spelled
 
 _ANOMALOUS = frozenset({"true", "anomaly"})
@@ -34,7 +34,7 @@ def read_labels(column: pd.Series, anomaly_label: object = None) -> Floats:
         anomalous = anomalous | (numbers == parse_numbers(wanted)[0][0])
         if not anomalous.any():
             notice(f"No row of {str(column.name)!r} is labelled {str(anomaly_label)!r}.")
-        unlabelled = spelled(levels, MISSING - {"none", "nil"}) & ~anomalous
+        unlabelled = spelled(levels, BLANK) & ~anomalous
         return np.where(unlabelled, np.nan, anomalous)
     digits = ~spelled(levels, frozenset({"yes", "no", "on", "off"}))  # "Yes" may mean "passed".
     anomalous = spelled(levels, _ANOMALOUS) | ((numbers == 1) & digits)

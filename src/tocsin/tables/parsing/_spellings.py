@@ -10,6 +10,8 @@ MISSING = frozenset({
     "nat", "null", "(null)", "\\n", "none", "nil", "missing", "(blank)",
     "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!",
 })  # fmt: skip
+# Among labels and categories, "none" is an answer, as in "defect: none".
+BLANK = MISSING - {"none", "nil"}
 TRUE = frozenset({"true", "yes", "on"})
 FALSE = frozenset({"false", "no", "off"})
 

@@ -97,10 +97,8 @@ class Assignment:
             if mixed and name not in self.chosen
             if all(role_of(self.frame[name].iloc[rows]) == "counter" for rows in machines)
         ]
-        rows, alone = (
-            machines[0],
-            len(counters) == 1 and not set(self._having("number")) - {*counters},
-        )
+        rows = machines[0]
+        alone = len(counters) == 1 and not set(self._having("number")) - {*counters}
         for name in counters:
             column, times = self.frame[name].iloc[rows], None if clock is None else clock[rows]
             measures = keep and (alone or not counts_rows_or_time(column, times))

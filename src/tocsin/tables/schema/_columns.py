@@ -16,6 +16,7 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.tables.parsing import (
+    BLANK,
     MISSING,
     Clock,
     as_levels,
@@ -50,7 +51,7 @@ class Number:
 
     @classmethod
     def learn(cls, column: pd.Series, *, within: bool) -> Self:
-        """A word that a normal history repeats is a placeholder. `within`, it must be common."""
+        """A repeated word is a placeholder. If `within` (as in `detect`), it must be common."""
         if column.dtype.kind in "fiubm":
             return cls(str(column.name), [])
         words = as_levels(column[parse_numbers(column)[1]]).to_pandas().value_counts()
@@ -102,7 +103,7 @@ class _Levels:
             zip(coded.dictionary.to_pylist(), as_text(column).take(firsts).to_pylist(), strict=True)
         )
         counts = counts.sort_values(ascending=False, kind="stable")
-        blanks = set(MISSING) - {"none", "nil"}  # As in "defect: none".
+        blanks = set(BLANK)
         others = counts.index.difference(list(MISSING))
         if len(others) and all(len(level) in (2, 3, 4) for level in others) and any(
             len(level) == 2 and level not in ("ok", "ng", "no", "on") for level in others

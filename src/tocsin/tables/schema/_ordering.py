@@ -90,7 +90,7 @@ def machine_column(
     counts = {name: frame[name].nunique() for name in candidates}
     most = min(MAX_MACHINES, len(frame) // _FEWEST_ROWS)
     for name in sorted(candidates, key=lambda name: -counts[name]):
-        if 2 <= counts[name] <= most and _parts_series(frame, roles, times, name):
+        if 2 <= counts[name] <= most and _splits_into_series(frame, roles, times, name):
             return name
     return None
 
@@ -101,7 +101,8 @@ def machine_columns(frame: pd.DataFrame, roles: dict[str, str], times: Floats) -
     if len(names) < 2 or _repeated(times) < 0.5:
         return []
     keys = frame.groupby(names, observed=True, dropna=False).ngroup().to_numpy()
-    return names if _parts_series(frame.assign(**{names[0]: keys}), roles, times, names[0]) else []
+    joined = frame.assign(**{names[0]: keys})
+    return names if _splits_into_series(joined, roles, times, names[0]) else []
 
 
 def is_regular(times: Floats, tolerance: float = 0.5, share: float = 0.6) -> bool:
@@ -113,7 +114,7 @@ def is_regular(times: Floats, tolerance: float = 0.5, share: float = 0.6) -> boo
     return bool((np.abs(steps - step) <= tolerance * step).mean() >= share)
 
 
-def _parts_series(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: str) -> bool:
+def _splits_into_series(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: str) -> bool:
     machines = machine_rows(frame, by)
     tried = [rows for rows in largest(machines) if len(rows) >= _FEWEST_ROWS]
     if len(tried) < 2 or not all(

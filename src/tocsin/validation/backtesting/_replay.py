@@ -18,7 +18,7 @@ from tocsin.model.scoring import Batch, Explain, Fitted, Scored, score_batch
 from tocsin.model.summary import Promise, has_failed, percent
 from tocsin.model.training import incidents_per_second
 from tocsin.runtime import Alarms, IncidentState, IncidentTracker, Span
-from tocsin.tables.parsing import duration_seconds
+from tocsin.tables.parsing import duration_seconds, filled_times
 from tocsin.tables.schema import Prepared, machine_names, machine_rows
 from tocsin.validation.backtesting._result import MARGIN, Backtest
 
@@ -182,7 +182,7 @@ def _split(prepared: Prepared, history: str | None) -> Iterator[tuple[str, _Mach
     names = machine_names(prepared.frame, by)
     labels = np.zeros(len(prepared.frame)) if prepared.labels is None else prepared.labels
     for key, rows in machine_rows(prepared.frame, by).items():
-        times = pd.Series(prepared.clock[rows]).ffill().bfill().to_numpy()
+        times = filled_times(prepared.clock[rows])
         cut = int(np.searchsorted(times, times[0] + seconds)) if seconds else len(rows) // 2
         waits = np.diff(times)
         if cut < len(rows) and (waits > 0).any():

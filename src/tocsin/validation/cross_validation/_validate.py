@@ -112,7 +112,7 @@ def validate(
         selector = Selector.asked(select, criterion, n_columns, random_state, group)
         options = replace(options, ignore=ignore, n_jobs=None)
         named = named_detectors(["auto"] if detectors is None else detectors)
-        # The columns must suit every detector, and one for series asks most of them.
+        # Roles are settled once for all detectors, so a series detector, if any, decides them.
         series = (own for own in named.values() if own != "auto" and make_detector(own).tags.series)
         options = replace(options, detector=next(series, next(iter(named.values()))))
         prepared = options.prepare(frame)
