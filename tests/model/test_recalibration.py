@@ -58,7 +58,7 @@ def test_the_command_writes_a_new_file(cli, model):
     model.save("old.tocsin")
     table(1000, 1, 1.4).to_csv("newer.csv", index=False)
     run = cli(
-        "recalibrate", "old.tocsin", "newer.csv", "-o", "new.tocsin", "--false-alarm-rate", 0.05
+        "recalibrate", "old.tocsin", "newer.csv", "-o", "new.tocsin", "--false-alarm-rate", "5%"
     )
     assert run.code == 0 and "Recalibrated" in run.out
     assert tocsin.load("new.tocsin").score("newer.csv")["alarm"].sum() in (49, 50)

@@ -164,3 +164,9 @@ def test_mistakes_exit_with_2(cli, arguments, message):
     run = cli("validate", "data.csv", *arguments)
     assert run.code == 2
     assert message in run.err
+
+
+def test_an_ignored_column_may_hold_ambiguous_numbers():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    result = validate(data.assign(price="1,234"), ignore=["price"], detectors="hotelling")
+    assert len(result.tested) == 200

@@ -79,6 +79,10 @@ FalseAlarmRate = Annotated[
         help="The share of normal rows that may alarm, as 0.01 or 1%.  [default: 0.0027]",
     ),
 ]
+NewRate = Annotated[
+    float | None,
+    Option(metavar="R", parser=_share, help="A new rate. By default, the model's own."),
+]
 Calibration = Annotated[
     str | None, Option(metavar="RULE", help="held_out (the default), chi2, sigma or quota.")
 ]

@@ -10,6 +10,7 @@ from tocsin.cli._options import (
     Json,
     Label,
     ModelFile,
+    NewRate,
     Reading,
     option_groups,
 )
@@ -26,9 +27,7 @@ def recalibrate(
     ],
     label: Label = None,
     anomaly_label: AnomalyLabel = None,
-    false_alarm_rate: Annotated[
-        float | None, Option(metavar="R", help="A new rate. By default, the model's own.")
-    ] = None,
+    false_alarm_rate: NewRate = None,
     n_jobs: Jobs = None,
     reading: Reading,
     as_json: Json = False,

@@ -105,7 +105,7 @@ def validate(
     require_choice("missing", missing, MISSING)
     metric, requirements = _metric_and_requirements(label is not None, metric, require)
     with collect_notices() as notices, thread_limit(n_jobs):
-        frame = read_table(data)
+        frame = options.read(data)
         if group is not None:
             group = find_column(frame, group)
             ignore = [*([ignore] if isinstance(ignore, str) else ignore or ()), group]
