@@ -115,5 +115,5 @@ def load(path: str | PathLike[str]) -> Model:
 
 
 def fitted_of(model: Model) -> Fitted:
-    """The parts of a model, for the rooms that build on it."""
+    """The parts of a model, for the packages that build on it."""
     return replace(model._fitted, n_jobs=model.n_jobs)
