@@ -2,7 +2,8 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# Many tests start a process, which takes several times as long with no cached bytecode.
+TEST_ENV := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
 IN_PARALLEL := -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo demo-watch test test-lowest lint install lock promises
@@ -14,16 +15,17 @@ demo-watch: install
 	$(BIN)/tocsin watch --demo
 
 test: lint
-	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL)
+	$(TEST_ENV) $(BIN)/pytest $(IN_PARALLEL)
 
 test-lowest: | $(UV)
 	$(UV) venv --quiet --clear --python .tools/bin/python .tools/lowest
 	$(UV) pip install --quiet --python .tools/lowest --resolution lowest-direct --group dev --editable ".[all]"
-	$(ONE_THREAD) .tools/lowest/bin/pytest $(IN_PARALLEL)
+	$(TEST_ENV) .tools/lowest/bin/pytest $(IN_PARALLEL)
 
 # Adds new public names and new saved files to those that later releases must keep.
 promises: install
-	cd tests && ../$(BIN)/python -m promises.surface && ../$(BIN)/python -m promises.frozen_models
+	cd tests && for part in surface frozen_models frozen_states; do \
+		../$(BIN)/python -m promises.$$part || exit; done
 
 lint: install
 	$(BIN)/ruff check .
@@ -35,7 +37,7 @@ install: .venv/.installed
 
 .venv/.installed: requirements.lock pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing --python .tools/bin/python .venv
-	$(UV) pip install --quiet --python $(BIN)/python --requirement requirements.lock
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
 	touch $@
 

@@ -13,10 +13,17 @@ import tocsin
 from tocsin.detectors import KNN, Conditional, Hotelling
 from tocsin.ensembles import AutoEnsemble, Bagging, Ensemble
 from tocsin.registry import DETECTORS, detector_class
+from tocsin.series import Monitor
 
 FOLDER = Path(__file__).parent / "format-1"
 # The rows of a frozen model's results that its saved stream has seen already.
 STREAMED = 25
+_KNOWN = {
+    "direction": {"heat": "up"},
+    "limits": {"load": (-1.05, None)},
+    "tolerance": {"heat": 0.1},
+    "timezone": "UTC",
+}
 _SMALL = {"n_estimators": 2, "max_rounds": 2}
 
 
@@ -80,6 +87,9 @@ def _cases():
         "bayesian": {"detector": counts},
         "machines": {"detector": Hotelling(), "by": "grade"},
         "records": {"detector": AutoEnsemble()},
+        "records_mixed": {"detector": AutoEnsemble("mixed")},
+        "calendar": {"detector": Monitor(), "false_incidents": "1/week", **_KNOWN},
+        "adapting": {"detector": Monitor(adapt=True, relearn_after=12)},
         "mixed": {"detector": AutoEnsemble("mixed"), "columns": ["load", "heat"]},
     }
 
@@ -90,7 +100,11 @@ def _freeze(name, settings):
     if name == "mixed":  # Enough rows, and anomalies of one cause, for every member to take part.
         history = _table(rng, 500).assign(label=0)
         history.loc[::50, "heat"] += 7
-    if name == "records":
+    if name in ("calendar", "adapting"):
+        history = _series(rng, 500).assign(
+            time=pd.date_range(end="2025-01-01", periods=500, freq="h")
+        )
+    if name.startswith("records"):
         history = _records(rng, 200)
     model = tocsin.fit(history, label="label", **settings)
     model.save(FOLDER / f"{name}.tocsin")

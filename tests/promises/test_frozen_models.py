@@ -11,7 +11,9 @@ from pandas.testing import assert_frame_equal
 from promises.frozen_models import FOLDER, STREAMED, rows_for
 
 import tocsin
+from tocsin.model.persistence import save_model
 from tocsin.model.persistence._codec import encode
+from tocsin.model.training import Options, train
 from tocsin.registry import DETECTORS, PARTS
 
 
@@ -47,3 +49,10 @@ def test_every_saveable_class_is_in_a_frozen_file():
             covered |= classes_in(json.dumps(encode(subject(name).fitted, lambda _array: 0)))
     missing = {*DETECTORS, *PARTS} - covered
     assert not missing, "Run `make promises`, with a new case if need be."
+
+
+def test_machines_that_version_0_1_named_in_full_width_digits_are_still_known(tmp_path):
+    rows = pd.DataFrame({"pump": ["\uff11", "\uff12"] * 40, "flow": [n % 7 for n in range(80)]})
+    # Not through the reader, which now makes such digits plain.
+    save_model(train(*Options(by="pump", detector="hotelling").set_up(rows)), tmp_path / "model")
+    assert (tocsin.load(tmp_path / "model").score(rows)["status"] == "ok").all()

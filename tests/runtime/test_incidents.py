@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from tocsin.model.persistence import read_archive, write_archive
 from tocsin.runtime import Alarms, IncidentState, IncidentTracker, Span
 
 
@@ -33,9 +32,3 @@ def test_any_cutting_gives_the_incidents_of_a_plain_loop(quiet, seed):
     assert state == IncidentState(412) and all(own.resolved for own in whole)
     for cuts in (np.arange(1, 412), np.sort(rng.integers(0, 412, 30))):
         assert track(tracker, scores, cuts, IncidentState()) == (whole, state)
-
-
-def test_an_open_incident_can_be_saved(tmp_path):
-    (incident,), state = track(IncidentTracker(Span(9)), np.array([0, 1.0, 0]), [], IncidentState())
-    write_archive(tmp_path / "state", "test", {"state": state})
-    assert read_archive(tmp_path / "state", "test", dict)["state"].open == incident

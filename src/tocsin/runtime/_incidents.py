@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tocsin._types import Bools, Floats
-from tocsin.registry import part
 
 # In steps. Neighbouring rows with a longer silence between them are not one incident.
 _OUTAGE = 10
@@ -21,7 +20,6 @@ class Span(NamedTuple):
     timed: bool = False
 
 
-@part("incident")
 @dataclass(frozen=True)
 class Incident:
     """A run of alarms, with the score and reason of its peak. Rows count from the stream's start.
@@ -43,7 +41,6 @@ class Incident:
     resolved: bool = False
 
 
-@part("incident_state")
 @dataclass(frozen=True)
 class IncidentState:
     rows: int = 0

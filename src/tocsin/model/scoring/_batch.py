@@ -58,13 +58,15 @@ class Batch:
 
 def wanted_by(schema: Schema, label: str | None = None) -> Wanted:
     """The columns that the reader is to put in standard notation for a model."""
-    others = (schema.with_role("machine"), schema.with_role("clock"), label)
+    by = schema.with_role("machine")
+    others = (by, schema.with_role("clock"), label)
     # Version 0.1 took full-width numbers for the levels of a category, which must still match.
     as_written = [
         own.name
         for own in schema.columns
         if isinstance(own, Category) and any(map(is_full_width_number, own.levels[:3]))
     ]
+    as_written += [by] if by and schema.machines_as_written else []
     formats = [
         (name, schema.time_format)
         for name, role in schema.roles.items()

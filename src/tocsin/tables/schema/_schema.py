@@ -27,6 +27,8 @@ class Schema:
     roles: dict[str, str]
     dated: bool = False
     time_format: str | None = None
+    # Version 0.1 kept full-width digits in the names of machines, which must still match.
+    machines_as_written: bool = False
 
     def with_levels_of(self, frame: pd.DataFrame) -> Self:
         """The same columns, knowing only the levels of these rows."""

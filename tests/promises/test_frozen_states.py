@@ -1,0 +1,27 @@
+"""State folders saved by earlier versions go on from where they stopped."""
+
+import shutil
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from promises.frozen_models import STREAMED
+from promises.frozen_states import FOLDER, MODELS, ROWS, WATCHED, serve, watch
+
+import tocsin
+
+
+@pytest.mark.parametrize("saved", sorted(FOLDER.glob("serve-*")), ids=lambda path: path.name)
+def test_a_served_stream_resumes(saved, tmp_path):
+    scores = serve(shutil.copytree(saved, tmp_path / "state"), tocsin.read(ROWS)[STREAMED:])
+    assert_allclose(scores, pd.read_csv(MODELS / "monitor.csv")["score"][STREAMED:], rtol=1e-4)
+
+
+@pytest.mark.parametrize("saved", sorted(FOLDER.glob("watch-*")), ids=lambda path: path.name)
+def test_a_watcher_keeps_its_incidents_and_repeats_none(saved, cli, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "state")
+    before = cli("incidents", str(folder / "watch.toml"), "--json").json
+    assert [own["reason"][:4] for own in before if own["status"] == "open"] == ["heat"]
+    watch(folder, WATCHED + 2)
+    after = cli("incidents", str(folder / "watch.toml"), "--json").json
+    assert [own["id"] for own in after] == [own["id"] for own in before]
