@@ -94,7 +94,9 @@ def _far_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
         return named
     seen = judge.predictor.predict(table.cells, table.coins)
     given_the_rest = surprises.copy()
-    given_the_rest[:, :count] = np.fmin(judge.residuals.surprises(seen), surprises[:, :count])
+    residual = np.where(numbers.depths(seen.points) > 0, np.inf, judge.residuals.surprises(seen))
+    residual[numbers.wrong_sign(table.cells[:, :count])] = np.inf
+    given_the_rest[:, :count] = np.fmin(residual, surprises[:, :count])
     low, high = numbers.quantiles[:, [STEPS // 20, -1 - STEPS // 20]].T
     sides = np.where(seen.points > numbers.medians, high, low) - numbers.medians
     deviations = np.maximum(np.abs(sides) / 1.645, numbers.resolutions)

@@ -60,7 +60,8 @@ class Judge:
         least, rows = counted, np.arange(len(counted))
         hidden = np.zeros(least.shape, dtype=bool)
         for _ in range(_MOST_EXCUSED):
-            again = (excused.max(axis=1) >= counted.max(axis=1)) & (counted.max(axis=1) > SUSPECT)
+            worst = counted.max(axis=1)
+            again = (worst > SUSPECT) & (excused.max(axis=1) > worst - SUSPECT)
             rows = rows[again]
             if not len(rows):
                 break

@@ -17,6 +17,7 @@ _STRAY_SHARE = 0.005
 STEPS = 200
 _RARE_SHARE = 0.03
 _LEAST_ROWS = 5
+_NEVER_SEEN = 15.0  # The further surprise of a sign that no training row has.
 _LINEAR_UNIT = 1e4  # In deviations. So far below its unit, asinh is a straight line.
 
 
@@ -27,7 +28,8 @@ class Numbers:
 
     On that scale are even `quantiles`. `edges` part the bins, `lows` and `highs` bound the usual
     range, `widths` are the units of distance from it, and `resolutions` are the least spreads that
-    make sense. A value against its column's `signs` has the surprise `sign_surprises`.
+    make sense. A value against its column's `signs` has the surprise `sign_surprises`. The rows of
+    `gaps` are the start, end and unit of the empty stretch between two modes, or NaN.
     """
 
     scaling: Scaling
@@ -39,6 +41,7 @@ class Numbers:
     resolutions: Floats
     signs: Floats
     sign_surprises: Floats
+    gaps: Floats
 
     @classmethod
     def learn(cls, values: Floats, levels: Floats) -> Self:
@@ -50,21 +53,30 @@ class Numbers:
             own = _edges(column)
             edges[at, : len(own)], ranges[:, at] = own, _range_and_resolution(column)
         lows, highs, widths, resolutions = ranges
+        quantiles, (signs, surprises) = even_quantiles(points.T), _signs(values, standard)
+        gaps = _gaps(quantiles, resolutions)
         for own in levels.T:  # What is usual for a level is usual, however small the level.
             groups = pd.DataFrame(points).groupby(own)
             medians = groups.median().where(groups.count() >= _LEAST_ROWS)
             lows = np.fmin(lows, medians.min().to_numpy())
             highs = np.fmax(highs, medians.max().to_numpy())
-        quantiles, (signs, surprises) = even_quantiles(points.T), _signs(values, standard)
-        return cls(scaling, quantiles, edges, lows, highs, widths, resolutions, signs, surprises)
+            gaps[:, ((medians > gaps[0]) & (medians < gaps[1])).any().to_numpy()] = np.nan
+        return cls(
+            scaling, quantiles, edges, lows, highs, widths, resolutions, signs, surprises, gaps
+        )
 
     @property
     def medians(self) -> Floats:
         return self.quantiles[:, STEPS // 2]
 
     def distances(self, points: Floats) -> Floats:
-        """How far outside the usual range, in `widths`."""
-        return np.maximum(np.maximum(self.lows - points, points - self.highs), 0) / self.widths
+        """How far outside the usual range, or inside the gap between two modes."""
+        outside = np.maximum(np.maximum(self.lows - points, points - self.highs), 0) / self.widths
+        return np.fmax(outside, self.depths(points))
+
+    def depths(self, points: Floats) -> Floats:
+        """How far inside the gap. It is negative outside, and NaN where there is none."""
+        return np.minimum(points - self.gaps[0], self.gaps[1] - points) / self.gaps[2]
 
     def wrong_sign(self, values: Floats) -> Bools:
         return values * self.signs < 0
@@ -143,7 +155,8 @@ def _signs(values: Floats, standard: Scaling) -> tuple[Floats, Floats]:
     with np.errstate(divide="ignore", invalid="ignore"):
         expected = counts * ndtr(-np.abs(standard.centre) / standard.spread)
     bounded = (strays <= _STRAY_SHARE * counts) & (expected > 4 * (strays + 1))
-    return signs * bounded, 2 * np.log(np.maximum(counts, 1) / (1 + strays))
+    surprises = 2 * np.log(np.maximum(counts, 1) / (1 + strays)) + _NEVER_SEEN * (strays == 0)
+    return signs * bounded, surprises
 
 
 def even_quantiles(rows: Floats) -> Floats:
@@ -151,6 +164,16 @@ def even_quantiles(rows: Floats) -> Floats:
     places = np.outer(np.maximum((~np.isnan(rows)).sum(axis=1) - 1, 0), np.arange(STEPS + 1))
     places = (places + STEPS // 2) // STEPS
     return np.nan_to_num(np.take_along_axis(np.sort(rows, axis=1), places, axis=1))
+
+
+def _gaps(quantiles: Floats, resolutions: Floats) -> Floats:
+    """The widest step between inner quantiles, if it is wider than both modes beside it."""
+    margin, columns = STEPS // 20, np.arange(len(quantiles))
+    at = margin + np.diff(quantiles[:, margin:-margin]).round(6).argmax(axis=1)
+    starts, ends = quantiles[columns, at], quantiles[columns, at + 1]
+    widths = np.maximum(starts - quantiles[:, margin // 2], quantiles[:, -margin // 2] - ends)
+    units = np.maximum(widths / 5, 2 * resolutions)
+    return np.where(ends - starts > 8 * units, [starts, ends, units], np.nan)
 
 
 def _edges(ordered: Floats) -> Floats:

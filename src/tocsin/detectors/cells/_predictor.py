@@ -27,6 +27,7 @@ class Prediction(NamedTuple):
     points: Floats
     centres: Floats
     spreads: Floats
+    widening: Floats  # By what factor missing cells have widened the spread.
     shares: Floats  # Among similar rows, the share with the same level.
     sizes: Floats  # How many similar rows that rests on.
 
@@ -83,7 +84,7 @@ class Predictor:
         points, trends, widening = _trends(cells, self.numbers, self.relations, self.served)
         first, second = self.forest.summarise(self._codes(points, cells), coins)
         centres, spreads = trends + widening * first[:, :count], widening * second[:, :count]
-        return Prediction(points, centres, spreads, first[:, count:], second[:, count:])
+        return Prediction(points, centres, spreads, widening, first[:, count:], second[:, count:])
 
     def donors(self, cells: Floats, coins: Ints, column: int) -> Floats:
         """Values of one column from similar training rows, moved along its relation if any."""

@@ -13,7 +13,7 @@ from tocsin.registry import part
 _MOST_TERMS = 128
 _ROWS_PER_TERM = 10
 _MOST_INDICATORS = 12
-_RIDGE = 1e-7
+_RIDGE = 1e-7  # Well below the squared resolution of a number.
 _INDICATOR_RIDGE = 1e-4
 # Each refit leaves out the rows with a residual past this many deviations, up to a share.
 _REFITS, _OUTLYING, _MOST_LEFT_OUT = 4, 4.0, 0.05

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.cells._layout import Layout
@@ -15,6 +16,7 @@ from tocsin.registry import part
 # A residual is ordinary if this share of the others lies close to it, or at least these rows.
 _NEIGHBOUR_SHARE, _LEAST_NEIGHBOURS = 0.02, 6
 _LEAST_RADIUS = 0.4
+_NARROW = ndtri(np.linspace(0.001, 0.999, STEPS + 1)) * _LEAST_RADIUS / 3
 _TAIL_POWER = 3.0
 _PRIOR_ROWS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 1e4])
 # A likelihood ratio understates a tail probability, so levels get more weight than numbers.
@@ -27,34 +29,46 @@ _SMALL_LEVEL = 10
 class ResidualLaw:
     """The `quantiles` of each number's residuals, in units of the local spread plus `floors`.
 
+    Missing cells widen the floors too, up to `ceilings`.
+
     Surprise grows with the distance to the `span` nearest quantiles, as in a Pareto tail. That
     distance exceeds `radii` for the same share of rows, `span` in `STEPS`.
     """
 
     floors: Floats
+    ceilings: Floats
     quantiles: Floats
     span: int
     radii: Floats
 
     @classmethod
     def learn(cls, seen: Prediction, numbers: Numbers) -> Self:
-        floors = np.maximum(typical_size(seen.points - seen.centres) / 2, numbers.resolutions)
-        residuals = ((seen.points - seen.centres) / (seen.spreads + floors)).T
+        floors = np.maximum(
+            typical_size((seen.points - seen.centres) / seen.widening) / 2, numbers.resolutions
+        )
+        ceilings = np.maximum(floors, 4 * numbers.widths)
+        residuals = ((seen.points - seen.centres) / _spreads(seen, floors, ceilings)).T
         share = min(max(_NEIGHBOUR_SHARE, _LEAST_NEIGHBOURS / len(seen.points)), 0.25)
         quantiles, span = even_quantiles(residuals), round(share * STEPS)
         radii = even_quantiles(window_radii(residuals, quantiles, span))[:, -1 - span]
-        return cls(floors, quantiles, span, np.maximum(radii, _LEAST_RADIUS))
+        return cls(floors, ceilings, quantiles, span, np.maximum(radii, _LEAST_RADIUS))
 
     def surprises(self, seen: Prediction) -> Floats:
-        residuals = (seen.points - seen.centres) / (seen.spreads + self.floors)
+        residuals = (seen.points - seen.centres) / _spreads(seen, self.floors, self.ceilings)
         radii = window_radii(residuals.T, self.quantiles, self.span).T / self.radii
         return _TAIL_POWER * np.log1p(radii * ((STEPS / self.span) ** (1 / _TAIL_POWER) - 1))
 
     def usual(self, seen: Prediction, columns: Ints) -> Floats:
         """Even quantiles of what one number of each row could have been."""
         cells = np.arange(len(columns)), columns
-        spreads = seen.spreads[cells] + self.floors[columns]
-        return seen.centres[cells][:, None] + spreads[:, None] * self.quantiles[columns]
+        spreads = _spreads(seen, self.floors, self.ceilings)[cells]
+        quantiles = self.quantiles[columns]
+        # An exact relation has next to no residuals, but a missing cell still leaves it in doubt.
+        exact = (quantiles[:, -STEPS // 10] - quantiles[:, STEPS // 10] < _LEAST_RADIUS / 2)[
+            :, None
+        ]
+        quantiles = np.where(exact & (seen.widening[cells][:, None] > 2), _NARROW, quantiles)
+        return seen.centres[cells][:, None] + spreads[:, None] * quantiles
 
 
 @part("cell_level_law")
@@ -99,6 +113,10 @@ class LevelLaw:
         similar = seen.sizes * seen.shares * self.totals / counts
         # With n rows of a level, one in n may well lie apart from the others.
         return np.log(np.minimum((seen.sizes + self.priors) / (similar + self.priors), counts))
+
+
+def _spreads(seen: Prediction, floors: Floats, ceilings: Floats) -> Floats:
+    return seen.spreads + np.minimum(floors * seen.widening, ceilings)
 
 
 def range_surprises(distances: Floats) -> Floats:

@@ -31,13 +31,14 @@ class Blend:
     cell_weight: float
     cell_knee: float = np.inf
     row_knee: float = np.inf
+    soft: bool = False  # Distances in few columns have a long tail, which would drown the cells.
     body: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def learn(cls, rows: Floats, cells: Floats, *, mixed: bool, cells_lead: bool) -> Self:
         if not mixed:
             if cells_lead:
-                return cls(1.0, 1.0)
+                return cls(1.0, 1.0, soft=True)
             return cls(1.0, 0.2 / float(cells.std() or 1), float(np.quantile(cells, 0.997)) + 8)
         if not cells_lead:
             return cls(1.0, 0.0, max(pruned(cells, _OWN_RATE).threshold, _LEAST_KNEE))
@@ -46,7 +47,9 @@ class Blend:
         return replace(blend, body=np.quantile(blend(rows, cells), _BODY))
 
     def __call__(self, rows: Floats, cells: Floats) -> Floats:
-        scores = self.row_weight * rows + self.cell_weight * cells
+        scores = (
+            self.row_weight * (np.arcsinh(rows) if self.soft else rows) + self.cell_weight * cells
+        )
         scores += np.maximum(cells - self.cell_knee, 0.0)
         if not np.isfinite(self.row_knee):
             return scores

@@ -18,8 +18,9 @@ _LEAST_LIKENESS = 0.05
 _STRANGENESS_WEIGHT = 0.15
 # The share of the false-alarm rate that is spent on rows unlike the labelled anomalies.
 _FOR_NEW_KINDS = 0.2
-# An unlabelled row is taken for an anomaly if a normal one is this unlikely to be as strange.
-_GROSS = 1e-5
+# An unlabelled row is taken for an anomaly at these tail probabilities of the normal rows.
+_ALIKE, _GROSS = 0.01, 1e-4
+_MOST_GROSS = 0.015  # A larger group of strange rows may well be normal.
 
 
 class Guided(Supervised):
@@ -91,7 +92,8 @@ class Guided(Supervised):
         self.forest_, likeness = grow_likeness(self._points(rows), labels, self.n_estimators, rng)
         strangeness, rate = self.ensemble_._score_all(rows), self.false_alarm_rate or DEFAULT_RATE
         shares = 1 - np.clip([rate * _FOR_NEW_KINDS, rate * (1 - 2 * _FOR_NEW_KINDS)], 0, 1)
-        self.knee_ = float(np.quantile(strangeness[~labels], shares[0]))
+        unlike = ~labels & (likeness <= np.quantile(likeness[~labels], 0.98))
+        self.knee_ = float(np.quantile(strangeness[unlike], shares[0]))
         self.unit_ = max(self.knee_ - float(np.median(strangeness)), 1.0)
         self.level_ = float(np.quantile(_known_kind(likeness, strangeness)[~labels], shares[1]))
         return likeness, strangeness
@@ -110,7 +112,8 @@ def _known_kind(likeness: Floats, strangeness: Floats) -> Floats:
 
 def _hidden(likeness: Floats, strangeness: Floats, labels: Bools) -> Bools:
     """Unlabelled rows that stand out from the others, and are as alike as labelled ones are."""
-    bar = max(pruned(likeness[~labels], DEFAULT_RATE).threshold, np.quantile(likeness[labels], 0.1))
+    bar = max(pruned(likeness[~labels], _ALIKE).threshold, np.quantile(likeness[labels], 0.1))
     alike = likeness > bar
-    gross = strangeness > pruned(strangeness[~labels & ~alike], _GROSS).threshold
+    rest = strangeness[~labels & ~alike]
+    gross = strangeness > max(pruned(rest, _GROSS).threshold, np.quantile(rest, 1 - _MOST_GROSS))
     return (alike | gross) & ~labels
