@@ -61,7 +61,7 @@ def threads(subject: Subject) -> None:
         for again in pool.map(detector.anomaly_score, [rows] * 4):
             assert_array_equal(again, scores)
     state = pickle.loads(pickle.dumps(vars(detector)))  # Its class may be local to a test.
-    vars(copy := subject.make()).update(state)
+    (copy := subject.make()).__dict__.update(state)
     assert_array_equal(copy.anomaly_score(rows), scores)
 
 
@@ -127,7 +127,7 @@ def saving(subject: Subject) -> None:
     detector, rows = subject.fitted, subject.new_rows()
     tree, arrays = _encoded(detector)
     parameters, fitted = decode(tree, arrays.__getitem__)
-    vars(loaded := type(detector)(**parameters)).update(fitted)
+    (loaded := type(detector)(**parameters)).__dict__.update(fitted)
     assert_array_equal(loaded.anomaly_score(rows), detector.anomaly_score(rows))
     assert_array_equal(loaded.p_value(rows), detector.p_value(rows))
 

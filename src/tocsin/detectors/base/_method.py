@@ -136,7 +136,7 @@ def _with_shared_parameters(cls: type[Method]) -> Callable[..., None]:
     def extended(self: Method, *args: Any, **keywords: Any) -> None:
         given = {name: keywords.pop(name) for name in shared if name in keywords}
         init(self, *args, **keywords)
-        vars(self).update(given)
+        self.__dict__.update(given)
 
     named = [one for one in own.values() if one.kind is not one.VAR_KEYWORD]
     keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
