@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from tocsin._types import Floats
+from tocsin._types import Bools, Floats
 from tocsin.report.layout import BLUE, GUIDE, INK, MUTED, RED, Spec, chart, literal
 from tocsin.tables.parsing import parse_numbers
 from tocsin.watch.store import Feed, Incident, Machine, Reading, iso_time
@@ -28,18 +28,20 @@ def readings_chart(
     alarms = np.array([reading.alarm for reading in readings], dtype=bool)
     cells = pd.DataFrame([json.loads(reading.cells) for reading in readings], dtype=object)
     cells = cells.reindex(columns=range(len(feed.columns))).set_axis(feed.columns, axis=1)
-    bands, banded = _bands(readings, len(machine.band)), list(machine.band)
+    banded = dict(zip(machine.band, _bands(readings, len(machine.band)).T, strict=True))
     panels: list[tuple[str, list[Spec]]] = []
     for name in columns:
         values = parse_numbers(cells[name].astype(object))[0] if name in cells else np.array([])
         if np.isfinite(values).any():
-            band = _band(times, *bands[:, :, banded.index(name)].T) if name in banded else []
-            panels.append((name, band + _line(times, values, alarms, "observed")))
+            expected, low, high = banded.get(name, np.full((3, len(times)), np.nan))
+            marked = alarms & ~((low <= values) & (values <= high))
+            line = _line(times, values, marked)
+            panels.append((name, _band(times, expected, low, high) + line))
     scores = np.array([reading.score for reading in readings], dtype=float)
     if np.isfinite(scores).any():
         edge = {"x": [times[0], times[-1]], "y": [machine.threshold] * 2, "mode": "lines"}
         guide = edge | {"line": GUIDE, "name": "threshold", "hoverinfo": "skip"}
-        panels.append(("score", [*_line(times, scores, alarms, "score"), guide]))
+        panels.append(("score", [*_line(times, scores, alarms), guide]))
     return _stacked(panels, [_shade(incident, machine) for incident in incidents], times)
 
 
@@ -71,11 +73,11 @@ def _band(times: list[str], expected: Floats, low: Floats, high: Floats) -> list
     ]
 
 
-def _line(times: list[str], values: Floats, alarms: np.ndarray, name: str) -> list[Spec]:
+def _line(times: list[str], values: Floats, alarms: Bools) -> list[Spec]:
     line = {"x": times, "y": values, "mode": "lines", "line": {"color": INK, "width": 1.3}}
     marks = {"x": np.array(times)[alarms].tolist(), "y": values[alarms], "mode": "markers"}
     return [
-        line | {"name": name, "showlegend": name != "score"},
+        line | {"name": "observed"},
         marks | {"name": "alarm", "marker": {"color": RED, "size": 5}, "hoverinfo": "skip"},
     ]
 

@@ -20,17 +20,14 @@ def announce(
     if not any(incident.opened_at <= ripe for incident in waiting):
         return []
     steps = sorted(machine.step for machine in fleet if machine.step) or [0.0]
-    window = _TOGETHER_STEPS * steps[len(steps) // 2]
-    # More than would coincide by chance, at one false incident a week for each machine.
-    by_chance = len(fleet) * 2 * window / _WEEK
-    fewest = max(_FEWEST, min(_FEWEST + int(3 * by_chance), len(fleet) // 2))
+    step = steps[len(steps) // 2]
     posted: list[Incident] = []
     grouped: set[str] = set()
     with store.transaction():
         for incident in waiting:
             if incident.id in grouped or incident.opened_at > ripe:
                 continue
-            leader, members = _group(store, incident, window, fewest)
+            leader, members = _group(store, incident, step, len(fleet))
             grouped.update(member.id for member in members)
             if not leader.announced:
                 leader.announced = True
@@ -42,26 +39,33 @@ def announce(
 
 
 def _group(
-    store: Store, incident: Incident, window: float, fewest: int
+    store: Store, incident: Incident, step: float, fleet_size: int
 ) -> tuple[Incident, list[Incident]]:
     """The incident that speaks for this one, which may be itself, and any that now join it."""
     if incident.machine_id is None:
         return incident, []
-    near = store.starting_between(
-        incident.monitor, incident.start - window, incident.start + window
-    )
+    window, start = _TOGETHER_STEPS * step, incident.start
+    near = store.starting_between(incident.monitor, start - window, start + window)
     near = [own for own in near if own.kind == incident.kind]
     peers = [own for own in near if own.machine_id is not None and own.part_of is None]
     # One that is over, or that a person has judged, would hide a newcomer.
     groups = (own for own in near if own.machines and own.is_open and not own.verdict)
     if group := next(groups, None):
         peers = [own for own in peers if abs(own.start - group.start) <= window]
-    elif len({own.machine_id for own in peers}) >= fewest:
+    elif any(_no_coincidence(peers, start, reach, fleet_size) for reach in (window, step / 2)):
         group = _new_group(incident, peers)
     else:
         return incident, []
     group.machines = sorted({*group.machines, *(own.machine or "" for own in peers)})
     return group, [replace(own, part_of=group.id) for own in peers]
+
+
+def _no_coincidence(peers: list[Incident], start: float, reach: float, fleet_size: int) -> bool:
+    """Whether more start within `reach` than would by chance, at one false incident a week each."""
+    machines = {own.machine_id for own in peers if abs(own.start - start) <= reach}
+    by_chance = fleet_size * 2 * reach / _WEEK
+    allowance = min(int(by_chance + 3 * by_chance**0.5), fleet_size // 4)
+    return len(machines) >= _FEWEST + allowance
 
 
 def _new_group(first: Incident, members: list[Incident]) -> Incident:

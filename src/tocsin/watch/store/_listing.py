@@ -26,6 +26,10 @@ def answer_incidents(folder: Path, answers: list[tuple[str, Answer]]) -> list[In
         return [store.answer(incident, answer) for incident, answer in answers]
 
 
+def _lasted(incident: Incident) -> str:
+    return plain_span(incident.last - incident.start) if incident.last > incident.start else "1 row"
+
+
 def incident_table(incidents: list[Incident]) -> str:
     """A fleet's incident stands for those of its machines."""
     listed = {incident.id for incident in incidents}
@@ -35,7 +39,7 @@ def incident_table(incidents: list[Incident]) -> str:
             ("open" if own.is_open else "resolved")
             + (f", {own.verdict or 'acknowledged'}" if own.acknowledged else ""),
             plain_time(own.start, own.zoned),
-            "" if own.is_open else plain_span(own.last - own.start),
+            "" if own.is_open else _lasted(own),
             own.subject,
             own.reason,
         )
