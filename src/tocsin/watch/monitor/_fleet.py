@@ -81,7 +81,10 @@ class Fleet:
     def teach(self, work: Round, machine: Machine, start: float, end: float, normal: bool) -> None:
         readings = work.store.readings(machine.id, start, end)
         if readings and machine.id in self._streams:
-            self._streams.teach(readings, work.feed.columns, normal=normal)
+            try:
+                self._streams.teach(readings, work.feed.columns, normal=normal)
+            except TocsinError as error:
+                notice(f"The answer taught the model nothing. {error}")
             self._checkpoint(work, work.changed(machine))
 
     def forget(self, work: Round, machine: Machine) -> None:
@@ -110,8 +113,8 @@ class Fleet:
         learn_pace(machine, [reading.time for reading in history])
         try:
             model = self._learner.fit(work.feed, history)
-        except TocsinError as error:
-            machine.problem, machine.progress = str(error), _RETRY_PROGRESS
+        except Exception as error:  # One machine's history must not stop the others.
+            machine.problem, machine.progress = str(error) or repr(error), _RETRY_PROGRESS
             notice(f"No model could be fitted for {machine.name or 'it'!r}. {error}", str(error))
             machine.expired = history[0].time
             work.expiring.append(machine)

@@ -1,5 +1,6 @@
 """The watcher's log. Every line, and every problem that is stored, has its secrets hidden here."""
 
+import re
 import threading
 import time
 import traceback
@@ -37,12 +38,15 @@ class Journal:
         event = "opened" if incident.is_open else "resolved"
         moment = plain_time(incident.start if incident.is_open else incident.last, incident.zoned)
         reason = f": {incident.reason}" if incident.is_open else "."
-        self.say(incident.subject, f"Incident {incident.id} {event} at {moment}{reason}")
+        line = f"Incident {incident.id} {event} at {moment}{reason}"
+        self.say(incident.subject.replace("\n", " "), line.replace("\n", " "))
 
     def problem(self, subject: str, error: Exception, before: str | None) -> str:
         """The error in words that a page may show. It is logged unless it was so `before`."""
         expected = isinstance(error, TocsinError)
         text = self.hidden(str(error) if expected else f"{type(error).__name__}: {error}")
+        if expected and re.search(r" --[a-z]", text):
+            text += " In the watch file, such a flag is a key, as in day_first = true."
         if text != before:
             self.say(subject, text if expected else "".join(traceback.format_exception(error)))
         return text

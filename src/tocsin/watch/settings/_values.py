@@ -1,5 +1,6 @@
 """The kinds of value that the file holds."""
 
+import math
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,8 +8,7 @@ from typing import Annotated, Any
 import httpx
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_SPAN = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|min|[smhdw]) ?")
+from tocsin.tables.parsing import duration_seconds
 
 
 class Section(BaseModel):
@@ -18,10 +18,11 @@ class Section(BaseModel):
 
 
 def seconds(text: Any) -> float:
-    """A span of time as Prometheus writes one, such as "90s" or "1h30m"."""
-    if not isinstance(text, str) or not text or _SPAN.sub("", text):
+    if text == "0s":
+        return 0.0
+    if not isinstance(text, str) or math.isnan(length := duration_seconds(text)):
         raise ValueError('must be a span of time such as "30s", "5m", "12h" or "14d"')
-    return float(sum(float(count) * _UNITS[unit] for count, unit in _SPAN.findall(text)))
+    return length
 
 
 def _beside_the_file(text: Any, info: ValidationInfo) -> Path:

@@ -8,6 +8,7 @@ from tocsin.errors import TocsinError
 from tocsin.watch.sources._source import Cursor, Fetched, Source
 
 _DEADLINE_SECONDS = 120
+_MOST_WAITS = 5
 
 
 class WithDeadline:
@@ -15,17 +16,17 @@ class WithDeadline:
 
     def __init__(self, source: Source, seconds: float = _DEADLINE_SECONDS) -> None:
         self._source, self._seconds = source, seconds
-        self._overdue: tuple[Cursor, Future[Fetched]] | None = None
+        self._overdue: tuple[Cursor, Future[Fetched], int] | None = None
 
     def fetch(self, cursor: Cursor) -> Fetched:
-        """An overdue fetch is waited for again, so a slow database gets no second query."""
-        asked, answer = self._overdue or (None, Future())
-        if asked != cursor:
-            answer, run = Future(), contextvars.copy_context().run
+        """An overdue fetch is waited for a few more times, so as not to pile on a slow database."""
+        asked, answer, waits = self._overdue or (None, Future(), 0)
+        if asked != cursor or waits == _MOST_WAITS:
+            answer, waits, run = Future(), 0, contextvars.copy_context().run
             threading.Thread(target=run, args=[self._fetch, cursor, answer], daemon=True).start()
         self._overdue = None
         if not wait([answer], self._seconds).done:
-            self._overdue = cursor, answer
+            self._overdue = cursor, answer, waits + 1
             raise TocsinError(f"The source has not answered within {self._seconds:g} seconds.")
         return answer.result()
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, notice
 from tocsin.errors import TocsinError
-from tocsin.tables.io import read_chunks
+from tocsin.tables.io import ReadOptions, read_chunks
+from tocsin.tables.parsing import positional_names
 from tocsin.watch.settings import FileSettings
 from tocsin.watch.sources._lines import is_unclosed, whole_rows
 from tocsin.watch.sources._rotation import fingerprint, opened, rotated_copies, successor
@@ -95,10 +96,10 @@ class FileSource:
 
     def _start_of(self, block: bytes, old: _Place) -> _Place:
         """A writer that is not restarted writes no new header, so the old one goes on serving."""
+        first = b"".join(whole_rows(block)[:_HEAD_LINES])
         with collect_notices(mute=True), suppress(TocsinError):
-            names = self._read(old.head.encode("latin-1")).columns
-            first = b"".join(whole_rows(block)[:_HEAD_LINES])
-            if not any(name.encode(self._options.encoding) in first for name in names):
+            names = list(_read(first, replace(self._options, header_row=None)).columns)
+            if names == positional_names(len(names)):
                 return _Place(head=old.head, head_rows=old.head_rows)
         return _Place()
 
@@ -144,7 +145,11 @@ class FileSource:
         return good
 
     def _read(self, text: bytes) -> pd.DataFrame:
-        return pd.concat(read_chunks(text, self._options, live=True), ignore_index=True)
+        return _read(text, self._options)
+
+
+def _read(text: bytes, options: ReadOptions) -> pd.DataFrame:
+    return pd.concat(read_chunks(text, options, live=True), ignore_index=True)
 
 
 def _leave_out(lines: list[bytes], why: object) -> None:

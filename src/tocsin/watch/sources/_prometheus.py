@@ -47,7 +47,7 @@ class PrometheusSource:
 
     def fetch(self, cursor: Cursor) -> Fetched:
         now = time.time()
-        first = cursor.get("next", math.floor(max(0.0, now - self._since) / self._step))
+        first = start = cursor.get("next", math.floor(max(0.0, now - self._since) / self._step))
         newest = math.floor((now - self._late) / self._step)
         while first <= newest:
             last = min(newest, first + self._points - 1)
@@ -68,7 +68,7 @@ class PrometheusSource:
                 break
             first = last + 1
         settled = math.floor((now - _REFILL_SECONDS) / self._step)
-        return Fetched(pd.DataFrame(), {"next": max(cursor.get("next", 0), min(newest, settled))})
+        return Fetched(pd.DataFrame(), {"next": max(start, min(newest, settled))})
 
     def close(self) -> None:
         self._client.close()

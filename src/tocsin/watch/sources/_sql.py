@@ -81,11 +81,11 @@ class SqlSource:
         """None while the query gives no rows to tell it from."""
         result = connection.execute(self._all.limit(_SAMPLE_ROWS))
         sample = _frame(list(result), list(result.keys()))
-        if named := self._settings.cursor or self._clock:
-            return find_column(sample, named)
-        if len(sample) and (found := find_clock(sample)) is None:
+        if sample.empty:
+            return None
+        if (clock := self._clock or find_clock(sample)) is None:
             raise TocsinError("The query gives no column of times. Name one with the key `time`.")
-        return found if len(sample) else None
+        return find_column(sample, self._settings.cursor or clock)
 
     def _floor(self, marks: list[Any]) -> Any:
         """Where the next fetch starts, among the cursor column's distinct values in order."""

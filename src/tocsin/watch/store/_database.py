@@ -48,7 +48,7 @@ class Database:
     """One connection, for one thread at a time. Only the folder's owner may `create` the file."""
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
-        path = folder.resolve() / FILE_NAME
+        path = self._path = folder.resolve() / FILE_NAME
         try:
             self._sql = sqlite3.connect(
                 f"{path.as_uri()}?mode={'rwc' if create else 'rw'}",
@@ -73,8 +73,10 @@ class Database:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self._sql.close()
+        if isinstance(error, sqlite3.Error):
+            raise TocsinError(f"Cannot use {self._path}: {error}.") from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
