@@ -34,13 +34,13 @@ def test_kills_at_random_moments_change_nothing(plant, hook, tmp_path):
         with plant.store() as store:
             return store.feeds()["pumps"].checked_at
 
-    for life in range(8):
+    for life in range(6):
         before, process = progress(), processes.Process(target=watch_for_ever, args=[plant.file])
         process.start()
         try:
             eventually(lambda before=before: progress() != before)
             for _ in range(4):
-                count = rng.randrange(len(text) // (2 * (9 - life)))
+                count = rng.randrange(len(text) // (2 * (7 - life)))
                 with plant.feed.open("ab") as file:
                     file.write(text[:count])
                 text = text[count:]

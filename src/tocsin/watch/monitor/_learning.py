@@ -13,7 +13,7 @@ from tocsin.api import fit
 from tocsin.errors import TocsinError
 from tocsin.model import fitted_of
 from tocsin.model.scoring import Fitted, Scorer
-from tocsin.series import Monitor
+from tocsin.model.summary import ModelSummary
 from tocsin.tables.parsing import holds_times, match_columns, typed
 from tocsin.watch.monitor._intake import table_of
 from tocsin.watch.settings import FEWEST_HISTORY_ROWS, History, MonitorSettings
@@ -69,21 +69,23 @@ class Learner:
         """The watcher's defaults give way to any setting that they would contradict."""
         own = {name: value for name, value in self.settings.keywords.items() if name != "by"}
         if self.given is not None:
-            own = {"columns": self.given.schema.names}
-            own |= {"time": False} if self.given.summary.kind == "table" else {}
+            own = _keywords_like(self.given.summary)
         if not isinstance(own.get("time"), bool):
             own["time"] = clock or True
         defaults: dict[str, Any] = {"n_jobs": 1}
-        if (
-            own["time"] is not False
-            and own.get("detector", "auto") in ("auto", "monitor")
-            and "adapt" in Monitor().get_params()
-        ):
+        if own["time"] is not False and own.get("detector", "auto") in ("auto", "monitor"):
             defaults["adapt"] = True
         dated = isinstance(own["time"], str) and holds_times(table[clock])
         if dated and not own.keys() & {"false_alarm_rate", "calibration"}:
             defaults["false_incidents"] = "1/week"
         return defaults | own
+
+
+def _keywords_like(model: ModelSummary) -> dict[str, Any]:
+    """What the user said of the columns holds for a new machine too."""
+    said = ("columns", "direction", "tolerance", "context", "timezone")
+    keywords = {name: getattr(model, name) for name in said} | {"limits": model.limits_by_column}
+    return keywords | ({"time": False} if model.kind == "table" else {})
 
 
 def estimate_progress(machine: Machine, history: History, new: list[Reading]) -> None:
