@@ -1,6 +1,6 @@
 """Time the watcher's rounds, each of one new row for every machine of a fleet.
 
-    python benchmarks/watch_fleet.py 1000 [--sensors 6] [--rounds 10]
+    python benchmarks/watch_fleet.py 1000 [--sensors 6] [--rounds 5]
 
 One machine learns from 14 days of the generated plant. Its stored model and stream are then copied
 to the others, which spares the fits; the watcher loads each copy as a machine of its own. A round
@@ -49,7 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("machines", type=int)
     parser.add_argument("--sensors", type=int, default=6, choices=range(1, 7))
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=5)
     given = parser.parse_args()
     plant = make_plant(HISTORY_ROWS + given.rounds + 1, anomalies=()).iloc[:, : 1 + given.sensors]
     names, rng = [f"p{at}" for at in range(given.machines)], np.random.default_rng(0)

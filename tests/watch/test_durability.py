@@ -14,7 +14,7 @@ from tocsin import TocsinError
 from tocsin.tables.io import owned_folder
 
 FAULTS = [("north", 200, 215), ("south", 300, 305)]
-DEFAULTS = f'{FILE}history = "10h"\nby = "pump"\n'
+DEFAULTS = f'{FILE}history = "10h"\nby = "pump"\nsilence = false\n'
 
 
 def test_kills_at_random_moments_change_nothing(plant, hook, tmp_path):
@@ -28,7 +28,7 @@ def test_kills_at_random_moments_change_nothing(plant, hook, tmp_path):
     plant.once(rows[:2])
     text = undisturbed.feed.read_bytes()[plant.feed.stat().st_size :]
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["watch.plant", "tocsin.series"])
+    processes.set_forkserver_preload(["watch.warm"])
 
     def progress():
         with plant.store() as store:

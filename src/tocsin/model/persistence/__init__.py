@@ -1,6 +1,7 @@
 """The file format of models and streams."""
 
-from tocsin.model.persistence._archive import from_bytes, read_archive, to_bytes, write_archive
+from tocsin.model.persistence._archive import read_archive, write_archive
+from tocsin.model.persistence._bytes import from_bytes, to_bytes
 from tocsin.model.persistence._codec import decode, encode, saved_state
 from tocsin.model.persistence._files import load_model, load_state, save_model, save_state
 

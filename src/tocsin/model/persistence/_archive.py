@@ -5,9 +5,8 @@ import io
 import json
 import zipfile
 from collections.abc import Callable
-from contextlib import nullcontext
 from os import PathLike
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from tocsin.model.persistence._codec import TOO_DEEP, decode, encode
 from tocsin.tables.io import atomic_path
 
 _Built = TypeVar("_Built")
-_Place: TypeAlias = "str | PathLike[str] | _InMemory"
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 2**30
@@ -27,22 +25,7 @@ MAX_JSON_CONTAINERS = 4_000_000
 _MANIFEST = "tocsin.json"
 
 
-class _InMemory(io.BytesIO):
-    def __str__(self) -> str:
-        return "The stored copy"
-
-
-def to_bytes(value: Any) -> bytes:
-    """Any part of a model or a stream, for a store that is not a folder of files."""
-    write_archive(content := _InMemory(), "part", {"value": value})
-    return content.getvalue()
-
-
-def from_bytes(content: bytes) -> Any:
-    return read_archive(_InMemory(content), "part", lambda saved: saved["value"])
-
-
-def write_archive(path: _Place, kind: str, state: dict[str, Any]) -> None:
+def write_archive(path: str | PathLike[str], kind: str, state: dict[str, Any]) -> None:
     arrays: dict[int, tuple[int, np.ndarray]] = {}
 
     def store(array: np.ndarray) -> int:
@@ -53,8 +36,7 @@ def write_archive(path: _Place, kind: str, state: dict[str, Any]) -> None:
     unpacked = len(text) + sum(array.nbytes + 128 for _, array in arrays.values())
     _check_size(path, unpacked, len(text))
     _check_counts(path, text.encode())
-    target = nullcontext(path) if isinstance(path, _InMemory) else atomic_path(path)
-    with target as draft, zipfile.ZipFile(draft, "w") as archive:
+    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), text, zipfile.ZIP_DEFLATED)
         for number, array in arrays.values():
             content = io.BytesIO()
@@ -63,7 +45,7 @@ def write_archive(path: _Place, kind: str, state: dict[str, Any]) -> None:
             archive.writestr(entry, content.getbuffer(), zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def read_archive(path: _Place, kind: str, build: Callable[[Any], _Built]) -> _Built:
+def read_archive(path: str | PathLike[str], kind: str, build: Callable[[Any], _Built]) -> _Built:
     """`build` turns the decoded state into its object. Any failure there counts as damage."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -90,7 +72,7 @@ def read_archive(path: _Place, kind: str, build: Callable[[Any], _Built]) -> _Bu
         raise TocsinError(f"{path} is a damaged {kind} file: {str(error)[:300]}.") from error
 
 
-def _manifest(archive: zipfile.ZipFile, path: _Place, kind: str) -> dict[str, Any]:
+def _manifest(archive: zipfile.ZipFile, path: str | PathLike[str], kind: str) -> dict[str, Any]:
     if _MANIFEST not in archive.namelist():
         raise TocsinError(f"{path} is not a Tocsin {kind} file.")
     unpacked = sum(entry.file_size for entry in archive.infolist())
@@ -119,7 +101,7 @@ def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
         return file.read(entry.file_size)
 
 
-def _check_counts(path: _Place, text: bytes) -> None:
+def _check_counts(path: str | PathLike[str], text: bytes) -> None:
     """Three bytes of JSON can take a hundred in memory."""
     for count, limit, what in (
         (text.count(b","), MAX_JSON_VALUES, "values"),
@@ -129,7 +111,7 @@ def _check_counts(path: _Place, text: bytes) -> None:
             raise TocsinError(f"{path} holds {count:,} {what}, past the limit of {limit:,}.")
 
 
-def _check_size(path: _Place, unpacked: int, manifest: int) -> None:
+def _check_size(path: str | PathLike[str], unpacked: int, manifest: int) -> None:
     for size, limit in ((unpacked, MAX_UNPACKED_BYTES), (manifest, MAX_MANIFEST_BYTES)):
         if size > limit:
             raise TocsinError(

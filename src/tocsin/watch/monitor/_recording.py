@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from tocsin._types import Floats, Ints
+from tocsin.calibration import INCIDENT_ROWS
 from tocsin.detectors.base import Change
 from tocsin.model.scoring import Scored
 from tocsin.runtime import Alarms, IncidentState, IncidentTracker, Span
@@ -16,7 +17,7 @@ from tocsin.tables.schema import Number, Schema
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.store import Machine, Reading
 
-_QUIET = Span(10)
+_QUIET = Span(INCIDENT_ROWS - 1)
 # A change is over at once, but must stay open for long enough to reach a person.
 _CHANGE_SECONDS = 3_600
 _HIGHEST_SCORE = 1e300  # JSON has no infinity.
@@ -105,7 +106,7 @@ def _note_changes(
     for incident in [own for own in work.open_incidents.values() if own.kind == "change"]:
         if incident.machine_id is not None and incident.machine_id in places:
             step = work.machines[incident.machine_id].step or 0
-            shown = max(_CHANGE_SECONDS, _QUIET.length * step)
+            shown = max(_CHANGE_SECONDS, INCIDENT_ROWS * step)
             if arrivals[incident.machine_id][-1].time > incident.start + shown:
                 work.resolve(incident)
 
