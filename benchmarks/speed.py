@@ -1,14 +1,18 @@
 """Time each job beside its fastest peer, after checking that both compute the same thing.
 
     uv pip install --group peers && uv pip install --no-deps tsb-ad
-    python benchmarks/speed.py DATA [JOB ...]
+    python benchmarks/speed.py DATA [--avx2] [JOB ...]
 
 DATA/speed/cover.npz is ADBench's whole `cover` table. Two threads each, warm, best of three.
+`--avx2` keeps Numba, NumPy and OpenBLAS from using AVX-512, for both sides.
 """
 
 import argparse
 import logging
 import os
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from functools import partial
@@ -17,6 +21,14 @@ from pathlib import Path
 THREADS = 2
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[variable] = str(THREADS)
+if "--avx2" in sys.argv:
+    os.environ |= {
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "+avx2,+fma",
+        "NUMBA_CACHE_DIR": str(Path(tempfile.gettempdir()) / "tocsin-avx2-kernels"),
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+        "OPENBLAS_CORETYPE": "Haswell",
+    }
 
 import numpy as np  # noqa: E402
 from scipy.stats import spearmanr, zscore  # noqa: E402
@@ -149,6 +161,60 @@ def neighbours(X):
         )  # fmt: skip
 
 
+FIT = """
+import sys, time, numpy as np, tocsin
+from tocsin.datasets import make_plant
+table, series = np.random.default_rng(0).normal(size=(5_000, 30)), make_plant(anomalies=())
+seconds = []
+for _ in range(4):
+    start = time.perf_counter()
+    tocsin.fit(table), tocsin.fit(series, label="label")
+    seconds.append(time.perf_counter() - start)
+print(np.median(seconds[1:]))
+"""
+DETECT = """
+import time, tocsin
+from tocsin.datasets import make_plant
+seconds = []
+for rows in (5_000, 200_000, 200_000):
+    plant = make_plant(rows)
+    start = time.perf_counter()
+    tocsin.detect(plant, label="label")
+    seconds.append(time.perf_counter() - start)
+print(min(seconds[1:]))
+"""
+
+
+def seconds_of(script, **variables):
+    """What a script prints when it runs in a process of its own."""
+    command = [sys.executable, "-c", script]
+    return float(
+        subprocess.check_output(command, env=os.environ | variables, stderr=subprocess.DEVNULL)
+    )
+
+
+def busy(_X):
+    """Fit a table and a series while twice as many busy processes run as there are cores."""
+    spin = [sys.executable, "-c", "while True: pass"]
+    spinners = [subprocess.Popen(spin) for _ in range(2 * os.cpu_count())]
+    try:
+        free, one = (seconds_of(FIT, OPENBLAS_NUM_THREADS=str(n)) for n in (os.cpu_count(), 1))
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+    print(f"{'fit on busy cores':<34}{free:9.4f} s  one thread   {one:8.4f} s {one / free:7.2f}×")
+
+
+def detect(_X):
+    """Set TOCSIN_BEFORE to the `src` folder of another version to time that one too."""
+    own = seconds_of(DETECT)
+    print(f"{'detect, 200,000 rows of the plant':<34}{own:9.4f} s", end="  ")
+    if before := os.environ.get("TOCSIN_BEFORE"):
+        earlier = seconds_of(DETECT, PYTHONPATH=before)
+        print(f"{'before':<13}{earlier:8.4f} s {earlier / own:7.1f}×", end="")
+    print(flush=True)
+
+
 def vus(_X):
     from vus_speed import speed
 
@@ -157,14 +223,25 @@ def vus(_X):
 
 JOBS = {
     job.__name__: job
-    for job in (forest, subsampling, default, one_row, matrix_profile, neighbours, vus)
+    for job in (
+        forest,
+        subsampling,
+        default,
+        one_row,
+        matrix_profile,
+        neighbours,
+        busy,
+        detect,
+        vus,
+    )
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("jobs", nargs="*", help=", ".join(JOBS))
-    options = parser.parse_args()
+    parser.add_argument("--avx2", action="store_true")
+    options = parser.parse_intermixed_args()
     logging.getLogger("tocsin").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     with np.load(options.data / "speed" / "cover.npz") as cover:

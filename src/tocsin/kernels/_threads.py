@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import TypeVar
 
 from tocsin.errors import TocsinError
+from tocsin.kernels._blas import one_blas_thread
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -23,15 +24,18 @@ def thread_count() -> int:
 
 @contextmanager
 def thread_limit(n_jobs: int | None) -> Iterator[None]:
-    """Run a block on `n_jobs` threads. None keeps the current limit; -1 is every core."""
+    """Run a block on `n_jobs` threads. None keeps the current limit; -1 is every core.
+
+    Those threads are Tocsin's own. Meanwhile BLAS gets one.
+    """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise TocsinError(f"n_jobs must be a count of threads, or -1 for all; got {n_jobs!r}.")
-    if n_jobs is None:
-        yield
-        return
-    token = _budget.set(n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
+    if n_jobs is not None and n_jobs < 0:
+        n_jobs = max(1, _cores() + 1 + n_jobs)
+    token = _budget.set(n_jobs or _budget.get())
     try:
-        yield
+        with one_blas_thread:
+            yield
     finally:
         _budget.reset(token)
 
