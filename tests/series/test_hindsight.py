@@ -6,6 +6,7 @@ from scipy.signal import lfilter
 import tocsin
 from tocsin._feedback import collect_notices
 from tocsin.datasets import make_plant
+from tocsin.metrics import vus
 from tocsin.series import Hindsight
 from tocsin.series.hindsight import _hindsight
 
@@ -98,3 +99,100 @@ def test_a_very_short_series_gets_finite_scores(rows):
 def test_it_cannot_monitor():
     with pytest.raises(tocsin.TocsinError, match="looks ahead"):
         tocsin.fit(wave(), detector="hindsight")
+
+
+def beats(rng, count, odd=()):
+    """Sharp pulses at an uneven pace. The `odd` ones are wide and upside down."""
+    parts = []
+    for beat in range(count):
+        phase = np.arange(round(100 * rng.normal(1, 0.03))) / 100
+        height, width = (-0.8, 0.06) if beat in odd else (1, 0.02)
+        parts.append(height * np.exp(-(((phase - 0.4) / width) ** 2) / 2))
+    labels = np.repeat([beat in odd for beat in range(count)], [len(part) for part in parts])
+    return np.concatenate(parts) + rng.normal(0, 0.02, len(labels)), labels
+
+
+def test_uneven_beats_are_normal_and_odd_ones_are_found_however_often_they_recur():
+    rng = np.random.default_rng(0)
+    assert np.mean([detect(beats(rng, 60)[0])["alarm"].mean() for _ in range(3)]) < 0.01
+    values, labels = beats(rng, 80, odd=rng.choice(80, 9, replace=False))
+    assert vus(labels, detect(values)["score"], window=100).pr > 0.85
+
+
+def test_a_shape_that_happens_once_outranks_spikes_that_recur():
+    values = wave(6000, 0.02, period=50)
+    values[150::300] += 0.25
+    values[3020:3030] = values[3020:3030][::-1]
+    assert 3000 < detect(values)["score"].idxmax() < 3050
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lasting_step_alarms_where_it_happens_and_hides_nothing(seed):
+    values = np.random.default_rng(seed).normal(size=3000)
+    values[2300:] += 6
+    values[600] = 8
+    alarms = detect(values)["alarm"]
+    assert alarms[600] and alarms[2300:2316].all()
+    assert alarms.drop(range(2290, 2330)).mean() < 0.012
+
+
+@pytest.mark.parametrize("mean", [0.005, 0.02, 0.3])
+def test_sparse_counts_are_quiet_and_a_burst_is_heard(mean):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(mean, 4000).astype(float)
+    assert detect(counts)["alarm"].mean() < 0.005
+    counts[2000:2030] = rng.poisson(4, 30)
+    assert detect(counts)["alarm"][2000:2030].mean() > 0.8
+
+
+def test_a_skewed_volume_is_heard_when_it_drops_to_zero_and_when_it_soars():
+    volume = np.random.default_rng(0).lognormal(8, 0.6, 1100).round()
+    volume[[300, 900]], volume[600] = 0, 1e6
+    result = detect(volume)
+    assert result["score"].idxmax() == 600 and result["alarm"][[300, 900]].all()
+    assert result["alarm"].mean() < 0.02
+
+
+def test_a_counter_is_judged_by_its_rate():
+    rises = np.random.default_rng(0).poisson(100, 3000)
+    rises[1700:1710] *= 3
+    alarms = detect(rises.reshape(-1, 500).cumsum(axis=1).ravel().astype(float))["alarm"]
+    assert alarms[1700:1710].all() and alarms.mean() < 0.02
+
+
+def test_the_calendar_is_expected():
+    days = pd.date_range("2021-01-01", "2024-12-31")
+    mean, skipped = np.where(days.is_month_end, 3000, 1000), days.get_loc("2024-09-30")
+    mean[skipped] = 1000
+    invoices = mean + np.random.default_rng(0).normal(0, 40, len(days))
+    alarms = tocsin.detect(pd.DataFrame({"day": days, "invoices": invoices}))["alarm"]
+    assert alarms[skipped] and alarms[days.is_month_end].sum() <= 3
+
+
+def test_direction_tolerance_and_context_excuse_what_they_name():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(3000, 4)), columns=["air", "oil", "errors", "volts"])
+    data.loc[2800:2805, "air"] += 12
+    data["oil"] = data["air"] + 0.2 * data["oil"]
+    data.loc[500:540, "errors"] -= 9
+    data.loc[1000, "errors"] += 9
+    data.loc[[1500, 2000], "volts"] += [9, 30]
+    data.loc[2400, "oil"] += 2
+    options = {"direction": {"errors": "up"}, "tolerance": {"volts": 15}, "context": ["air"]}
+    alarms = detect(data, **options)["alarm"]
+    assert alarms[[1000, 2000, 2400]].all()
+    assert not alarms[[*range(498, 543), 1500, *range(2800, 2806)]].any()
+
+
+def test_ranking_by_proximity_moves_only_rows_that_do_not_alarm():
+    values = wave(3000, 0.1)
+    values[1500] += 3
+    near, own = (detect(values, detector=Hindsight(rank_by_proximity=on)) for on in (True, False))
+    assert near["alarm"].equals(own["alarm"])
+    assert near["p_value"][1480:1499].mean() < 0.05 < 0.25 < own["p_value"][1480:1499].mean()
+
+
+def test_reasons_are_the_same_when_every_row_is_explained():
+    plant = make_plant(1500, seed=1)
+    brief, full = (tocsin.detect(plant, label="label", details=on) for on in (False, True))
+    assert brief["reason"].equals(full["reason"]) and full["column"].notna().all()

@@ -1,5 +1,6 @@
 """Compiled loops: arrays in, arrays out."""
 
+from tocsin.kernels._analogues import nearest_windows
 from tocsin.kernels._calendar import calendar_effects
 from tocsin.kernels._cell_forest import CellForest, cell_codes
 from tocsin.kernels._cell_growing import BINS, Tree, grow_tree
@@ -21,6 +22,7 @@ from tocsin.kernels._recent import (
     trailing_medians,
     written_precision,
 )
+from tocsin.kernels._scan import dyadic_means, strongest_windows
 from tocsin.kernels._smoothing import smoothed_forecasts, smoothing_losses
 from tocsin.kernels._standardise import FARTHEST, column_moments, standardise
 from tocsin.kernels._threads import blocks, parallel_map, thread_count, thread_limit
@@ -29,11 +31,11 @@ from tocsin.kernels._windows import FEATURES, means_ahead, segment_means, window
 __all__ = [
     "BINS", "FARTHEST", "FEATURES", "POSITION", "TICKS", "CellForest", "Forest", "NeighbourIndex",
     "Tree", "Windows", "block_peaks", "blocks", "calendar_effects", "cell_codes", "clipped_moments",
-    "column_moments", "expected_depth", "forward_select", "grow_tree", "held_for", "join",
-    "mean_nearest", "means_ahead", "means_at", "near_points", "nested_predict", "nested_products",
-    "parallel_map", "project", "radial_sums", "range_areas", "regress_on_others", "running_totals",
-    "seasonal_medians", "segment_means", "self_join", "smoothed_forecasts", "smoothing_losses",
-    "squared_lengths", "standardise", "strongest_means", "thread_count", "thread_limit",
-    "trailing_medians", "window_features", "window_moments", "window_radii", "windows_of",
-    "written_precision",
+    "column_moments", "dyadic_means", "expected_depth", "forward_select", "grow_tree", "held_for",
+    "join", "mean_nearest", "means_ahead", "means_at", "near_points", "nearest_windows",
+    "nested_predict", "nested_products", "parallel_map", "project", "radial_sums", "range_areas",
+    "regress_on_others", "running_totals", "seasonal_medians", "segment_means", "self_join",
+    "smoothed_forecasts", "smoothing_losses", "squared_lengths", "standardise", "strongest_means",
+    "strongest_windows", "thread_count", "thread_limit", "trailing_medians", "window_features",
+    "window_moments", "window_radii", "windows_of", "written_precision",
 ]  # fmt: skip

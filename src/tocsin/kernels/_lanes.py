@@ -104,13 +104,9 @@ def any_lane(_typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def add_square(_typing: Any, total: Any, step: Any) -> Any:
-    """`total + step * step`, fused where the processor can."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _llvm(builder, "fmuladd", [arguments[1], arguments[1], arguments[0]])
-
-    return total(total, step), emit
+def multiply_add(_typing: Any, a: Any, b: Any, total: Any) -> Any:
+    """`a * b + total`, fused where the processor can."""
+    return total(a, b, total), lambda _c, builder, _s, parts: _llvm(builder, "fmuladd", parts)
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any], result: Any = None) -> Any:

@@ -17,11 +17,11 @@ from tocsin.kernels._compile import kernel
 from tocsin.kernels._lanes import (
     LANES,
     add_magnitude,
-    add_square,
     any_lane,
     load,
     maximum,
     minimum,
+    multiply_add,
     select,
     splat,
     store,
@@ -197,7 +197,7 @@ def _search(
 
 @kernel
 def _plus(total: Any, step: Any, manhattan: bool) -> Any:
-    return add_magnitude(total, step) if manhattan else add_square(total, step)
+    return add_magnitude(total, step) if manhattan else multiply_add(step, step, total)
 
 
 @kernel

@@ -94,11 +94,12 @@ def _candidates(series: Floats, kept: float, cycles: int) -> Iterator[float]:
         detrended = _detrended(series, width)
         # Narrow pulses at an uneven pace, such as heartbeats, line up only once they are blurred.
         for blur in sorted({max(1, shortest // 8), max(1, shortest // 3)}):
-            correlation = _autocorrelation(_moving_mean(detrended, blur), kept)
+            blurred = _moving_mean(detrended, blur)
+            correlation = _autocorrelation(blurred, kept, most_lag=5 * shortest + 16)
             lag = _first_high_peak(correlation, shortest, min(2 * shortest, longest))
             sharp = kept < 1 and blur <= max(1, shortest // 8)
             if lag and _repeats(correlation, lag, width, _LEAST_CORRELATION if sharp else 0.45):
-                yield _refined(correlation, lag)
+                yield _refined(_autocorrelation(blurred, kept), lag)
                 break
         shortest *= 2
 
@@ -140,25 +141,37 @@ def _refined(correlation: Floats, lag: int) -> float:
 def _gain(series: Floats, shorter: float, longer: float, kept: float) -> float:
     """The share of the variance that repeats at the longer period but not at the shorter."""
     band = _moving_mean(_detrended(series, round(longer)), max(1, int(shorter / 4)))
-    correlation = _autocorrelation(band, kept)
+    correlation = _autocorrelation(band, kept, most_lag=round(longer) + 2)
     multiples = shorter * np.arange(1, max(2, round(longer / shorter)))
     lags = np.arange(len(correlation))
     repeated = np.interp(multiples, lags, correlation).mean()
     return float(np.interp(longer, lags, correlation) - repeated)
 
 
-def _autocorrelation(series: Floats, kept: float) -> Floats:
-    """Pearson's correlation of the overlapping parts at each lag, about the overall mean."""
-    series = _clipped(series - series.mean(), kept)
-    size = next_fast_len(2 * len(series), real=True)
-    products = irfft(np.abs(rfft(series, size)) ** 2, size)[: len(series)]
-    head, tail = np.cumsum(series**2)[::-1], np.cumsum(series[::-1] ** 2)[::-1]
+def _autocorrelation(series: Floats, kept: float, most_lag: int | None = None) -> Floats:
+    """Pearson's correlation of the overlapping parts at each lag, about the overall mean.
+
+    Given `most_lag`, it is worked out only that far and in single precision, which is quicker.
+    """
+    series, n = _clipped(series - series.mean(), kept), len(series)
+    lags = n if most_lag is None else min(n, most_lag + 1)
+    size = next_fast_len(n + lags, real=True)
+    spectrum = rfft(series if most_lag is None else series.astype(np.float32), size)
+    products = irfft(spectrum.real**2 + spectrum.imag**2, size)[:lags]
+    squares, correlation = series**2, np.zeros(n)
+    head, tail = (
+        squares.sum() - np.r_[0.0, np.cumsum(end[: lags - 1])] for end in (squares[::-1], squares)
+    )
     # The floor keeps the rounding error left by a straight line from counting as a signal.
-    return products / np.maximum(np.sqrt(head * tail), 1e-16 * len(series) + 1e-3 * head[0])
+    correlation[:lags] = products / np.maximum(
+        np.sqrt(abs(head * tail)), 1e-16 * n + 1e-3 * head[0]
+    )
+    return correlation
 
 
 def _clipped(series: Floats, kept: float) -> Floats:
-    limit = float(np.quantile(np.abs(series), kept))
+    rank = int(kept * (len(series) - 1))
+    limit = float(np.partition(np.abs(series), rank)[rank])
     clipped = series.clip(-limit, limit) if limit > 1e-8 else series
     return clipped - clipped.mean()
 
@@ -180,6 +193,8 @@ def _detrended(series: Floats, width: int) -> Floats:
 
 
 def _moving_mean(series: Floats, width: int) -> Floats:
+    if width == 1:
+        return series
     sums = np.r_[0.0, np.cumsum(series)]
     return (sums[width:] - sums[:-width]) / width
 

@@ -1,134 +1,226 @@
 """The tests that hindsight puts to one sensor, all reported in normal deviations."""
 
-from collections.abc import Iterator
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.detectors.base import Basis, Symptom
-from tocsin.series.base import baseline, bridged, discounted, misfit, quantile, spread
-from tocsin.series.hindsight._analogues import find_analogues
+from tocsin.series.base import bridged
+from tocsin.series.hindsight._analogues import Analogues, Discord, novelty, rarity, third_peak
+from tocsin.series.hindsight._baseline import expected_level, lasting_steps
 from tocsin.series.hindsight._expectations import interpolation_errors, usual_cycle
+from tocsin.series.hindsight._robust import Norm, discounted, misfit, scattered
 from tocsin.series.hindsight._scan import scan
 
-_BASELINE_ROWS = 2048
-_APERIODIC_WINDOW = 64
-_LEAST_WINDOW = 24
+_NOVEL_WINDOWS = (32, 64)
+_LEAST_WINDOW = 16
+_STRETCHES_COMPARED = 24
+# Rare shapes are sought in whole cycles that span this range of rows, or else in this many rows.
+_CYCLE_WINDOWS, _APERIODIC_WINDOW = (96, 512), 256
 _LEAST_CYCLES = 4
+_EXPLAINING_SHARE, _MOST_EXPLAINED = 0.6, 4.0
 _CLEAR_EVIDENCE = 6.0
+_OVER_RECURRING = 3.0
 # Row-to-row changes have longer tails than levels do, in most real sensors.
 _CHANGE_WEIGHT = 0.85
+# Spikes are lone if there is at most one in this many rows.
+_ROWS_PER_SPIKE = 256
+
+
+class Test(IntEnum):
+    LEVEL = auto()
+    SPREAD = auto()
+    JUMP = auto()
+    NOISE = auto()
+    STUCK = auto()
+    SHAPE = auto()
+    RELATION = auto()
 
 
 class Finding(NamedTuple):
     """One test's verdict on every row, with the value it expected and the usual error of that."""
 
+    test: Test
     evidence: Floats
     expected: Floats
     spread: float
-    symptom: Symptom = Symptom.VALUE
-    statistic: str = ""
-    basis: Basis = Basis.OWN
 
 
-def own_findings(series: Floats, period: float | None) -> Iterator[Finding]:
-    """Judge a standardised sensor by its own past and future."""
-    known = np.isfinite(series)
-    if not known.any():
-        return
-    floor, cycle, window = _least_spread(series[known]), np.zeros(len(series)), _APERIODIC_WINDOW
-    if period is not None and known.sum() < _LEAST_CYCLES * period:
-        period = None
-    if period is not None:
-        cycle, window = usual_cycle(series, period), round(period * np.ceil(_LEAST_WINDOW / period))
-    filled = cycle + bridged(series - cycle, known)
-    usable = known | (_run_lengths(known) <= max(1, window // 32))
-    filled -= _lone_spikes(filled - cycle, window, floor)
-    analogues = find_analogues(filled, usable, window, floor)
-    if period is not None and analogues is not None:
-        drifting, fixed = (_unexplained(series - c, window) for c in (analogues.swing, cycle))
-        cycle = analogues.swing if drifting < 0.85 * fixed else cycle
+class Sensor(NamedTuple):
+    """A standardised series to test.
 
-    errors = interpolation_errors(series - cycle)
-    if period is not None:
-        errors = min(errors, interpolation_errors(series), key=misfit)
-    level, *others = _findings(series, cycle, errors, floor)
-    yield from (level, *others)
-    stuck = np.zeros(len(series))
-    stuck[known] = _stuck(series[known])
-    # A plainly stuck sensor is also off its level, and being stuck is the reason for that.
-    stuck = np.where(stuck > 5, np.maximum(stuck, level.evidence), stuck)
-    yield level._replace(evidence=stuck, symptom=Symptom.STUCK)
-    if analogues is not None:
-        expected = np.where(np.isfinite(analogues.swing), analogues.swing + analogues.level, filled)
-        yield Finding(analogues.evidence * known, expected, level.spread, Symptom.UNUSUAL, "shape")
+    With a `direction` of 1 or −1 it takes only the tests that can tell up from down.
+    """
+
+    series: Floats
+    norm: Norm
+    direction: int
 
 
-def relation_findings(series: Floats, predicted: Floats) -> Iterator[Finding]:
-    """Judge a standardised sensor by what the other sensors imply."""
-    residuals = series - predicted
-    if np.isfinite(residuals).any():
-        floor = _least_spread(series[np.isfinite(series)])
-        for finding in _findings(series, predicted, interpolation_errors(residuals), floor):
-            yield finding._replace(symptom=Symptom.VALUE, statistic="", basis=Basis.OTHERS)
+def own_findings(
+    sensor: Sensor, readings: Floats, period: float, sample_size: int, related: list[Finding]
+) -> list[Finding]:
+    """Judge a sensor by its own past and future, starting with its level.
 
+    `period` is 0 if there is none. A novel shape is sought among `sample_size` windows.
+    `related` are the findings against it by its relation to other sensors.
+    """
+    series, norm, direction = sensor
+    known, cycle = np.isfinite(series), np.zeros(len(series))
+    period = period if known.sum() >= _LEAST_CYCLES * period else 0.0
+    errors = interpolation_errors(series)
+    spikes = _lone_spikes(errors, norm)
+    if period and (cycle := usual_cycle(series, period)).any():
+        errors = min(interpolation_errors(series - cycle), errors, key=misfit)
 
-def _findings(series: Floats, explained: Floats, errors: Floats, floor: float) -> list[Finding]:
-    """Tests of the level and the size of what is left unexplained, and of its sudden changes."""
-    residuals = series - explained
-    drift = baseline(bridged(residuals, np.isfinite(residuals)), _BASELINE_ROWS)
-    expected = np.where(np.isfinite(explained), explained + drift, series)
-    residuals -= drift
-    evidence, unit = scan(residuals, floor)
+    # Spikes and steps have tests of their own, and would make every shape around them look odd.
+    smooth = bridged(series - cycle, known) - spikes
+    smooth += cycle - lasting_steps(smooth)[0]
+    window = _long_window(period, len(series))
+    shape, analogues = rarity(smooth, _bridgeable(known, window), window, norm)
+    fixed = bool(cycle.any())
+    if period and analogues is not None and _fit_better(analogues, smooth, cycle):
+        cycle, fixed = analogues.cycle(smooth, np.arange(len(series))), False
+
+    # Where the pace varies, some part of every cycle fits badly, and that is normal.
+    level = _level(sensor._replace(norm=norm if fixed else norm.over(period)), cycle)
+    findings = [level, jump := _jump(sensor, errors), _stuck(readings, level)]
+    if direction:
+        return findings
     # Rows that are plainly off their level would mark every wide window that touches them.
-    masked = np.where(evidence > _CLEAR_EVIDENCE, np.nan, 0.0)
-    # Sizes are skewed, which would pass for evidence. Their roots are close to normal.
-    swings = scan(np.sqrt(np.abs(residuals) * unit) + masked, floor, single_rows=False)[0]
-    findings = [
-        Finding(evidence, expected, unit),
-        Finding(swings, expected, unit, Symptom.UNUSUAL, "spread"),
-    ]
-    sizes = np.abs(errors)
-    if (known := np.isfinite(sizes)).any():
-        unit, guessed = max(spread(sizes[known]), floor), series - np.nan_to_num(errors)
-        jumps = discounted(np.nan_to_num(sizes) / unit, known.sum() / 2)
-        noise = scan(sizes + masked, floor, single_rows=False)[0]
-        findings.append(Finding(_CHANGE_WEIGHT * jumps, guessed, unit, Symptom.JUMP))
-        findings.append(Finding(_CHANGE_WEIGHT * noise, guessed, unit, Symptom.UNUSUAL, "noise"))
+    masked = np.where(level.evidence > _CLEAR_EVIDENCE, np.nan, 0.0)
+    swings = _unusual_sizes(series - level.expected + masked, level.spread, norm.over(window))
+    noise = _unusual_sizes(errors + masked, jump.spread, norm.over(window))
+    findings.append(level._replace(test=Test.SPREAD, evidence=swings))
+    findings.append(jump._replace(test=Test.NOISE, evidence=_CHANGE_WEIGHT * noise))
+    plain = np.max([finding.evidence for finding in (level, *related)], axis=0)
+    shape = _unless_explained(shape, plain, window)
+    findings.append(level._replace(test=Test.SHAPE, evidence=shape))
+    discords = []
+    for short in _NOVEL_WINDOWS:
+        usable = _bridgeable(known, short)
+        novel, discord = novelty(smooth, usable, short, norm.over(period), sample_size)
+        np.maximum(shape, _unless_explained(novel, plain, short), out=shape)
+        discords += [discord] if discord else []
+    _raise_discords(discords, findings, known)
+    shape *= known
     return findings
 
 
-def _lone_spikes(series: Floats, window: int, floor: float) -> Floats:
+def relation_findings(sensor: Sensor, implied: Floats) -> list[Finding]:
+    """Judge a sensor by what the other sensors imply."""
+    residuals = sensor.series - implied
+    if not np.isfinite(residuals).any():
+        return []
+    findings = _level(sensor, implied), _jump(sensor, interpolation_errors(residuals))
+    return [finding._replace(test=Test.RELATION) for finding in findings]
+
+
+def _level(sensor: Sensor, explained: Floats) -> Finding:
+    """Runs of rows that lie off the baseline, once what is `explained` is taken out."""
+    residuals = sensor.series - explained
+    level = expected_level(bridged(residuals, np.isfinite(residuals)))
+    expected = np.where(np.isfinite(explained), explained + level, sensor.series)
+    evidence, unit = scan(residuals - level, sensor.norm, direction=sensor.direction)
+    return Finding(Test.LEVEL, evidence, expected, unit)
+
+
+def _jump(sensor: Sensor, errors: Floats) -> Finding:
+    """Single rows that the rows beside them fail to predict."""
+    series, norm, direction = sensor
+    sizes, known = np.fmax(np.abs(errors), 0.0), np.isfinite(errors)
+    unit = max(norm.spread(sizes[known]) if known.any() else 0.0, norm.floor)
+    evidence = _CHANGE_WEIGHT * discounted(sizes / unit, known.sum() / 2)
+    if direction:
+        # The row beside a drop is above its guess too, but only a spike is above both neighbours.
+        rises = direction * np.diff(series, prepend=np.nan, append=np.nan)
+        evidence *= np.minimum(rises[:-1], -rises[1:]) > sizes / 2
+    return Finding(Test.JUMP, evidence, np.where(known, series - errors, series), unit)
+
+
+def _unusual_sizes(errors: Floats, unit: float, norm: Norm) -> Floats:
+    """Evidence for runs of rows whose errors are unusually large or small."""
+    # Sizes are skewed, which would pass for evidence. Their roots are close to normal.
+    return scan(np.sqrt(np.abs(errors) * unit), norm, single_rows=False)[0]
+
+
+def _raise_discords(discords: list[Discord], findings: list[Finding], known: Bools) -> None:
+    """Lift each discord, in the last finding, over evidence that recurs but not over lone faults.
+
+    Only its strangest row is raised, so that a discord that came by chance costs little.
+    """
+    if not discords:
+        return
+    evidence = np.array([finding.evidence for finding in findings]) * known
+    ceiling = _OVER_RECURRING * third_peak(evidence.max(axis=0))
+    for rows, raised in discords:
+        strangest = rows.start + evidence[:, rows].sum(axis=0).argmax()
+        shape = findings[-1].evidence
+        shape[strangest] = max(shape[strangest], ceiling * np.tanh(raised / max(ceiling, 1.0)))
+
+
+def _unless_explained(shape: Floats, plain: Floats, window: int) -> Floats:
+    """Keep an odd shape from alarming where `plain` evidence in the same window accounts for it.
+
+    That evidence marks the very rows at fault, and the shape would mark those around them too.
+    """
+    if plain.max() <= _CLEAR_EVIDENCE:
+        return shape
+    cause, peak = (maximum_filter1d(each, window + 1) for each in (plain, shape))
+    explained = np.flatnonzero((cause > _CLEAR_EVIDENCE) & (cause > _EXPLAINING_SHARE * peak))
+    shape[explained] = _MOST_EXPLAINED * np.tanh(shape[explained] / _MOST_EXPLAINED)
+    return shape
+
+
+def _long_window(period: float, length: int) -> int:
+    shortest, longest = _CYCLE_WINDOWS
+    window = period * np.ceil(shortest / period) if 0 < period <= longest else _APERIODIC_WINDOW
+    return max(_LEAST_WINDOW, min(round(window), length // 8))
+
+
+def _bridgeable(known: Bools, window: int) -> Bools:
+    """The known rows, and those in gaps that are too short to change the shape of a window."""
+    return known if known.all() else known | (_run_lengths(known) <= max(1, window // 32))
+
+
+def _fit_better(analogues: Analogues, series: Floats, cycle: Floats) -> bool:
+    """Whether the analogues follow a series clearly better than its fixed cycle does."""
+    span = 2 * analogues.window
+    starts = scattered(len(series) - span, _STRETCHES_COMPARED)
+    rows = (starts[:, None] + np.arange(span)).ravel()
+
+    def unexplained(expected: Floats) -> float:
+        residuals = (series[rows] - expected).reshape(-1, span)
+        return misfit((residuals - residuals.mean(axis=1, keepdims=True)).ravel())
+
+    return unexplained(analogues.cycle(series, rows)) < 0.85 * unexplained(cycle[rows])
+
+
+def _lone_spikes(errors: Floats, norm: Norm) -> Floats:
     """The height of each rare spike of one row, which would make the shape around it look odd."""
-    errors = np.nan_to_num(interpolation_errors(series))
-    sizes = np.abs(errors)
-    beside = maximum_filter1d(sizes, 2)[np.arange(len(sizes)) - 1]
-    beside = np.maximum(beside, np.roll(beside, -3))
-    lone = sizes > np.maximum(5 * max(spread(sizes), floor), 2 * beside)
-    return errors * lone * (lone.sum() <= max(1, len(series) / (4 * window)))
+    sizes, heights = np.fmax(np.abs(errors), 0.0), np.zeros(len(errors))
+    large = np.flatnonzero(sizes > 5 * max(norm.spread(sizes), norm.floor))
+    beside = sizes.take(large[:, None] + [-2, -1, 1, 2], mode="clip")
+    lone = large[sizes[large] > 2 * beside.max(axis=1)]
+    if len(lone) <= max(1, len(errors) / _ROWS_PER_SPIKE):
+        heights[lone] = errors[lone]
+    return heights
 
 
-def _stuck(readings: Floats) -> Floats:
+def _stuck(readings: Floats, level: Finding) -> Finding:
     """How much longer a value is held than the longest hold of a typical stretch."""
-    held = _run_lengths(readings)
-    stretches = np.array_split(held, int(np.clip(len(held) // 16, 1, 16)))
-    usual = np.median([stretch.max() for stretch in stretches])
-    return 2.5 * np.sqrt(np.maximum(held / usual - 1, 0.0))
+    known, evidence = np.isfinite(readings), np.zeros(len(readings))
+    held = _run_lengths(readings[known])
+    count = int(np.clip(len(held) // 16, 1, 16))
+    usual = np.median(np.maximum.reduceat(held, np.arange(count) * len(held) // count))
+    evidence[known] = 2.5 * np.sqrt(np.maximum(held / usual - 1, 0.0))
+    # A plainly stuck sensor is also off its level, and being stuck is the reason for that.
+    np.maximum(evidence, level.evidence, out=evidence, where=evidence > 5)
+    return level._replace(test=Test.STUCK, evidence=evidence)
 
 
 def _run_lengths(values: Floats | Bools) -> Ints:
-    run = np.cumsum(np.r_[False, values[1:] != values[:-1]])
-    return np.bincount(run)[run]
-
-
-def _least_spread(readings: Floats) -> float:
-    """Without noise, errors of a hundredth of a typical step would pass for anomalies."""
-    steps = np.abs(np.diff(readings, prepend=readings[0]))
-    return max(0.01 * float(np.minimum(steps, quantile(steps, 0.99)).mean()), 1e-6)
-
-
-def _unexplained(residuals: Floats, window: int) -> float:
-    known = np.isfinite(residuals)
-    return misfit(residuals - baseline(bridged(residuals, known), max(128, 2 * window)))
+    lengths = np.diff(np.flatnonzero(np.r_[True, values[1:] != values[:-1], True]))
+    return np.repeat(lengths, lengths)

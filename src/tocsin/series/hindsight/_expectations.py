@@ -4,16 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import minimum_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.series.base import baseline, bridged, misfit, quantile
+from tocsin.series.base import bridged, whole_windows
+from tocsin.series.hindsight._baseline import baseline
+from tocsin.series.hindsight._robust import misfit, quantile, scattered
 
-_MOST_NEIGHBOURS = 6
-_MOST_FITTED = 4096
+# NumPy convolves several times faster with at most 11 weights.
+_MOST_NEIGHBOURS = 5
+_MOST_FITTED = 1024
 _MOST_PEERS = 8
 _LEAST_CORRELATION = 0.5
 _ROWS_PER_WEIGHT = 12
+# Fits leave out standardised readings beyond this.
+_ORDINARY = 4.0
 
 
 def usual_cycle(series: Floats, period: float) -> Floats:
@@ -24,6 +29,13 @@ def usual_cycle(series: Floats, period: float) -> Floats:
     cycles = [_folded(swing, each) for each in sorted({period, float(round(period))})]
     cycle = min(cycles, key=lambda each: misfit(swing - each))
     return cycle if misfit(swing - cycle) < 0.9 * misfit(swing) else np.zeros(len(series))
+
+
+def still_repeats(series: Floats, period: float) -> bool:
+    """Whether changes over part of a cycle resemble those of the cycle before."""
+    lag, part = round(period), max(1, round(period / 3))
+    changes = series[part:] - series[:-part]
+    return misfit(changes[lag:] - changes[:-lag]) < 1.25 * misfit(changes)
 
 
 def _folded(swing: Floats, period: float) -> Floats:
@@ -51,26 +63,27 @@ def interpolation_errors(series: Floats) -> Floats:
     """
     known, errors = np.isfinite(series), np.full(len(series), np.nan)
     for reach in range(min(_MOST_NEIGHBOURS, len(series) // (2 * _ROWS_PER_WEIGHT)), 0, -1):
-        whole = minimum_filter1d(known, 2 * reach + 1, mode="constant")
+        whole = np.pad(whole_windows(known, 2 * reach + 1), reach)
         if whole.sum() >= max(known.sum() / 2, _ROWS_PER_WEIGHT * reach):
             break
     else:
         return errors
-    series = bridged(series, known).copy()
+    series = bridged(series, known)
     weights, bias = _interpolator(series, np.flatnonzero(whole), reach)
     errors = np.where(whole, np.convolve(series, weights, "same") - bias, np.nan)
-    # A spike also spoils the guesses beside it. Mend it, and guess those again.
-    sizes = np.nan_to_num(np.abs(errors))
-    spikes = (sizes > 3 * quantile(sizes[whole], 0.9)) & (
-        -sizes == minimum_filter1d(-sizes, 2 * reach + 1)
-    )
-    series[spikes] -= errors[spikes]
-    return np.where(whole & ~spikes, np.convolve(series, weights, "same") - bias, errors)
+    # A spike also spoils the guesses beside it, so take its part out of their errors.
+    sizes = np.fmax(np.abs(errors), 0.0)
+    large = np.flatnonzero(sizes > 3 * quantile(sizes[whole], 0.9))
+    around = large[:, None] + np.arange(-reach, reach + 1)
+    peaks = sizes[large] == sizes[around].max(axis=1)
+    weights[reach] = 0.0
+    np.subtract.at(errors, around[peaks], errors[large[peaks], None] * weights)
+    return errors
 
 
 def _interpolator(series: Floats, steps: Ints, reach: int) -> tuple[Floats, float]:
     """A symmetric filter with 1 in the middle that sums to 0, so that a trend does not pass."""
-    steps = steps[:: len(steps) // _MOST_FITTED + 1]
+    steps = steps[scattered(len(steps), _MOST_FITTED)]
     windows = sliding_window_view(series, 2 * reach + 1)[steps - reach]
     pairs = (windows[:, reach + 1 :] + windows[:, reach - 1 :: -1]) / 2
     inputs, target = pairs[:, 1:] - pairs[:, :1], windows[:, reach] - pairs[:, 0]
@@ -93,8 +106,8 @@ def find_relations(sample: Floats) -> list[Relation | None]:
     count = min(_MOST_PEERS, sample.shape[1] - 1, len(sample) // _ROWS_PER_WEIGHT)
     if count < 1:
         return [None] * sample.shape[1]
-    ordinary = np.abs(sample) < 4
-    tamed = np.nan_to_num(sample).clip(-4, 4)
+    ordinary = np.abs(sample) < _ORDINARY
+    tamed = np.nan_to_num(sample).clip(-_ORDINARY, _ORDINARY)
     tamed -= tamed.mean(axis=0)
     tamed /= np.maximum(np.linalg.norm(tamed, axis=0), 1e-300)
     closeness = np.abs(tamed.T @ tamed).round(9)
@@ -116,11 +129,23 @@ def find_relations(sample: Floats) -> list[Relation | None]:
     return relations
 
 
+def context_effect(series: Floats, context: Floats) -> Floats:
+    """The part of a sensor that the complete columns of `context` account for, by a linear fit."""
+    rows = np.flatnonzero(np.isfinite(series))
+    rows = rows[scattered(len(rows), _MOST_FITTED)]
+    if len(rows) < _ROWS_PER_WEIGHT * context.shape[1]:
+        return np.zeros(len(series))
+    extent = np.abs(np.c_[context[rows], series[rows]]).max(axis=1)
+    trusted = extent <= max(_ORDINARY, quantile(extent, 0.9))
+    return context @ _trimmed_fit(context[rows], series[rows], trusted)[0]
+
+
 def _trimmed_fit(inputs: Floats, target: Floats, trusted: Bools) -> tuple[Floats, float]:
     """Least squares on the trusted rows, then twice more without those that it fits badly."""
     design, kept = np.c_[inputs, np.ones(len(inputs))], trusted
     for _ in range(3):
-        weights = np.linalg.lstsq(design[kept], target[kept], rcond=1e-9)[0]
+        chosen = design.T * kept
+        weights = np.linalg.lstsq(chosen @ design, chosen @ target, rcond=1e-14)[0]
         sizes = np.abs(target - design @ weights)
         kept = trusted & (sizes <= 3.5 * quantile(sizes[trusted], 0.7) + 1e-12)
     return weights[:-1], float(weights[-1])

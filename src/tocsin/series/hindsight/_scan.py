@@ -5,10 +5,10 @@ only if it stands out more than every window inside it, so a spike does not mark
 """
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from tocsin._types import Floats
-from tocsin.series.base import discounted, quantile, spread
+from tocsin.kernels import dyadic_means, strongest_windows
+from tocsin.series.hindsight._robust import Norm, quantile
 
 _WIDEST = 512
 _LEAST_WINDOWS = 8
@@ -16,58 +16,34 @@ _LEAST_WINDOWS = 8
 _COST_OF_DOUBLING = 0.25
 
 
-def scan(series: Floats, floor: float, *, single_rows: bool = True) -> tuple[Floats, float]:
+def scan(
+    series: Floats, norm: Norm, *, direction: int = 0, single_rows: bool = True
+) -> tuple[Floats, float]:
     """How far off the best window over each row is, in normal deviations, and one row's spread.
 
-    NaN rows are passed over and get 0. No spread is taken to be under `floor`.
+    NaN rows are passed over and get 0. A `direction` of 1 or −1 tests only that side.
     """
     known, evidence = np.isfinite(series), np.zeros(len(series))
-    if not known.any():
-        return evidence, floor
-    deviations, spreads = _at_each_width(series[known], floor)
+    if not (count := int(known.sum())):
+        return evidence, norm.floor
+    levels = np.arange(max(1, min(_WIDEST, count // _LEAST_WINDOWS)).bit_length())
+    widths, means = 2**levels, dyadic_means(series[known], len(levels))
+    centres, spreads, least = np.zeros(len(levels)), np.zeros(len(levels)), 0.0
+    for level, width in enumerate(widths.tolist()):
+        stride = max(1, width // 4) | 1
+        own = means[level, : count - width + 1]
+        centres[level] = centre = quantile(own[::stride], 0.5)
+        sizes = np.abs(own - centre)
+        if level == 0:
+            spreads[0] = max(norm.spread(sizes), norm.floor)
+            least = max(quantile(sizes, 0.7), 0.1 * spreads[0], norm.floor)
+        else:
+            # Wide windows are few. Averaging narrows a spread by at most √2, and never widens it.
+            least = min(max(norm.spread(sizes, width), least / np.sqrt(2)), spreads[level - 1])
+            spreads[level] = least
     # The number of rows that carry as much information as one independent row.
-    memory = max(2**level * (each / spreads[0]) ** 2 for level, each in enumerate(spreads))
-    counted = _local_maxima(deviations)
-    if not single_rows:
-        counted[0] = np.zeros(len(counted[0]))
-    wider = None
-    for level in reversed(range(len(counted))):
-        width, own = 2**level, counted[level]
-        chosen = np.flatnonzero(own)
-        own[chosen] = discounted(own[chosen], len(counted[0]) / max(width, memory))
-        own = np.maximum(own - _COST_OF_DOUBLING * level, 0.0)
-        if wider is not None:  # A window hands its evidence to its two halves.
-            np.maximum(own[:-width], wider, out=own[:-width])
-            np.maximum(own[width:], wider, out=own[width:])
-        wider = own
-    evidence[known] = wider
-    return evidence, spreads[0]
-
-
-def _at_each_width(series: Floats, floor: float) -> tuple[list[Floats], list[float]]:
-    """The standardised size of every window's mean, and the spread of those means."""
-    sizes = np.abs(series - quantile(series, 0.5))
-    spreads = [max(spread(sizes), floor)]
-    deviations = [sizes / spreads[0]]
-    least = max(quantile(sizes, 0.7), 0.1 * spreads[0])
-    means, width = series, 1
-    while 2 * width <= min(_WIDEST, len(series) // _LEAST_WINDOWS):
-        means, width = (means[:-width] + means[width:]) / 2, 2 * width
-        sizes = np.abs(means - quantile(means[:: max(1, width // 4) | 1], 0.5))
-        # Wide windows are few. Averaging narrows a spread by at most √2, and never widens it.
-        least = min(max(spread(sizes, width), least / np.sqrt(2)), spreads[-1])
-        spreads.append(least)
-        deviations.append(sizes / least)
-    return deviations, spreads
-
-
-def _local_maxima(deviations: list[Floats]) -> list[Floats]:
-    """Zero for each window that one inside it, or one just beside it, outdoes."""
-    counted, best = [deviations[0].copy()], deviations[0]
-    for level, own in enumerate(deviations[1:]):
-        half = 2**level
-        inside = np.maximum(np.maximum(best[:-half], best[half:]), best[half // 2 :][: len(own)])
-        counts = (own > inside) & (own >= 0.9 * maximum_filter1d(own, 2 * half + 1))
-        counted.append(own * counts)
-        best = np.maximum(inside, own)
-    return counted
+    memory = (widths * (spreads / spreads[0]) ** 2).max()
+    freedom, costs = np.maximum(count / np.maximum(widths, memory), 2), _COST_OF_DOUBLING * levels
+    costs[0] = 0.0 if single_rows else np.inf
+    evidence[known] = strongest_windows(means, centres, spreads, freedom, costs, direction)
+    return evidence, float(spreads[0])

@@ -11,7 +11,7 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows, SeriesDetector, Tags
 from tocsin.errors import TocsinError
 from tocsin.kernels import blocks, means_ahead
-from tocsin.series.base import bridged, find_period, learnable
+from tocsin.series.base import bridged, find_period, learnable, whole_windows
 
 _APERIODIC_WINDOW = 32
 _SHORTEST_CHOSEN = 16
@@ -100,12 +100,6 @@ class WindowDetector(SeriesDetector):
     @property
     def warm_up(self) -> int:
         return self.window_ - 1
-
-
-def whole_windows(known: Bools, window: int) -> Bools:
-    """For each window in turn, whether its every row is known."""
-    holes = np.r_[0, np.cumsum(~known)]
-    return holes[window:] == holes[:-window]
 
 
 def training_shift(rows: Rows) -> int | None:

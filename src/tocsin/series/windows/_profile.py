@@ -8,8 +8,7 @@ from tocsin._feedback import notice, progress
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.kernels import self_join, thread_limit, window_moments, windows_of
-from tocsin.series.base import bridged
-from tocsin.series.windows._base import whole_windows
+from tocsin.series.base import bridged, whole_windows
 
 _FLOOR_SHARE = 0.01
 _LEAST_FLOOR = 1e-100
