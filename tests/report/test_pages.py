@@ -216,6 +216,18 @@ def test_a_model_shows_what_was_set_and_what_it_would_hear(plant, page):
     assert "only on the way up; allowed up to 99" in words(page, "sensors")
 
 
+def test_each_change_taken_as_normal_is_listed_and_marked(plant, page):
+    _, history, _ = plant
+    model = tocsin.fit(history[:700], columns=["pressure_bar"], adapt=True, relearn_after=50)
+    data = history.assign(pressure_bar=history["pressure_bar"] + 5 * (history.index >= 900))
+    result = model.score(data)
+    write_report(result, page, data=data)
+    changes = result.attrs["summary"]["new_normals"]
+    marks = [note["x"] for note in drawn(page)["layout"]["annotations"] if "hovertext" in note]
+    assert list(map(pd.Timestamp, marks)) == [pd.Timestamp(own["time"]) for own in changes] != []
+    assert all(own["time"][:16] in words(page, "new_normals") for own in changes)
+
+
 def test_a_result_alone_still_gives_a_page(plant):
     model, _, today = plant
     assert set(figures(model.score(today))) == {"timeline", "columns", "false_alarms"}

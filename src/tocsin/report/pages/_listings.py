@@ -60,8 +60,8 @@ def new_normal_table(
     if run.model.by:
         columns["Machine"] = [str(own.machine) for own in shown]
     columns["Column"] = [own.column for own in shown]
-    columns["Old level"] = [f"{own.old:,.4g}" for own in shown]
-    columns["New level"] = [f"{own.new:,.4g}" for own in shown]
+    columns["Old level"] = [f"{own.old:,.6g}" for own in shown]
+    columns["New level"] = [f"{own.new:,.6g}" for own in shown]
     zooms = [
         _zoom(run, charts, run.key_of(own), at, at) for own, at in zip(shown, times, strict=True)
     ]

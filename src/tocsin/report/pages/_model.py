@@ -124,7 +124,7 @@ def _doubts(summary: ModelSummary) -> Iterator[str]:
 def _tiles(summary: ModelSummary) -> Iterator[Tile]:
     calibration = summary.calibration
     yield Tile(f"{summary.rows.used:,}", "rows learned from")
-    yield Tile(f"{len(summary.columns):,}", "columns watched")
+    yield Tile(f"{len(summary.columns):,}", f"column{'s' * (len(summary.columns) > 1)} watched")
     if summary.fleet:
         yield Tile(f"{summary.n_machines:,}", "machines")
     else:

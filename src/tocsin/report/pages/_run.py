@@ -59,8 +59,8 @@ def run_page(run: Recording, summary: RunSummary) -> Page:
     halves = [*_blame(run), *_false_alarms(run, verdict, summary)]
     drift = drift_lines(summary.drift) if summary.drift else ()
     listings = [
-        *(event_table(run, verdict, charts) if len(run.events) else alarm_table(run)),
         *new_normal_table(run, summary.new_normals or [], charts),
+        *(event_table(run, verdict, charts) if len(run.events) else alarm_table(run)),
     ]
     changes = _changes(run, verdict, summary)
     panels = [

@@ -41,19 +41,21 @@ class Backtest:
 
     @property
     def settings(self) -> pd.DataFrame:
-        """A row per setting. Figures per week are for one machine, but for `fleet_per_week`.
+        """A row per setting. Figures per week are means over machines; `fleet_per_week` is a sum.
 
         `alarm_rate` is on the normal rows, and `flooded` counts machines. `exceeded` is True where
         more incidents began on normal rows than the budget can explain.
         """
-        groups = self.machines.groupby("setting", sort=False)
+        groups = self.machines.assign(
+            weekly=self.machines["incidents"] / self.machines["weeks"],
+            false_weekly=self.machines["false_incidents"] / self.machines["normal_weeks"],
+        ).groupby("setting", sort=False)
         total = groups.sum(numeric_only=True)
-        weekly = self.machines["incidents"] / self.machines["weeks"]
         table = total[list(_COUNTS)].assign(
             allowed_per_week=groups["allowed_per_week"].first(),
-            incidents_per_week=total["incidents"] / total["weeks"],
-            fleet_per_week=weekly.groupby(self.machines["setting"]).sum(),
-            false_per_week=total["false_incidents"] / total["normal_weeks"],
+            incidents_per_week=groups["weekly"].mean(),
+            fleet_per_week=total["weekly"],
+            false_per_week=groups["false_weekly"].mean(),
             alarm_rate=total["false_rows"] / total["normal_rows"],
             f1=2 * total["found"] / total[["found", "events", "false_incidents"]].sum(axis=1),
         )
@@ -129,7 +131,7 @@ class Backtest:
     def _about_own_setting(self) -> Iterator[str]:
         own = next(self.settings.itertuples())
         text = f"At {own.Index}, it raised {roughly(own.incidents_per_week)} incidents a week"
-        text += " on each machine" * self.is_fleet
+        text += " per machine" * self.is_fleet
         if self.labelled and own.events:
             text += f", and found {own.found:,} of {counted(own.events, 'event')}"
         yield f"{text}."
