@@ -114,7 +114,7 @@ def test_calendar_effects_match_the_dates(slots):
         day, slot = np.divmod(cells.astype(int), slots)
         dates = pd.to_datetime(day, unit="D")
         last, first = dates.is_month_end[:, None], dates.is_month_start[:, None]
-        return table[dates.weekday, slot] + last * table[7, slot] + first * table[8, slot]
+        return table[dates.day_of_week, slot] + last * table[7, slot] + first * table[8, slot]
 
     share = (positions % 1)[:, None]
     between = (1 - share) * at(np.floor(positions)) + share * at(np.ceil(positions))

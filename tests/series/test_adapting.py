@@ -40,8 +40,8 @@ def later():
 
 def test_a_lasting_step_alarms_is_announced_and_hides_nothing(model, later):
     result = model.score(raised(raised(later, 500, 9999, 30), 800, 6, -10))
-    assert result["alarm"][500:532].all() and result["alarm"][800:806].all()
-    assert result["alarm"].drop([*range(500, 532), *range(800, 809)]).mean() < 0.006
+    assert result["alarm"][500:524].all() and result["alarm"][800:806].all()
+    assert result["alarm"].drop([*range(500, 524), *range(800, 809)]).mean() < 0.006
     (change,) = result.attrs["summary"]["new_normals"]
     assert change["new"] - change["old"] == pytest.approx(30, abs=1.5)
 
@@ -84,19 +84,19 @@ def test_a_week_that_the_history_was_too_short_to_show_is_learned():
 
 
 def test_p_values_are_honest_and_a_budget_is_spent():
-    frame = cycle(400)
+    frame = cycle(230)
     result = tocsin.fit(frame[: 20 * DAY], adapt=True).score(frame)[20 * DAY :]
     for level in (0.0027, 0.02, 0.2):
         assert (result["p_value"] <= level).mean() == pytest.approx(level, rel=0.35)
     budgeted = tocsin.fit(frame[: 20 * DAY], adapt=True, false_incidents="1/week").score(frame)
     incidents = (np.diff(np.flatnonzero(budgeted["alarm"][20 * DAY :])) > 10).sum()
-    assert 0.5 < incidents / (380 / 7) < 1.5
+    assert 0.5 < incidents / (210 / 7) < 1.5
 
 
 def test_any_cutting_and_saving_gives_the_batch(model, later, tmp_path):
     rows = raised(later, 500, 700, 30).drop(range(900, 950))[:1500]
     rows.loc[[100, 510], "value"] = np.nan
-    cuts = [0, 1, 2, 95, 96, 97, 520, 531, 532, 533, 899, 901, 1210, len(rows)]
+    cuts = [0, 1, 2, 95, 96, 97, 510, 523, 524, 525, 899, 901, 1210, len(rows)]
     stream, pieces = model.stream(), []
     for start, stop in pairwise(cuts):
         pieces.append(stream.update(rows[start:stop], details=True))

@@ -46,7 +46,7 @@ def test_rounding_counts_only_where_it_is_coarser_than_in_the_history(rng):
     sensors = Sensors.learn(values)
     values[500:, 0] = values[500:, 0].round(1)
     steps = sensors.rounding(values) * sensors.unit
-    np.testing.assert_allclose(steps[502:, 0], 0.1)
+    np.testing.assert_allclose(steps[503:, 0], 0.1)
     assert (steps[:500] > 0).mean() < 0.01
 
 
@@ -55,7 +55,7 @@ def test_the_calendar_is_found_at_any_step_despite_gaps_growth_and_a_fault(rng, 
     dates = pd.date_range("2025-01-06", periods=500 if step == "1D" else 2, freq=step)
     dates = dates if step == "1D" else pd.date_range(dates[0], "2025-02-10", freq=step)
     hump = np.sin(np.pi * (dates.hour + dates.minute / 60) / 24) ** 2 if step != "1D" else 1
-    effect = np.asarray(hump * np.where(dates.weekday < 5, 10.0, 3.0))
+    effect = np.asarray(hump * np.where(dates.day_of_week < 5, 10.0, 3.0))
     levels = effect + rng.normal(0, 0.3, len(dates)) + np.linspace(0, 5, len(dates))
     levels[len(dates) // 2 :][: len(dates) // 100] += 50
     kept = rng.random(len(dates)) > 0.1

@@ -103,7 +103,7 @@ def written_precision(values: Floats, finest: Floats, coarsest: Floats, memory: 
             x, own[t] = values[t, j], np.inf
             if x == x and x != 0:
                 own[t], unit = 0.0, finest[j]
-                while unit <= coarsest[j] and abs(x - unit * np.rint(x / unit)) <= 4e-16 * abs(x):
+                while unit <= coarsest[j] and abs(x - unit * np.rint(x / unit)) <= 1e-14 * abs(x):
                     own[t], unit = unit, 10 * unit
             least = np.inf
             for earlier in range(max(0, t + 1 - memory), t + 1):

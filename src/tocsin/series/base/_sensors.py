@@ -1,6 +1,7 @@
 """What each sensor is: a counter or a gauge, on which scale its noise is even, and how precise."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,7 +24,7 @@ _MOST_DIGITS = 7
 # Room for an idle sensor to start at any size, and still fit single precision.
 _FARTHEST = 1e30
 # One value in ten ends in a zero by chance, so rounding must show in this many running.
-ROUNDING_ROWS = 3
+ROUNDING_ROWS = 4
 
 
 @part("sensors")
@@ -99,6 +100,8 @@ class Sensors:
         """The amounts that have these levels."""
         with np.errstate(over="ignore"):
             bent = self.centre + self.unit * levels
+            if not self.knee.any():
+                return bent
             return np.where(self.knee > 0, self.knee * np.sinh(bent.clip(-700, 700)), bent)
 
     def slope(self, amounts: Floats) -> Floats:
@@ -106,14 +109,18 @@ class Sensors:
         return 1 / (self.unit * np.where(self.knee > 0, np.hypot(self.knee, amounts), 1.0))
 
     def rounding(self, values: Floats) -> Floats | None:
-        """In levels, the step to which readings were rounded, where that is coarser than in the
-        history, and 0 elsewhere. None if there is no such reading."""
-        least = np.maximum(1.5 * self.resolution, self.coarsest / 10**_MOST_DIGITS) + 1e-300
-        finest = 10 ** np.ceil(np.log10(least))
-        steps = written_precision(
-            np.array(values, order="C"), finest, self.coarsest * ~self.counter, ROUNDING_ROWS
-        )
+        """In levels, the step that each reading was rounded to, or 0 if it is as fine as ever.
+
+        None if all are.
+        """
+        steps = written_precision(np.array(values, order="C"), *self._roundings, ROUNDING_ROWS)
         return np.where(steps > 0, steps * self.slope(values), 0.0) if steps.any() else None
+
+    @cached_property
+    def _roundings(self) -> tuple[Floats, Floats]:
+        """The finest power of ten that is coarser than the history, and the coarsest step."""
+        least = np.maximum(1.5 * self.resolution, self.coarsest / 10**_MOST_DIGITS) + 1e-300
+        return 10 ** np.ceil(np.log10(least)), self.coarsest * ~self.counter
 
 
 def usual_step(times: Floats | None) -> float:

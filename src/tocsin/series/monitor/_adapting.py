@@ -128,17 +128,20 @@ class Learner:
         found = found or state.read(self.panel, len(scores))
         rate = self.rate_of(state.counts)
         threshold, known = state.counts.threshold(rate), ~np.isnan(scores)
-        loud = scores > max(threshold, tuned.LOUD)
-        faulty = runs_reaching(scores, tuned.GROSS)
-        faulty |= runs_reaching(scores, tuned.LONG_FAULT * threshold, tuned.LONG_FAULT_ROWS)
-        faulty[-schedule.relearn_rows :] |= lasted.any()
-        wanted = (self.given and self.given.incident_rate) or rate
-        memory = max(tuned.BLOCKS * schedule.block_rows, tuned.MEMORY / wanted)
+        loud = runs_reaching(scores, max(threshold, tuned.OUTLIER))
+        faulty = runs_reaching(scores, tuned.PLAIN_FAULT)
+        faulty |= runs_reaching(scores, tuned.GROSS, tuned.FAULT_ROWS)
         end = np.fmax.reduce(state.clock[0, -len(scores) :], initial=state.charts.ends[-1])
         charts, counts, age = state.charts, state.counts, state.age + len(scores)
         if known.any():
             charts = charts.after_block(found, ~loud, end, state.held | lasted)
-        if not (tuned.SKIP and -np.inf < end <= schedule.history_end):
+        if known.mean() > 0.5 and not (lasted | state.held).any():
+            charts = replace(charts, unsettled=state.charts.settled(found, ~faulty).unsettled)
+        # The model has counted the scores of its history, and knew which rows were faults.
+        if not -np.inf < end <= schedule.history_end:
+            faulty[-schedule.relearn_rows :] |= lasted.any()
+            wanted = (self.given and self.given.incident_rate) or rate
+            memory = max(tuned.BLOCKS * schedule.block_rows, tuned.TAIL_INCIDENTS / wanted)
             counts = counts.then(ScoreCounts.of(scores[known & ~faulty]), memory)
         state = replace(
             self._with_days(state, found, loud),
@@ -176,6 +179,7 @@ class Learner:
         days = days.including(levels, times)
         if age < state.refit_at:
             return replace(state, days=days)
+        # Daily at first, then weekly, or less often where a week has few rows to pay for it.
         day = DAY / self.panel.baseline.sensors.step
-        wait = np.clip(age / 4, day, max(7 * day, tuned.REFIT_ROWS))
+        wait = np.clip(age / 4, day, max(7 * day, 1_000))
         return replace(state, days=days.refitted(), refit_at=age + int(wait))

@@ -12,6 +12,8 @@ from tocsin.series.base import DAY, Calendar, Sensors, excerpt_rows, in_order, l
 from tocsin.series.forecasting import NestedRegression, choose_partners
 from tocsin.series.monitor import _constants as tuned
 
+_MOST_CELLS = 1_000_000
+
 
 class Record(NamedTuple):
     """Consecutive rows, with their times in UTC and on the wall clock if they have any."""
@@ -38,6 +40,7 @@ class Levels(NamedTuple):
         origin: What a counter's rate must be added to, to give its reading. 0 for other sensors.
         rounding: The step that a level was rounded to, if that is coarser than in the history.
         doubt: How far the rest may be off, by rounding or for want of a time or a context.
+        learned: The part of what is explained that a stream has learned since the history.
     """
 
     plain: Floats
@@ -46,6 +49,7 @@ class Levels(NamedTuple):
     origin: Floats
     rounding: Floats | None = None
     doubt: Floats | None = None
+    learned: Floats | None = None
 
 
 @part("baseline")
@@ -68,7 +72,7 @@ class Baseline:
         # A logarithm would bend a sensor's line against its context.
         baseline = cls(Sensors.learn(values, record.times, counter=counter, linear=context.any()))
         # The calendar needs many days, but no more than a row a minute.
-        steps, most = in_order(rows.steps), max(tuned.MOST_CELLS // rows.width, 50_000)
+        steps, most = in_order(rows.steps), max(_MOST_CELLS // rows.width, 50_000)
         stride = int(
             np.clip(len(steps) / most + 1, 1, max(1, 60 // (baseline.sensors.step or 1e-9)))
         )
@@ -102,12 +106,14 @@ class Baseline:
         plain = self.sensors.levels(record.values, record.times)
         rounding = self.sensors.rounding(record.values)
         explained, doubts = np.zeros(plain.shape), [] if rounding is None else [rounding / 2]
+        effects = None
         if calendars := [each for each in (self.calendar, learned) if each is not None]:
             times = self._mended_times(record)
             for calendar in calendars:
-                explained += calendar.at(times)
-                if (undated := np.isnan(times)).any():
-                    doubts.append(undated[:, None] * np.abs(calendar.table).max(axis=(0, 1)))
+                explained += (effects := calendar.at(times))
+            if (undated := np.isnan(times)).any():
+                most = sum(np.abs(calendar.table).max(axis=(0, 1)) for calendar in calendars)
+                doubts.append(undated[:, None] * most)
         if self.context is not None:
             value, spread = self.context.predict(plain - explained)
             explained += value
@@ -116,7 +122,8 @@ class Baseline:
         if (counter := self.sensors.counter).any():
             origin = np.where(counter, record.values - self.sensors.undo(plain), 0.0)
         doubt = np.sum(doubts, axis=0) if doubts else None
-        return Levels(plain, explained, plain - explained, origin, rounding, doubt)
+        own = effects if learned else None
+        return Levels(plain, explained, plain - explained, origin, rounding, doubt, own)
 
     def undo(self, levels: Floats) -> Floats:
         return self.sensors.undo(levels)

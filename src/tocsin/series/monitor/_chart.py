@@ -1,6 +1,7 @@
 """The usual range of a signal, row by row and averaged over longer spans."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -68,21 +69,22 @@ class ControlChart:
         high, low, _ = usual_peaks(seen, median)
         seen = seen.clip(median - low, median + high)
         centre, spread, known = clipped_moments(seen, median - low, median + high)
-        spread, unseen = np.maximum(spread, finest[0]), tuned.UNSEEN * unseen_range(seen, fitted)
-        limit = tuned.CLIP * np.hypot(spread, unseen)
+        spread, unseen = np.maximum(spread, finest[0]), unseen_range(seen, fitted)
+        limit = tuned.OUTLIER * np.hypot(spread, unseen)
         spreads = [np.hypot(np.maximum(_sides(signal[steps], centre), spread), unseen)]
         totals, counts = running_totals(signal, centre, limit)
         for span in tuned.SPANS[1:]:
             means = means_at(totals, counts, steps, span)
             # A few overlapping windows understate the spread, so the row's own fills in for one.
             windows, sides = known / span, _sides(means, 0 * centre) * limit / TICKS
+            sides = np.maximum(sides, spread / np.sqrt(span))
             variance = (windows**2 * sides**2 + spread**2) / (windows**2 + 1)
             variance += unseen**2 + (tuned.WANDER * spread) ** 2
             spreads.append(np.maximum(np.sqrt(variance), finest[1]))
         lasts = np.maximum(tuned.SPANS, lag if lag < np.inf else 1)[:, None]
         # Of a column that was hardly ever known, nothing can be said.
         above, below = np.where(
-            known < 2, _UNKNOWN, np.stack(spreads, axis=1) * lasts**tuned.LONG_SPAN_COST
+            known < 2, _UNKNOWN, np.stack(spreads, axis=1) * lasts**tuned.SLOW_COST
         )
         return cls(centre, limit, np.array(tuned.SPANS), above, below)
 
@@ -90,7 +92,7 @@ class ControlChart:
     def sides(self) -> tuple[Floats, Floats]:
         return self.spreads, self.spreads if self.below is None else self.below
 
-    @property
+    @cached_property
     def reach(self) -> int:
         """How many earlier rows of the signal a departure reads."""
         return int(self.spans[-1]) + (0 if self.below is None else 2 * int(self.spans[1]))
@@ -102,8 +104,8 @@ class ControlChart:
         return replace(self, centre=self.centre + shift, limit=limit, spreads=above, below=below)
 
     def outliers(self, signal: Floats) -> Bools:
-        above, below = (tuned.OUTLIER * side[0] for side in self.sides)
-        return (signal > self.centre + above) | (signal < self.centre - below)
+        low, high = self._fences
+        return (signal < low) | (signal > high)
 
     def read(self, signal: Floats, count: int) -> tuple[Floats, Ints]:
         """For the last `count` rows, the strongest departure in spreads, signed, and its span."""
@@ -123,17 +125,23 @@ class ControlChart:
 
     def interval(self, reach: float) -> tuple[Floats, Floats]:
         """The lowest and highest signal in one row that departs by no more than `reach`."""
-        (above, below), up = self.sides, np.full(len(self.centre), reach)
+        above, below = self.sides
+        up: Floats | float = reach
         if self.log_unit is not None and reach > tuned.USUAL_PEAK:
             up = np.log1p(reach * self._ratio_unit) / self._bend
         return self.centre - reach * below[0], self.centre + up * above[0]
 
-    @property
+    @cached_property
+    def _fences(self) -> tuple[Floats, Floats]:
+        above, below = (tuned.OUTLIER * side[0] for side in self.sides)
+        return self.centre - below, self.centre + above
+
+    @cached_property
     def _bend(self) -> Floats:
         """The logarithm of the ratio that one spread above the centre stands for."""
         return np.clip(self.log_unit * self.spreads[0], 1e-12, 1.0)
 
-    @property
+    @cached_property
     def _ratio_unit(self) -> Floats:
         """It leaves the departure of a usual peak as it is."""
         return np.expm1(tuned.USUAL_PEAK * self._bend) / tuned.USUAL_PEAK
@@ -152,10 +160,10 @@ def usual_peaks(values: Floats, centre: Floats) -> tuple[Floats, Floats, float]:
     usual = np.sort(peaks, axis=1)[:, -1 - faulty].max(axis=0)
     excess = (peaks / (usual + 1e-9)).max(axis=(0, 2))
     worst = np.argsort(-excess, kind="stable")[:faulty]
-    peaks[:, worst[excess[worst] > tuned.CHART_FAULT]] = 0.0
-    rank = min(tuned.RANK, faulty)
+    peaks[:, worst[excess[worst] > tuned.MARGIN]] = 0.0
+    rank = min(1, faulty)  # The second highest, which varies less than the highest.
     high, low = np.sort(peaks, axis=1)[:, -1 - rank]
-    return high, low, max(tuned.LEAST_NORMAL, -float(ndtri((rank + 0.7) / (rows + 1))))
+    return high, low, max(tuned.USUAL_PEAK, -float(ndtri((rank + 0.7) / (rows + 1))))
 
 
 def _sides(values: Floats, centre: Floats) -> Floats:

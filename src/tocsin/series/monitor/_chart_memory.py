@@ -10,7 +10,8 @@ from tocsin._types import Bools, Floats
 from tocsin.registry import part
 from tocsin.series.base import known_median
 from tocsin.series.monitor import _constants as tuned
-from tocsin.series.monitor._panel import Findings
+from tocsin.series.monitor._chart import ControlChart
+from tocsin.series.monitor._panel import Findings, Panel
 
 
 @part("chart_memory")
@@ -49,11 +50,20 @@ class ChartMemory:
 
     @cached_property
     def gains(self) -> Floats:
-        """As in the history, a chart covers the peaks of all but its most extreme blocks."""
-        usual = np.sort(self.needs, axis=0)[-1 - tuned.GAIN_RANK].astype(float)
-        return np.maximum(
-            np.maximum(usual, tuned.LEAST_GAIN), np.maximum(self.unsettled, self.taught)
-        )
+        """A chart covers the peaks of three blocks in four, and never narrows past the model's."""
+        usual = np.sort(self.needs, axis=0)[-tuned.BLOCKS // 4].astype(float)
+        return np.maximum(np.maximum(usual, 1.0), np.maximum(self.unsettled, self.taught))
+
+    def applied_to(self, panel: Panel) -> list[ControlChart]:
+        """The charts of this memory's panel as they now stand, worked out once for a block."""
+        if not self._applied:
+            charts = (panel.charts[check.name] for check in panel.checks)
+            self._applied[:] = list(map(ControlChart.moved, charts, self.shift, self.gains))
+        return self._applied
+
+    @cached_property
+    def _applied(self) -> list[ControlChart]:
+        return []
 
     def needed(self, found: Findings, rows: Bools | slice) -> Floats:
         """The gains under which the highest of these rows is a usual peak."""
@@ -63,16 +73,26 @@ class ChartMemory:
 
     def after_block(self, found: Findings, quiet: Bools, end: float, held: Bools) -> Self:
         """Learn spreads from a block's `quiet` rows, and centres unless a sensor is `held`."""
-        need = self.needed(found, quiet)
         shift = self.shift + tuned.FOLLOW * _off_centre(found) * ~held
-        settled = tuned.SETTLING * need.max(axis=1, keepdims=True)
         return replace(
             self,
             ends=np.append(self.ends[1:], end),
             shifts=np.concatenate([self.shifts[1:], shift[None]]),
-            needs=np.concatenate([self.needs[1:], need[None].astype("f4")]),
-            unsettled=np.where(held, self.unsettled, np.minimum(self.unsettled, settled)),
+            needs=np.concatenate([self.needs[1:], self.needed(found, quiet)[None].astype("f4")]),
         )
+
+    def settled(self, found: Findings, rows: Bools) -> Self:
+        """Give up the room that a whole block did not need, and take what most of its `rows` did.
+
+        What shows in three fifths of a block is no short fault, so it counts at once.
+        """
+        starts = np.arange(5) * len(rows) // 5
+        departures = found.departures * rows[:, None]
+        sides = [np.maximum.reduceat(side, starts, axis=1) for side in (departures, -departures)]
+        needs = np.sort(sides, axis=2).transpose(2, 1, 0, 3) * self.gains / tuned.USUAL_PEAK
+        room = np.minimum(self.unsettled, tuned.MARGIN * needs[-1].max(axis=1, keepdims=True))
+        # A fifth of a block peaks about a fifth lower than the whole.
+        return replace(self, unsettled=np.maximum(room, 1.25 * needs[2]))
 
     def moved(self, check: int, move: Floats) -> Self:
         shifts = self.shifts.copy()

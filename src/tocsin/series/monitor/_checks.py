@@ -1,6 +1,7 @@
 """The monitor's checks. Each says what every sensor should read, on one kind of evidence."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -20,13 +21,20 @@ class Window:
         trusted: The same, with NaN for each reading that a check has found false so far.
         recent: What forecasts and relations read. That is `trusted`, but in older files `levels`.
         doubt: How far each level may be off by rounding, or for want of a time or a context.
+        learned: The part of the calendar that a stream has learned since the history.
     """
 
     levels: Floats
     trusted: Floats
     recent: Floats
     doubt: Floats | None = None
+    learned: Floats | None = None
     _forecasts: dict[int, tuple[Expectation, Expectation]] = field(default_factory=dict)
+
+    @cached_property
+    def unlearned(self) -> "Window":
+        trusted = self.trusted + self.learned
+        return Window(self.levels + self.learned, trusted, trusted, self.doubt)
 
     def forecasts(self, forecaster: Forecaster, first: int) -> tuple[Expectation, Expectation]:
         if first not in self._forecasts:
@@ -41,6 +49,7 @@ class Check:
         name: The key of its chart in a model file.
         reach: How many earlier rows an expected value reads.
         screens: Later checks do not read its outliers.
+        regresses: Its weights were fitted to the history.
         reads_others: It leans on other sensors, so it cannot tell which of them is wrong.
         lag: For about how many rows after a step it goes on expecting the old level.
         unit: The spread in levels that its signal is measured in.
@@ -51,6 +60,7 @@ class Check:
     name: str
     reach = 0
     screens = False
+    regresses = False
     reads_others = False
     lag = np.inf
     unit: Floats | float = 1.0
@@ -64,9 +74,10 @@ class Check:
     def signal(self, window: Window, expected: Expectation) -> Floats:
         """What the chart watches: the errors, less what is in doubt."""
         errors = expected.errors(window.levels)
-        if window.doubt is None:
+        first = len(window.levels) - len(errors)
+        if window.doubt is None or not window.doubt[max(0, first - 1) :].any():
             return errors
-        doubt = self.doubt(window, len(window.levels) - len(errors)) / expected.spread
+        doubt = self.doubt(window, first) / expected.spread
         return errors - errors.clip(-doubt, doubt)
 
     def doubt(self, window: Window, first: int) -> Floats:
@@ -128,6 +139,8 @@ class SeasonCheck(Check):
 
 class _RegressionCheck(Check):
     """A check whose errors come in the spreads of a regression."""
+
+    regresses = True
 
     def __init__(self, regression: NestedRegression) -> None:
         self.regression, self.unit = regression, regression.full_spread

@@ -1,34 +1,25 @@
-"""Every constant of the monitor. Sizes are in spreads unless they say otherwise."""
+"""The monitor's constants. Sizes are in spreads unless they say otherwise."""
 
-# Control charts
+# --- Control charts ---
 
 # The rows that a chart averages over.
 SPANS = (1, 3, 16, 64)
-# A reading counts for no more than this in a mean.
-CLIP = 4.0
-# A reading this far out is not used to predict later ones, so a fault has no echo.
+# A reading this far out counts no further in a mean, and is not used to predict later ones.
 OUTLIER = 4.0
-CHART_FAULT, RANK, LEAST_NORMAL = 1.5, 1, 3.2
-# The history is cut into at least this many blocks, of at most this many rows.
+# A chart's spread makes the peaks of its history about this high, whatever its tail.
+USUAL_PEAK = 3.2
+# Peaks are taken over at least this many blocks, of at most this many rows.
 BLOCKS, BLOCK_ROWS = 32, 200
-# This share of the blocks may hold unlabelled faults without widening a chart.
-FAULTY_SHARE, MOST_FAULTS = 0.1, 3
+# So many blocks, or this share of the rows, may hold unlabelled faults.
+MOST_FAULTS, FAULTY_SHARE = 3, 0.1
+# A peak this many times as high as the usual ones stands out from them.
+MARGIN = 1.5
 # No real sensor holds its mean more closely than this share of its spread.
 WANDER = 0.25
-# A long mean's false alarm lasts long, so its spread grows by its span to this power.
-LONG_SPAN_COST = 0.05
-# Beyond this, a score grows by its logarithm.
-GROSS = 8.0
-UNSEEN = 0.7
-TOP = 1.25
-JOINT_FROM = 3.0
-# Held-out scores this many times the usual peak are taken for a fault.
-FAULT = 2.0
-# Held-out scores differ from the final scorer's by about this share.
-JITTER = 0.05
-MOST_CELLS = 1_000_000
+# A false alarm that lasts n rows costs more, so a slow chart's spread grows by n to this power.
+SLOW_COST = 0.05
 
-# Checks
+# --- Checks ---
 
 # A sensor's recent level is the median of this many readings, at each of these strides in rows.
 RECENT_READINGS, STRIDES = 9, (128, 32, 4)
@@ -41,23 +32,34 @@ PLAINLY_STUCK = 5.0
 # A sensor wanders if its level is expected to spread this many times as far as it was seen to.
 WANDERING = 10.0
 
-# Adapting
+# --- Scores and the threshold ---
 
+# The departures of several sensors add up beyond this.
+JOINT_FROM = 3.0
+# Beyond this a score grows by its logarithm.
+GROSS = 8.0
+# Held-out scores this many times their usual peak, and above the second number, are a fault's.
+FAULT, LEAST_FAULT = 2.0, 6.0
+# Held-out scores differ from the final scorer's by about this share.
+JITTER = 0.05
+
+# --- Adapting ---
+
+# A stream learns once a day, but after no fewer and no more rows than these.
 STREAM_BLOCK_ROWS = (96, 360)
-RELEARN_ROWS, RELEARN_SECONDS = 32, 1_800
+# By default a change is the new normal after so many rows, and at least so many seconds.
+RELEARN_ROWS, RELEARN_SECONDS = 24, 1_200
+# So many quiet rows cancel one row of alarm on the way to a new normal.
 QUIET_ROWS = 8
-SLOTS, WEEKS = 96, 4
-REFIT_ROWS = 1000
-LEAST_GAIN = 1.0
-USUAL_PEAK = 3.2
-GAIN_RANK = 7
-RETURN_WITHIN = 12
-SKIP = True
-FAULT_FLOOR = 6.0
+# A new normal may prove a long fault, if it ends within this many times the wait for it.
+RETURN_WITHIN = 16
+# After each block, a chart's centre moves this share of the way to the block's median.
 FOLLOW = 0.5
-SETTLING = 1.5
-MOVING = 0.2
-LOUD = 4.5
-LONG_FAULT, LONG_FAULT_ROWS = 1.3, 4
-MEMORY = 10
-TAIL_INCIDENTS, TAIL_START, TAIL_BASE, TAIL_SLOPE, TAIL_BEND = 10, 6.0, 0.8, 2.0, 1.0
+# A stream keeps so many weeks for its calendar, in at most so many slots a day.
+WEEKS, SLOTS = 4, 96
+# A run of scores is a plain fault if it reaches this, or is gross in so many rows.
+PLAIN_FAULT, FAULT_ROWS = 12.0, 4
+# A stream remembers enough scores for this many incidents, and extrapolates where fewer are left.
+TAIL_INCIDENTS = 15
+# The tail's slope is measured from this share of its start, and is at least that steep.
+TAIL_BASE, TAIL_SLOPE = 0.7, 2.5

@@ -48,7 +48,7 @@ class Monitor(SeriesDetector):
         period: The cycle in rows, "auto" to find it, or None for no cycle and no calendar.
         adapt: Whether the streams of a `Model` go on learning. The detector itself never changes.
         relearn_after: How long an alarm lasts before such a stream takes it as the new normal, as
-            a count of rows or a time such as "12h". None is 32 rows, and at least half an hour.
+            a count of rows or a time such as "12h". None is 24 rows, and at least 20 minutes.
 
     Attributes:
         period_: The cycle in rows, or None.

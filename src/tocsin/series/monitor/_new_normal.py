@@ -65,11 +65,9 @@ def _with_charts_around(
             move *= related if check.reads_others else changed
             # What has moved this far may go on moving.
             spread = np.minimum(*panel.charts[check.name].sides)[-1]
-            charts = charts.moved(at, move).widened(at, tuned.MOVING * np.abs(move) / spread)
+            charts = charts.moved(at, move).widened(at, np.abs(move) / spread / tuned.USUAL_PEAK)
         else:
-            need = (
-                tuned.SETTLING * state.charts.needed(found, slice(None))[at].max(axis=0) * changed
-            )
+            need = tuned.MARGIN * state.charts.needed(found, slice(None))[at].max(axis=0) * changed
             # The shift checks that need more rows than these get as much room as a later one.
             charts = charts.widened(
                 slice(1, at + 1) if check.lag == 1 or check.screens else at, need
@@ -78,5 +76,5 @@ def _with_charts_around(
         if check.screens or check is panel.checks[-1]:
             state = replace(state, charts=charts)
             found = state.read(panel, count)
-    stuck = tuned.SETTLING * charts.needed(found, slice(None))[-1, 0] * changed
+    stuck = tuned.MARGIN * charts.needed(found, slice(None))[-1, 0] * changed
     return replace(state, charts=charts.widened(-1, stuck))

@@ -18,7 +18,7 @@ def normal_scores(held_out: Floats, length: int) -> Floats:
     """
     peaks = np.sort(block_peaks(held_out[:, None], np.zeros(1), tuned.BLOCKS)[0, :, 0])
     usual, middling = peaks[-1 - tuned.MOST_FAULTS], peaks[len(peaks) // 2]
-    faulty = runs_reaching(held_out, max(tuned.FAULT * usual, tuned.FAULT_FLOOR))
+    faulty = runs_reaching(held_out, max(tuned.FAULT * usual, tuned.LEAST_FAULT))
     if 0 < faulty.mean() <= tuned.FAULTY_SHARE:
         worst = int(held_out.argmax() * length / len(held_out))
         notice(
@@ -29,7 +29,7 @@ def normal_scores(held_out: Floats, length: int) -> Floats:
     # In a short history the one highest score sets the threshold. It counts for no more than the
     # other blocks' peaks lead one to expect of it.
     if 2 * tuned.BLOCKS <= len(held_out) <= tuned.BLOCKS * tuned.BLOCK_ROWS:
-        held_out = np.minimum(held_out, usual + tuned.TOP * (usual - middling))
+        held_out = np.minimum(held_out, usual + tuned.MARGIN * (usual - middling))
     count = len(held_out)
     # Steps of the golden ratio are evenly spread, and fall into step with no cycle.
     scatter = np.arange(count) * (np.sqrt(5) - 1) / 2 % 1
@@ -44,5 +44,5 @@ def runs_reaching(scores: Floats, height: float, rows: int = 1) -> Bools:
     """Marks each run of high scores in which at least so many `rows` pass `height`."""
     if not (passing := scores > height).any():
         return passing
-    runs, count = label(maximum_filter1d(scores > min(tuned.CLIP, height), 3))
+    runs, count = label(maximum_filter1d(scores > tuned.USUAL_PEAK, 5) | passing)
     return (np.bincount(runs[passing], minlength=count + 1) >= rows)[runs]

@@ -57,10 +57,10 @@ class Findings(NamedTuple):
 
 
 class Adjustments(NamedTuple):
-    """What a stream has learned, as in `ChartMemory`. An `excused` range counts as missing."""
+    """What a stream that adapts has learned. Levels in an `excused` range count as missing."""
 
-    shifts: Floats
-    gains: Floats
+    charts: list[ControlChart]
+    stuck_gain: Floats
     calendar: Calendar | None
     excused: Floats
 
@@ -191,16 +191,12 @@ class Panel:
         if levels.rounding is not None:
             # Coarse rounding makes a sensor rest. It is not stuck unless it used to move by more.
             stuck[levels.rounding > self.forecaster.own.spreads[:, 0]] = 0.0
-        charts = [self.charts[check.name] for check in self.checks]
+        charts = adjusted.charts if adjusted else [self.charts[each.name] for each in self.checks]
         if adjusted:
-            charts = list(map(ControlChart.moved, charts, adjusted.shifts, adjusted.gains))
-            stuck /= adjusted.gains[-1, 0]
+            stuck /= adjusted.stuck_gain
             for low, high in adjusted.excused:
                 excused = (levels.rest >= low) & (levels.rest <= high)
-                levels, stuck = (
-                    levels._replace(rest=np.where(excused, np.nan, levels.rest)),
-                    stuck * ~excused,
-                )
+                levels.rest[excused], stuck[excused] = np.nan, 0.0
         window = _window(levels, stuck, screened=self.screened)
         readings = list(self._readings(window, count, charts))
         departures = np.array([*(reading.departure for reading in readings), stuck[-count:]])
@@ -214,6 +210,8 @@ class Panel:
             first = max(0, len(window.levels) - count - reach)
             expected = check.expect(window, first)
             signal = check.signal(window, expected)
+            if check.regresses and window.learned is not None:
+                expected, signal = _with_or_without_learned(check, chart, window, expected, signal)
             if check.screens and self.screened:
                 window.trusted[first:][chart.outliers(signal)] = np.nan
             departure, span = chart.read(signal, count)
@@ -224,6 +222,19 @@ class Panel:
             yield Reading(check, chart, expected, signal[-count:], departure, span)
 
 
+def _with_or_without_learned(
+    check: Check, chart: ControlChart, window: Window, expected: Expectation, signal: Floats
+) -> tuple[Expectation, Floats]:
+    """A stream's calendar is coarse, and each sensor's own. It must not spoil a fine regression."""
+    assert window.learned is not None
+    first, plain = len(window.levels) - len(signal), window.unlearned
+    other = check.expect(plain, first)
+    other_signal = check.signal(plain, other)
+    nearer = np.abs(other_signal - chart.centre) < np.abs(signal - chart.centre)
+    value = np.where(nearer, other.value - window.learned[first:], expected.value)
+    return Expectation(value, expected.spread), np.where(nearer, other_signal, signal)
+
+
 def _screening_checks(strides: tuple[int, ...], readings: int, drift: Floats) -> list[Check]:
     return [LevelCheck(), *(ShiftCheck(stride, readings, drift) for stride in strides)]
 
@@ -232,7 +243,7 @@ def _window(levels: Levels, stuck: Floats, *, screened: bool) -> Window:
     rest = levels.rest
     # Otherwise a sensor that stuck for cycles would look wrong for as long once mended.
     trusted = np.where(stuck > 0, np.nan, rest)
-    return Window(rest, trusted, trusted if screened else rest, levels.doubt)
+    return Window(rest, trusted, trusted if screened else rest, levels.doubt, levels.learned)
 
 
 def _steady_drift(levels: Floats, steps: Ints) -> Floats:

@@ -1,13 +1,14 @@
 """A stream's recent days, from which it learns the calendar effects that its history lacked."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from tocsin._types import Floats, Ints
 from tocsin.registry import part
-from tocsin.series.base import Calendar
+from tocsin.series.base import Calendar, known_median
 from tocsin.series.monitor import _constants as tuned
 
 
@@ -16,7 +17,7 @@ from tocsin.series.monitor import _constants as tuned
 class RecentDays:
     """The mean level of each sensor in each slot of the last `days`, and the rows behind each.
 
-    `calendar` was fitted to them when the stream had seen `fitted_at` rows since its last change.
+    The `calendar` is fitted to them now and then, once they cover a week.
     """
 
     days: Ints
@@ -28,6 +29,11 @@ class RecentDays:
     def empty(cls, blank: Calendar) -> Self:
         shape = (0, *blank.table.shape[1:])
         return cls(np.empty(0, np.int64), np.empty(shape, "f4"), np.empty(shape, "f2"), blank)
+
+    @cached_property
+    def learned(self) -> Calendar | None:
+        """The calendar, if it has any effect."""
+        return self.calendar if self.calendar.table.any() else None
 
     def including(self, levels: Floats, times: Floats) -> Self:
         """With these rows as well, at their times on the wall clock."""
@@ -56,7 +62,12 @@ class RecentDays:
         return replace(self, counts=self.counts * ((cells < first) | (cells > last))[:, :, None])
 
     def refitted(self) -> Self:
-        if not self.counts.any():
+        if self.counts.any(axis=(1, 2)).sum() < 7:
             return self
         means = np.where(self.counts > 0, self.means.astype(float), np.nan)
-        return replace(self, calendar=self.calendar.fitted(means, self.days, tuned.WEEKS))
+        calendar = self.calendar.fitted(means, self.days, tuned.WEEKS)
+        # An effect within the scatter of the days it came from is not worth its own errors.
+        cells = means.reshape(-1, means.shape[2])
+        scatter = known_median(np.abs(cells - known_median(cells)))
+        worth = np.ptp(calendar.table, axis=(0, 1)) > 2 * scatter
+        return replace(self, calendar=replace(calendar, table=calendar.table * worth))

@@ -66,7 +66,7 @@ class ScoreCounts:
     def _curves(self) -> tuple[Floats, Floats, Floats]:
         """Thresholds, and the logarithms of the alarms and incidents per row at each.
 
-        Where incidents grow too few to count, or may as well be faults, a power law takes over.
+        Where incidents grow too few to count, or may as well be faults, an exponential takes over.
         """
         # Low thresholds join incidents into a few long ones, which is no way to keep a budget.
         incidents = np.maximum.accumulate(self.incidents[::-1])[::-1]
@@ -76,13 +76,13 @@ class ScoreCounts:
             for counts, floor in ((self.rows, normal), (incidents, np.minimum(normal, -3.0)))
         )
         enough = np.log(tuned.TAIL_INCIDENTS / max(self.rows[0], 1.0))
-        start = min(np.interp(-enough, -incidents, _LEVELS), tuned.TAIL_START)
+        start = min(np.interp(-enough, -incidents, _LEVELS), _LEVELS[-8])
         start = max(start, 2.0)
         earlier = tuned.TAIL_BASE * start
         slope = np.diff(np.interp([start, earlier], _LEVELS, incidents))[0] / -np.log(
             tuned.TAIL_BASE
         )
-        fall = max(slope, tuned.TAIL_SLOPE) * (_FARTHER**tuned.TAIL_BEND - 1) / tuned.TAIL_BEND
+        fall = max(slope, tuned.TAIL_SLOPE) * (_FARTHER - 1)
         counted = start > _LEVELS
         levels = np.concatenate([_LEVELS[counted], [start], start * _FARTHER])
         tails = ((curve, np.interp(start, _LEVELS, curve)) for curve in (rows, incidents))

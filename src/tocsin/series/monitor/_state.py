@@ -62,10 +62,9 @@ class State:
             days=RecentDays.empty(blank) if blank else None,
         )
 
-    @property
-    def adjustments(self) -> Adjustments:
-        calendar = self.days.calendar if self.days else None
-        return Adjustments(self.charts.shift, self.charts.gains, calendar, self.excused)
+    def adjustments(self, panel: Panel) -> Adjustments:
+        calendar, gains = self.days.learned if self.days else None, self.charts.gains
+        return Adjustments(self.charts.applied_to(panel), gains[-1, 0], calendar, self.excused)
 
     def then(self, record: Record) -> Self:
         """With these rows after the last ones."""
@@ -76,4 +75,6 @@ class State:
     def read(self, panel: Panel, count: int) -> Findings:
         """The panel's findings on the last `count` rows."""
         rows = slice(-count - panel.history, None)
-        return panel.read(Record(self.values[rows], *self.clock[:, rows]), count, self.adjustments)
+        return panel.read(
+            Record(self.values[rows], *self.clock[:, rows]), count, self.adjustments(panel)
+        )

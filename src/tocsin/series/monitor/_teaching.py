@@ -22,7 +22,7 @@ def taught_normal(learner: Learner, state: State, stretch: Record) -> State:
             alarmed = int(state.pressure[lasting].max()) // tuned.QUIET_ROWS
             state = relearned(learner.panel, state, lasting, max(1, min(count, alarmed)))
     # Levels far from the usual are excused as such, so smaller and larger faults still alarm.
-    level = learner.panel.read(stretch, count, state.adjustments).readings[0]
+    level = learner.panel.read(stretch, count, state.adjustments(learner.panel)).readings[0]
     errors = np.where(level.chart.outliers(level.signal), level.signal - level.chart.centre, np.nan)
     excused = state.excused
     for side in (np.where(errors > 0, errors, np.nan), np.where(errors < 0, errors, np.nan)):
@@ -35,9 +35,11 @@ def taught_normal(learner: Learner, state: State, stretch: Record) -> State:
             excused = np.concatenate([excused, (level.chart.centre + ends)[None]])
     state = replace(state, excused=excused[-tuned.BLOCKS :])
     # Whatever else would alarm needs a wider chart.
-    need = state.charts.needed(learner.panel.read(stretch, count, state.adjustments), slice(None))
+    need = state.charts.needed(
+        learner.panel.read(stretch, count, state.adjustments(learner.panel)), slice(None)
+    )
     alarming = need * tuned.USUAL_PEAK > threshold * state.charts.gains
-    taught = np.maximum(state.charts.taught, tuned.SETTLING * need * alarming)
+    taught = np.maximum(state.charts.taught, tuned.MARGIN * need * alarming)
     return replace(state, charts=replace(state.charts, taught=taught))
 
 
@@ -54,7 +56,7 @@ def taught_fault(learner: Learner, state: State, stretch: Record) -> State:
         days=days and days.without(stretch.local_times).refitted(),
         scores=np.where(within[len(within) - len(state.scores) :], np.nan, state.scores),
     )
-    found = learner.panel.read(stretch, len(stretch.values), state.adjustments)
+    found = learner.panel.read(stretch, len(stretch.values), state.adjustments(learner.panel))
     faulty = (np.abs(found.departures).max(axis=0) > tuned.OUTLIER).any(axis=0)
     held = faulty & (ongoing | (charts.shift != state.charts.shift).any(axis=0))
     return replace(

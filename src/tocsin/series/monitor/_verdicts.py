@@ -1,5 +1,6 @@
 """From what the checks found to scores, their causes and the expected band."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,15 +26,14 @@ class Verdicts:
         """As in `Findings`, with 0 for those that are excused."""
         if self.given is None or not self.given.excuses_any:
             return self.found.departures
-        readings, departures = self.found.readings, self.found.departures.copy()
-        given, observed = self.given, self._in_units(self.found.levels.rest)
-        # A stuck sensor is as far off as its level is.
-        sources = [*((each, each.check.signed) for each in readings), (readings[0], False)]
-        for departure, (reading, signed) in zip(departures, sources, strict=True):
-            error = observed - self._in_units(_expected(reading))
-            side = departure if signed else error
-            excused = (side * given.direction < 0) | (np.abs(error) < given.tolerance)
-            departure[excused | given.context] = 0.0
+        given, departures = self.given, self.found.departures.copy()
+        errors = self._in_units(self.found.levels.rest) - self._in_units(self._expectations[0])
+        # A stuck sensor is as far off as its level is, and a noisy one as its last reading.
+        errors = np.concatenate([errors, errors[:1]])
+        signed = np.array([*(each.check.signed for each in self.found.readings), False])
+        sides = np.where(signed[:, None, None], departures, errors)
+        excused = (sides * given.direction < 0) | (np.abs(errors) < given.tolerance)
+        departures[excused | given.context] = 0.0
         return departures
 
     @cached_property
@@ -58,31 +58,24 @@ class Verdicts:
         blamed = culprits(strength.max(axis=0), strength[alone].max(axis=0))
         # A plain rest is the reason, even if the forecasts that it spoils look stranger.
         stuck = (strength[-1] > tuned.PLAINLY_STUCK) | (strength[-1] > strength[:-1].max(axis=0))
-        strongest = strength[:-1].argmax(axis=0)
         expected, spreads = self._expectations
+        # A stuck sensor's last readings say nothing of what it should read.
         lasting = np.array([reading.check.lag > 1 for reading in readings])[:, None, None]
         tightest = np.where(lasting, spreads[:, rows], np.inf).argmin(axis=0)
         chosen = np.zeros(expected.shape[1:], dtype=np.int64)
-        chosen[rows] = np.where(stuck, tightest, strongest)
-        level, spread = (
-            np.take_along_axis(part, chosen[None], 0)[0] for part in (expected, spreads)
-        )
-        value, width = (
-            self._in_units(level),
-            (self._in_units(level + spread) - self._in_units(level - spread)) / 2,
-        )
+        chosen[rows] = np.where(stuck, tightest, strength[:-1].argmax(axis=0))
+        level, spread = _pick(expected, chosen), _pick(spreads, chosen)
+        value, low, high = self._in_units(np.array([level, level - spread, level + spread]))
 
         def cause(at: int, row: int, j: int) -> Cause:
-            plain, reading = (
-                Cause(j, float(value[row, j]), float(width[row, j])),
-                readings[chosen[row, j]],
-            )
-            if not stuck[at, j]:
-                spanned = plain._replace(span=int(reading.span[row, j]))
-                return reading.check.describe(spanned, reading.departure[row, j])
-            held = int(self.found.held[row, j])
-            symptom = Symptom.STILL_STUCK if held >= self.panel.stuck.memory else Symptom.STUCK
-            return plain._replace(symptom=symptom, span=held)
+            plain = Cause(j, float(value[row, j]), float(high[row, j] - low[row, j]) / 2)
+            if stuck[at, j]:
+                held = int(self.found.held[row, j])
+                symptom = Symptom.STILL_STUCK if held >= self.panel.stuck.memory else Symptom.STUCK
+                return plain._replace(symptom=symptom, span=held)
+            reading = readings[chosen[row, j]]
+            spanned = plain._replace(span=int(reading.span[row, j]))
+            return reading.check.describe(spanned, reading.departure[row, j])
 
         return [
             [cause(at, row, j) for j in sensors]
@@ -92,44 +85,43 @@ class Verdicts:
     def band(self, threshold: float) -> Band:
         """The readings that no check would alarm on alone, around the sharpest expectation."""
         reach = hardened(threshold) if self.panel.screened else threshold
-        expected, spreads = self._expectations
-        lows, highs = np.array(
-            [_interval(reading, reach) for reading in self.found.readings if reading.check.signed]
-        ).swapaxes(0, 1)
-        # Where the checks disagree, the one that the reading departs from most has the say.
-        leading = np.abs(self.departures[: len(lows)]).argmax(axis=0)[None]
+        (expected, spreads), (values, units) = self._expectations, self._predictions
+        limits = np.array([reading.chart.interval(reach) for reading in self._sources])
+        lows, highs = values + units * limits.swapaxes(0, 1)[:, :, None]
         low, high = np.fmax.reduce(lows), np.fmin.reduce(highs)
-        low, high = (
-            np.where(low < high, joint, np.take_along_axis(each, leading, 0)[0])
-            for joint, each in ((low, lows), (high, highs))
-        )
-        alarming = self.by_sensor > reach
-        level = np.take_along_axis(
-            expected, np.where(alarming, leading, spreads.argmin(axis=0)), 0
-        )[0]
-        value, low, high = map(self._in_units, (level.clip(low, high), low, high))
-        if (given := self.given) is None:
+        # Where the checks disagree, the one that the reading departs from most has the say.
+        leading, agreed = np.abs(self.departures[:-1]).argmax(axis=0), low < high
+        if not agreed.all():
+            low = np.where(agreed, low, _pick(lows, leading))
+            high = np.where(agreed, high, _pick(highs, leading))
+        level = _pick(expected, np.where(self.by_sensor > reach, leading, spreads.argmin(axis=0)))
+        value, low, high = self._in_units(np.array([level.clip(low, high), low, high]))
+        if (given := self.given) is None or not given.excuses_any:
             return Band(value, low, high)
-        low = np.where(
-            given.context | (given.direction > 0), -np.inf, np.minimum(low, value - given.tolerance)
-        )
-        high = np.where(
-            given.context | (given.direction < 0), np.inf, np.maximum(high, value + given.tolerance)
-        )
+        low = np.minimum(low, value - given.tolerance)
+        high = np.maximum(high, value + given.tolerance)
+        low[:, given.context | (given.direction > 0)] = -np.inf
+        high[:, given.context | (given.direction < 0)] = np.inf
         return Band(value, low, high)
+
+    @cached_property
+    def _sources(self) -> list[Reading]:
+        """For each check, the one that says what a sensor should read. For noise, the forecast."""
+        readings = self.found.readings
+        return [each if each.check.signed else readings[at - 1] for at, each in enumerate(readings)]
+
+    @cached_property
+    def _predictions(self) -> Floats:
+        """The values of the `_sources`, then the spreads that their signals are measured in."""
+        return np.array([reading.expected for reading in self._sources]).swapaxes(0, 1)
 
     @cached_property
     def _expectations(self) -> tuple[Floats, Floats]:
         """Each check's expected levels and their spreads. Where it has none, the first's."""
-        readings = self.found.readings
-        # The noise check has the forecast before it to say what a sensor should read.
-        sources = [
-            each if each.check.signed else readings[at - 1] for at, each in enumerate(readings)
-        ]
-        expected = np.array([_expected(reading) for reading in sources])
-        spreads = np.array(
-            [each.expected.spread * np.minimum(*each.chart.sides)[0] for each in sources]
-        )
+        values, units = self._predictions
+        charts = [reading.chart for reading in self._sources]
+        expected = values + units * np.array([chart.centre for chart in charts])[:, None]
+        spreads = units * np.array([chart.sides for chart in charts])[:, :, :1].min(axis=1)
         unknown = np.isnan(expected)
         return np.where(unknown, expected[0], expected), np.where(unknown, spreads[0], spreads)
 
@@ -146,14 +138,10 @@ def softened(strength: Floats) -> Floats:
 
 def hardened(score: float) -> float:
     """The departure that has this score."""
-    return min(score, tuned.GROSS) * float(np.exp(np.clip(score / tuned.GROSS - 1, 0.0, 50.0)))
+    return min(score, tuned.GROSS) * math.exp(min(max(score / tuned.GROSS - 1, 0.0), 50.0))
 
 
-def _expected(reading: Reading) -> Floats:
-    centre = reading.chart.centre if reading.check.signed else 0.0
-    return reading.expected.value + reading.expected.spread * centre
-
-
-def _interval(reading: Reading, reach: float) -> tuple[Floats, Floats]:
-    (value, spread), (low, high) = reading.expected, reading.chart.interval(reach)
-    return value + spread * low, value + spread * high
+def _pick(by_check: Floats, checks: Ints) -> Floats:
+    """For each row and sensor, the entry of the check that is named for it."""
+    rows, width = checks.shape
+    return by_check[checks, np.arange(rows)[:, None], np.arange(width)]
