@@ -90,7 +90,7 @@ def test_a_fit_draws_a_bounded_sample_from_all_partitions(monkeypatch, readings)
     assert models[0].score(data).equals(models[1].score(data))
     assert models[1].score(data)["alarm"].mean() < 0.02
     with pytest.raises(tocsin.TocsinError, match="is a series"):
-        tocsin.fit(dd.from_pandas(readings, npartitions=3), by="pump")
+        tocsin.fit(dd.from_pandas(readings, npartitions=3))
 
 
 def test_a_pattern_is_one_table_without_a_cluster(cli, monitor, readings, tmp_path):
@@ -150,7 +150,7 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, monitor, readings, tmp
 
         def one_file(self, model, state, source, output):
             def stall(scored, result):
-                if source.name == "part-9.parquet" and not marker.exists():
+                if source.path.name == "part-9.parquet" and not marker.exists():
                     marker.with_suffix(".new").write_text(str(os.getpid()))
                     marker.with_suffix(".new").rename(marker)
                     time.sleep(patience)
@@ -163,6 +163,7 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, monitor, readings, tmp
         running = pool.submit(score_on_cluster, *job, cluster.scheduler.address)
         while not (marker.exists() or running.done()):
             time.sleep(0.05)
+        assert marker.exists(), running.result()
         victim = int(marker.read_text())
         assert victim in workers
         os.kill(victim, signal.SIGKILL)

@@ -138,7 +138,7 @@ def test_a_mistyped_time_has_a_local_effect(readings, typo, cut, row, tmp_path):
 @pytest.mark.parametrize("incident_rate", [1e-3, 1e-4])
 def test_a_budget_holds_on_later_scores(burst, incident_rate):
     rng, shares = np.random.default_rng(0), []
-    for _ in range(8):
+    for _ in range(40):
         scores = np.abs(np.convolve(rng.normal(size=230_000), np.ones(burst), "same"))
         calibration = within_budget(scores[:30_000], incident_rate)
         alarms = np.flatnonzero(calibration.alarms(scores[30_000:]))

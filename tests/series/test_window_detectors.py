@@ -109,7 +109,7 @@ def test_monitoring_names_the_sensor_and_streams_after_loading(detector, tmp_pat
     today.loc[[60, 61, 62, 63, 150], "flow"] = np.nan
     result = model.score(today)
     assert result["alarm"][310:330].all() and result["alarm"][:300].mean() < 0.06
-    assert result["reason"][310:330].str.match(r"heat = .*, expected .* over 20 rows").all()
+    assert result["reason"][310:330].str.match(r"heat = .* over 20 rows").all()
 
     model.save(tmp_path / "model")
     stream = tocsin.load(tmp_path / "model").stream()

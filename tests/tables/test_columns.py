@@ -115,10 +115,11 @@ def test_a_level_is_the_same_however_it_is_typed(model):
     assert model.score(rows)["score"].nunique() == 1
 
 
-def test_rare_and_unseen_levels_are_strange():
-    model = tocsin.fit(TABLE.assign(kind=["rare", "rare", *TABLE["kind"][2:]]))
+def test_an_unseen_level_is_strange_and_a_small_one_is_not():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 2)), columns=["a", "b"])
+    model = tocsin.fit(table.assign(kind=["rare"] * 4 + ["bar", "pub"] * 998))
     result = model.score(pd.DataFrame({"a": 0, "b": 0, "kind": ["bar", "rare", "new"]}))
-    assert result["score"][0] < result["score"][1:].min()
+    assert result["alarm"].tolist() == [False, False, True]
     assert "kind" in result["reason"][2]
 
 

@@ -30,7 +30,8 @@ def nearest_windows(
         raise ValueError(f"a window of {window} does not fit the series")
     held = np.pad(samples, ((0, 0), (0, -samples.shape[1] % _GROUP)), mode="edge")
     asked = np.pad(starts, (0, -len(starts) % LANES), mode="edge")
-    squares, nearest = (np.empty((len(held), len(asked)), kind) for kind in (np.float32, np.int32))
+    squares = np.empty((len(held), len(asked)), np.float32)
+    nearest = np.empty(squares.shape, np.int32)
     _search(
         _shapes(series, asked, window), asked.astype(np.int32),
         _shapes(series, held.ravel(), window), held.astype(np.int32).ravel(),

@@ -10,7 +10,6 @@ from tocsin._checks import require_count
 from tocsin._feedback import progress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.errors import TocsinError
-from tocsin.kernels import parallel_map, thread_limit
 from tocsin.metrics.base import MAX_WINDOW, labels_and_scores, one_class, runs, undefined
 
 MAX_POINTS = 2**30
@@ -125,7 +124,7 @@ def _walk(
     labels: Bools, scores: Floats, buffers: Ints, thresholds: _Thresholds
 ) -> tuple[Floats, Floats, Surface]:
     # Late, so that the metrics that need no kernel do not import Numba.
-    from tocsin.kernels import POSITION, near_points, range_areas
+    from tocsin.kernels import POSITION, near_points, parallel_map, range_areas, thread_limit
 
     n, reach = len(labels), int(buffers[-1]) // 2
     starts, stops = runs(labels)

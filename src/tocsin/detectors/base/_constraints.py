@@ -36,6 +36,11 @@ class Constraints:
     incident_rate: float | None = None
     kinds: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        parts = self.direction, self.tolerance, self.context, self.counter, self.low, self.high
+        if {part.shape for part in parts} != {self.owners.shape}:
+            raise ValueError("the constraints differ in shape")
+
     @classmethod
     def none(cls, width: int) -> Self:
         no, far = np.zeros(width, dtype=bool), np.full(width, np.inf)

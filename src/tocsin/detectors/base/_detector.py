@@ -185,7 +185,9 @@ class SeriesDetector(Detector):
     array([ 1, -1,  1])
     """
 
-    tags = Tags(series=True)
+    @property
+    def tags(self) -> Tags:
+        return Tags(series=True)
 
     def _advance(self, rows: Rows, state: Any, *, explain: bool, band: bool) -> Advance:
         """If it `adapts`: judge new rows, then learn from them. The first `state` is None."""

@@ -56,7 +56,8 @@ def causes(judge: Judge, table: Table) -> list[list[Cause]]:
 def _culprits(judge: Judge, table: Table, surprises: Floats) -> tuple[Ints, Ints]:
     """For each row, columns in order of blame, and those that could stand in for a lone one."""
     blamed, rivals = np.full((2, len(surprises), _MOST_CAUSES), -1)
-    rows, hidden = np.arange(len(surprises)), np.zeros(surprises.shape, dtype=bool)
+    rows = np.arange(len(surprises))
+    hidden: Bools = np.zeros(surprises.shape, dtype=bool)
     unknown = np.isnan(table.cells[:, : surprises.shape[1]])
     unknown[:, judge.layout.categories] &= ~table.new
     surprises = np.where(unknown | judge.layout.context, -1.0, surprises)

@@ -76,7 +76,8 @@ class Numbers:
 
     def depths(self, points: Floats) -> Floats:
         """How far inside the gap. It is negative outside, and NaN where there is none."""
-        return np.minimum(points - self.gaps[0], self.gaps[1] - points) / self.gaps[2]
+        with np.errstate(over="ignore"):
+            return np.minimum(points - self.gaps[0], self.gaps[1] - points) / self.gaps[2]
 
     def wrong_sign(self, values: Floats) -> Bools:
         return values * self.signs < 0

@@ -121,4 +121,4 @@ def _spreads(seen: Prediction, floors: Floats, ceilings: Floats) -> Floats:
 
 def range_surprises(distances: Floats) -> Floats:
     """What a number adds by lying outside its column's range. It tells a culprit from a victim."""
-    return _TAIL_POWER / 2 * np.log1p(4 * distances**2)
+    return _TAIL_POWER / 2 * np.log1p(4 * np.minimum(distances, 1e150) ** 2)

@@ -202,7 +202,7 @@ def _lone_spikes(errors: Floats, norm: Norm) -> Floats:
     """The height of each rare spike of one row, which would make the shape around it look odd."""
     sizes, heights = np.fmax(np.abs(errors), 0.0), np.zeros(len(errors))
     large = np.flatnonzero(sizes > 5 * max(norm.spread(sizes), norm.floor))
-    beside = sizes.take(large[:, None] + [-2, -1, 1, 2], mode="clip")
+    beside = sizes[(large[:, None] + np.array([-2, -1, 1, 2])).clip(0, len(sizes) - 1)]
     lone = large[sizes[large] > 2 * beside.max(axis=1)]
     if len(lone) <= max(1, len(errors) / _ROWS_PER_SPIKE):
         heights[lone] = errors[lone]

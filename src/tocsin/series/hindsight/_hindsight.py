@@ -157,8 +157,8 @@ class Hindsight(SeriesDetector):
 
 def _sensors(rows: Rows) -> Sensors:
     # A logarithm would bend a sensor's line against its context.
-    given = rows.constraints
-    return Sensors.learn(rows.values, rows.times, counter=given.counter, linear=given.context.any())
+    counter, linear = rows.constraints.counter, bool(rows.constraints.context.any())
+    return Sensors.learn(rows.values, rows.times, counter=counter, linear=linear)
 
 
 def _as_scores(evidence: Floats) -> Floats:

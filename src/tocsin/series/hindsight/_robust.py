@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from tocsin._types import Floats, Ints
+from tocsin._types import Floats, Ints, Singles
 
 _STRETCH = 48
 _MOST_SORTED = 2048
@@ -15,7 +15,7 @@ _LEAST_STRETCHES = 8
 _RESTING, _LEAST_ONSETS = 0.7, 12
 
 
-def quantile(values: Floats, share: float) -> float:
+def quantile(values: Floats | Singles, share: float) -> float:
     """The nearest value to a quantile, among at most a few thousand spread over the series."""
     if len(values) > _MOST_SORTED:
         values = values[scattered(len(values), _MOST_SORTED)]

@@ -43,7 +43,8 @@ def scan(
             spreads[level] = least
     # The number of rows that carry as much information as one independent row.
     memory = (widths * (spreads / spreads[0]) ** 2).max()
-    freedom, costs = np.maximum(count / np.maximum(widths, memory), 2), _COST_OF_DOUBLING * levels
+    freedom = np.maximum(count / np.maximum(widths, memory), 2)
+    costs = _COST_OF_DOUBLING * levels.astype(float)
     costs[0] = 0.0 if single_rows else np.inf
     evidence[known] = strongest_windows(means, centres, spreads, freedom, costs, direction)
     return evidence, float(spreads[0])

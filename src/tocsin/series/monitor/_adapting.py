@@ -180,6 +180,6 @@ class Learner:
         if age < state.refit_at:
             return replace(state, days=days)
         # Daily at first, then weekly, or less often where a week has few rows to pay for it.
-        day = DAY / self.panel.baseline.sensors.step
+        day = self.schedule.day_rows
         wait = np.clip(age / 4, day, max(7 * day, 1_000))
         return replace(state, days=days.refitted(), refit_at=age + int(wait))

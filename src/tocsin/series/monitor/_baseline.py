@@ -30,7 +30,7 @@ class Record(NamedTuple):
         return cls(rows.values[kept], times, times + rows.clock.offsets[kept])
 
     def take(self, rows: Ints | slice) -> "Record":
-        return Record(*(part if part is None else part[rows] for part in self))
+        return Record._make(part if part is None else part[rows] for part in self)
 
 
 class Levels(NamedTuple):
@@ -51,6 +51,9 @@ class Levels(NamedTuple):
     doubt: Floats | None = None
     learned: Floats | None = None
 
+    def last(self, count: int) -> "Levels":
+        return Levels._make(part if part is None else part[-count:] for part in self)
+
 
 @part("baseline")
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ class Baseline:
         values = np.full(record.values.shape, np.nan)
         values[steps] = record.values[steps]
         # A logarithm would bend a sensor's line against its context.
-        baseline = cls(Sensors.learn(values, record.times, counter=counter, linear=context.any()))
+        linear = bool(context.any())
+        baseline = cls(Sensors.learn(values, record.times, counter=counter, linear=linear))
         # The calendar needs many days, but no more than a row a minute.
         steps, most = in_order(rows.steps), max(_MOST_CELLS // rows.width, 50_000)
         stride = int(

@@ -33,6 +33,7 @@ class Window:
 
     @cached_property
     def unlearned(self) -> "Window":
+        assert self.learned is not None
         trusted = self.trusted + self.learned
         return Window(self.levels + self.learned, trusted, trusted, self.doubt)
 

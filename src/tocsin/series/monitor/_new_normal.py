@@ -18,7 +18,8 @@ def signals(found: Findings) -> Floats:
 
 def has_returned(state: State, found: Findings) -> Bools:
     """By row and sensor, whether it is back where it was before a recent change."""
-    return (np.abs(signals(found) - state.former[:, None]) < state.near[:, None]).any(axis=0)
+    near = np.abs(signals(found) - state.former[:, None]) < state.near[:, None]
+    return np.logical_or.reduce(near)
 
 
 def relearned(panel: Panel, state: State, changed: Bools, rows: int) -> State:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows, Scaling
@@ -127,6 +128,10 @@ class Panel:
         # Any two sensors that wander look related. Only those that also move together are.
         partners = forecaster.partners()
         relations = NestedRegression.learn(trusted, trusted, steps, partners, 0 * partners)
+        # A joint forecast that is no sharper than the relation would only echo its faults.
+        own, cross = forecaster.own, forecaster.cross
+        sharper = own.full_spread * cross.full_spread < relations.full_spread
+        forecaster = replace(forecaster, cross=replace(cross, lengths=cross.lengths * sharper))
         panel = cls(baseline, stuck, forecaster, relations, charts, strides, readings, drift)
         wandering = (panel.wandering[partners] & relations.in_use).sum(axis=1)
         for check in panel.checks:
@@ -189,8 +194,9 @@ class Panel:
             levels = Levels(plain, np.zeros(plain.shape), plain, np.zeros(plain.shape))
         stuck, held = self.stuck.read(levels.plain, 0)
         if levels.rounding is not None:
-            # Coarse rounding makes a sensor rest. It is not stuck unless it used to move by more.
-            stuck[levels.rounding > self.forecaster.own.spreads[:, 0]] = 0.0
+            # Coarse rounding makes a sensor rest. It is stuck only if chance cannot explain that.
+            repeats = np.minimum(levels.rounding / self.forecaster.own.spreads[:, 0], 1.0)
+            stuck[repeats ** np.maximum(held - 1, 1) > ndtr(-tuned.OUTLIER)] = 0.0
         charts = adjusted.charts if adjusted else [self.charts[each.name] for each in self.checks]
         if adjusted:
             stuck /= adjusted.stuck_gain
@@ -200,8 +206,7 @@ class Panel:
         window = _window(levels, stuck, screened=self.screened)
         readings = list(self._readings(window, count, charts))
         departures = np.array([*(reading.departure for reading in readings), stuck[-count:]])
-        judged = Levels(*(None if each is None else each[-count:] for each in levels))
-        return Findings(judged, readings, departures, held[-count:])
+        return Findings(levels.last(count), readings, departures, held[-count:])
 
     def _readings(
         self, window: Window, count: int, charts: list[ControlChart]

@@ -24,12 +24,14 @@ class Schedule:
     Attributes:
         block_rows: The rows between updates of the charts and the threshold.
         relearn_rows: For how many rows an alarm lasts before it is taken as the new normal.
+        day_rows: The rows in a day, or 0 with no clock of dates.
         history_days, history_end: How long the history was, and its last time.
         calendar: A blank one for the stream to fill, if it is to learn one.
     """
 
     block_rows: int
     relearn_rows: int
+    day_rows: float
     history_days: float
     history_end: float
     calendar: Calendar | None
@@ -45,12 +47,16 @@ class Schedule:
         blank = (
             Calendar.blank(times, rows.width, tuned.SLOTS) if cycles and times is not None else None
         )
-        block = int(
-            np.clip(round(DAY / step) if step else tuned.BLOCK_ROWS, *tuned.STREAM_BLOCK_ROWS)
-        )
+        day = DAY / step if step else 0.0
+        block = int(np.clip(round(day) if step else tuned.BLOCK_ROWS, *tuned.STREAM_BLOCK_ROWS))
         end = -math.inf if rows.times is None else float(np.fmax.reduce(rows.times))
         return cls(
-            block, _relearn_rows(relearn_after, step), len(rows.values) * step / DAY, end, blank
+            block,
+            _relearn_rows(relearn_after, step),
+            day,
+            len(rows.values) * step / DAY,
+            end,
+            blank,
         )
 
     @property

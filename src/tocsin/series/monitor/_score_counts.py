@@ -13,9 +13,9 @@ from tocsin.calibration import INCIDENT_ROWS
 from tocsin.registry import part
 from tocsin.series.monitor import _constants as tuned
 
-_LEVELS = np.arange(129) * (tuned.GROSS / 128)
+_LEVELS = np.linspace(0.0, tuned.GROSS, 129)
 # The tail's knots, in multiples of the level where it starts.
-_FARTHER = 2.0 ** (np.arange(1, 65) / 8)
+_FARTHER: Floats = 2.0 ** (np.arange(1, 65) / 8)
 
 
 @part("score_counts")

@@ -42,7 +42,7 @@ def select_columns(
 
     The other parameters are those of `tocsin.fit`.
     """
-    options = Options.among(locals())
+    options = Options.among(locals() | {"direction": None})  # That of the search, here.
     require_choice("direction", direction, DIRECTIONS)
     selector = Selector.asked(direction, criterion, n_columns, random_state)
     assert selector is not None
