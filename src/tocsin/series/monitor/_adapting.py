@@ -151,9 +151,10 @@ class Learner:
             age=age,
             # So that a held sensor is free soon after its fault ends.
             pressure=state.pressure.clip(0, schedule.full_pressure),
-            # After that long it was a new normal, and a return from it is a change like any other.
-            near=state.near * (age < tuned.RETURN_WITHIN * schedule.relearn_rows),
         )
+        if age >= tuned.RETURN_WITHIN * schedule.relearn_rows:
+            # It was a new normal, and a return from it is a change like any other.
+            state = replace(state, near=0 * state.near, changed=np.zeros_like(lasted))
         if not lasted.any():
             return state, []
         state = relearned(

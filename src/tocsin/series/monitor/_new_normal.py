@@ -36,6 +36,10 @@ def relearned(panel: Panel, state: State, changed: Bools, rows: int) -> State:
     jump, noise = np.abs(latter - former), known_median(np.abs(late - latter[:, None]), axis=1)
     levels = np.array([check.recentred and check.signed for check in panel.checks])[:, None]
     stepped = levels & ~returned & (jump > 2 * tuned.OUTLIER * noise)
+    # A sensor that changes again so soon has not moved once, but become more variable.
+    again = changed & state.changed & ~returned
+    room = tuned.MARGIN * state.charts.needed(found, slice(-rows, None)).max(axis=1, keepdims=True)
+    charts = state.charts.widened(slice(None), room * again).widened(-1, room[-1] * changed)
     values = state.values.copy()
     values[:-rows, changed], values[: -tuned.SPANS[1], returned] = np.nan, np.nan
     targets = np.where(returned, state.former, np.nan)
@@ -45,6 +49,8 @@ def relearned(panel: Panel, state: State, changed: Bools, rows: int) -> State:
         pressure=state.pressure * ~changed,
         former=np.where(changed, former, state.former),
         near=np.where(changed, np.where(stepped, jump / 3, 0.0), state.near),
+        changed=state.changed | changed,
+        charts=charts,
         age=0,
         refit_at=0,
     )
@@ -74,8 +80,6 @@ def _with_charts_around(
                 slice(1, at + 1) if check.lag == 1 or check.screens else at, need
             )
         # Later checks read only what this one lets pass.
-        if check.screens or check is panel.checks[-1]:
-            state = replace(state, charts=charts)
-            found = state.read(panel, count)
-    stuck = tuned.MARGIN * charts.needed(found, slice(None))[-1, 0] * changed
-    return replace(state, charts=charts.widened(-1, stuck))
+        if check.screens:
+            found = replace(state, charts=charts).read(panel, count)
+    return replace(state, charts=charts)

@@ -28,6 +28,7 @@ class State:
         excused: The lowest and highest level of each kind of stretch that the user called normal.
         former, near: By check and sensor, the signal before a recent change, and how near to that
             it must come to have returned.
+        changed: The sensors that have had a recent change.
         age, refit_at: The rows since the last change, and the age for the next calendar.
     """
 
@@ -39,6 +40,7 @@ class State:
     excused: Floats
     former: Floats
     near: Floats
+    changed: Bools
     charts: ChartMemory
     counts: ScoreCounts
     days: RecentDays | None
@@ -57,6 +59,7 @@ class State:
             excused=np.empty((0, 2, width)),
             former=np.zeros((checks, width)),
             near=np.zeros((checks, width)),
+            changed=np.zeros(width, dtype=bool),
             charts=ChartMemory.new(checks, width),
             counts=counts,
             days=RecentDays.empty(blank) if blank else None,
