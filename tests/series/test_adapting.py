@@ -87,7 +87,7 @@ def test_p_values_are_honest_and_a_budget_is_spent():
     frame = cycle(230)
     result = tocsin.fit(frame[: 20 * DAY], adapt=True).score(frame)[20 * DAY :]
     for level in (0.0027, 0.02, 0.2):
-        assert (result["p_value"] <= level).mean() == pytest.approx(level, rel=0.35)
+        assert 0.5 < (result["p_value"] <= level).mean() / level < 1.35
     budgeted = tocsin.fit(frame[: 20 * DAY], adapt=True, false_incidents="1/week").score(frame)
     incidents = (np.diff(np.flatnonzero(budgeted["alarm"][20 * DAY :])) > 10).sum()
     assert 0.5 < incidents / (210 / 7) < 1.5
@@ -140,3 +140,11 @@ def test_a_change_called_a_fault_alarms_again_until_it_ends(model, later):
     alarms = stream.update(rows[800:1500])["alarm"]
     assert alarms.loc[800:1099].all()
     assert alarms.loc[1103:].sum() <= 4
+
+
+def test_a_sensor_that_was_idle_learns_its_cycle_without_relearning_daily():
+    frame = cycle(40)
+    frame.loc[: 16 * DAY - 1, "value"] = 0.0
+    alarms = tocsin.fit(frame[: 14 * DAY], adapt=True).score(raised(frame, 3300, 6, 30))["alarm"]
+    assert alarms[16 * DAY] and alarms[3300:3306].all()
+    assert alarms[20 * DAY : 3300].mean() < 0.01

@@ -66,6 +66,9 @@ def tail_spread(errors: Floats) -> Floats:
 def known_median(values: Floats, axis: int = 0) -> Floats:
     """The median of the known values along an axis, or NaN. Far quicker than `np.nanmedian`."""
     ordered = np.sort(values, axis=axis)
+    if not np.isnan(ordered.take(-1, axis)).any():
+        size = ordered.shape[axis]
+        return ordered.take((size - 1) // 2, axis) / 2 + ordered.take(size // 2, axis) / 2
     count = (ordered == ordered).sum(axis=axis, keepdims=True)
     low, high = (np.take_along_axis(ordered, at, axis) for at in ((count - 1) // 2, count // 2))
     return (low / 2 + high / 2).squeeze(axis)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Advance, Band, Cause, Change, Constraints, Rows
-from tocsin.series.base import DAY
+from tocsin.kernels import alarm_pressure
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._baseline import Record
 from tocsin.series.monitor._new_normal import has_returned, relearned
@@ -21,7 +21,7 @@ from tocsin.series.monitor._panel import Findings, Panel
 from tocsin.series.monitor._schedule import Schedule
 from tocsin.series.monitor._score_counts import ScoreCounts
 from tocsin.series.monitor._state import State
-from tocsin.series.monitor._verdicts import Verdicts, hardened
+from tocsin.series.monitor._verdicts import Verdicts
 
 
 class _Piece(NamedTuple):
@@ -111,14 +111,12 @@ class Learner:
             rise = np.where(has_returned(state, verdicts.found), -(-full // tuned.SPANS[1]), rise)
         known = ~np.isnan(verdicts.found.levels.plain)
         sensors = verdicts.by_sensor
-        blamed = sensors >= np.minimum(hardened(threshold), sensors.max(axis=1, keepdims=True))
+        # All that take part in an alarm, or a machine's sensors would be relearned one by one.
+        least = min(threshold, tuned.OUTLIER)
+        blamed = sensors >= np.minimum(least, sensors.max(axis=1, keepdims=True))
         alarming = blamed & (verdicts.scores > threshold)[:, None]
-        totals = np.where(alarming, rise, -1 * known).cumsum(axis=0)
-        pressure = totals - np.minimum(np.minimum.accumulate(totals), -state.pressure)
-        held = state.held & (np.minimum.accumulate(pressure) > 0)
-        lasted = (pressure >= full) & ~held
-        last = int(lasted.any(axis=1).argmax()) if lasted.any() else len(lasted) - 1
-        return pressure[: last + 1], lasted[last]
+        changes = np.where(alarming, rise, -1 * known)
+        return alarm_pressure(changes, state.pressure, state.held, full)
 
     def _learn(
         self, state: State, lasted: Bools, found: Findings | None
@@ -174,9 +172,11 @@ class Learner:
         if (days := state.days) is None:
             return state
         times, age = state.clock[1, -len(loud) :], state.age + len(loud)
-        levels = found.levels.rest + days.calendar.at(times)
-        # An alarm is no calendar effect, unless the history was too short to rule that out.
-        levels[(loud & self.schedule.history_shows(times))[:, None] | state.held] = np.nan
+        levels = found.levels.rest + (0.0 if found.levels.learned is None else found.levels.learned)
+        levels[:, state.held] = np.nan
+        if loud.any():
+            # An alarm is no calendar effect, unless the history was too short to rule that out.
+            levels[loud & self.schedule.history_shows(times)] = np.nan
         days = days.including(levels, times)
         if age < state.refit_at:
             return replace(state, days=days)

@@ -1,6 +1,6 @@
 """The usual range of a signal, row by row and averaged over longer spans."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -99,9 +99,9 @@ class ControlChart:
 
     def moved(self, shift: Floats, gains: Floats) -> Self:
         """This chart with its centre shifted, and widened by `gains` above and below."""
-        above, below = (side * gain for side, gain in zip(self.sides, gains, strict=True))
-        limit = self.limit * np.maximum(*gains)
-        return replace(self, centre=self.centre + shift, limit=limit, spreads=above, below=below)
+        (above, below), up, down = self.sides, gains[0], gains[1]
+        centre, limit = self.centre + shift, self.limit * np.maximum(up, down)
+        return type(self)(centre, limit, self.spans, above * up, below * down, self.log_unit)
 
     def outliers(self, signal: Floats) -> Bools:
         low, high = self._fences

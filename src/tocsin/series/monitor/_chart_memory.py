@@ -72,8 +72,8 @@ class ChartMemory:
         return np.stack(peaks, axis=1) * self.gains / tuned.USUAL_PEAK
 
     def after_block(self, found: Findings, quiet: Bools, end: float, held: Bools) -> Self:
-        """Learn spreads from a block's `quiet` rows, and centres unless a sensor is `held`."""
-        shift = self.shift + tuned.FOLLOW * _off_centre(found) * ~held
+        """Learn from a block's `quiet` rows: spreads, and centres unless a sensor is `held`."""
+        shift = self.shift + tuned.FOLLOW * _off_centre(found, quiet) * ~held
         return replace(
             self,
             ends=np.append(self.ends[1:], end),
@@ -90,7 +90,9 @@ class ChartMemory:
         departures = found.departures * rows[:, None]
         sides = [np.maximum.reduceat(side, starts, axis=1) for side in (departures, -departures)]
         needs = np.sort(sides, axis=2).transpose(2, 1, 0, 3) * self.gains / tuned.USUAL_PEAK
-        room = np.minimum(self.unsettled, tuned.MARGIN * needs[-1].max(axis=1, keepdims=True))
+        # One calm block does not undo what two before it needed.
+        peak = np.maximum(needs[-1], np.sort(self.needs[-tuned.BLOCKS // 4 :], axis=0)[-2])
+        room = np.minimum(self.unsettled, tuned.MARGIN * peak.max(axis=1, keepdims=True))
         # A fifth of a block peaks about a fifth lower than the whole.
         return replace(self, unsettled=np.maximum(room, 1.25 * needs[2]))
 
@@ -115,10 +117,11 @@ class ChartMemory:
         return replace(self, shifts=shifts, needs=needs, unsettled=0 * self.unsettled)
 
 
-def _off_centre(found: Findings) -> Floats:
+def _off_centre(found: Findings, rows: Bools) -> Floats:
     """By check and sensor, how far the median row is from the centre of a chart that stays put."""
-    errors = [
-        reading.signal - reading.chart.centre if reading.check.recentred else 0 * reading.signal
-        for reading in found.readings
-    ]
-    return np.nan_to_num(known_median(np.array(errors), axis=1))
+    moves = np.zeros((len(found.readings), found.held.shape[1]))
+    if rows.any():
+        followed = [each for each in found.readings if each.check.recentred]
+        errors = np.array([each.signal[rows] - each.chart.centre for each in followed])
+        moves[[each.check.recentred for each in found.readings]] = known_median(errors, axis=1)
+    return np.where(np.isnan(moves), 0.0, moves)

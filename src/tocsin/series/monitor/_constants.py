@@ -53,13 +53,15 @@ RELEARN_ROWS, RELEARN_SECONDS = 24, 1_200
 QUIET_ROWS = 8
 # A new normal may prove a long fault, if it ends within this many times the wait for it.
 RETURN_WITHIN = 16
+# What has moved may go on or go back. Until its chart settles, the move counts for only so much.
+MOVE = 1.25
 # After each block, a chart's centre moves this share of the way to the block's median.
 FOLLOW = 0.5
 # A stream keeps so many weeks for its calendar, in at most so many slots a day.
 WEEKS, SLOTS = 4, 96
 # A run of scores is a plain fault if it reaches this, or is gross in so many rows.
-PLAIN_FAULT, FAULT_ROWS = 12.0, 4
+PLAIN_FAULT, FAULT_ROWS = 10.0, 4
 # A stream remembers enough scores for this many incidents, and extrapolates where fewer are left.
-TAIL_INCIDENTS = 15
+TAIL_INCIDENTS = 30
 # The tail's slope is measured from this share of its start, and is at least that steep.
 TAIL_BASE, TAIL_SLOPE = 0.7, 2.5

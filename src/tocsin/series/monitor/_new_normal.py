@@ -49,7 +49,7 @@ def relearned(panel: Panel, state: State, changed: Bools, rows: int) -> State:
         pressure=state.pressure * ~changed,
         former=np.where(changed, former, state.former),
         near=np.where(changed, np.where(stepped, jump / 3, 0.0), state.near),
-        changed=state.changed | changed,
+        changed=(state.changed | changed) & ~returned,
         charts=charts,
         age=0,
         refit_at=0,
@@ -70,9 +70,8 @@ def _with_charts_around(
             target = np.where(np.isnan(targets[at]), known_median(reading.signal), targets[at])
             move = np.nan_to_num(target - reading.chart.centre)
             move *= related if check.reads_others else changed
-            # What has moved this far may go on moving.
             spread = np.minimum(*panel.charts[check.name].sides)[-1]
-            charts = charts.moved(at, move).widened(at, np.abs(move) / spread / tuned.USUAL_PEAK)
+            charts = charts.moved(at, move).widened(at, np.abs(move) / spread / tuned.MOVE)
         else:
             need = tuned.MARGIN * state.charts.needed(found, slice(None))[at].max(axis=0) * changed
             # The shift checks that need more rows than these get as much room as a later one.

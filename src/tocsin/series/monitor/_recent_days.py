@@ -5,11 +5,15 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tocsin._types import Floats, Ints
+from tocsin._types import Floats, Ints, Singles
+from tocsin.kernels import add_to_means
 from tocsin.registry import part
 from tocsin.series.base import Calendar, known_median
 from tocsin.series.monitor import _constants as tuned
+
+_MOST_ROWS = 255  # That a slot counts, so that a count takes one byte.
 
 
 @part("recent_days")
@@ -21,14 +25,14 @@ class RecentDays:
     """
 
     days: Ints
-    means: Floats
-    counts: Floats
+    means: Singles
+    counts: NDArray[np.uint8]
     calendar: Calendar
 
     @classmethod
     def empty(cls, blank: Calendar) -> Self:
         shape = (0, *blank.table.shape[1:])
-        return cls(np.empty(0, np.int64), np.empty(shape, "f4"), np.empty(shape, "f2"), blank)
+        return cls(np.empty(0, np.int64), np.empty(shape, "f4"), np.empty(shape, "u1"), blank)
 
     @cached_property
     def learned(self) -> Calendar | None:
@@ -41,19 +45,16 @@ class RecentDays:
             return self
         slots = self.calendar.slots
         day, slot = np.divmod(self.calendar.cells(times[dated]), slots)
-        days = np.union1d(self.days, day)
-        sums, counts = np.zeros((2, len(days), *self.means.shape[1:]))
-        old, known = np.searchsorted(days, self.days), np.isfinite(levels[dated])
-        counts[old] = self.counts
-        sums[old] = self.means * counts[old]
-        cells = np.searchsorted(days, day), slot
-        np.add.at(sums, cells, np.where(known, levels[dated], 0.0))
-        np.add.at(counts, cells, known)
+        days = np.array(sorted({*self.days.tolist(), *day.tolist()}))
+        means, counts = np.zeros((2, len(days), *self.means.shape[1:]), "f4")
+        old = days.searchsorted(self.days)
+        means[old], counts[old] = self.means, self.counts
+        flat = (-1, levels.shape[1])
+        cells = days.searchsorted(day) * slots + slot
+        add_to_means(means.reshape(flat), counts.reshape(flat), cells, levels[dated])
         kept = slice(-min(7 * tuned.WEEKS * tuned.SLOTS // slots, 400), None)
-        means = (sums[kept] / np.maximum(counts[kept], 1)).astype("f4")
-        return replace(
-            self, days=days[kept], means=means, counts=counts[kept].clip(0, 2e3).astype("f2")
-        )
+        counted = np.minimum(counts[kept], _MOST_ROWS).astype(np.uint8)
+        return type(self)(days[kept], means[kept].copy(), counted, self.calendar)
 
     def without(self, times: Floats) -> Self:
         """Without the slots from the first of these times to the last."""
@@ -67,7 +68,6 @@ class RecentDays:
         means = np.where(self.counts > 0, self.means.astype(float), np.nan)
         calendar = self.calendar.fitted(means, self.days, tuned.WEEKS)
         # An effect within the scatter of the days it came from is not worth its own errors.
-        cells = means.reshape(-1, means.shape[2])
-        scatter = known_median(np.abs(cells - known_median(cells)))
+        scatter = known_median(np.abs(np.diff(means, axis=0)).reshape(-1, means.shape[2]))
         worth = np.ptp(calendar.table, axis=(0, 1)) > 2 * scatter
         return replace(self, calendar=replace(calendar, table=calendar.table * worth))

@@ -5,15 +5,17 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr
 
 from tocsin._types import Floats
 from tocsin.calibration import INCIDENT_ROWS
+from tocsin.kernels import threshold_counts
 from tocsin.registry import part
 from tocsin.series.monitor import _constants as tuned
 
 _LEVELS = np.linspace(0.0, tuned.GROSS, 129)
+# No score is taken to be rarer than in normal noise, or a long calm would make any ripple alarm.
+_NORMAL = np.log(2 * ndtr(-_LEVELS))
 # The tail's knots, in multiples of the level where it starts.
 _FARTHER: Floats = 2.0 ** (np.arange(1, 65) / 8)
 
@@ -36,13 +38,7 @@ class ScoreCounts:
     @classmethod
     def of(cls, scores: Floats) -> Self:
         """Count scores in time order."""
-        if not len(scores):
-            return cls(0 * _LEVELS, 0 * _LEVELS)
-        padded = np.append(np.zeros(INCIDENT_ROWS), scores[:-1])
-        before = sliding_window_view(padded, INCIDENT_ROWS).max(axis=1)
-        rows = _passing(scores)
-        # A row starts an incident at the thresholds that it passes and the rows before it do not.
-        return cls(rows, rows - _passing(np.minimum(scores, before)))
+        return cls(*threshold_counts(scores, _LEVELS[1], len(_LEVELS), INCIDENT_ROWS))
 
     def then(self, later: Self, memory: float) -> Self:
         """These counts, faded so that they and the `later` ones cover at most `memory` rows."""
@@ -70,31 +66,18 @@ class ScoreCounts:
         """
         # Low thresholds join incidents into a few long ones, which is no way to keep a budget.
         incidents = np.maximum.accumulate(self.incidents[::-1])[::-1]
-        normal = np.log(least_chance(_LEVELS))
         rows, incidents = (
             np.maximum(np.log(np.maximum(counts, 1e-9) / max(self.rows[0], 1.0)), floor)
-            for counts, floor in ((self.rows, normal), (incidents, np.minimum(normal, -3.0)))
+            for counts, floor in ((self.rows, _NORMAL), (incidents, np.minimum(_NORMAL, -3.0)))
         )
         enough = np.log(tuned.TAIL_INCIDENTS / max(self.rows[0], 1.0))
         start = min(np.interp(-enough, -incidents, _LEVELS), _LEVELS[-8])
         start = max(start, 2.0)
-        earlier = tuned.TAIL_BASE * start
-        slope = np.diff(np.interp([start, earlier], _LEVELS, incidents))[0] / -np.log(
-            tuned.TAIL_BASE
-        )
+        ends = [start, tuned.TAIL_BASE * start]
+        slope = np.ptp(np.interp(ends, _LEVELS, incidents)) / -np.log(tuned.TAIL_BASE)
         fall = max(slope, tuned.TAIL_SLOPE) * (_FARTHER - 1)
         counted = start > _LEVELS
         levels = np.concatenate([_LEVELS[counted], [start], start * _FARTHER])
         tails = ((curve, np.interp(start, _LEVELS, curve)) for curve in (rows, incidents))
         rows, incidents = (np.concatenate([c[counted], [at], at - fall]) for c, at in tails)
         return levels, rows, incidents
-
-
-def least_chance(scores: Floats) -> Floats:
-    """The chance that normal noise scores this high."""
-    return 2 * ndtr(-scores)
-
-
-def _passing(scores: Floats) -> Floats:
-    """How many scores reach each threshold."""
-    return len(scores) - np.searchsorted(np.sort(scores), _LEVELS).astype(float)

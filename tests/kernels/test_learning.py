@@ -1,0 +1,40 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tocsin.kernels import add_to_means, alarm_pressure, threshold_counts
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pressure_is_a_sum_reflected_at_zero(seed):
+    rng = np.random.default_rng(seed)
+    changes, start = rng.choice([-1, 0, 8], (200, 3), p=[0.8, 0.1, 0.1]), np.array([0, 5, 70])
+    held = np.array([False, False, True])
+    totals = changes.cumsum(axis=0)
+    sums = totals - np.minimum(np.minimum.accumulate(totals), -start)
+    full = (sums >= 40) & ~(held & (np.minimum.accumulate(sums) > 0))
+    last = full.any(axis=1).argmax() if full.any() else 199
+    pressure, reached = alarm_pressure(changes, start, held, 40)
+    assert pressure.tolist() == sums[: last + 1].tolist()
+    assert reached.tolist() == full[last].tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_and_incidents_are_counted_at_each_threshold(seed):
+    scores = np.random.default_rng(seed).exponential(size=500)
+    rows, incidents = threshold_counts(scores, 0.25, 17, 10)
+    assert rows[0] == 500
+    for at in range(1, 17):
+        alarms = np.flatnonzero(scores >= at / 4)
+        assert (rows[at], incidents[at]) == (len(alarms), (np.diff(alarms, prepend=-11) > 10).sum())
+
+
+def test_running_means_skip_missing_values():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((300, 2)) < 0.2, np.nan, rng.normal(size=(300, 2)))
+    cells, (means, counts) = rng.integers(0, 7, 300), np.zeros((2, 7, 2), "f4")
+    for part in (slice(100), slice(100, None)):
+        add_to_means(means, counts, cells[part], values[part])
+    groups = pd.DataFrame(values).groupby(cells)
+    np.testing.assert_allclose(means, groups.mean(), atol=1e-6)
+    np.testing.assert_array_equal(counts, groups.count())
