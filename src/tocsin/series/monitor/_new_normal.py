@@ -51,6 +51,8 @@ def relearned(panel: Panel, state: State, changed: Bools, rows: int) -> State:
         near=np.where(changed, np.where(stepped, jump / 3, 0.0), state.near),
         changed=(state.changed | changed) & ~returned,
         charts=charts,
+        # The days before a change say nothing of the cycle after it.
+        days=state.days and replace(state.days, counts=state.days.counts * ~again),
         age=0,
         refit_at=0,
     )
