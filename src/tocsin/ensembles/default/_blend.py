@@ -13,6 +13,10 @@ from tocsin._types import Floats
 from tocsin.calibration import pruned
 from tocsin.registry import part
 
+# In a normal history of numbers, the cells weigh this much beside the whole row, in z-scores.
+_CELL_WEIGHT = 0.15
+# There a cell is grossly wrong if its surprise passes this quantile of all by this margin.
+_USUAL, _GROSS_MARGIN = 0.997, 16.0
 # In mixed data, each score counts for more once it would alarm by itself at this rate.
 _OWN_RATE = 0.002
 _LEAST_KNEE = 8.0
@@ -39,7 +43,8 @@ class Blend:
         if not mixed:
             if cells_lead:
                 return cls(1.0, 1.0, soft=True)
-            return cls(1.0, 0.2 / float(cells.std() or 1), float(np.quantile(cells, 0.997)) + 8)
+            knee = float(np.quantile(cells, _USUAL)) + _GROSS_MARGIN
+            return cls(1.0, _CELL_WEIGHT / float(cells.std() or 1), knee)
         if not cells_lead:
             return cls(1.0, 0.0, max(pruned(cells, _OWN_RATE).threshold, _LEAST_KNEE))
         # Pruning extends the body of the scores into a tail, and would take a bend for a group.

@@ -19,7 +19,7 @@ _STRANGENESS_WEIGHT = 0.15
 # The share of the false-alarm rate that is spent on rows unlike the labelled anomalies.
 _FOR_NEW_KINDS = 0.2
 # An unlabelled row is taken for an anomaly at these tail probabilities of the normal rows.
-_ALIKE, _GROSS = 0.01, 1e-4
+_ALIKE, _GROSS = 0.003, 1e-6
 _MOST_GROSS = 0.015  # A larger group of strange rows may well be normal.
 
 
@@ -112,8 +112,9 @@ def _known_kind(likeness: Floats, strangeness: Floats) -> Floats:
 
 def _hidden(likeness: Floats, strangeness: Floats, labels: Bools) -> Bools:
     """Unlabelled rows that stand out from the others, and are as alike as labelled ones are."""
-    bar = max(pruned(likeness[~labels], _ALIKE).threshold, np.quantile(likeness[labels], 0.1))
-    alike = likeness > bar
+    # One or two labelled rows of a kind of their own must not bring the bar down to normal rows.
+    low, median = np.quantile(likeness[labels], [0.1, 0.5])
+    alike = likeness > max(pruned(likeness[~labels], _ALIKE).threshold, low, median / 2)
     rest = strangeness[~labels & ~alike]
     gross = strangeness > max(pruned(rest, _GROSS).threshold, np.quantile(rest, 1 - _MOST_GROSS))
     return (alike | gross) & ~labels

@@ -52,8 +52,8 @@ def _for_normal(rows: Rows) -> list[_Entry]:
         return KNN(2, method="mean", metric=metric, scaling=scaling, max_samples=_MOST_NEIGHBOURS)
 
     return [
-        (nearest_two("euclidean", "range"), 1.0, rows),
-        (nearest_two("manhattan", "soft"), 0.4, rows),
+        (nearest_two("manhattan", "range"), 1.0, rows),
+        (nearest_two("euclidean", "soft"), 0.4, rows),
     ]
 
 

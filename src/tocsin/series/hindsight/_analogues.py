@@ -96,7 +96,8 @@ def rarity(
     distances, nearest = nearest_windows(series, window, starts, samples)
     distance = distances.mean(axis=0)
     usual = quantile(distance, 0.5)
-    unit = max(1.4826 * quantile(np.abs(distance - usual), 0.5), _LEAST_SPREAD * usual, norm.floor)
+    # Distances are skewed, so their spread is measured on the side that alarms.
+    unit = max(quantile(distance, 0.84) - usual, _LEAST_SPREAD * usual, norm.floor)
     if norm.intermittent:
         unit = max(unit, norm.spread(distance - usual, _RARE_OVERLAP, window // _RARE_OVERLAP))
     # A soft minimum over the windows that hold a row: one ordinary window all but clears it.
