@@ -76,8 +76,9 @@ def test_a_sign_never_seen_before_alarms_however_small():
     assert result["reason"][:2].str.endswith("(unusual sign)").all()
 
 
-def test_a_gap_in_a_column_with_two_modes_is_quiet_and_a_value_between_them_is_not():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_gap_in_a_column_with_two_modes_is_quiet_and_a_value_between_them_is_not(seed):
+    rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.normal(size=(1200, 6))).add_prefix("x")
     table["power"] = rng.choice([5, 100], 1200) + rng.normal(size=1200)
     model, later = tocsin.fit(table[:800]), table[800:]

@@ -101,7 +101,7 @@ def _far_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
     low, high = numbers.quantiles[:, [STEPS // 20, -1 - STEPS // 20]].T
     sides = np.where(seen.points > numbers.medians, high, low) - numbers.medians
     deviations = np.maximum(np.abs(sides) / 1.645, numbers.resolutions)
-    far = np.nan_to_num(((seen.points - numbers.medians) / deviations) ** 2 / 2)
+    far = np.nan_to_num(((seen.points - numbers.medians) / deviations).clip(-1e9, 1e9) ** 2 / 2)
     far *= surprises[:, :count] > 0
     order = np.argsort(-far.round(6), axis=1, kind="stable")[:, :_MOST_CAUSES]
     far, worst = np.take_along_axis(far, order, axis=1), given_the_rest.max(axis=1, keepdims=True)

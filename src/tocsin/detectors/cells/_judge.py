@@ -76,6 +76,7 @@ class Judge:
         surprises = self.residuals.surprises(seen) + range_surprises(outside)
         wrong_sign = numbers.wrong_sign(table.cells[:, : layout.numbers])
         surprises = np.maximum(surprises, wrong_sign * numbers.sign_surprises)
+        surprises = np.maximum(surprises, numbers.in_gap(seen.points) * numbers.gap_surprises)
         if layout.judged > layout.numbers:
             levels = self.levels.surprises(table.cells[:, layout.categories], table.new, seen)
             surprises = np.hstack([surprises, levels])

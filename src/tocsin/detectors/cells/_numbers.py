@@ -17,7 +17,8 @@ _STRAY_SHARE = 0.005
 STEPS = 200
 _RARE_SHARE = 0.03
 _LEAST_ROWS = 5
-_NEVER_SEEN = 15.0  # The further surprise of a sign that no training row has.
+_NEVER_SEEN = 15.0  # The further surprise of a sign, or a place in a gap, that no row has.
+_DEEP = 5.0  # In a gap's units, which are about the deviations of its modes.
 _LINEAR_UNIT = 1e4  # In deviations. So far below its unit, asinh is a straight line.
 
 
@@ -29,7 +30,8 @@ class Numbers:
     On that scale are even `quantiles`. `edges` part the bins, `lows` and `highs` bound the usual
     range, `widths` are the units of distance from it, and `resolutions` are the least spreads that
     make sense. A value against its column's `signs` has the surprise `sign_surprises`. The rows of
-    `gaps` are the start, end and unit of the empty stretch between two modes, or NaN.
+    `gaps` are the start and end of the stretch between two modes and a unit for each, or NaN. A
+    value deep inside it has the surprise `gap_surprises`.
     """
 
     scaling: Scaling
@@ -42,6 +44,7 @@ class Numbers:
     signs: Floats
     sign_surprises: Floats
     gaps: Floats
+    gap_surprises: Floats
 
     @classmethod
     def learn(cls, values: Floats, levels: Floats) -> Self:
@@ -62,8 +65,9 @@ class Numbers:
             highs = np.fmax(highs, medians.max().to_numpy())
             gaps[:, ((medians > gaps[0]) & (medians < gaps[1])).any().to_numpy()] = np.nan
         return cls(
-            scaling, quantiles, edges, lows, highs, widths, resolutions, signs, surprises, gaps
-        )
+            scaling, quantiles, edges, lows, highs, widths, resolutions, signs, surprises, gaps,
+            _stray_surprises(points, _depths(points, gaps) > _DEEP),
+        )  # fmt: skip
 
     @property
     def medians(self) -> Floats:
@@ -75,12 +79,13 @@ class Numbers:
         return np.fmax(outside, self.depths(points))
 
     def depths(self, points: Floats) -> Floats:
-        """How far inside the gap. It is negative outside, and NaN where there is none."""
-        with np.errstate(over="ignore"):
-            return np.minimum(points - self.gaps[0], self.gaps[1] - points) / self.gaps[2]
+        return _depths(points, self.gaps)
+
+    def in_gap(self, points: Floats) -> Bools:
+        return self.depths(points) > _DEEP
 
     def wrong_sign(self, values: Floats) -> Bools:
-        return values * self.signs < 0
+        return np.sign(values) * self.signs < 0
 
 
 def fitting_scaling(values: Floats, standard: Scaling) -> Scaling:
@@ -152,12 +157,18 @@ def _signs(values: Floats, standard: Scaling) -> tuple[Floats, Floats]:
     Where it would have put none there, the other sign is far out in any case.
     """
     signs, counts = np.sign(standard.centre), (~np.isnan(values)).sum(axis=0)
-    strays = (values * signs < 0).sum(axis=0)
+    wrong = values * signs < 0
+    strays = wrong.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         expected = counts * ndtr(-np.abs(standard.centre) / standard.spread)
     bounded = (strays <= _STRAY_SHARE * counts) & (expected > 4 * (strays + 1))
-    surprises = 2 * np.log(np.maximum(counts, 1) / (1 + strays)) + _NEVER_SEEN * (strays == 0)
-    return signs * bounded, surprises
+    return signs * bounded, _stray_surprises(values, wrong)
+
+
+def _stray_surprises(values: Floats, stray: Bools) -> Floats:
+    """The surprise of a value that lies where only the `stray` training values do."""
+    counts, strays = (~np.isnan(values)).sum(axis=0), stray.sum(axis=0)
+    return 2 * np.log(np.maximum(counts, 1) / (1 + strays)) + _NEVER_SEEN * (strays == 0)
 
 
 def even_quantiles(rows: Floats) -> Floats:
@@ -172,9 +183,15 @@ def _gaps(quantiles: Floats, resolutions: Floats) -> Floats:
     margin, columns = STEPS // 20, np.arange(len(quantiles))
     at = margin + np.diff(quantiles[:, margin:-margin]).round(6).argmax(axis=1)
     starts, ends = quantiles[columns, at], quantiles[columns, at + 1]
-    widths = np.maximum(starts - quantiles[:, margin // 2], quantiles[:, -margin // 2] - ends)
+    widths = np.array([starts - quantiles[:, margin // 2], quantiles[:, -margin // 2] - ends])
     units = np.maximum(widths / 5, 2 * resolutions)
-    return np.where(ends - starts > 8 * units, [starts, ends, units], np.nan)
+    return np.where(ends - starts > 8 * units.max(axis=0), [starts, ends, *units], np.nan)
+
+
+def _depths(points: Floats, gaps: Floats) -> Floats:
+    """How far inside the gap. It is negative outside, and NaN where there is none."""
+    with np.errstate(over="ignore"):
+        return np.minimum((points - gaps[0]) / gaps[2], (gaps[1] - points) / gaps[3])
 
 
 def _edges(ordered: Floats) -> Floats:

@@ -15,8 +15,9 @@ from tocsin.registry import part
 
 # In a normal history of numbers, the cells weigh this much beside the whole row, in z-scores.
 _CELL_WEIGHT = 0.15
-# There a cell is grossly wrong if its surprise passes this quantile of all by this margin.
-_USUAL, _GROSS_MARGIN = 0.997, 16.0
+# There a cell is grossly wrong if its surprise passes the usual ones by a margin, and also the
+# rarest ones, which in a long-tailed table lie much further out.
+_USUAL, _RAREST, _GROSS_MARGIN = 0.997, 0.9997, 8.0
 # In mixed data, each score counts for more once it would alarm by itself at this rate.
 _OWN_RATE = 0.002
 _LEAST_KNEE = 8.0
@@ -43,7 +44,8 @@ class Blend:
         if not mixed:
             if cells_lead:
                 return cls(1.0, 1.0, soft=True)
-            knee = float(np.quantile(cells, _USUAL)) + _GROSS_MARGIN
+            usual, rarest = np.quantile(cells, [_USUAL, _RAREST]).tolist()
+            knee = max(usual + _GROSS_MARGIN, rarest)
             return cls(1.0, _CELL_WEIGHT / float(cells.std() or 1), knee)
         if not cells_lead:
             return cls(1.0, 0.0, max(pruned(cells, _OWN_RATE).threshold, _LEAST_KNEE))

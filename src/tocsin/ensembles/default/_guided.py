@@ -18,6 +18,8 @@ _LEAST_LIKENESS = 0.05
 _STRANGENESS_WEIGHT = 0.15
 # The share of the false-alarm rate that is spent on rows unlike the labelled anomalies.
 _FOR_NEW_KINDS = 0.2
+# The slopes of such a row's score, below and above the threshold.
+_STEEP, _SLOW = 30.0, 0.125
 # An unlabelled row is taken for an anomaly at these tail probabilities of the normal rows.
 _ALIKE, _GROSS = 0.003, 1e-6
 _MOST_GROSS = 0.015  # A larger group of strange rows may well be normal.
@@ -51,21 +53,24 @@ class Guided(Supervised):
         self._learn(rows)
 
     def score_rows(self, rows: Rows) -> Floats:
-        strangeness = self.ensemble_._score_all(rows)
-        known_kind = _known_kind(self.forest_.mean_depths(self._points(rows)), strangeness)
-        # From the knee on, strangeness alone lifts a row to the threshold, and slowly beyond.
-        past = (strangeness - self.knee_) / self.unit_
-        new_kind = np.where(past > 0, np.log1p(np.abs(past)) / 4, 10 * past)
-        return np.maximum(known_kind, self.level_ + new_kind)
+        return np.maximum(*self._as_known_and_new_kind(rows))
 
     def explain(self, rows: Rows) -> list[list[Cause]] | None:
         found = self.ensemble_.cells_.explain(rows)
-        for at in np.flatnonzero(self.ensemble_._score_all(rows) <= self.knee_):
+        for at in np.flatnonzero(np.greater(*self._as_known_and_new_kind(rows))):
             found[at] = [
                 cause._replace(symptom=Symptom.LIKE_LABELLED, basis=Basis.ROW)
                 for cause in found[at][:1]
             ]
         return found
+
+    def _as_known_and_new_kind(self, rows: Rows) -> tuple[Floats, Floats]:
+        strangeness = self.ensemble_._score_all(rows)
+        known_kind = _known_kind(self.forest_.mean_depths(self._points(rows)), strangeness)
+        # From the knee on, strangeness alone lifts a row to the threshold, and slowly beyond.
+        past = (strangeness - self.knee_) / self.unit_
+        new_kind = np.where(past > 0, _SLOW * np.log1p(np.abs(past)), _STEEP * past)
+        return known_kind, self.level_ + new_kind
 
     def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
         with collect_notices(mute=True):
