@@ -83,7 +83,8 @@ def test_a_gap_in_a_column_with_two_modes_is_quiet_and_a_value_between_them_is_n
     table["power"] = rng.choice([5, 100], 1200) + rng.normal(size=1200)
     model, later = tocsin.fit(table[:800]), table[800:]
     assert model.score(later.assign(power=np.nan))["alarm"].mean() <= 0.01
-    assert model.score(later.assign(power=50))["reason"].str.startswith("power = 50, exp").all()
+    reasons = model.score(later.assign(power=50))["reason"]
+    assert reasons.str.match(r"power = 50, expected ([23][.\d]* to [67]|9[78][.\d]* to 10)").all()
 
 
 def test_a_broken_product_is_found_and_its_factors_are_named():

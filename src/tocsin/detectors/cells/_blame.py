@@ -126,9 +126,11 @@ def _expected(
 
     rows = np.flatnonzero(columns < count)
     columns, scaling = columns[rows], predictor.numbers.scaling
-    points = scaling.apply(observed.cells[rows, :count])[np.arange(len(rows)), columns]
+    scaled, cell = scaling.apply(observed.cells[rows, :count]), (np.arange(len(rows)), columns)
+    # Between two modes, residuals blur both. The column's own quantiles keep them apart.
+    points, overall = scaled[cell], overall[rows] | predictor.numbers.in_gap(scaled)[cell]
     usual = judge.residuals.usual(predictor.predict(rest.cells[rows], rest.coins[rows]), columns)
-    usual = np.where(overall[rows, None], predictor.numbers.quantiles[columns], usual)
+    usual = np.where(overall[:, None], predictor.numbers.quantiles[columns], usual)
     inner, real = _inner(usual, points, strange[rows]), predictor.numbers.quantiles[columns]
     # The limits of a count or a flag are values that it really takes.
     nearest = np.take_along_axis(real, np.abs(inner[..., None] - real[:, None]).argmin(axis=2), 1)
