@@ -1,6 +1,6 @@
 """Exact nearest neighbours, in single precision.
 
-Queries that lie close together travel through a k-d tree as a packet of 32, one per lane, and skip
+Queries that lie close together travel through a k-d tree as a packet of 16, one per lane, and skip
 a box only if it is too far for all of them. Where boxes never help, as in many dimensions, what
 remains is a register-blocked brute-force search. A query's answer never depends on its packet.
 """
@@ -30,10 +30,9 @@ from tocsin.kernels._partition import home_leaves, partition
 from tocsin.kernels._threads import blocks, parallel_map
 from tocsin.registry import part
 
-_PACKET = 2 * LANES
 _GROUP = 4
 _ONE_LEAF = 512
-_PACKETS_PER_TASK = 64
+_QUERIES_PER_TASK = 2048
 _FAR = np.float32(np.inf)
 _Int32s = NDArray[np.int32]
 
@@ -110,7 +109,7 @@ class NeighbourIndex:
         if ids is not None:
             banned[0], banned[1] = ids - radius, ids + radius + 1
         visits = np.arange(n)
-        if n > _PACKET and len(tree.axes) > 1:
+        if n > LANES and len(tree.axes) > 1:
             visits = np.argsort(home_leaves(singles, tree.axes, tree.cuts))
         distances = np.empty((n, k))
         positions = np.empty((n, k if with_positions else 0), dtype=np.int64)
@@ -122,7 +121,7 @@ class NeighbourIndex:
                 _search(tree, bool(self.manhattan), singles, banned, visits[task], answer)
                 advance(task.stop - task.start)
 
-            parallel_map(search, blocks(n, _PACKET * _PACKETS_PER_TASK))
+            parallel_map(search, blocks(n, _QUERIES_PER_TASK))
         return distances, positions
 
     def _grow_tree(self) -> _Tree:
@@ -152,17 +151,17 @@ def _search(
 ) -> None:
     distances, positions = answer
     width, k, leaves = queries.shape[1], distances.shape[1], len(tree.axes)
-    packet = np.empty((width, _PACKET), np.float32)
+    packet = np.empty((width, LANES), np.float32)
     best = _Best(
-        np.empty((k, _PACKET), np.float32),
-        np.empty((positions.shape[1], _PACKET), np.int64),
-        np.empty((2, _PACKET), np.float32),
-        np.empty((2, _PACKET), np.int32),
+        np.empty((k, LANES), np.float32),
+        np.empty((positions.shape[1], LANES), np.int64),
+        np.empty((2, LANES), np.float32),
+        np.empty((2, LANES), np.int32),
     )
     pending = np.empty(64, np.int64)
-    for start in range(0, len(visits), _PACKET):
-        count = min(_PACKET, len(visits) - start)
-        for lane in range(_PACKET):
+    for start in range(0, len(visits), LANES):
+        count = min(LANES, len(visits) - start)
+        for lane in range(LANES):
             row = visits[start + min(lane, count - 1)]
             for j in range(width):
                 packet[j, lane] = queries[row, j]
@@ -205,55 +204,49 @@ def _within_reach(
     boxes: Singles, node: int, packet: Singles, bound: Singles, manhattan: bool
 ) -> bool:
     """Rounding is monotone, so the gap to a box never exceeds the distance to a point inside."""
-    left = right = splat(np.float32(0))
+    gap = splat(np.float32(0))
     for j in range(len(packet)):
-        low, high = splat(boxes[node, 0, j]), splat(boxes[node, 1, j])
-        a, b = load(packet, j * _PACKET), load(packet, j * _PACKET + LANES)
-        left = _plus(left, a - minimum(maximum(a, low), high), manhattan)
-        right = _plus(right, b - minimum(maximum(b, low), high), manhattan)
-    return any_lane(left < load(bound, 0)) or any_lane(right < load(bound, LANES))
+        low, high, own = splat(boxes[node, 0, j]), splat(boxes[node, 1, j]), load(packet, j * LANES)
+        gap = _plus(gap, own - minimum(maximum(own, low), high), manhattan)
+    return any_lane(gap < load(bound, 0))
 
 
 @kernel
 def _scan_leaf(tree: _Tree, leaf: int, packet: Singles, best: _Best, manhattan: bool) -> None:
-    """Four points against both halves of the packet: eight sums that stay in registers."""
+    """Four points at a time. More sums than that would not stay in the registers of AVX2."""
     points, ids, order = tree.points, tree.ids, tree.order
     distances, positions, bound, banned = best
     for i in range(tree.edges[leaf], tree.edges[leaf + 1], _GROUP):
-        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(np.float32(0))
+        d0 = d1 = d2 = d3 = splat(np.float32(0))
         row = np.uint64(i)  # Unsigned, which spares the check for a negative index.
         for j in range(len(packet)):
-            a, b = load(packet, j * _PACKET), load(packet, j * _PACKET + LANES)
-            p0, p1 = splat(points[row, j]), splat(points[row + np.uint64(1), j])
-            p2, p3 = splat(points[row + np.uint64(2), j]), splat(points[row + np.uint64(3), j])
-            a0, b0 = _plus(a0, a - p0, manhattan), _plus(b0, b - p0, manhattan)
-            a1, b1 = _plus(a1, a - p1, manhattan), _plus(b1, b - p1, manhattan)
-            a2, b2 = _plus(a2, a - p2, manhattan), _plus(b2, b - p2, manhattan)
-            a3, b3 = _plus(a3, a - p3, manhattan), _plus(b3, b - p3, manhattan)
+            own = load(packet, j * LANES)
+            d0 = _plus(d0, own - splat(points[row, j]), manhattan)
+            d1 = _plus(d1, own - splat(points[row + np.uint64(1), j]), manhattan)
+            d2 = _plus(d2, own - splat(points[row + np.uint64(2), j]), manhattan)
+            d3 = _plus(d3, own - splat(points[row + np.uint64(3), j]), manhattan)
+        if not any_lane(minimum(minimum(d0, d1), minimum(d2, d3)) < load(bound, 0)):
+            continue
 
-        for half in range(0, _PACKET, LANES):
-            d0, d1, d2, d3 = (b0, b1, b2, b3) if half else (a0, a1, a2, a3)
-            if not any_lane(minimum(minimum(d0, d1), minimum(d2, d3)) < load(bound, half)):
-                continue
-            first, past = load(banned, half), load(banned, _PACKET + half)
-            d0, d1 = _allowed(d0, ids[i], first, past), _allowed(d1, ids[i + 1], first, past)
-            d2, d3 = _allowed(d2, ids[i + 2], first, past), _allowed(d3, ids[i + 3], first, past)
-            if len(positions):
-                for offset, found in enumerate((d0, d1, d2, d3)):
-                    if any_lane(found < load(bound, half)):
-                        store(bound, _PACKET + half, found)
-                        _insert(distances, positions, bound, half, order[i + offset])
-                continue
-            # Sorted insertion with no branch: each rank keeps the least and passes the rest on.
-            kept = d0
-            for at in range(half, distances.size, _PACKET):
-                kept = load(distances, at)
-                kept, d0 = minimum(kept, d0), maximum(kept, d0)
-                kept, d1 = minimum(kept, d1), maximum(kept, d1)
-                kept, d2 = minimum(kept, d2), maximum(kept, d2)
-                kept, d3 = minimum(kept, d3), maximum(kept, d3)
-                store(distances, at, kept)
-            store(bound, half, minimum(kept, load(bound, half)))
+        first, past = load(banned, 0), load(banned, LANES)
+        d0, d1 = _allowed(d0, ids[i], first, past), _allowed(d1, ids[i + 1], first, past)
+        d2, d3 = _allowed(d2, ids[i + 2], first, past), _allowed(d3, ids[i + 3], first, past)
+        if len(positions):
+            for offset, found in enumerate((d0, d1, d2, d3)):
+                if any_lane(found < load(bound, 0)):
+                    store(bound, LANES, found)
+                    _insert(distances, positions, bound, order[i + offset])
+            continue
+        # Sorted insertion with no branch: each rank keeps the least and passes the rest on.
+        kept = d0
+        for at in range(0, distances.size, LANES):
+            kept = load(distances, at)
+            kept, d0 = minimum(kept, d0), maximum(kept, d0)
+            kept, d1 = minimum(kept, d1), maximum(kept, d1)
+            kept, d2 = minimum(kept, d2), maximum(kept, d2)
+            kept, d3 = minimum(kept, d3), maximum(kept, d3)
+            store(distances, at, kept)
+        store(bound, 0, minimum(kept, load(bound, 0)))
 
 
 @kernel
@@ -263,10 +256,10 @@ def _allowed(distance: Any, point_id: np.int32, first: Any, past: Any) -> Any:
 
 
 @kernel
-def _insert(distances: Singles, positions: Ints, bound: Singles, half: int, position: int) -> None:
+def _insert(distances: Singles, positions: Ints, bound: Singles, position: int) -> None:
     """Rank one point, whose distances wait in the second row of `bound`, for sixteen queries."""
     last = len(distances) - 1
-    for lane in range(half, half + LANES):
+    for lane in range(LANES):
         found = bound[1, lane]
         if not found < bound[0, lane]:
             continue

@@ -27,7 +27,7 @@ class Windows(NamedTuple):
     mean: Floats  # Measured from the window's first value, so that an offset costs no digits.
     gain: Floats  # One over the spread, or over the floor.
     energy: Floats  # The squared length once normalised. Infinite for a window left out.
-    df: Floats  # The two terms of SCAMP's update, under its names.
+    df: Floats  # The two terms of SCAMP's step to the next window, under its names.
     dg: Floats
     next_restart: Ints
 
@@ -45,8 +45,8 @@ def windows_of(series: Floats, window: int, floor: float, wanted: np.ndarray) ->
     mean, spread = window_moments(series, window)
     unit = np.maximum(spread, floor)
     df, dg = np.zeros((2, count))
-    df[1:] = (series[window:] - series[:-window]) / 2
-    dg[1:] = (series[window:] - series[1:count]) - mean[1:] - mean[:-1]
+    df[:-1] = (series[window:] - series[:-window]) / 2
+    dg[:-1] = (series[window:] - series[1:count]) - mean[1:] - mean[:-1]
     energy = np.where(wanted, window * (spread / unit) ** 2, np.inf)
     return Windows(series, mean, 1 / unit, energy, df, dg, _restarts(unit))
 
@@ -153,25 +153,25 @@ def _search_band(
                 _restart(a, b, i, j, j + 1, sums[j - left :])
                 j = b.next_restart[j + 1]
         df, dg, gain, energy = a.df[i], a.dg[i], 2 * a.gain[i], a.energy[i]
-        best, nearer, base = by_row.squared[i], 0, np.uint64(left)
+        best, base, count = by_row.squared[i], np.uint64(left), np.uint64(right - left)
+        in_row = in_columns = 0
         # Unsigned positions need no check for a negative index, which lets these loops vectorise.
-        for k in range(np.uint64(right - left)):
-            at = base + k
-            squares[k] = energy + b.energy[at] - sums[k] * gain * b.gain[at]
-        for k in range(np.uint64(right - left)):
-            at = base + k
-            nearer += squares[k] < best
-            if squares[k] < by_column.squared[at]:
-                by_column.squared[at], by_column.position[at] = squares[k], i
-        if nearer:
+        for k in range(count):
+            at, covariance = base + k, sums[k]
+            square = energy + b.energy[at] - covariance * gain * b.gain[at]
+            in_row += square < best
+            in_columns += square < by_column.squared[at]
+            squares[k], sums[k] = square, covariance + (df * b.dg[at] + dg * b.df[at])
+        # Nearer windows are rare, and a conditional store in that loop is slow without AVX-512.
+        if in_columns:
+            for k in range(count):
+                if squares[k] < by_column.squared[base + k]:
+                    by_column.squared[base + k], by_column.position[base + k] = squares[k], i
+        if in_row:
             for j in range(left, right):
                 if squares[j - left] < best:
                     best, by_row.position[i] = squares[j - left], j
             by_row.squared[i] = best
-        if i + 1 < rows:
-            df, dg, base = a.df[i + 1], a.dg[i + 1], np.uint64(left + 1)
-            for k in range(np.uint64(min(right, columns - 1) - left)):
-                sums[k] += df * b.dg[base + k] + dg * b.df[base + k]
 
 
 @kernel

@@ -73,7 +73,7 @@ class Combiner:
 
     def _mean(self, scores: np.ndarray) -> Floats:
         # Unlike a matrix product, a running sum rounds the same whatever the size of the batch.
-        return np.cumsum(scores * self.weights[:, None], axis=0)[-1] / self.weights.sum()
+        return sum(map(np.multiply, scores, self.weights)) / self.weights.sum()
 
 
 def _checked_weights(weights: ArrayLike | None, members: int, method: str) -> Floats:
