@@ -216,6 +216,11 @@ def _scan_leaf(tree: _Tree, leaf: int, packet: Singles, best: _Best, manhattan: 
     """Four points at a time. More sums than that would not stay in the registers of AVX2."""
     points, ids, order = tree.points, tree.ids, tree.order
     distances, positions, bound, banned = best
+    low, high, may_ban = banned[0, 0], banned[1, 0], False
+    for lane in range(LANES):
+        low, high = min(low, banned[0, lane]), max(high, banned[1, lane])
+    for at in range(np.uint64(tree.edges[leaf]), np.uint64(tree.edges[leaf + 1])):
+        may_ban |= (low <= ids[at]) & (ids[at] < high)
     for i in range(tree.edges[leaf], tree.edges[leaf + 1], _GROUP):
         d0 = d1 = d2 = d3 = splat(np.float32(0))
         row = np.uint64(i)  # Unsigned, which spares the check for a negative index.
@@ -228,9 +233,10 @@ def _scan_leaf(tree: _Tree, leaf: int, packet: Singles, best: _Best, manhattan: 
         if not any_lane(minimum(minimum(d0, d1), minimum(d2, d3)) < load(bound, 0)):
             continue
 
-        first, past = load(banned, 0), load(banned, LANES)
-        d0, d1 = _allowed(d0, ids[i], first, past), _allowed(d1, ids[i + 1], first, past)
-        d2, d3 = _allowed(d2, ids[i + 2], first, past), _allowed(d3, ids[i + 3], first, past)
+        if may_ban:
+            first, past = load(banned, 0), load(banned, LANES)
+            d0, d1 = _allowed(d0, ids[i], first, past), _allowed(d1, ids[i + 1], first, past)
+            d2, d3 = _allowed(d2, ids[i + 2], first, past), _allowed(d3, ids[i + 3], first, past)
         if len(positions):
             for offset, found in enumerate((d0, d1, d2, d3)):
                 if any_lane(found < load(bound, 0)):
