@@ -99,6 +99,7 @@ def test_each_machine_of_a_fleet_merges_its_alarms_by_its_own_step():
     model = tocsin.fit(fleet, by="pump", detector="hotelling")
     fleet.iloc[-6:, 1] += 20
     assert tocsin.events(model.score(fleet), fleet)["rows"].iloc[-1] == 6
+    assert tocsin.events(model.stream().update(fleet), fleet)["rows"].iloc[-1] == 6
 
 
 @pytest.mark.parametrize(

@@ -148,3 +148,14 @@ def test_a_sensor_that_was_idle_learns_its_cycle_without_relearning_daily():
     alarms = tocsin.fit(frame[: 14 * DAY], adapt=True).score(raised(frame, 3300, 6, 30))["alarm"]
     assert alarms[16 * DAY] and alarms[3300:3306].all()
     assert alarms[20 * DAY : 3300].mean() < 0.01
+
+
+def test_a_stream_does_not_go_on_under_a_model_that_left_other_rows_out(tmp_path, caplog):
+    times = pd.date_range("2025-01-01", periods=600, freq="h")
+    rows = pd.DataFrame({"time": times, "x": np.random.default_rng(0).normal(size=600), "label": 0})
+    stream = tocsin.fit(rows[:500], label="label", adapt=True).stream()
+    stream.update(rows[500:550])
+    stream.save(tmp_path / "state")
+    rows.loc[100:120, "label"] = 1
+    tocsin.fit(rows[:500], label="label", adapt=True).stream(tmp_path / "state").update(rows[550:])
+    assert "learned under another model" in caplog.text

@@ -138,18 +138,33 @@ def test_rows_with_no_clock_are_dated_by_their_arrival(plant, hook):
     assert len(plant.stored()[""]) == 206
 
 
+def test_with_no_clock_a_fault_over_several_rounds_is_one_incident(plant, hook, wait):
+    plant.configure(f"{FILE}history = 100\nsilence = false\n{EXACT}")
+    rows = readings(0, 230, ["north"], FAULT)[["flow", "temp"]]
+    for first, stop in ((0, 205), (205, 210), (210, 230)):
+        plant.once(rows[first:stop])
+        wait(600)
+    assert hook.said("status", "alarms") == [("open", 5), ("resolved", 15)]
+
+
+def test_a_monitor_that_starts_again_counts_its_rows_from_none(plant):
+    plant.once(readings(0, 150, ["north"]))
+    plant.configure(f'{FILE}history = "2h"\nignore = ["pump"]\n{EXACT}')
+    assert plant.once().monitors[0].new_rows == 150
+
+
 def test_old_readings_expire_but_for_those_that_an_incident_shows(plant, wait):
     plant.configure(top='keep_readings = "3h"\nkeep_incidents = "1d"')
     for first in range(0, 2_000, 250):
         plant.once(readings(first, first + 250, faults=FAULT))
     kept = plant.stored()
-    assert len(kept["south"]) <= 180 + 250
+    assert len(kept["south"]) <= 180 + 250 + 3  # Expiry counts from the three rows before a batch.
     assert len(kept["north"]) == len(kept["south"]) + 150 + 15 + 150
     wait(90_000)
     for first in (2_000, 2_250):
         plant.once(readings(first, first + 250, ["north"]))
     assert plant.incidents("kind", "status") == [("silence", "resolved")]
-    assert {name: len(own) for name, own in plant.stored().items()} == {"north": 430}
+    assert {name: len(own) for name, own in plant.stored().items()} == {"north": 433}
 
 
 def test_the_terminal_lists_and_answers(plant, hook, cli):

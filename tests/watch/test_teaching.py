@@ -1,5 +1,6 @@
 """The default model, which adapts, and what a person's answers do to it."""
 
+import pandas as pd
 from watch.plant import FILE, readings
 
 ADAPTS = f'{FILE}history = "10h"\nrelearn_after = "1h"\n'
@@ -36,3 +37,29 @@ def test_what_was_called_normal_pages_no_more_after_a_restart(plant, hook, cli):
     plant.once()
     feed(plant, 850, 950, batches)
     assert alarms_from(plant, 850) < 5
+
+
+def test_the_threshold_shown_is_the_one_that_the_stream_has_learned(plant):
+    plant.configure(ADAPTS)
+    feed(plant, 0, 700, [])
+    fitted = plant.machines()[""].threshold
+    feed(plant, 700, 3_000, [])
+    assert plant.machines()[""].threshold != fitted
+
+
+def test_an_answer_just_after_a_mistyped_time_expires_nothing(plant, cli):
+    plant.configure(ADAPTS)
+    fault = [("north", 700, 715)]
+    feed(plant, 0, 800, fault)
+    mistyped = readings(800, 801, ["north"]).drop(columns="pump")
+    plant.once(mistyped.assign(time=mistyped["time"] + pd.Timedelta(days=36_500)))
+    cli("incidents", plant.file, "--normal", plant.incidents("id")[0][0])
+    plant.once()
+    feed(plant, 801, 810, fault)
+    assert len(plant.stored()[""]) == 810
+
+
+def test_another_calibration_turns_adapting_off(plant):
+    plant.configure(f'{FILE}history = "10h"\ncalibration = "quota"\n')
+    feed(plant, 0, 700, [])
+    assert not plant.machines()[""].learning

@@ -37,9 +37,10 @@ class Stream:
             scored, state = score_batch(model, Batch.read(model.schema, rows), self._state, explain)
         result = scored.frame(details=details)
         # What `events` needs to know of the model.
-        result.attrs = {
-            name: getattr(model.summary, name) for name in ("time", "by", "step_seconds")
-        }
+        summary = model.summary
+        result.attrs = {name: getattr(summary, name) for name in ("time", "by", "step_seconds")}
+        if summary.fleet and summary.fleet.step_seconds:
+            result.attrs["fleet"] = {"step_seconds": summary.fleet.step_seconds}
         self._state = state
         return result
 

@@ -1,9 +1,9 @@
 """Models at work: files scored in chunks, durable streams, reloading and incidents. No HTTP."""
 
 from tocsin.runtime._events import Duration, EventLog, events
-from tocsin.runtime._files import FileScoring, Observer
+from tocsin.runtime._files import FileScoring
 from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker, Span
-from tocsin.runtime._reloading import ModelVersion, ReloadingModel
+from tocsin.runtime._reloading import ReloadingModel
 from tocsin.runtime._streams import (
     Answer,
     NotSaved,
@@ -16,6 +16,6 @@ from tocsin.runtime._streams import (
 
 __all__ = [
     "Alarms", "Answer", "Duration", "EventLog", "FileScoring", "Incident", "IncidentState",
-    "IncidentTracker", "ModelVersion", "NotSaved", "Observer", "ReloadingModel", "SequenceConflict",
+    "IncidentTracker", "NotSaved", "ReloadingModel", "SequenceConflict",
     "Span", "StreamRecord", "Streams", "TooManyStreams", "UnknownStream", "events",
 ]  # fmt: skip

@@ -33,7 +33,6 @@ class Incident:
     peak_row: int
     start: float
     end: float
-    peak: float
     alarms: int
     score: float
     p_value: float
@@ -102,10 +101,10 @@ class IncidentTracker:
 
 def _incident(stream: str, offset: int, rows: Alarms, at: np.ndarray) -> Incident:
     first, last, peak = int(at[0]), int(at[-1]), int(at[rows.scores[at].argmax()])
-    start, end, peak_time = rows.seconds[[first, last, peak]].tolist()
+    start, end = rows.seconds[[first, last]].tolist()
     return Incident(
         hashlib.sha256(repr((stream, offset + first, start)).encode()).hexdigest()[:16],
-        offset + first, offset + last, offset + peak, start, end, peak_time, len(at),
+        offset + first, offset + last, offset + peak, start, end, len(at),
         float(rows.scores[peak]), float(rows.p_values[peak]), rows.reason(peak),
     )  # fmt: skip
 

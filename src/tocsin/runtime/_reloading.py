@@ -54,12 +54,13 @@ class ReloadingModel:
             logger.info(f"Now serving the model {loaded.version}.")
 
     def _load(self) -> ModelVersion:
-        model = replace(load_model(self._path), n_jobs=self._n_jobs)
+        # The hash comes first. A file that is replaced in between is then taken up again.
         try:
             with self._path.open("rb") as file:
                 version = hashlib.file_digest(file, "sha256").hexdigest()[:12]
         except OSError as error:
             raise TocsinError(f"Cannot read {self._path}: {error.strerror}.") from error
+        model = replace(load_model(self._path), n_jobs=self._n_jobs)
         _warm(model)
         return ModelVersion(model, version)
 

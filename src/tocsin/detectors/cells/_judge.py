@@ -17,7 +17,10 @@ _MOST_EXCUSED = 3
 
 
 class Table(NamedTuple):
-    """Rows as `Layout.read` gives them, and the bits that choose their trees."""
+    """Rows as `Layout.read` gives them.
+
+    `coins` is a hash of each training row's id. Its bits pick the trees that did not see the row.
+    """
 
     cells: Floats
     new: Bools

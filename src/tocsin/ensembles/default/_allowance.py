@@ -28,9 +28,8 @@ class Allowance:
         categories = layout.read(rows.table)[0][:, layout.categories]
         for levels, known in zip(categories.T, layout.levels, strict=False):
             groups = pd.Series(scores).groupby(levels)
-            excess = (
-                groups.quantile(_QUANTILE) - usual - 2 / np.sqrt(groups.size())
-            )  # Or by chance.
+            by_chance = 2 / np.sqrt(groups.size())
+            excess = groups.quantile(_QUANTILE) - usual - by_chance
             excess = excess[groups.size() >= _LEAST_ROWS].clip(lower=0)
             excesses.append(excess.reindex(range(len(known) + 1), fill_value=0.0).to_numpy())
         return cls(excesses)

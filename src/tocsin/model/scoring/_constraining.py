@@ -5,7 +5,7 @@ import numpy as np
 from tocsin._types import Floats
 from tocsin.calibration import Calibration
 from tocsin.detectors.base import Band, Cause, Constraints, Symptom
-from tocsin.model.scoring._verdicts import Verdicts
+from tocsin.model.scoring._verdicts import Verdicts, raise_to_alarm
 
 _SIGNED = (Symptom.VALUE, Symptom.HIGH, Symptom.LOW, Symptom.JUMP)
 
@@ -39,7 +39,7 @@ def with_limits(
     if np.isinf(low).all() and np.isinf(high).all():
         return verdicts
     outside = (values < low) | (values > high)
-    past, least = outside.any(axis=1), np.array([np.nextafter(calibration.threshold, np.inf)])
+    past = np.any(outside, axis=1)
     causes = dict(verdicts.causes)
     for row in np.flatnonzero(past).tolist():
         broken = [
@@ -53,12 +53,11 @@ def with_limits(
             for at in np.flatnonzero(outside[row]).tolist()
         ]
         causes[row] = broken + (causes.get(row, []) if verdicts.alarms[row] else [])
-    band = verdicts.band
+    band, scores, p_values = verdicts.band, verdicts.scores.copy(), verdicts.p_values.copy()
+    raise_to_alarm(scores, p_values, past, calibration)
     return verdicts._replace(
-        scores=np.where(past, np.fmax(verdicts.scores, least), verdicts.scores),
-        p_values=np.where(
-            past, np.fmin(verdicts.p_values, calibration.p_values(least)), verdicts.p_values
-        ),
+        scores=scores,
+        p_values=p_values,
         alarms=verdicts.alarms | past,
         causes=causes,
         band=band and Band(band.expected, band.low.clip(low, high), band.high.clip(low, high)),

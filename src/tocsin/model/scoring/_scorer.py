@@ -91,6 +91,12 @@ class Scorer:
         learned = self.detector._teach(rows, self._learned(track), normal=normal)
         return replace(track, learned=learned, learner=self.fingerprint, before_leap=None)
 
+    def threshold(self, track: Track) -> float:
+        """The score above which the next row alarms. In an adapting stream it moves."""
+        if not isinstance(self.detector, SeriesDetector) or not self.detector.tags.adapts:
+            return self.detector.calibration_.threshold
+        return self.detector._threshold(self._learned(track), self.constraints)
+
     def filled(self, values: Floats) -> Floats:
         """A table's rows as its detector takes them."""
         return values if self.expectations is None else self.expectations.fill(values)

@@ -7,6 +7,7 @@ import numpy as np
 from tocsin.detectors.base import Cause, Symptom
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.scoring._scorer import Scorer
+from tocsin.model.scoring._verdicts import raise_to_alarm
 from tocsin.tables.schema import Number
 
 
@@ -26,7 +27,6 @@ def alarm_on_text(scored: Scored, scorers: Mapping[str, Scorer]) -> None:
         if (scorer := scorers.get(key)) is None:
             continue
         calibration, constraints = scorer.detector.calibration_, scorer.constraints
-        least = np.nextafter([calibration.threshold], np.inf)
         found = strays[rows] & ~constraints.context if constraints else strays[rows]
         has_text = found.any(axis=1)
         rows = rows[has_text]
@@ -35,6 +35,5 @@ def alarm_on_text(scored: Scored, scorers: Mapping[str, Scorer]) -> None:
                 Cause(at, np.nan, np.nan, Symptom.TEXT) for at in np.flatnonzero(cells).tolist()
             ]
             scored.causes[row] = causes + (scored.causes.get(row, []) if scored.alarms[row] else [])
-        scored.scores[rows] = np.fmax(scored.scores[rows], least)
-        scored.p_values[rows] = np.fmin(scored.p_values[rows], calibration.p_values(least))
+        raise_to_alarm(scored.scores, scored.p_values, rows, calibration)
         scored.alarms[rows] = scored.partial[rows] = True

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tocsin._types import Bools, Floats
+from tocsin._types import Bools, Floats, Ints
+from tocsin.calibration import Calibration
 from tocsin.detectors.base import Band, Cause, Change
 
 
@@ -47,3 +48,12 @@ class Verdicts(NamedTuple):
         )
         band = bands[0] and Band(*map(np.concatenate, zip(*bands, strict=True)))
         return cls(scores, p_values, alarms, partial, all_causes, band, all_changes, sum(late))
+
+
+def raise_to_alarm(
+    scores: Floats, p_values: Floats, rows: Ints | Bools, calibration: Calibration
+) -> None:
+    """Give these rows at least the score, and at most the p-value, of the faintest alarm."""
+    least = np.nextafter([calibration.threshold], np.inf)
+    scores[rows] = np.fmax(scores[rows], least)
+    p_values[rows] = np.fmin(p_values[rows], calibration.p_values(least))

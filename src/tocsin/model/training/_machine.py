@@ -196,9 +196,9 @@ class MachineFit:
             detector, None, explainer, pace, dated=self.dated, zone=self.zone, constraints=given
         )
         if detector.tags.adapts:
-            digest = hashlib.sha256(
-                values.tobytes() + repr((replace(detector, n_jobs=None), given)).encode()
-            )
+            settings = repr((replace(detector, n_jobs=None), given, self.zone))
+            digest = hashlib.sha256(settings.encode() + kept.tobytes())
+            digest.update(b"" if clock is None else clock.times.tobytes())
             scorer = replace(scorer, fingerprint=digest.hexdigest()[:16])
         if not self.within:
             return scorer, None

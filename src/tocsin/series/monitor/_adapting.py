@@ -15,13 +15,13 @@ from tocsin.detectors.base import Advance, Band, Cause, Change, Constraints, Row
 from tocsin.kernels import alarm_pressure
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._baseline import Record
+from tocsin.series.monitor._judgement import Judgement
 from tocsin.series.monitor._new_normal import has_returned, relearned
 from tocsin.series.monitor._normal_scores import runs_reaching
 from tocsin.series.monitor._panel import Findings, Panel
 from tocsin.series.monitor._schedule import Schedule
 from tocsin.series.monitor._score_counts import ScoreCounts
 from tocsin.series.monitor._state import State
-from tocsin.series.monitor._verdicts import Verdicts
 
 
 class _Piece(NamedTuple):
@@ -49,16 +49,16 @@ class Learner:
         while start < len(rows.values):
             count = min(len(rows.values) - start, self.schedule.block_rows - len(state.scores))
             ahead = state.then(Record.of(rows, slice(start, start + count)))
-            verdicts = Verdicts(self.panel, ahead.read(self.panel, count), self.given)
+            judgement = Judgement(self.panel, ahead.read(self.panel, count), self.given)
             rate = self.rate_of(state.counts)
             threshold = state.counts.threshold(rate)
-            pressure, lasted = self._pressure(state, verdicts, threshold)
-            piece = self._judged(ahead, verdicts, rate, len(pressure))
+            pressure, lasted = self._pressure(state, judgement, threshold)
+            piece = self._judged(ahead, judgement, rate, len(pressure))
             pieces.append(piece)
             if explain and piece.alarms.any():
-                causes += verdicts.causes(np.flatnonzero(piece.alarms))
+                causes += judgement.causes(np.flatnonzero(piece.alarms))
             if band:
-                bands.append([side[: len(pressure)] for side in verdicts.band(threshold)])
+                bands.append([side[: len(pressure)] for side in judgement.band(threshold)])
             stop = len(state.values) + len(pressure)
             kept = slice(max(0, stop - self.panel.history - self.schedule.block_rows), stop)
             state = replace(
@@ -72,7 +72,7 @@ class Learner:
             start += len(pressure)
             if lasted.any() or len(state.scores) == self.schedule.block_rows:
                 whole = len(state.scores) == count == len(pressure)
-                state, changed = self._learn(state, lasted, verdicts.found if whole else None)
+                state, changed = self._learn(state, lasted, judgement.found if whole else None)
                 row = int(np.searchsorted(rows.steps, start - 1))
                 changes += [change._replace(row=row) for change in changed]
         scores, p_values, alarms, partial = (
@@ -94,27 +94,27 @@ class Learner:
         budget = self.given and self.given.incident_rate
         return counts.rate_for(budget) if budget else self.rate
 
-    def _judged(self, state: State, verdicts: Verdicts, rate: float, count: int) -> _Piece:
+    def _judged(self, state: State, judgement: Judgement, rate: float, count: int) -> _Piece:
         """The verdicts on the first `count` of the rows that were read."""
-        missing = np.isnan(state.values[-len(verdicts.scores) - self.warm_up :])
+        missing = np.isnan(state.values[-len(judgement.scores) - self.warm_up :])
         places = np.arange(len(missing))
         holes = np.maximum.accumulate(np.where(missing.any(axis=1), places, -1))
-        own = places[-len(verdicts.scores) :][:count]
-        scores = np.where(missing[own].all(axis=1), np.nan, verdicts.scores[:count])
+        own = places[-len(judgement.scores) :][:count]
+        scores = np.where(missing[own].all(axis=1), np.nan, judgement.scores[:count])
         p_values = state.counts.p_values(scores)
         return _Piece(scores, p_values, p_values <= rate, own - holes[own] <= self.warm_up)
 
-    def _pressure(self, state: State, verdicts: Verdicts, threshold: float) -> tuple[Ints, Bools]:
+    def _pressure(self, state: State, judgement: Judgement, threshold: float) -> tuple[Ints, Bools]:
         """Each sensor's pressure up to the first row where an alarm has lasted, and whose it is."""
         full, rise = self.schedule.full_pressure, np.array(tuned.QUIET_ROWS)
         if state.near.any():
-            rise = np.where(has_returned(state, verdicts.found), -(-full // tuned.SPANS[1]), rise)
-        known = ~np.isnan(verdicts.found.levels.plain)
-        sensors = verdicts.by_sensor
+            rise = np.where(has_returned(state, judgement.found), -(-full // tuned.SPANS[1]), rise)
+        known = ~np.isnan(judgement.found.levels.plain)
+        sensors = judgement.by_sensor
         # All that take part in an alarm, or a machine's sensors would be relearned one by one.
         least = min(threshold, tuned.OUTLIER)
         blamed = sensors >= np.minimum(least, sensors.max(axis=1, keepdims=True))
-        alarming = blamed & (verdicts.scores > threshold)[:, None]
+        alarming = blamed & (judgement.scores > threshold)[:, None]
         changes = np.where(alarming, rise, -1 * known)
         return alarm_pressure(changes, state.pressure, state.held, full)
 
@@ -159,7 +159,7 @@ class Learner:
             self.panel, state, lasted, min(schedule.relearn_rows, schedule.block_rows)
         )
         rests = state.former[0], self.panel.charts["level"].centre + state.charts.shift[0]
-        old = np.where(np.isnan(rests[0]), found.readings[0].chart.centre, rests[0])
+        old = np.where(np.isnan(rests[0]), found.results[0].chart.centre, rests[0])
         old, new = (
             self.panel.baseline.undo(rest + found.levels.explained[-1]) for rest in (old, rests[1])
         )

@@ -29,9 +29,6 @@ class Record(NamedTuple):
         times = rows.clock.times[kept]
         return cls(rows.values[kept], times, times + rows.clock.offsets[kept])
 
-    def take(self, rows: Ints | slice) -> "Record":
-        return Record._make(part if part is None else part[rows] for part in self)
-
 
 class Levels(NamedTuple):
     """Standardised readings: `plain`, the part that is `explained`, and the `rest`.

@@ -119,9 +119,9 @@ class ChartMemory:
 
 def _off_centre(found: Findings, rows: Bools) -> Floats:
     """By check and sensor, how far the median row is from the centre of a chart that stays put."""
-    moves = np.zeros((len(found.readings), found.held.shape[1]))
+    moves = np.zeros((len(found.results), found.run_lengths.shape[1]))
     if rows.any():
-        followed = [each for each in found.readings if each.check.recentred]
+        followed = [each for each in found.results if each.check.recentred]
         errors = np.array([each.signal[rows] - each.chart.centre for each in followed])
-        moves[[each.check.recentred for each in found.readings]] = known_median(errors, axis=1)
+        moves[[each.check.recentred for each in found.results]] = known_median(errors, axis=1)
     return np.where(np.isnan(moves), 0.0, moves)

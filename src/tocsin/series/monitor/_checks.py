@@ -111,13 +111,13 @@ class ShiftCheck(Check):
 
     screens, recentred = True, False
 
-    def __init__(self, stride: int, readings: int, drift: Floats) -> None:
-        self.name, self.reach = f"shift_{stride}", stride * readings
-        self.lag = stride * (readings + 1) // 2
-        self.stride, self.readings, self.drift = stride, readings, drift
+    def __init__(self, stride: int, length: int, drift: Floats) -> None:
+        self.name, self.reach = f"shift_{stride}", stride * length
+        self.lag = stride * (length + 1) // 2
+        self.stride, self.length, self.drift = stride, length, drift
 
     def expect(self, window: Window, first: int) -> Expectation:
-        level = trailing_medians(window.trusted, first, self.stride, self.readings, self.drift)
+        level = trailing_medians(window.trusted, first, self.stride, self.length, self.drift)
         return Expectation(level, np.ones(level.shape))
 
 

@@ -38,7 +38,7 @@ WANDERING = 10.0
 JOINT_FROM = 3.0
 # Beyond this a score grows by its logarithm.
 GROSS = 8.0
-# Held-out scores this many times their usual peak, and above the second number, are a fault's.
+# A held-out score is a fault's if it passes both FAULT times the usual peak and LEAST_FAULT.
 FAULT, LEAST_FAULT = 2.0, 6.0
 # Held-out scores differ from the final scorer's by about this share.
 JITTER = 0.05
@@ -53,7 +53,7 @@ RELEARN_ROWS, RELEARN_SECONDS = 24, 1_200
 QUIET_ROWS = 8
 # A new normal may prove a long fault, if it ends within this many times the wait for it.
 RETURN_WITHIN = 16
-# What has moved may go on or go back. Until its chart settles, the move counts for only so much.
+# What has moved may go on or go back, so its chart widens until the move measures at most this.
 MOVE = 1.25
 # After each block, a chart's centre moves this share of the way to the block's median.
 FOLLOW = 0.5

@@ -9,7 +9,7 @@ import numpy as np
 
 from tocsin._feedback import collect_notices, listing, notice
 from tocsin._types import Floats, Ints
-from tocsin.detectors.base import Advance, Band, Cause, Rows, SeriesDetector, Tags
+from tocsin.detectors.base import Advance, Band, Cause, Constraints, Rows, SeriesDetector, Tags
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map
 from tocsin.series.base import choose_period, excerpt_rows, pieces
@@ -17,6 +17,7 @@ from tocsin.series.forecasting import checked_order, warm_up
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._adapting import Learner
 from tocsin.series.monitor._baseline import Baseline, Record
+from tocsin.series.monitor._judgement import Judgement, hardened
 from tocsin.series.monitor._normal_scores import normal_scores
 from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._schedule import Schedule
@@ -24,7 +25,6 @@ from tocsin.series.monitor._score_counts import ScoreCounts
 from tocsin.series.monitor._sensitivity import sensitivity
 from tocsin.series.monitor._state import State
 from tocsin.series.monitor._teaching import taught_fault, taught_normal
-from tocsin.series.monitor._verdicts import Verdicts, hardened
 
 _Result = TypeVar("_Result")
 
@@ -92,15 +92,15 @@ class Monitor(SeriesDetector):
             )
 
     def score_rows(self, rows: Rows) -> Floats:
-        verdicts, places = self._judge(rows)
-        return verdicts.scores[places]
+        judgement, places = self._judge(rows)
+        return judgement.scores[places]
 
     def explain(self, rows: Rows) -> list[list[Cause]]:
-        return [causes for piece in self._in_pieces(rows, Verdicts.causes) for causes in piece]
+        return [causes for piece in self._in_pieces(rows, Judgement.causes) for causes in piece]
 
     def expect(self, rows: Rows) -> Band:
-        def band(verdicts: Verdicts, places: Ints) -> list[Floats]:
-            return [part[places] for part in verdicts.band(self.threshold_)]
+        def band(judgement: Judgement, places: Ints) -> list[Floats]:
+            return [part[places] for part in judgement.band(self.threshold_)]
 
         return Band(*map(np.concatenate, zip(*self._in_pieces(rows, band), strict=True)))
 
@@ -130,32 +130,34 @@ class Monitor(SeriesDetector):
         return normal
 
     def _advance(self, rows: Rows, state: State | None, *, explain: bool, band: bool) -> Advance:
-        learner = self._learner(rows)
+        learner = self._learner(rows.given)
         return learner.advance(rows, state or self._start(), explain=explain, band=band)
 
+    def _threshold(self, state: State | None, given: Constraints | None) -> float:
+        counts = self.counts_ if state is None else state.counts
+        return counts.threshold(self._learner(given).rate_of(counts))
+
     def _teach(self, rows: Rows, state: State | None, *, normal: bool) -> State:
-        learner, teach = self._learner(rows), taught_normal if normal else taught_fault
+        learner, teach = self._learner(rows.given), taught_normal if normal else taught_fault
         return teach(learner, state or self._start(), Record.of(rows, slice(None)))
 
     def _start(self) -> State:
         return State.new(self.panel_, self.counts_, self.schedule_.calendar)
 
-    def _learner(self, rows: Rows) -> Learner:
+    def _learner(self, given: Constraints | None) -> Learner:
         assert self.calibration_.rate is not None
-        return Learner(
-            self.panel_, self.schedule_, rows.given, self.calibration_.rate, self.warm_up
-        )
+        return Learner(self.panel_, self.schedule_, given, self.calibration_.rate, self.warm_up)
 
-    def _judge(self, rows: Rows) -> tuple[Verdicts, Ints]:
+    def _judge(self, rows: Rows) -> tuple[Judgement, Ints]:
         """The verdicts from the first step to the last, and each step's place among them."""
         assert rows.steps is not None
         panel = self._panel
         kept, steps = excerpt_rows(rows.steps, panel.history)
         places = steps - steps.min()
         found = panel.read(Record.of(rows, kept), int(places.max()) + 1)
-        return Verdicts(panel, found, rows.given), places
+        return Judgement(panel, found, rows.given), places
 
-    def _in_pieces(self, rows: Rows, job: Callable[[Verdicts, Ints], _Result]) -> list[_Result]:
+    def _in_pieces(self, rows: Rows, job: Callable[[Judgement, Ints], _Result]) -> list[_Result]:
         return parallel_map(lambda piece: job(*self._judge(piece)), pieces(rows, self.history))
 
 

@@ -13,7 +13,7 @@ from tocsin.series.monitor._state import State
 
 def signals(found: Findings) -> Floats:
     """By check, row and sensor."""
-    return np.array([reading.signal for reading in found.readings])
+    return np.array([result.signal for result in found.results])
 
 
 def has_returned(state: State, found: Findings) -> Bools:
@@ -68,9 +68,9 @@ def _with_charts_around(
     found, charts = state.read(panel, count), state.charts
     for at, check in enumerate(panel.checks):
         if check.recentred:
-            reading = found.readings[at]
-            target = np.where(np.isnan(targets[at]), known_median(reading.signal), targets[at])
-            move = np.nan_to_num(target - reading.chart.centre)
+            result = found.results[at]
+            target = np.where(np.isnan(targets[at]), known_median(result.signal), targets[at])
+            move = np.nan_to_num(target - result.chart.centre)
             move *= related if check.reads_others else changed
             spread = np.minimum(*panel.charts[check.name].sides)[-1]
             charts = charts.moved(at, move).widened(at, np.abs(move) / spread / tuned.MOVE)

@@ -30,7 +30,7 @@ from tocsin.series.monitor._checks import (
 from tocsin.series.monitor._stuck import RunLengths
 
 
-class Reading(NamedTuple):
+class CheckResult(NamedTuple):
     """One check of every sensor in the judged rows.
 
     `departure` is in spreads, signed, and is that of the signal's mean over `span` rows.
@@ -47,14 +47,14 @@ class Reading(NamedTuple):
 class Findings(NamedTuple):
     """All that the checks say of the judged rows.
 
-    `departures` are by check, row and sensor. After those of the `readings` come those of the check
-    for stuck sensors, which have `held` their value for so many rows.
+    `departures` are by check, row and sensor. After those of the `results` come those of the check
+    for stuck sensors, whose `run_lengths` say for how many rows each has held its value.
     """
 
     levels: Levels
-    readings: list[Reading]
+    results: list[CheckResult]
     departures: Floats
-    held: Ints
+    run_lengths: Ints
 
 
 class Adjustments(NamedTuple):
@@ -81,7 +81,7 @@ class Panel:
     relations: NestedRegression
     charts: dict[str, ControlChart]
     strides: tuple[int, ...] = ()
-    readings: int = 0
+    median_length: int = 0
     drift: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
@@ -94,10 +94,10 @@ class Panel:
         period: int | None,
     ) -> Self:
         """Each part learns only from the readings that earlier checks let pass."""
-        readings = tuned.RECENT_READINGS
-        strides = tuple(s for s in strides if tuned.FEWEST_WINDOWS * readings * s <= len(rows))
+        length = tuned.RECENT_READINGS
+        strides = tuple(s for s in strides if tuned.FEWEST_WINDOWS * length * s <= len(rows))
         history = (
-            readings * sum(strides)
+            length * sum(strides)
             + history_of(order, period)
             + (period or 0)
             + 2 * tuned.LONGEST_REST
@@ -106,7 +106,7 @@ class Panel:
         record = Record.of(rows, kept)
         levels, sensors = baseline.levels(record), baseline.sensors
         stuck = RunLengths.learn(levels.plain, steps)
-        window = _window(levels._replace(doubt=None), stuck.read(levels.plain, 0)[0], screened=True)
+        window = _window(levels._replace(doubt=None), stuck.read(levels.plain)[0], screened=True)
         resolution = sensors.resolution * sensors.slope(sensors.undo(np.zeros(1)))
         charts: dict[str, ControlChart] = {}
 
@@ -120,7 +120,7 @@ class Panel:
             charts[check.name] = learned
 
         drift = _steady_drift(window.levels, steps)
-        for check in _screening_checks(strides, readings, drift):
+        for check in _screening_checks(strides, length, drift):
             chart(check)
         # Levels are for other checks to judge, so the forecasts follow a sensor wherever it goes.
         trusted, reverts = window.trusted, np.zeros(len(drift), dtype=bool)
@@ -132,7 +132,7 @@ class Panel:
         own, cross = forecaster.own, forecaster.cross
         sharper = own.full_spread * cross.full_spread < relations.full_spread
         forecaster = replace(forecaster, cross=replace(cross, lengths=cross.lengths * sharper))
-        panel = cls(baseline, stuck, forecaster, relations, charts, strides, readings, drift)
+        panel = cls(baseline, stuck, forecaster, relations, charts, strides, length, drift)
         wandering = (panel.wandering[partners] & relations.in_use).sum(axis=1)
         for check in panel.checks:
             if not check.screens:
@@ -143,7 +143,7 @@ class Panel:
     def checks(self) -> list[Check]:
         """In the order that they run."""
         checks, forecaster = (
-            _screening_checks(self.strides, self.readings, self.drift),
+            _screening_checks(self.strides, self.median_length, self.drift),
             self.forecaster,
         )
         if forecaster.period:
@@ -192,7 +192,7 @@ class Panel:
         else:
             plain = self.baseline.apply(record.values, missing=np.nan)
             levels = Levels(plain, np.zeros(plain.shape), plain, np.zeros(plain.shape))
-        stuck, held = self.stuck.read(levels.plain, 0)
+        stuck, held = self.stuck.read(levels.plain)
         if levels.rounding is not None:
             # Coarse rounding makes a sensor rest. It is stuck only if chance cannot explain that.
             repeats = np.minimum(levels.rounding / self.forecaster.own.spreads[:, 0], 1.0)
@@ -204,13 +204,13 @@ class Panel:
                 excused = (levels.rest >= low) & (levels.rest <= high)
                 levels.rest[excused], stuck[excused] = np.nan, 0.0
         window = _window(levels, stuck, screened=self.screened)
-        readings = list(self._readings(window, count, charts))
-        departures = np.array([*(reading.departure for reading in readings), stuck[-count:]])
-        return Findings(levels.last(count), readings, departures, held[-count:])
+        results = list(self._results(window, count, charts))
+        departures = np.array([*(result.departure for result in results), stuck[-count:]])
+        return Findings(levels.last(count), results, departures, held[-count:])
 
-    def _readings(
+    def _results(
         self, window: Window, count: int, charts: list[ControlChart]
-    ) -> Iterator[Reading]:
+    ) -> Iterator[CheckResult]:
         for check, chart, reach in zip(self.checks, charts, self.reaches, strict=True):
             first = max(0, len(window.levels) - count - reach)
             expected = check.expect(window, first)
@@ -224,7 +224,7 @@ class Panel:
                 # Calm is no fault, and one large error is the forecast's to report.
                 departure[(departure < 0) | (span == 1)] = 0.0
             expected = Expectation(expected.value[-count:], expected.spread[-count:])
-            yield Reading(check, chart, expected, signal[-count:], departure, span)
+            yield CheckResult(check, chart, expected, signal[-count:], departure, span)
 
 
 def _with_or_without_learned(
@@ -240,8 +240,8 @@ def _with_or_without_learned(
     return Expectation(value, expected.spread), np.where(nearer, other_signal, signal)
 
 
-def _screening_checks(strides: tuple[int, ...], readings: int, drift: Floats) -> list[Check]:
-    return [LevelCheck(), *(ShiftCheck(stride, readings, drift) for stride in strides)]
+def _screening_checks(strides: tuple[int, ...], length: int, drift: Floats) -> list[Check]:
+    return [LevelCheck(), *(ShiftCheck(stride, length, drift) for stride in strides)]
 
 
 def _window(levels: Levels, stuck: Floats, *, screened: bool) -> Window:

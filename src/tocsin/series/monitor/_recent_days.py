@@ -13,7 +13,7 @@ from tocsin.registry import part
 from tocsin.series.base import Calendar, known_median
 from tocsin.series.monitor import _constants as tuned
 
-_MOST_ROWS = 255  # That a slot counts, so that a count takes one byte.
+_MOST_ROWS = 255  # A slot's count stops here, so that it fits in one byte.
 
 
 @part("recent_days")

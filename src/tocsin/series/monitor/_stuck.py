@@ -33,8 +33,7 @@ class RunLengths:
         memory = max(tuned.LONGEST_REST, 8 * int(longest[watched].max(initial=1)))
         return cls(longest, np.log(rests.clip(1)) * watched, memory)
 
-    def read(self, levels: Floats, first: int) -> tuple[Floats, Ints]:
-        """From row `first` on, how strange each sensor's rest is, and its length."""
-        start = max(0, first - self.memory)
-        held = held_for(levels[start:], first - start, max(1, self.memory))
+    def read(self, levels: Floats) -> tuple[Floats, Ints]:
+        """For each row, how strange each sensor's rest is, and its length."""
+        held = held_for(levels, 0, max(1, self.memory))
         return np.sqrt(2 * self.weight * np.maximum((held - 0.5) / self.longest - 1, 0.0)), held

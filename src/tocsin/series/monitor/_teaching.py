@@ -22,7 +22,7 @@ def taught_normal(learner: Learner, state: State, stretch: Record) -> State:
             alarmed = int(state.pressure[lasting].max()) // tuned.QUIET_ROWS
             state = relearned(learner.panel, state, lasting, max(1, min(count, alarmed)))
     # Levels far from the usual are excused as such, so smaller and larger faults still alarm.
-    level = learner.panel.read(stretch, count, state.adjustments(learner.panel)).readings[0]
+    level = learner.panel.read(stretch, count, state.adjustments(learner.panel)).results[0]
     errors = np.where(level.chart.outliers(level.signal), level.signal - level.chart.centre, np.nan)
     excused = state.excused
     for side in (np.where(errors > 0, errors, np.nan), np.where(errors < 0, errors, np.nan)):

@@ -14,7 +14,7 @@ from tocsin.errors import TocsinError
 from tocsin.model.persistence import from_bytes, to_bytes
 from tocsin.model.scoring import Explain, Fitted, Scorer
 from tocsin.model.summary import ModelSummary
-from tocsin.watch.monitor._learning import Learner, estimate_progress, measure_history
+from tocsin.watch.monitor._learning import ModelSource, estimate_progress, measure_history
 from tocsin.watch.monitor._recording import record
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.monitor._silence import learn_pace
@@ -34,10 +34,10 @@ _RETRY_PROGRESS = 0.75
 class Fleet:
     """Holds what the store holds. After a round that fails, make a new one."""
 
-    def __init__(self, store: Store, feed: Feed, learner: Learner, keep_seconds: float) -> None:
+    def __init__(self, store: Store, feed: Feed, models: ModelSource, keep_seconds: float) -> None:
         self.machines = {machine.key: machine for machine in store.machines(feed.monitor)}
-        self._learner, self._streams = learner, Streams()
-        self._history = learner.history
+        self._models, self._streams = models, Streams()
+        self._history = models.history
         self._keep = max(keep_seconds, self._history.seconds)
         watched = [machine for machine in self.machines.values() if not machine.learning]
         for at in range(0, len(watched), _REPLAY_MACHINES):
@@ -54,15 +54,16 @@ class Fleet:
             machine = work.machines[machine_id]
             doubled = machine.rows.bit_length() > (readings[0].number - 1).bit_length()
             if doubled and (
-                machine.learning or (self._learner.given and machine.rows <= _PACE_ROWS)
+                machine.learning or (self._models.given and machine.rows <= _PACE_ROWS)
             ):
-                learn_pace(machine, work.store.times(machine_id) + [own.time for own in readings])
+                times = work.store.times(machine_id) + [own.time for own in readings]
+                learn_pace(machine, work.feed, times)
             if not machine.learning:
                 watched[machine_id] = readings
                 continue
             work.readings += readings
             estimate_progress(machine, self._history, readings)
-            if self._learner.given_scorer(machine):
+            if self._models.given_scorer(machine):
                 machine.progress = 1.0
         self._score(work, watched)
 
@@ -92,13 +93,12 @@ class Fleet:
         self._streams.remove(machine.id)
 
     def _start(self, work: Round, machine: Machine, readings: list[Reading]) -> bool:
-        model, scorer = self._learner.given, self._learner.given_scorer(machine)
+        model, scorer = self._models.given, self._models.given_scorer(machine)
         if model is None or scorer is None:
             if (model := self._learn(work, machine, readings)) is None:
                 return False
             scorer, work.models[machine.id] = model.scorers[""], to_bytes(_parts(model))
         machine.learning, machine.problem = False, None
-        machine.threshold = scorer.detector.calibration_.threshold
         self._streams.add(machine.id, model, scorer, None)
         return True
 
@@ -110,9 +110,9 @@ class Fleet:
             return None
         # If its first rows would not do, its latest may.
         history = readings[-count:] if machine.problem else readings[:count]
-        learn_pace(machine, [reading.time for reading in history])
+        learn_pace(machine, work.feed, [reading.time for reading in history])
         try:
-            model = self._learner.fit(work.feed, history)
+            model = self._models.fit(work.feed, history)
         except Exception as error:  # One machine's history must not stop the others.
             machine.problem, machine.progress = str(error) or repr(error), _RETRY_PROGRESS
             notice(f"No model could be fitted for {machine.name or 'it'!r}. {error}", str(error))
@@ -129,6 +129,7 @@ class Fleet:
             record(work, scored, places, arrivals)
         for machine_id, readings in arrivals.items():
             machine, earliest = work.machines[machine_id], readings[0].time
+            machine.threshold = self._streams.threshold(machine_id)
             machine.replay_from = min(earliest, machine.replay_from or earliest)
             # The id staggers them, so that a fleet does not save all its states in one round.
             last, now = (machine.checkpoint + machine_id, machine.rows + machine_id)
@@ -139,7 +140,7 @@ class Fleet:
         work.streams[machine.id] = self._streams.saved(machine.id)
         if machine.replay_from is not None:
             # From the earliest of many times, so that a mistyped one expires nothing early.
-            before = machine.replay_from - self._keep
+            before = min([machine.replay_from, *machine.recent]) - self._keep
             machine.expired = max(before, machine.expired or before)
             work.expiring.append(machine)
         machine.checkpoint, machine.replay_from = machine.rows, None
@@ -165,8 +166,8 @@ class Fleet:
                 pass
 
     def _model_of(self, store: Store, machine: Machine) -> tuple[Fitted, Scorer]:
-        if self._learner.given and (scorer := self._learner.given_scorer(machine)):
-            return self._learner.given, scorer
+        if self._models.given and (scorer := self._models.given_scorer(machine)):
+            return self._models.given, scorer
         schema, scorer, summary = from_bytes(store.file("models", machine.id) or b"")
         return Fitted(schema, {"": scorer}, ModelSummary.from_dict(summary)), scorer
 

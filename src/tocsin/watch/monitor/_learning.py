@@ -24,7 +24,7 @@ _LONGEST_GAP = 0.25
 
 
 @dataclass(frozen=True)
-class Learner:
+class ModelSource:
     """With a `given` model, a machine that it lacks learns from as many rows as the others did."""
 
     settings: MonitorSettings
@@ -73,7 +73,8 @@ class Learner:
         if not isinstance(own.get("time"), bool):
             own["time"] = clock or True
         defaults: dict[str, Any] = {"n_jobs": 1}
-        if own["time"] is not False and own.get("detector", "auto") in ("auto", "monitor"):
+        default = own.get("detector", "auto") in ("auto", "monitor")
+        if own["time"] is not False and default and own.get("calibration") in (None, "held_out"):
             defaults["adapt"] = True
         dated = isinstance(own["time"], str) and holds_times(table[clock])
         if dated and not own.keys() & {"false_alarm_rate", "calibration"}:

@@ -12,7 +12,7 @@ from tocsin.watch.monitor._answers import act_on_answers
 from tocsin.watch.monitor._fleet import Fleet
 from tocsin.watch.monitor._intake import take_in
 from tocsin.watch.monitor._journal import Journal
-from tocsin.watch.monitor._learning import Learner
+from tocsin.watch.monitor._learning import ModelSource
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.monitor._silence import hear, judge_feed, judge_machines
 from tocsin.watch.monitor._upkeep import expire, open_feed, reconcile
@@ -40,7 +40,7 @@ class Monitor:
         self._receivers, self._journal = receivers, journal
         self._feed = open_feed(store, settings)
         self._model: ReloadingModel | None = None
-        self._learner = Learner(settings, None)
+        self._models = ModelSource(settings, None)
         self._source: Source | None = None
         self._fleet: Fleet | None = None
         self._logged: str | None = None
@@ -76,7 +76,7 @@ class Monitor:
         fetched = self._fetch()
         self._fleet = None
         work = self._begin()
-        arrivals = take_in(work, fetched, fleet.machines, self._learner.clock, self._learner.by)
+        arrivals = take_in(work, fetched, fleet.machines, self._models.clock, self._models.by)
         fleet.advance(work, arrivals)
         hear(work, arrivals)
         work.feed.cursor = fetched.cursor
@@ -101,21 +101,21 @@ class Monitor:
             self._model.refresh()
             if self._model.problem:
                 notice(f"The model file changed, but cannot be used. {self._model.problem}")
-            if self._learner.given is not self._model.current.model:
-                self._learner = Learner(self._settings, self._model.current.model)
+            if self._models.given is not self._model.current.model:
+                self._models = ModelSource(self._settings, self._model.current.model)
                 self._fleet = None
                 self.close()
         if self._fleet is None:
             version = self._model.current.version if self._model else ""
-            self._feed = reconcile(self._begin(), self._learner, version, self._receivers)
-            self._fleet = Fleet(self._store, self._feed, self._learner, self._shared.keep_readings)
+            self._feed = reconcile(self._begin(), self._models, version, self._receivers)
+            self._fleet = Fleet(self._store, self._feed, self._models, self._shared.keep_readings)
         return self._fleet
 
     def _fetch(self) -> Fetched:
-        learner = self._learner
+        models = self._models
         if self._source is None:
             self._source = open_source(
-                self._settings.source, learner.clock, learner.by, learner.history.seconds
+                self._settings.source, models.clock, models.by, models.history.seconds
             )
         return self._source.fetch(self._feed.cursor)
 

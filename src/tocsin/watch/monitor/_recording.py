@@ -72,7 +72,8 @@ def _track(work: Round, machine: Machine, scored: Scored, rows: Ints, times: Flo
         times, alarmed, scored.scores[rows], scored.p_values[rows],
         lambda at: scored.reasons.get(int(rows[at]), "The readings are unusual."),
     )  # fmt: skip
-    tracker = IncidentTracker(_QUIET, machine.step)
+    # With no clock, a wait between two rounds is no outage.
+    tracker = IncidentTracker(_QUIET, machine.step if work.feed.clock else None)
     runs, after = tracker.advance(f"{machine.monitor}/{machine.key}", before, alarms)
     machine.run = asdict(after.open) if after.open else None
     for run in runs:

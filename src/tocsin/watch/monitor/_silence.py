@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from tocsin.watch.monitor._round import Round
-from tocsin.watch.store import Machine, Reading, plain_span
+from tocsin.watch.store import Feed, Machine, Reading, plain_span
 
 # The feed has reached a time once this many rows of one machine have. So a mistyped time, or the
 # first machine back after an outage, makes no other machine look silent.
@@ -20,10 +20,11 @@ _LEAST_PATIENCE = 60.0
 _DEFAULT_PATIENCE = 300.0
 
 
-def learn_pace(machine: Machine, times: Collection[float]) -> None:
+def learn_pace(machine: Machine, feed: Feed, times: Collection[float]) -> None:
     """A wait that its history shows twice, such as a weekend, is no silence."""
     if len(waits := np.sort(np.diff(np.unique(list(times))))) >= _WITNESSES:
-        machine.step = float(np.median(waits))
+        # With no clock, the rows of one round are dated a moment apart.
+        machine.step = max(float(np.median(waits)), 0.0 if feed.clock else feed.every)
         machine.patience = max(_PATIENT_STEPS * machine.step, 1.5 * waits[-2], _LEAST_PATIENCE)
 
 

@@ -44,6 +44,10 @@ class Streams:
     def saved(self, machine: int) -> bytes:
         return to_bytes(self._tracks[str(machine)])
 
+    def threshold(self, machine: int) -> float:
+        scorer = self._fleets[self._fleet_of[machine]].scorers[str(machine)]
+        return scorer.threshold(self._tracks[str(machine)])
+
     def score(
         self, arrivals: Mapping[int, list[Reading]], columns: list[str], explain: Explain
     ) -> Iterator[tuple[Scored, dict[int, Ints]]]:

@@ -4,7 +4,7 @@ import time
 
 from tocsin._feedback import notice
 from tocsin.watch.monitor._fleet import Fleet
-from tocsin.watch.monitor._learning import Learner
+from tocsin.watch.monitor._learning import ModelSource
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.settings import MonitorSettings, WatchSettings
 from tocsin.watch.store import Feed, Store, stable_id
@@ -29,13 +29,13 @@ def retire_monitors(store: Store, settings: WatchSettings, receivers: list[str])
                     store.drop_feed(feed.monitor)
 
 
-def reconcile(work: Round, learner: Learner, model_version: str, receivers: list[str]) -> Feed:
+def reconcile(work: Round, models: ModelSource, model_version: str, receivers: list[str]) -> Feed:
     """The stored feed, less whatever an edit of the file or a new model has outdated."""
-    store, settings, source = work.store, learner.settings, learner.settings.source
+    store, settings, source = work.store, models.settings, models.settings.source
     marks = (getattr(source, key, None) for key in ("step", "cursor"))
     digests = {
-        "rows": stable_id(source.kind, *marks, learner.by, settings.keywords.get("time")),
-        "model": stable_id(model_version, vars(learner.history), settings.keywords),
+        "rows": stable_id(source.kind, *marks, models.by, settings.keywords.get("time")),
+        "model": stable_id(model_version, vars(models.history), settings.keywords),
     }
     feed = work.feed = store.feeds()[settings.name]
     outdated = {key for key in feed.settings if feed.settings[key] != digests[key]}

@@ -80,7 +80,8 @@ class Watcher:
                 feed, fleet = store.feeds()[name], store.machines(name)
                 open_now = sum(not own.part_of for own in store.open_incidents(name))
                 counts = len(fleet), sum(own.learning for own in fleet), open_now
-                new_rows = feed.rows - before[name].rows
+                restarted = feed.started_at != before[name].started_at
+                new_rows = feed.rows - (0 if restarted else before[name].rows)
                 outcomes.append(MonitorOutcome(name, new_rows, *counts, feed.problem))
             failed = any(own.problem for own in outcomes) or any(self._problems.values())
             return Outcome(outcomes, store.undelivered(), failed)

@@ -19,7 +19,7 @@ def list_incidents(folder: Path, *, only_open: bool) -> list[Incident]:
 
 
 def answer_incidents(folder: Path, answers: list[tuple[str, Answer]]) -> list[Incident]:
-    """One unknown id, and none is answered."""
+    """If any id is unknown, no answer is saved."""
     if not (folder / FILE_NAME).exists():
         raise TocsinError(f"No watcher has run on {folder} yet, so it has no incidents.")
     with Store(folder) as store, store.transaction():

@@ -74,11 +74,8 @@ class Store(Database):
         )
         return list(map(Reading._make, rows))
 
-    def times(self, machine: int, start: float | None = None) -> list[float]:
-        rows = self._sql.execute(
-            "SELECT time FROM readings WHERE machine = ? AND time >= ? ORDER BY time",
-            (machine, -math.inf if start is None else start),
-        )
+    def times(self, machine: int) -> list[float]:
+        rows = self._sql.execute("SELECT time FROM readings WHERE machine = ?", (machine,))
         return [time for (time,) in rows]
 
     def put_readings(self, readings: Iterable[Reading]) -> None:
@@ -101,10 +98,9 @@ class Store(Database):
     def incident(self, incident: str) -> Incident | None:
         return next(iter(self._incidents("id = ?", incident)), None)
 
-    def incidents(self, monitor: str | None = None, most: int = -1) -> list[Incident]:
-        """The `most` latest, with the newest first."""
-        chosen = "monitor = coalesce(?, monitor) ORDER BY start DESC, id LIMIT ?"
-        return self._incidents(chosen, monitor, most)
+    def incidents(self) -> list[Incident]:
+        """All, with the newest first."""
+        return self._incidents("TRUE ORDER BY start DESC, id")
 
     def open_incidents(self, monitor: str | None = None) -> list[Incident]:
         chosen = "resolved_at IS NULL AND monitor = coalesce(?, monitor) ORDER BY start DESC, id"

@@ -10,12 +10,12 @@ from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Band, Cause, Constraints, Symptom
 from tocsin.series.base import culprits
 from tocsin.series.monitor import _constants as tuned
-from tocsin.series.monitor._panel import Findings, Panel, Reading
+from tocsin.series.monitor._panel import CheckResult, Findings, Panel
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    """The findings on some rows, less the departures that the user has `given` leave for."""
+class Judgement:
+    """The findings on some rows, less what the `given` direction, tolerance and context excuse."""
 
     panel: Panel
     found: Findings
@@ -30,7 +30,7 @@ class Verdicts:
         errors = self._in_units(self.found.levels.rest) - self._in_units(self._expectations[0])
         # A stuck sensor is as far off as its level is, and a noisy one as its last reading.
         errors = np.concatenate([errors, errors[:1]])
-        signed = np.array([*(each.check.signed for each in self.found.readings), False])
+        signed = np.array([*(each.check.signed for each in self.found.results), False])
         sides = np.where(signed[:, None, None], departures, errors)
         excused = (sides * given.direction < 0) | (np.abs(errors) < given.tolerance)
         departures[excused | given.context] = 0.0
@@ -53,14 +53,14 @@ class Verdicts:
 
     def causes(self, rows: Ints) -> list[list[Cause]]:
         """The sensors to blame for each of these rows, worst first."""
-        readings, strength = self.found.readings, np.abs(self.departures[:, rows])
-        alone = [not reading.check.reads_others for reading in readings] + [True]
+        results, strength = self.found.results, np.abs(self.departures[:, rows])
+        alone = [not result.check.reads_others for result in results] + [True]
         blamed = culprits(strength.max(axis=0), strength[alone].max(axis=0))
         # A plain rest is the reason, even if the forecasts that it spoils look stranger.
         stuck = (strength[-1] > tuned.PLAINLY_STUCK) | (strength[-1] > strength[:-1].max(axis=0))
         expected, spreads = self._expectations
         # A stuck sensor's last readings say nothing of what it should read.
-        lasting = np.array([reading.check.lag > 1 for reading in readings])[:, None, None]
+        lasting = np.array([result.check.lag > 1 for result in results])[:, None, None]
         tightest = np.where(lasting, spreads[:, rows], np.inf).argmin(axis=0)
         chosen = np.zeros(expected.shape[1:], dtype=np.int64)
         chosen[rows] = np.where(stuck, tightest, strength[:-1].argmax(axis=0))
@@ -70,12 +70,12 @@ class Verdicts:
         def cause(at: int, row: int, j: int) -> Cause:
             plain = Cause(j, float(value[row, j]), float(high[row, j] - low[row, j]) / 2)
             if stuck[at, j]:
-                held = int(self.found.held[row, j])
+                held = int(self.found.run_lengths[row, j])
                 symptom = Symptom.STILL_STUCK if held >= self.panel.stuck.memory else Symptom.STUCK
                 return plain._replace(symptom=symptom, span=held)
-            reading = readings[chosen[row, j]]
-            spanned = plain._replace(span=int(reading.span[row, j]))
-            return reading.check.describe(spanned, reading.departure[row, j])
+            result = results[chosen[row, j]]
+            spanned = plain._replace(span=int(result.span[row, j]))
+            return result.check.describe(spanned, result.departure[row, j])
 
         return [
             [cause(at, row, j) for j in sensors]
@@ -86,7 +86,7 @@ class Verdicts:
         """The readings that no check would alarm on alone, around the sharpest expectation."""
         reach = hardened(threshold) if self.panel.screened else threshold
         (expected, spreads), (values, units) = self._expectations, self._predictions
-        limits = np.array([reading.chart.interval(reach) for reading in self._sources])
+        limits = np.array([result.chart.interval(reach) for result in self._sources])
         lows, highs = values + units * limits.swapaxes(0, 1)[:, :, None]
         low, high = np.fmax.reduce(lows), np.fmin.reduce(highs)
         # Where the checks disagree, the one that the reading departs from most has the say.
@@ -105,21 +105,21 @@ class Verdicts:
         return Band(value, low, high)
 
     @cached_property
-    def _sources(self) -> list[Reading]:
+    def _sources(self) -> list[CheckResult]:
         """For each check, the one that says what a sensor should read. For noise, the forecast."""
-        readings = self.found.readings
-        return [each if each.check.signed else readings[at - 1] for at, each in enumerate(readings)]
+        results = self.found.results
+        return [each if each.check.signed else results[at - 1] for at, each in enumerate(results)]
 
     @cached_property
     def _predictions(self) -> Floats:
         """The values of the `_sources`, then the spreads that their signals are measured in."""
-        return np.array([reading.expected for reading in self._sources]).swapaxes(0, 1)
+        return np.array([result.expected for result in self._sources]).swapaxes(0, 1)
 
     @cached_property
     def _expectations(self) -> tuple[Floats, Floats]:
         """Each check's expected levels and their spreads. Where it has none, the first's."""
         values, units = self._predictions
-        charts = [reading.chart for reading in self._sources]
+        charts = [result.chart for result in self._sources]
         expected = values + units * np.array([chart.centre for chart in charts])[:, None]
         spreads = units * np.array([chart.sides for chart in charts])[:, :, :1].min(axis=1)
         unknown = np.isnan(expected)
