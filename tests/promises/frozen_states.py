@@ -54,7 +54,8 @@ def main():
         folder.mkdir()
         (folder / "watch.toml").write_text(_WATCH_FILE)
         watch(folder, WATCHED)
-        (folder / "adapting.tocsin").unlink()
+        for name in ("adapting.tocsin", ".lock"):
+            (folder / name).unlink()
 
 
 if __name__ == "__main__":

@@ -70,7 +70,8 @@ def calendar_zone(column: pd.Series, asked: str | None) -> str | None:
     own = _zone_of(column)
     if asked is None:
         return str(own) if own is not None and is_zone(str(own)) else None
-    if own is None and holds_dates(column) and not matches(as_text(column[:100]), _ZONED).any():
+    naive = own is None and holds_dates(column)
+    if naive and asked != "UTC" and not matches(as_text(column[:100]), _ZONED).any():
         if _follows_clock_changes(read_clock(column), asked):
             notice(
                 f"The times already follow the clock changes of {asked}, so they stay as written."
