@@ -39,7 +39,7 @@ JOINT_FROM = 3.0
 # Beyond this a score grows by its logarithm.
 GROSS = 8.0
 # A held-out score is a fault's if it passes both FAULT times the usual peak and LEAST_FAULT.
-FAULT, LEAST_FAULT = 2.0, 6.0
+FAULT, LEAST_FAULT = 3.0, 6.0
 # Held-out scores differ from the final scorer's by about this share.
 JITTER = 0.05
 
