@@ -159,3 +159,12 @@ def test_a_stream_does_not_go_on_under_a_model_that_left_other_rows_out(tmp_path
     rows.loc[100:120, "label"] = 1
     tocsin.fit(rows[:500], label="label", adapt=True).stream(tmp_path / "state").update(rows[550:])
     assert "learned under another model" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_budget_far_beyond_a_short_history_does_not_deafen_a_stream(seed):
+    rows = pd.DataFrame(np.random.default_rng(seed).normal(size=(1500, 4))).add_prefix("x")
+    rows["time"] = pd.date_range("2025-01-01", periods=1500, freq="s")
+    rows.loc[1300:1339, "x0"] += 12
+    alarms = tocsin.fit(rows[:1200], adapt=True, false_incidents="1/week").score(rows)["alarm"]
+    assert alarms[1300:1340].all() and not alarms[:1300].any()

@@ -33,7 +33,7 @@ class _FirstCompile(event.Listener):
     def on_start(self, compiling: event.Event) -> None:
         if not self.announced and compiling.data["dispatcher"].__module__.startswith("tocsin."):
             self.announced = True
-            logger.warning("Compiling kernels for this machine. Later runs reuse them.")
+            logger.warning("Compiling this job's kernels. Later runs reuse them.")
 
     def on_end(self, compiling: event.Event) -> None:
         pass

@@ -166,8 +166,8 @@ def _of_category(
 ) -> str:
     seen = f"{column.name} = {level[:_LONGEST_LEVEL]!r}"
     likeliest = column.levels[indicator] if indicator >= 0 and cause.expected > 0 else level
-    if cause.basis is Basis.ROW:
-        likeliest = column.level(cause.expected) or level
+    if cause.basis is Basis.ROW:  # With no grounds to give, another level would read as a guess.
+        likeliest = (given and column.level(cause.expected)) or level
     if likeliest.lower() != level.lower():
         seen += f", expected {likeliest[:_LONGEST_LEVEL]!r}{given}"
     count = round(math.exp(-rarity)) if math.isfinite(rarity) else 0

@@ -9,7 +9,7 @@ _DAY = 86_400
 _MOST_COLUMNS = 8
 _BASIS = {
     "held_out": "held-out rows",
-    "pruned": "rows left after pruning",
+    "pruned": "rows that look normal",
     "chi2": "rows, by the χ² law",
     "sigma": "training rows, at their mean plus three deviations",
     "quota": "training rows, as a quota",
@@ -50,7 +50,7 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
             "Selected",
             f"{selection['direction']} by {selection['criterion']}: {', '.join(path)}",
         )
-    parts = [f"{rows.used:,} used of {rows.read:,}"]
+    parts = [f"Learned from {rows.used:,} of {rows.read:,}"]
     if rows.labelled_anomalous:
         parts.append(f"{rows.labelled_anomalous:,} labelled anomalous")
     if rows.incomplete:

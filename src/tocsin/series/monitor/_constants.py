@@ -65,3 +65,5 @@ PLAIN_FAULT, FAULT_ROWS = 10.0, 4
 TAIL_INCIDENTS = 30
 # The tail's slope is measured from this share of its start, and is at least that steep.
 TAIL_BASE, TAIL_SLOPE = 0.7, 2.5
+# Far out, the tail holds at most this many times as much as the fall of its own scores implies.
+TAIL_DOUBT = 100.0

@@ -94,7 +94,10 @@ class Judgement:
         if not agreed.all():
             low = np.where(agreed, low, _pick(lows, leading))
             high = np.where(agreed, high, _pick(highs, leading))
-        level = _pick(expected, np.where(self.by_sensor > reach, leading, spreads.argmin(axis=0)))
+        # An alarm shows the expectation that its reason quotes, also if it took several sensors.
+        worst = self.by_sensor == self.by_sensor.max(axis=1, keepdims=True)
+        blamed = (self.by_sensor > reach) | (worst & (self.scores > threshold)[:, None])
+        level = _pick(expected, np.where(blamed, leading, spreads.argmin(axis=0)))
         value, low, high = self._in_units(np.array([level.clip(low, high), low, high]))
         if (given := self.given) is None or not given.excuses_any:
             return Band(value, low, high)

@@ -75,8 +75,16 @@ class ScoreCounts:
         start = max(start, 2.0)
         ends = [start, tuned.TAIL_BASE * start]
         slope = np.ptp(np.interp(ends, _LEVELS, incidents)) / -np.log(tuned.TAIL_BASE)
-        fall = max(slope, tuned.TAIL_SLOPE) * (_FARTHER - 1)
         counted = start > _LEVELS
+        # Faults can only flatten the counts past the start, so a steep fall there can be trusted.
+        # Without it, a short history would be deaf at a budget far beyond its length.
+        past = np.exp(rows[~counted] - np.interp(start, _LEVELS, rows))
+        # The scores that pass the last threshold are censored there.
+        mean_excess = _LEVELS[1] * (0.5 + past.sum()) / max(1 - past[-1], 1e-9)
+        fall = np.maximum(
+            max(slope, tuned.TAIL_SLOPE) * (_FARTHER - 1),
+            start / mean_excess * (_FARTHER - 1) - np.log(tuned.TAIL_DOUBT),
+        )
         levels = np.concatenate([_LEVELS[counted], [start], start * _FARTHER])
         tails = ((curve, np.interp(start, _LEVELS, curve)) for curve in (rows, incidents))
         rows, incidents = (np.concatenate([c[counted], [at], at - fall]) for c, at in tails)

@@ -185,8 +185,8 @@ def _of_rows(found: Inspection, prepared: Prepared) -> Iterator[str]:
         )
     if found.duplicates:
         yield (
-            f"{counted(found.duplicates, 'row')} repeat an earlier one. If they are copies, remove "
-            "them: a copy in the training rows makes its twin easy to test."
+            f"{counted(found.duplicates, 'row')} repeat an earlier one in every column used. If "
+            "they are copies, remove them: a copy in the training rows makes its twin easy to test."
         )
     if found.labels and found.labels["anomalous"] < _FEW_ANOMALIES:
         yield (

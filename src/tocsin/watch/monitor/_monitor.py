@@ -83,7 +83,7 @@ class Monitor:
         if fleet.due:
             self._commit(work)
             if started := fleet.start_some(work := self._begin()):
-                self._journal.say(settings.name, f"Now watching {_names(started)}.")
+                self._journal.say(settings.name, f"Started to watch {_names(started)}.")
         more, machines = fetched.more or bool(fleet.due), fleet.machines.values()
         self._note_problem(work, _unfit(machines))
         judge_feed(work, machines, settings.silence)

@@ -69,9 +69,9 @@ class _Feed:
         rows = pd.RangeIndex(self._written, max(self._written, int(time.time()) - self._start))
         times = pd.to_datetime(self._start + rows, unit="s", utc=True)
         tables = (
-            readings.iloc[rows % _LIVE_ROWS].assign(time=times, pump=name)
+            readings.iloc[rows % _LIVE_ROWS].round(4).assign(time=times, pump=name)
             for name, readings in self._pumps.items()
         )
-        table = pd.concat(tables).sort_values("time", kind="stable").round(4)
+        table = pd.concat(tables).sort_values("time", kind="stable")
         table.to_csv(self._path, mode="a", header=not self._written, index=False)
         self._written = rows.stop
