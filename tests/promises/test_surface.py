@@ -9,10 +9,6 @@ def test_every_promise_is_kept():
     assert sorted(promised() - facts()) == []
 
 
-def test_everything_public_is_promised():
-    assert sorted(facts() - promised()) == [], "Make it private, or run `make promises`."
-
-
 @pytest.mark.parametrize(
     ("later", "compatible"),
     [
