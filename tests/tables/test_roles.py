@@ -195,11 +195,12 @@ def test_a_long_export_gives_the_model_of_by_and_says_so(rng):
     pd.testing.assert_frame_equal(found.score(data), told.score(data))
 
 
-def test_series_named_by_two_columns_are_a_table_with_a_hint(rng):
-    data = pd.concat([long_export(rng).assign(host=host) for host in "AB"]).sort_values("time")
-    summary = tocsin.fit(data, detector="hotelling").summary
-    assert summary["kind"] == "table"
-    assert "'metric', 'host' together name several series" in " ".join(summary["notices"])
+def test_series_named_by_two_columns_are_found_beside_a_column_that_adds_nothing(rng):
+    data = pd.concat([long_export(rng).assign(host=host, rack=host * 2) for host in "AB"])
+    for rows in (data, data.sort_values("time")):
+        summary = tocsin.fit(rows, detector="autoregression").summary
+        assert (summary["by"], summary["n_machines"]) == (["metric", "host"], 6)
+        assert "'metric', 'host' together name 6 series" in " ".join(summary["notices"])
 
 
 def test_shifts_and_batches_do_not_split_a_series(rng):

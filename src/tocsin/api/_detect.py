@@ -30,7 +30,7 @@ def detect(
     label: str | None = None,
     anomaly_label: object = None,
     time: str | bool = "auto",
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,

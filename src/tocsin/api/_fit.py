@@ -36,7 +36,7 @@ def fit(
     label: str | None = None,
     anomaly_label: object = None,
     time: str | bool = "auto",
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
@@ -68,7 +68,7 @@ def fit(
         anomaly_label: The label of an anomaly, if it is not 1, true or "anomaly".
         time: "auto" takes a date that runs in order as the clock, unless the rows are records.
             Otherwise a column's name, True (row order is time) or False (a plain table).
-        by: A column that names machines, each of which gets a model of its own.
+        by: The column that names machines, or several that do. Each machine gets its own model.
         columns: Use only these.
         ignore: Use none of these.
         roles: By column, "number", "category", "id" or "counter", in place of the guess.
@@ -186,7 +186,7 @@ def _fitted(
         notice_if_series(prepared)
     notice_constant_flags(prepared)
     if parts is not None:
-        if selector is not None or prepared.schema.with_role("machine") is None:
+        if selector is not None or prepared.schema.by is None:
             raise TocsinError("A cluster shares out machines, so it needs --by, and no --select.")
         return train(prepared, detector, options.missing, partial(fit_by_machine, parts, options))
     if selector is not None:

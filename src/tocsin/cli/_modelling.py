@@ -56,6 +56,7 @@ class Modelling:
         spelled_otherwise = {
             "time": options.time_setting(self.time, self.no_time, self.row_order),
             "columns": columns and [*columns, *filter(None, (self.response, self.trials))],
+            "by": options.column_names(self.by, frame),
             "ignore": options.column_names(self.ignore, frame),
             "roles": declared_roles(self.role),
             "detector": self._detector(frame),

@@ -63,7 +63,9 @@ Time = Annotated[
 ]
 NoTime = Annotated[bool, Option("--no-time", help="Treat the rows as a plain table.")]
 RowOrder = Annotated[bool, Option("--row-order", help="Treat the rows as a series with no clock.")]
-By = Annotated[str | None, Option(metavar="COL", help="Model each machine named here on its own.")]
+By = Annotated[
+    list[str] | None, Option(metavar="COL,…", help="Model each machine named here on its own.")
+]
 Columns = Annotated[
     list[str] | None, Option(metavar="COL,…", help="Use only these columns. Repeatable.")
 ]

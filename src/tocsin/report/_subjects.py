@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
-from tocsin._feedback import collect_notices
+from tocsin._feedback import collect_notices, listing
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
 from tocsin.model import Model, fitted_of
@@ -27,6 +27,7 @@ from tocsin.report.pages import (
 from tocsin.runtime import Duration
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import Wanted
+from tocsin.tables.schema import by_columns
 from tocsin.validation.benchmarking import Benchmark
 from tocsin.validation.cross_validation import Validation
 from tocsin.validation.evaluation import Evaluation
@@ -114,8 +115,8 @@ def _result_page(
     recording = Recording(about, fitted, label, anomaly_label, min_duration, quiet_period)
     band = _band_of_details(result, about.columns)
     if frame is None:
-        if needed := label or summary.model.by:
-            raise TocsinError(f"Pass the data too: the report needs its column {needed!r}.")
+        if needed := by_columns(label or summary.model.by):
+            raise TocsinError(f"Pass the data too: the report needs its column {listing(needed)}.")
         frame = pd.DataFrame(index=result.index)
     elif len(frame) != len(result):
         raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")

@@ -7,13 +7,21 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from tocsin._feedback import listing
 from tocsin._types import Ints
 from tocsin.errors import TocsinError
 from tocsin.model.summary import ModelSummary
 from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker, Span
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Wanted, duration_seconds, filled_times, match_columns, read_clock
-from tocsin.tables.schema import machine_rows
+from tocsin.tables.parsing import (
+    Wanted,
+    duration_seconds,
+    filled_times,
+    find_columns,
+    match_columns,
+    read_clock,
+)
+from tocsin.tables.schema import By, as_by, by_columns, machine_rows
 
 Duration = int | str | timedelta
 
@@ -44,7 +52,7 @@ def events(
     if len(frame) != len(result):
         raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")
     if by and data is None:
-        raise TocsinError(f"Pass the data too: its column {by!r} tells machines apart.")
+        raise TocsinError(f"Pass the data too: its machines are in {listing(by_columns(by))}.")
     log = EventLog(time, by, step, min_duration, quiet_period, steps)
     log.add(frame, result, result.index)
     return log.events()
@@ -52,7 +60,7 @@ def events(
 
 class _Event(NamedTuple):
     incident: Incident
-    machine: Any
+    machine: list[Any]
     start: Any
     end: Any
     peak: Any
@@ -68,13 +76,13 @@ class EventLog:
     def __init__(
         self,
         time: str | None,
-        by: str | None,
+        by: By,
         step: float | None,
         min_duration: Duration = 1,
         quiet_period: Duration = 0,
         steps: Mapping[str, float | None] | None = None,
     ) -> None:
-        self._time, self._by, self._step, self._steps = time, by, step, steps or {}
+        self._time, self._by, self._step, self._steps = time, by_columns(by), step, steps or {}
         self._shortest = self._measured("--min-duration", min_duration)
         self._quiet = self._measured("--quiet-period", quiet_period)
         self._states: dict[str, IncidentState] = {}
@@ -93,13 +101,12 @@ class EventLog:
         blamed: Ints | None = None,
     ) -> None:
         """`blamed` has the position of the column behind each row's alarm."""
-        time, by = (
-            name and match_columns(list(frame), [name])[0] for name in (self._time, self._by)
-        )
+        time = self._time and match_columns(list(frame), [self._time])[0]
+        by = find_columns(frame, self._by)
         stamps = frame[time].array if time else row_names.to_flat_index().array
         clock, reasons = read_clock(frame[time]) if time else None, result["reason"].array
         alarms, scores, p_values = (result[own].to_numpy() for own in ("alarm", "score", "p_value"))
-        for key, rows in machine_rows(frame, by).items():
+        for key, rows in machine_rows(frame, as_by(by)).items():
             state, step = self._states.get(key, IncidentState()), self._steps.get(key, self._step)
             seconds = (state.rows + np.arange(len(rows), dtype=np.float64)) * (step or 1.0)
             if clock is not None:
@@ -109,7 +116,7 @@ class EventLog:
             changed, self._states[key] = IncidentTracker(self._quiet, step).advance(
                 key, state, Alarms(seconds, alarms[rows], scores[rows], p_values[rows], reason)
             )
-            name = frame[by].iloc[rows[0]] if by else ""
+            machine = [frame[name].iloc[rows[0]] for name in by]
             for incident in changed:
                 event = self._events.get((key, incident.first_row))
                 marks = {
@@ -126,15 +133,15 @@ class EventLog:
                 self._events[key, incident.first_row] = (
                     event._replace(incident=incident, **known)
                     if event
-                    else _Event(incident, name, **known)
+                    else _Event(incident, machine, **known)
                 )
 
     def events(self, *, with_column: bool = False) -> pd.DataFrame:
-        names = [f"input_{self._by}" if self._by in _COLUMNS else self._by] if self._by else []
+        names = [f"input_{name}" if name in _COLUMNS else name for name in self._by]
         ordered = sorted(self._events.items(), key=lambda item: (item[1].incident.start, item[0]))
         table = [
             (
-                *[machine] * len(names), start, end, own.last_row - own.first_row + 1, own.alarms,
+                *machine, start, end, own.last_row - own.first_row + 1, own.alarms,
                 peak, own.score, own.p_value, own.reason, *[column] * with_column,
             )
             for (key, _), (own, machine, start, end, peak, column) in ordered

@@ -75,9 +75,8 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
 
 def _warm(model: Fitted) -> None:
     """Take each path that a request can, since a kernel is compiled or loaded on its first call."""
-    schema, fixed = model.schema, {}
-    if machine := schema.with_role("machine"):
-        fixed[machine] = next(iter(model.scorers))
+    model, by = model.keyed()
+    schema, fixed = model.schema, {by: next(iter(model.scorers))} if by else {}
     rows: list[dict[str, Any]] = [
         dict.fromkeys(schema.names, (-10.0) ** (at % 10)) | fixed for at in range(_WARMING_ROWS)
     ]

@@ -29,7 +29,7 @@ def evaluate(
     no_time: options.NoTime = False,
     row_order: options.RowOrder = False,
     by: Annotated[
-        str | None, Option(metavar="COL", help="Lay the machines named here end to end.")
+        list[str] | None, Option(metavar="COL,…", help="Lay the machines named here end to end.")
     ] = None,
     random_state: options.Seed = 0,
     report: options.Report = None,
@@ -45,7 +45,7 @@ def evaluate(
     from tocsin.validation.evaluation import ColumnOptions, MetricOptions, evaluate_table
 
     check_outputs(report=report, inputs=[data, true_events])
-    clock = options.time_setting(time, no_time, row_order)
+    clock, by = options.time_setting(time, no_time, row_order), options.column_names(by, ())
     result = evaluate_table(
         data,
         {"label": label, "score": score, "alarm": alarm},

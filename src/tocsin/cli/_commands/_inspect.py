@@ -36,7 +36,7 @@ def inspect(
             label=label,
             anomaly_label=anomaly_label,
             time=options.time_setting(time, no_time, row_order),
-            by=by,
+            by=options.column_names(by, frame),
             columns=options.column_names(columns, frame),
             ignore=options.column_names(ignore, frame),
             roles=declared_roles(role),

@@ -39,7 +39,7 @@ def _split(shared: tuple[Options, MachineFit], part: pd.DataFrame) -> list[pd.Da
     with collect_notices(mute=True):  # Notices about columns came with the first rows.
         frame = job.schema.bind(options.read(part))
     groups = np.zeros(len(frame), dtype=int)
-    for key, rows in machine_rows(frame, job.schema.with_role("machine")).items():
+    for key, rows in machine_rows(frame, job.schema.by).items():
         groups[rows] = zlib.crc32(key.encode()) % MOST_GROUPS  # hash() differs between workers.
     return [frame[groups == at] for at in range(MOST_GROUPS)]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from tocsin.deploy.http._requests import Address
 from tocsin.deploy.http._settings import Limits
-from tocsin.tables.schema import Calendar, Column, Number, Schema
+from tocsin.tables.schema import Calendar, Column, Number, Schema, by_columns
 
 Json = dict[str, Any]
 
@@ -73,7 +73,7 @@ def with_score(document: Json, schema: Schema, limits: Limits, *, needs_token: b
 
 def _row(schema: Schema) -> Json:
     cells: Json = {column.name: _cell(column) for column in schema.columns}
-    if machine := schema.with_role("machine"):
+    for machine in by_columns(schema.by):
         cells[machine] = {"type": ["string", "number"], "description": "The machine."}
     required = [name for name in cells if name not in schema.optional]
     if clock := schema.with_role("clock"):

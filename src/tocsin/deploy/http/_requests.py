@@ -32,7 +32,7 @@ from tocsin.tables.parsing import (
     spelled,
     written_offsets,
 )
-from tocsin.tables.schema import Number, Schema
+from tocsin.tables.schema import Number, Schema, by_columns
 
 _NUMBERS = {float, int, bool, type(None)}
 _LAST_SECOND = 253_402_300_800  # The end of the year 9999.
@@ -170,7 +170,7 @@ def _check_count(count: int, most: int) -> None:
 def _cells_by_column(rows: list[Any], schema: Schema) -> dict[str, list[Any]]:
     """Only the columns that the model reads. The clock may be left out."""
     clock = schema.with_role("clock")
-    names = [name for name in (*schema.names, schema.with_role("machine"), clock) if name]
+    names = [name for name in (*schema.names, *by_columns(schema.by), clock) if name]
     cells: dict[str, list[Any]] = {name: [] for name in names}
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict):

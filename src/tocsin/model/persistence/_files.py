@@ -47,13 +47,13 @@ def _working_model(saved: Any) -> Fitted:
     wide = any(map(is_full_width_number, saved["scorers"]))
     schema = replace(saved["schema"], machines_as_written=wide)
     model = Fitted(schema, saved["scorers"], ModelSummary.from_dict(saved["summary"]))
-    keys, by = list(model.scorers), model.schema.with_role("machine")
+    keys, (trial, by) = list(model.scorers), model.keyed()
     frame = pd.DataFrame(dict.fromkeys(model.schema.names, 0.0), index=range(len(keys)))
     with collect_notices(mute=True):
-        batch = Batch.of(model.schema, frame.assign(**{by: keys}) if by else frame)
+        batch = Batch.of(trial.schema, frame.assign(**{by: keys}) if by else frame)
         batch.values[np.isnan(batch.values)] = 0.0
-        scored, _ = score_batch(model, batch, {})
-        Tally().add(model, scored).summary(model, [])
+        scored, _ = score_batch(trial, batch, {})
+        Tally().add(trial, scored).summary(trial, [])
     scored.frame()
     describe(model.summary)
     if not np.isfinite(scored.p_values).all():

@@ -10,7 +10,7 @@ import pandas as pd
 from tocsin._types import Floats, Ints
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import Clock, Wanted, is_full_width_number
-from tocsin.tables.schema import Category, Schema, machine_rows
+from tocsin.tables.schema import Category, Schema, by_columns, machine_of, machine_rows
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,15 @@ class Batch:
     @cached_property
     def machines(self) -> dict[str, Ints]:
         """The positions of each machine's rows."""
-        return machine_rows(self.frame, self.schema.with_role("machine"))
+        return machine_rows(self.frame, self.schema.by)
+
+    def machine_at(self, row: int) -> str | None:
+        """The name of a row's machine, if the model has machines."""
+        return None if self._names is None else str(self._names.iloc[row])
+
+    @cached_property
+    def _names(self) -> pd.Series | None:
+        return machine_of(self.frame, by) if (by := self.schema.by) else None
 
     def part(self, rows: Ints) -> tuple[Floats, Clock | None]:
         """The features and times of one machine's rows."""
@@ -58,15 +66,15 @@ class Batch:
 
 def wanted_by(schema: Schema, label: str | None = None) -> Wanted:
     """The columns that the reader is to put in standard notation for a model."""
-    by = schema.with_role("machine")
-    others = (by, schema.with_role("clock"), label)
+    by = by_columns(schema.by)
+    others = (*by, schema.with_role("clock"), label)
     # Version 0.1 took full-width numbers for the levels of a category, which must still match.
     as_written = [
         own.name
         for own in schema.columns
         if isinstance(own, Category) and any(map(is_full_width_number, own.levels[:3]))
     ]
-    as_written += [by] if by and schema.machines_as_written else []
+    as_written += by if schema.machines_as_written else []
     formats = [
         (name, schema.time_format)
         for name, role in schema.roles.items()

@@ -41,6 +41,12 @@ class Fitted:
     def adapts(self) -> bool:
         return next(iter(self.scorers.values())).detector.tags.adapts
 
+    def keyed(self) -> tuple[Self, str | None]:
+        """For a trial on made-up rows: this model, with one column that takes a machine's key."""
+        if (column := self.schema.with_role("machine")) is None:
+            return self, None
+        return replace(self, schema=self.schema.named_by(column)), column
+
     def with_summary(self, **changes: Any) -> Self:
         return replace(self, summary=replace(self.summary, **changes))
 
@@ -63,7 +69,7 @@ def score_batch(
             late_rows += verdicts.late
     alarm_on_text(scored, model.scorers)
     if unknown := [key for key in batch.machines if key not in model.scorers]:
-        names = machine_names(batch.frame, model.schema.with_role("machine"))
+        names = machine_names(batch.frame, model.schema.by)
         named = listing([names[key] for key in unknown])
         notice(f"The model does not know the machine {named}; its rows are unscored.")
     if late_rows:

@@ -60,12 +60,12 @@ class Scored:
     @property
     def new_normals(self) -> list[NewNormal]:
         schema, frame = self.batch.schema, self.batch.frame
-        time, by = schema.with_role("clock"), schema.with_role("machine")
+        time = schema.with_role("clock")
         return [
             NewNormal(
                 row=row + 1,
                 time=str(frame[time].iloc[row]) if time in frame else None,
-                machine=str(frame[by].iloc[row]) if by else None,
+                machine=self.batch.machine_at(row),
                 column=schema.features[feature],
                 old=float(old),
                 new=float(new),

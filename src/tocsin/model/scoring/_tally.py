@@ -32,7 +32,7 @@ class Tally:
         self._alarms: dict[str, AlarmCount] = {}
 
     def add(self, model: Fitted, scored: Scored, labels: Floats | None = None) -> Self:
-        frame, time, by = scored.batch.frame, model.summary.time, model.summary.by
+        frame, time = scored.batch.frame, model.summary.time
         alarms, unscored = np.flatnonzero(scored.alarms), np.isnan(scored.scores)
         order = np.lexsort((-scored.scores[alarms], scored.p_values[alarms]))
 
@@ -41,7 +41,7 @@ class Tally:
             return TopAlarm(
                 row=self.counts["rows"] + at + 1,
                 time=str(frame[time].iloc[at]) if time in frame else None,
-                machine=str(frame[by].iloc[at]) if by else None,
+                machine=scored.batch.machine_at(at),
                 score=float(scored.scores[at]),
                 p_value=float(scored.p_values[at]),
                 reason=scored.reasons.get(at, ""),

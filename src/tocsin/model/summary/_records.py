@@ -137,7 +137,7 @@ class ModelSummary(MachineSummary):
     columns: list[str]
     left_out: dict[str, str]
     time: str | None
-    by: str | None
+    by: str | list[str] | None
     n_machines: int
     machines: dict[str, MachineSummary] = field(default_factory=dict)
     provenance: Provenance

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from tocsin._feedback import counted, listing
 from tocsin.model.summary._records import ModelSummary
+from tocsin.tables.schema import by_columns
 
 _DAY = 86_400
 _MOST_COLUMNS = 8
@@ -37,7 +38,10 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         clock = repr(summary.time) if summary.time else "row order"
         yield "Clock", clock + (f", one row every {step}" if step else "")
     if summary.by:
-        yield "Machines", f"{summary.n_machines:,} by {summary.by!r}, each on its own"
+        yield (
+            "Machines",
+            f"{summary.n_machines:,} by {listing(by_columns(summary.by))}, each on its own",
+        )
     if summary.adapt:
         yield "Adapts", "its streams go on learning, and take a lasting change as the new normal"
     yield from _known_lines(summary)

@@ -19,7 +19,7 @@ def model_summary(job: MachineFit, machines: dict[str, MachineSummary], read: in
         incomplete=sum(own.rows.incomplete for own in machines.values()),
         used=sum(own.rows.used for own in machines.values()),
     )
-    by, used = schema.with_role("machine"), (*FEATURES, "clock", "machine")
+    by, used = schema.by, (*FEATURES, "clock", "machine")
     return ModelSummary(
         **vars(replace(weakest, name=None, rows=rows)),
         kind="series" if job.in_time or detector.tags.series else "table",

@@ -68,7 +68,7 @@ def look_within(
 def fit_machines(job: MachineFit, batch: Batch, labels: Floats | None) -> Results:
     """One machine's failure leaves the others to go on."""
     _check_count(len(batch.machines))
-    names, results = machine_names(batch.frame, job.schema.with_role("machine")), {}
+    names, results = machine_names(batch.frame, job.schema.by), {}
     with thread_limit(job.template.n_jobs), progress("Fitting", len(names)) as advance:
         for key, rows in batch.machines.items():
             outcome: Outcome | TocsinError

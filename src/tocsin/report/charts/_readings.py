@@ -14,6 +14,7 @@ from tocsin.report.charts._reduction import Sample
 from tocsin.report.charts._stack import Axis
 from tocsin.report.layout import AMBER, BLUE, Panel
 from tocsin.tables.parsing import Clock, filled_times, holds_times, match_columns, parse_numbers
+from tocsin.tables.schema import by_columns
 from tocsin.validation.inspection import SUSPECT_VIF, inflation
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 20_000, 2**22
@@ -40,7 +41,7 @@ class Readings:
 
     def bound(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`frame` with the model's columns under the model's names."""
-        wanted = [name for name in (*self.names, self._by, self._time) if name]
+        wanted = [name for name in (*self.names, *by_columns(self._by), self._time) if name]
         found = dict(zip(wanted, match_columns(list(frame), wanted), strict=True))
         if absent := [name for name in wanted if found[name] is None and name != self._time]:
             raise TocsinError(

@@ -42,7 +42,7 @@ from tocsin.report.layout import (
 )
 from tocsin.report.pages._model_tables import machine_table, sensor_table
 from tocsin.report.pages._recording import MOST_MACHINES_DRAWN, buckets, expected_band
-from tocsin.tables.schema import machine_rows
+from tocsin.tables.schema import machine_of, machine_rows
 
 # A promise is in doubt if the true rate could well be this many times higher.
 _LOOSE = 3
@@ -164,7 +164,9 @@ def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Pa
             Lane(name, envelope.line(at), band=envelope.band(at), limits=limits.get(name, ()))
             for at, name in enumerate(readings.names[own] for own in drawn)
         ]
-        title = "The history" + (f": {shortened(frame[by].iloc[rows[0]], 80)}" if by else "")
+        title = "The history" + (
+            f": {shortened(machine_of(frame, by).iloc[rows[0]], 80)}" if by else ""
+        )
         caption = "Any fault in here that has no label was learned as normal. "
         if len(drawn) < len(numeric):
             caption += f"These are the first {len(drawn)} of {len(numeric):,} columns. "

@@ -14,7 +14,7 @@ from tocsin.model.summary import ModelSummary, NewNormal, Promise, TopAlarm
 from tocsin.report.charts import MOST_LANES, Curve, Envelope, Members, Readings, Sample
 from tocsin.runtime import Duration, EventLog
 from tocsin.tables.parsing import as_levels, find_column, read_clock, read_labels
-from tocsin.tables.schema import MAX_MACHINES, Number, machine_rows
+from tocsin.tables.schema import MAX_MACHINES, Number, by_columns, machine_of, machine_rows
 
 MOST_NUMBERED = 15
 MOST_MACHINES_DRAWN = 6
@@ -142,8 +142,10 @@ class Recording:
         with collect_notices(mute=True):
             for name in ("start", "end", "peak"):
                 events[name] = read_clock(found[name]) if len(found) else np.empty(0)
-        by = self.model.by and len(found)
-        events["machine"] = as_levels(found.iloc[:, 0]).to_pylist() if by else ""
+        by = list(found.columns[: len(by_columns(self.model.by))])
+        events["machine"] = (
+            as_levels(machine_of(found, by)).to_pylist() if by and len(found) else ""
+        )
         events["column"] = [self.model.columns[at] if at >= 0 else None for at in found["blamed"]]
         return events.sort_values(["p_value", "score"], ascending=[True, False], ignore_index=True)
 
@@ -186,7 +188,7 @@ class Recording:
                 if len(self.machines) >= MAX_MACHINES and np.isnan(drawn[rows, SCORE]).all():
                     continue  # The model does not know it, and there may be no end of those.
                 envelope = Envelope(width, buckets(width, count))
-                name = str(frame[by].iloc[rows[0]]) if by else ""
+                name = str(machine_of(frame.iloc[rows[:1]], by).iloc[0]) if by else ""
                 promise = self.model.machines.get(key, self.model).calibration
                 self.machines[key] = Machine(name, envelope, promise)
             machine, rows = self.machines[key], rows[np.argsort(times[rows], kind="stable")]
@@ -209,7 +211,7 @@ class Recording:
         alarms = {name: result[name].array[at] for name in ("score", "p_value", "reason")}
         alarms |= {"row": rows[at], "time": times[at]}
         if by := self.model.by:
-            alarms["machine"] = frame[by].array[at]
+            alarms["machine"] = machine_of(frame.iloc[at], by).array
         both = pd.concat([self.top_alarms, pd.DataFrame(alarms)], ignore_index=True)
         strongest = both.sort_values(["p_value", "score"], ascending=[True, False])
         self.top_alarms = strongest.head(_MOST_ALARMS)

@@ -2,13 +2,21 @@
 
 from tocsin.tables.schema._columns import Calendar, Category, Column, Entity, Kind, Number, as_frame
 from tocsin.tables.schema._guidance import Guidance
-from tocsin.tables.schema._machines import MAX_MACHINES, machine_names, machine_rows
+from tocsin.tables.schema._machines import (
+    MAX_MACHINES,
+    By,
+    as_by,
+    by_columns,
+    machine_names,
+    machine_of,
+    machine_rows,
+)
 from tocsin.tables.schema._preparing import Names, Prepared, prepare
 from tocsin.tables.schema._roles import FEATURES, role_of
 from tocsin.tables.schema._schema import Schema
 
 __all__ = [
-    "FEATURES", "MAX_MACHINES", "Calendar", "Category", "Column", "Entity", "Guidance", "Kind",
-    "Names", "Number", "Prepared", "Schema", "as_frame", "machine_names", "machine_rows", "prepare",
-    "role_of",
+    "FEATURES", "MAX_MACHINES", "By", "Calendar", "Category", "Column", "Entity", "Guidance",
+    "Kind", "Names", "Number", "Prepared", "Schema", "as_by", "as_frame", "by_columns",
+    "machine_names", "machine_of", "machine_rows", "prepare", "role_of",
 ]  # fmt: skip

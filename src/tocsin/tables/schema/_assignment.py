@@ -15,9 +15,9 @@ from tocsin.tables.parsing import (
 )
 from tocsin.tables.schema._calendar import date_parts
 from tocsin.tables.schema._columns import Calendar, Category, Column, Entity, Number
-from tocsin.tables.schema._machines import largest, machine_rows
+from tocsin.tables.schema._machines import By, as_by, by_columns, largest, machine_rows
 from tocsin.tables.schema._names import named_like
-from tocsin.tables.schema._ordering import are_readings, machine_column, machine_columns
+from tocsin.tables.schema._ordering import are_readings, machine_columns
 from tocsin.tables.schema._roles import (
     FEATURES,
     MAX_LEVELS,
@@ -142,7 +142,9 @@ class Assignment:
                 f"No column is left to learn from ({found}). --columns insists on one."
             )
         dated = any(holds_times(frame[name]) for name in self._having("clock"))
-        return Schema(columns, self.roles, dated)
+        by = self._by()
+        several = tuple(by) if isinstance(by, list) else ()
+        return Schema(columns, self.roles, dated, machine_columns=several)
 
     def _first_role(self, name: str) -> str:
         column = self.frame[name]
@@ -158,17 +160,19 @@ class Assignment:
         """Make `name` the clock, if that is `certain` or the rows are readings in its order."""
         frame, by = self.frame, self._by()
         roles = self.roles | self._date_parts(name, zone, mismatch=0.02)
-        if by is None and (by := machine_column(frame, roles, times, fixed=self.chosen)):
-            roles[by] = "machine"
+        if by is None and (by := as_by(machine_columns(frame, roles, times, fixed=self.chosen))):
+            roles |= dict.fromkeys(by_columns(by), "machine")
         elif not certain and (why := self._why_no_series(name, times, roles, wanted=wanted)):
             notice(why)
             return False
         if not certain:
             notice(f"{name!r} is the clock, so the rows are a series. --no-time makes it a table.")
         if by != self._by():
+            keys, count = by_columns(by), len(machine_rows(frame, by))
             notice(
-                f"{by!r} names {frame[by].nunique():,} series that run side by side, so each gets "
-                f"its own model, as with --by. --role {by}=category makes them one."
+                f"{listing(keys)} {'together name' if keys[1:] else 'names'} {count:,} series that "
+                "run side by side, so each gets its own model, as with --by. "
+                f"--role {keys[0]}=category makes them one."
             )
         self.roles = roles | {name: "clock"}
         return True
@@ -177,11 +181,6 @@ class Assignment:
         self, date: str, times: Floats, roles: dict[str, str], *, wanted: bool
     ) -> str | None:
         frame, by = self.frame, self._by()
-        if not (by or wanted) and (keys := machine_columns(frame, roles, times)):
-            return (
-                f"{listing(keys)} together name several series, which are judged as one table. "
-                "For a model of each series, join those columns in one."
-            )
         machines = machine_rows(frame, by).values()
         if sum(len(rows) for rows in machines if runs_in_order(times[rows])) <= len(frame) / 2:
             return f"{date!r} does not run in order, so it is not the clock. --time makes it one."
@@ -216,8 +215,9 @@ class Assignment:
     def _having(self, *roles: str) -> list[str]:
         return [name for name, role in self.roles.items() if role in roles]
 
-    def _by(self) -> str | None:
-        return next(iter(self._having("machine")), None)
+    def _by(self) -> By:
+        named = [name for name, role in self.named.items() if role == "machine"]
+        return as_by(named or self._having("machine"))
 
 
 def _declared_role(column: pd.Series, role: str) -> str:

@@ -8,13 +8,14 @@ import pandas as pd
 
 from tocsin._types import Floats, Ints
 from tocsin.tables.parsing import as_levels, parse_numbers, runs_in_order
-from tocsin.tables.schema._machines import MAX_MACHINES, largest, machine_rows
+from tocsin.tables.schema._machines import MAX_MACHINES, By, by_columns, largest, machine_rows
 from tocsin.tables.schema._names import named_like
 
 _ROWS_JUDGED = 5_000
 # Fewer rows show neither a pace nor a correlation.
 _FEWEST_ROWS = 30
 _LEAST_CORRELATION = 0.3
+_MOST_KEY_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _Evidence:
         return bool((residuals.var() < self.numbers.var() / 2).any())
 
 
-def are_readings(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: str | None) -> bool:
+def are_readings(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: By) -> bool:
     """Whether the rows keep a steady pace, or follow from one another. Records do neither."""
     machines = largest(machine_rows(frame, by))
     if len(machines[0]) < _FEWEST_ROWS:
@@ -74,10 +75,10 @@ def are_readings(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: 
     return 2 * sum(votes) >= len(votes)
 
 
-def machine_column(
+def machine_columns(
     frame: pd.DataFrame, roles: dict[str, str], times: Floats, fixed: set[str]
-) -> str | None:
-    """In a long export, the column that tells apart its series. It is none of those `fixed`."""
+) -> list[str]:
+    """In a long export, the columns that tell apart its series. They are none of those `fixed`."""
     candidates = [
         name
         for name, role in roles.items()
@@ -85,24 +86,42 @@ def machine_column(
         if role in ("category", "entity") or (role == "number" and named_like(name, "machine"))
     ]
     if not {"number", "counter"} & set(roles.values()):
-        return None
+        return []
     # Where several would do, such as a metric and its unit, the finest names the series.
     counts = {name: frame[name].nunique() for name in candidates}
     most = min(MAX_MACHINES, len(frame) // _FEWEST_ROWS)
     for name in sorted(candidates, key=lambda name: -counts[name]):
         if 2 <= counts[name] <= most and _splits_into_series(frame, roles, times, name):
-            return name
-    return None
-
-
-def machine_columns(frame: pd.DataFrame, roles: dict[str, str], times: Floats) -> list[str]:
-    """The categories, such as host and metric, if only together they tell series apart."""
-    names = [name for name, role in roles.items() if role == "category"]
-    if len(names) < 2 or _repeated(times) < 0.5:
+            return [name]
+    names = [name for name in candidates if 2 <= counts[name] <= most][:_MOST_KEY_COLUMNS]
+    if len(names) < 2 or _repeated(times) < 0.4 or len(key := _least_key(frame, names, times)) < 2:
         return []
-    keys = frame.groupby(names, observed=True, dropna=False).ngroup().to_numpy()
-    joined = frame.assign(**{names[0]: keys})
-    return names if _splits_into_series(joined, roles, times, names[0]) else []
+    # The series of an export are about equally long, unlike the flights or products of a log.
+    lengths = frame.groupby(key, observed=True, dropna=False).size()
+    even = len(lengths) <= most and lengths.mean() >= lengths.max() / 2
+    return key if even and _splits_into_series(frame, roles, times, key) else []
+
+
+def _least_key(frame: pd.DataFrame, names: list[str], times: Floats) -> list[str]:
+    """Those of `names`, such as host and metric, that are needed to leave one row at each time."""
+    rows = np.argsort(times, kind="stable")[: 4 * _ROWS_JUDGED]
+    codes = pd.DataFrame({name: pd.factorize(frame[name].iloc[rows])[0] for name in names})
+
+    def machines(key: list[str]) -> float:
+        """How many machines the key names, or infinity if they repeat their times."""
+        groups = codes.groupby(key).ngroup()
+        repeats = pd.DataFrame({"group": groups, "time": times[rows]}).duplicated().mean()
+        return groups.max() + 1 if repeats <= 0.02 else np.inf
+
+    if machines(names) == np.inf:
+        return []
+    while len(names) > 1:
+        shorter = [[name for name in names if name != dropped] for dropped in reversed(names)]
+        counts = [machines(key) for key in shorter]
+        if min(counts) == np.inf:
+            break
+        names = shorter[np.argmin(counts)]
+    return names
 
 
 def is_regular(times: Floats, tolerance: float = 0.5, share: float = 0.6) -> bool:
@@ -114,14 +133,18 @@ def is_regular(times: Floats, tolerance: float = 0.5, share: float = 0.6) -> boo
     return bool((np.abs(steps - step) <= tolerance * step).mean() >= share)
 
 
-def _splits_into_series(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: str) -> bool:
+def _splits_into_series(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: By) -> bool:
     machines = machine_rows(frame, by)
     tried = [rows for rows in largest(machines) if len(rows) >= _FEWEST_ROWS]
     if len(tried) < 2 or not all(
         runs_in_order(times[rows]) and _repeated(times[rows]) <= 0.02 for rows in tried
     ):
         return False
-    numbers = {name: role for name, role in roles.items() if role == "number" and name != by}
+    numbers = {
+        name: role
+        for name, role in roles.items()
+        if role == "number" and name not in by_columns(by)
+    }
     each = [_Evidence.of(frame, numbers, times, rows) for rows in tried]
     following = [2 * len(own.following) > own.numbers.shape[1] for own in each]
     if not all(own.regular or follows for own, follows in zip(each, following, strict=True)):

@@ -43,7 +43,7 @@ def prepare(
     columns: Names = None,
     ignore: Names = None,
     anomaly_label: object = None,
-    by: str | None = None,
+    by: Names = None,
     roles: Mapping[str, str] | None = None,
     timezone: str | None = None,
     within: bool = False,
@@ -63,11 +63,15 @@ def prepare(
         )
     if anomaly_label is not None and label is None:
         raise TocsinError("--anomaly-label needs --label, to say which column holds it.")
-    if not all(np.isscalar(name) for name in (label, time, by) if name is not None):
+    by_names = by if isinstance(by, list | tuple | pd.Index) else [] if by is None else [by]
+    if not all(np.isscalar(name) for name in (label, time, *by_names) if name is not None):
         raise TocsinError("label, time and by each take a column's name. Put the values in one.")
     named = dict.fromkeys(_found(frame, ignore), "ignored")
     clock_name = None if isinstance(time, bool) or time == "auto" else time
-    for role, name in (("machine", by), ("clock", clock_name), ("label", label)):
+    # The order of `named` is that of the parts of a machine's name.
+    machines = dict.fromkeys(find_columns(frame, by_names), "machine")
+    named = machines | named | machines
+    for role, name in (("clock", clock_name), ("label", label)):
         if name is not None:
             named[find_column(frame, name)] = role
     declared = _declared(frame, roles, named)

@@ -12,6 +12,7 @@ from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.tables.parsing import match_columns, positional_names
 from tocsin.tables.schema._columns import Category, Column, Entity, Kind, Number
+from tocsin.tables.schema._machines import By
 
 
 @part("schema")
@@ -27,6 +28,8 @@ class Schema:
     roles: dict[str, str]
     dated: bool = False
     time_format: str | None = None
+    # Where several columns name a machine, their order in its name.
+    machine_columns: tuple[str, ...] = ()
     # Version 0.1 kept full-width digits in the names of machines, which must still match.
     machines_as_written: bool = False
 
@@ -68,6 +71,15 @@ class Schema:
         """For each feature, the position of its column."""
         widths = [len(column.features) for column in self.columns]
         return np.repeat(np.arange(len(widths)), widths)
+
+    @property
+    def by(self) -> By:
+        return list(self.machine_columns) or self.with_role("machine")
+
+    def named_by(self, column: str) -> Self:
+        """The same columns, for rows that have their machine's whole name in `column`."""
+        roles = {name: role for name, role in self.roles.items() if role != "machine"}
+        return replace(self, roles=roles | {column: "machine"}, machine_columns=())
 
     def with_role(self, role: str) -> str | None:
         return next((name for name, own in self.roles.items() if own == role), None)

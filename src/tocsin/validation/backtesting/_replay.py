@@ -178,7 +178,7 @@ class Replay:
 def _split(prepared: Prepared, history: str | None) -> Iterator[tuple[str, _Machine]]:
     """The history is the first half of each machine's rows, unless its length is given."""
     assert prepared.clock is not None
-    by, seconds = prepared.schema.with_role("machine"), history and _seconds(history)
+    by, seconds = prepared.schema.by, history and _seconds(history)
     names = machine_names(prepared.frame, by)
     labels = np.zeros(len(prepared.frame)) if prepared.labels is None else prepared.labels
     for key, rows in machine_rows(prepared.frame, by).items():

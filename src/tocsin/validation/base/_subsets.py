@@ -38,7 +38,7 @@ def in_order(prepared: Prepared) -> Prepared:
     if prepared.clock is None:
         return prepared
     # Machines share their times, so a notice of repeated times would be noise.
-    with collect_notices(mute=prepared.schema.with_role("machine") is not None):
+    with collect_notices(mute=prepared.schema.by is not None):
         return with_rows(prepared, in_time_order(prepared.clock)[0])
 
 

@@ -20,7 +20,7 @@ from tocsin.model.scoring import Fitted
 from tocsin.model.training import MISSING, Options
 from tocsin.tables.io import read_table
 from tocsin.tables.parsing import find_column
-from tocsin.tables.schema import Prepared
+from tocsin.tables.schema import Prepared, by_columns
 from tocsin.validation.backtesting import Replay
 from tocsin.validation.base import (
     RANKING_METRICS,
@@ -60,7 +60,7 @@ def validate(
     n_columns: int | None = None,
     anomaly_label: object = None,
     time: str | bool = "auto",
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
@@ -116,7 +116,7 @@ def validate(
         series = (own for own in named.values() if own != "auto" and make_detector(own).tags.series)
         options = replace(options, detector=next(series, next(iter(named.values()))))
         prepared = options.prepare(frame)
-        if group is not None and group == prepared.schema.with_role("machine"):
+        if group in by_columns(prepared.schema.by):
             raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
         baselines = _baselines(prepared) if detectors is None and selector is None else []
         frozen = replace(options, adapt=False, relearn_after=None)  # No baseline can adapt.
@@ -138,7 +138,7 @@ def validate(
         )  # fmt: skip
         if prepared.labels is not None:
             note_empty_folds(splits, prepared.labels, split)
-        by = prepared.schema.with_role("machine")
+        by = prepared.schema.by
         clock = prepared.schema.with_role("clock") or prepared.in_time
         options = replace(options, time=clock, by=by)
         runner = FoldRunner(prepared, options, split, selector)

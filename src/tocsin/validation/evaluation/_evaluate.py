@@ -1,7 +1,7 @@
 """Judge any detector's scores against labels, beside what random scores get."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -32,7 +32,7 @@ def evaluate(
     true_events: Any = None,
     anomaly_label: object = None,
     time: str | bool = "auto",
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     window: int = 100,
     thresholds: int | None = None,
     delay: int = 10,
@@ -52,7 +52,7 @@ def evaluate(
         anomaly_label: The label of an anomaly, if it is not 1, true or "anomaly".
         time: "auto" orders the rows by a date column, if one runs mostly in order. Otherwise a
             column's name, True (row order) or False (a plain table, which has no events).
-        by: A column that names machines, whose series are then laid end to end.
+        by: The columns that name machines, whose series are then laid end to end.
         window: The widest buffer of VUS, and the buffer of Range-AUC, in rows.
         thresholds: None is exact; 250 samples them as TSB-AD does.
         delay: For delay-limited F1, how many rows late an event's first alarm may be.

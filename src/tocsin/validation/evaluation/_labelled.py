@@ -22,7 +22,7 @@ class ColumnOptions:
     label: str | None = None
     anomaly_label: object = None
     time: str | bool = "auto"
-    by: str | None = None
+    by: Names = None
     columns: Names = None
     ignore: Names = None
     reading: ReadOptions | None = None
@@ -92,7 +92,7 @@ def with_labels(
     if events is not None:
         labels = label_events(events, times, len(frame), options.reading).astype(float)
     labelled = Labelled(frame[prepared.schema.names], labels, options.time is not False, times)
-    by = prepared.schema.with_role("machine")
+    by = prepared.schema.by
     if by is None and (prepared.clock is None or (np.diff(prepared.clock) > 0).all()):
         return labelled
     machines = list(machine_rows(frame, by).values())

@@ -21,7 +21,7 @@ def autocorrelation(prepared: Prepared) -> pd.Series:
     Anomalies are left out, or a table sorted by label would look like a series.
     """
     frame = prepared.frame
-    machines = machine_rows(frame, prepared.schema.with_role("machine")).values()
+    machines = machine_rows(frame, prepared.schema.by).values()
     earlier = np.concatenate([rows[:-1] for rows in machines])
     later = np.concatenate([rows[1:] for rows in machines])
     normal = np.full(len(frame), True) if prepared.labels is None else prepared.labels != 1

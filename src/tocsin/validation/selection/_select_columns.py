@@ -20,7 +20,7 @@ def select_columns(
     n_columns: int | None = None,
     anomaly_label: object = None,
     time: str | bool = "auto",
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,

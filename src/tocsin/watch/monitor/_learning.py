@@ -41,6 +41,8 @@ class ModelSource:
     @property
     def by(self) -> str | None:
         named = (self.given and self.given.summary.by) or self.settings.keywords.get("by")
+        if isinstance(named, list):
+            raise TocsinError("The watcher takes one column for `by`.")
         return named or ("machine" if self.settings.source.kind == "prometheus" else None)
 
     @property

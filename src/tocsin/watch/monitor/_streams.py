@@ -31,8 +31,7 @@ class Streams:
         """`scorer` is one of `model`'s. With nothing `saved`, the stream has no history."""
         track = Track() if saved is None else from_bytes(saved)
         if (key := to_bytes(model.schema)) not in self._fleets:
-            roles = {name: role for name, role in model.schema.roles.items() if role != "machine"}
-            schema = replace(model.schema, roles=roles | {_ID: "machine"})
+            schema = model.schema.named_by(_ID)
             self._fleets[key] = replace(model, schema=schema, scorers={}, n_jobs=1)
         self._fleet_of[machine], self._tracks[str(machine)] = key, track
         self._fleets[key].scorers[str(machine)] = scorer
