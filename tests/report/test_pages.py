@@ -207,7 +207,7 @@ def test_the_band_is_the_range_that_details_give(plant):
         )
 
 
-def test_a_model_shows_what_was_set_and_what_it_would_hear(plant, page):
+def test_a_model_shows_what_was_set_and_the_smallest_step(plant, page):
     known = {"limits": {"pressure_bar": (None, 99)}, "direction": {"pressure_bar": "up"}}
     model = tocsin.fit(plant[1], columns=["pressure_bar"], **known)
     write_report(model, page)

@@ -16,7 +16,7 @@ from tocsin.report.layout import (
     chart,
     literal,
     named_rows,
-    shortened,
+    short_names,
     upright,
 )
 
@@ -55,8 +55,8 @@ def bars(
 def rate_bars(rates: Sequence[Rate], promised: float | None) -> Figure:
     """Shares of rows that alarmed, with their 95% intervals, against a dashed promise."""
     names = [
-        f"{shortened(rate.name, 28)}: {'-' if np.isnan(rate.value) else percent(rate.value)}"
-        for rate in rates
+        f"{name}: {'-' if np.isnan(rate.value) else percent(rate.value)}"
+        for rate, name in zip(rates, short_names([rate.name for rate in rates], 25), strict=True)
     ]
     values = np.array([rate.value for rate in rates])
     low, high = np.array([rate.interval or (np.nan, np.nan) for rate in rates]).T

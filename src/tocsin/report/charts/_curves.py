@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 
 from tocsin._types import Bools, Floats
 from tocsin.metrics.base import Ranking
-from tocsin.report.layout import DISTINCT, GUIDE, RED, Panel, Spec, chart, literal
+from tocsin.report.layout import DISTINCT, GUIDE, RED, Panel, Spec, chart, literal, short_names
 
 _MOST_THRESHOLDS = 300
 
@@ -45,9 +45,10 @@ def curve_panels(curves: Mapping[str, Curve], remark: str = "") -> list[Panel]:
         return []
     roc: list[Spec] = []
     pr: list[Spec] = []
-    for place, (name, curve) in enumerate(curves.items()):
+    names = short_names(list(curves), 40)
+    for place, (name, curve) in enumerate(zip(names, curves.values(), strict=True)):
         colour = DISTINCT[place % len(DISTINCT)]
-        line = {"name": literal(name), "mode": "lines", "line": {"color": colour, "width": 2}}
+        line = {"name": literal(name, 80), "mode": "lines", "line": {"color": colour, "width": 2}}
         dot = {
             "name": "In use", "mode": "markers", "showlegend": False, "cliponaxis": False,
             "marker": {"color": colour if len(curves) > 1 else RED, "size": 10},

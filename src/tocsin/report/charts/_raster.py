@@ -7,8 +7,9 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from tocsin._types import Floats
-from tocsin.report.charts._stack import Axis, merged
-from tocsin.report.layout import AMBER, GRID, RED, Spec, chart, named_rows, shortened
+from tocsin.report.charts._axis import Axis
+from tocsin.report.charts._stack import merged
+from tocsin.report.layout import AMBER, GRID, RED, Spec, chart, named_rows
 
 MOST_RASTER_ROWS = 50
 
@@ -33,7 +34,7 @@ def raster(axis: Axis, rows: Sequence[RasterRow], noun: str = "Event") -> Figure
     ]
     return chart(
         [trace for trace in traces if len(trace["x"])], height=_MARGINS + _ROW * len(rows),
-        xaxis=axis.spec(), yaxis=named_rows([shortened(row.name, 24) for row in rows]),
+        xaxis=axis.spec(), yaxis=named_rows([row.name for row in rows]),
         legend={"traceorder": "reversed", "itemclick": False, "itemdoubleclick": False},
     )  # fmt: skip
 

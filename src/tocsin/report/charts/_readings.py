@@ -9,9 +9,9 @@ from tocsin._feedback import counted, listing
 from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.model.summary import ModelSummary, percent
+from tocsin.report.charts._axis import Axis
 from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
-from tocsin.report.charts._stack import Axis
 from tocsin.report.layout import AMBER, BLUE, Panel
 from tocsin.tables.parsing import Clock, filled_times, holds_times, match_columns, parse_numbers
 from tocsin.tables.schema import by_columns

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tocsin._types import Floats, Ints
+from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels import blocks
 
 _PIECE_CELLS = 2**18
@@ -45,6 +45,14 @@ class Envelope:
     def band(self, column: int) -> Floats:
         """The lows and the highs at the points of `line`."""
         return self._in_order(column)[2:]
+
+    def with_alarms(self, column: int, alarmed: int) -> tuple[Floats, Floats, Floats, Bools]:
+        """A column's times, values, band and alarms. `alarmed` has its values in alarms only."""
+        line, dots = self._in_order(column), self._in_order(alarmed)
+        points = np.hstack([line, dots[:, ~np.isnan(dots[1])]])
+        order = np.argsort(points[0], kind="stable")
+        order = order[np.diff(points[:2, order], append=np.nan).any(axis=0)]  # Each point once.
+        return points[0, order], points[1, order], points[2:, order], order >= line.shape[1]
 
     def _in_order(self, column: int) -> Floats:
         if not self.is_whole:

@@ -1,53 +1,17 @@
 """Lanes stacked over one zoomable time axis."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
 from tocsin._types import Floats
-from tocsin.report.layout import GUIDE, INK, MUTED, RED, Spec, chart, literal
-
-Line = tuple[Floats, Floats]
+from tocsin.report.charts._axis import Axis
+from tocsin.report.layout import GUIDE, INK, RED, Spec, chart, literal
 
 _MOST_SPANS = 2_000
 _HEADING, _MARGINS = 22, 70  # In pixels.
 _LANE_AXIS: Spec = {"fixedrange": True, "tickfont": {"size": 10}, "ticklabelstandoff": 3}
 _BAND = "rgba(29,138,88,0.22)"
-
-
-@dataclass(frozen=True)
-class Axis:
-    """If `dated`, times are seconds since 1970, and if `zoned` too, they are shown in UTC."""
-
-    dated: bool = False
-    title: str = "Row"
-    zoned: bool = False
-
-    def shown(self, times: Floats) -> np.ndarray:
-        if not self.dated:
-            return times
-        # As text: Plotly would shift a number into the reader's own time zone.
-        stamps = np.round(times * 1e3).astype("datetime64[ms]")
-        return np.datetime_as_string(stamps, unit="ms" if (times % 1).any() else "s")
-
-    def text(self, time: float) -> str:
-        if np.isnan(time):
-            return "no time"
-        if not self.dated:
-            return f"{self.title.replace('Row', 'row')} {time:,.12g}"
-        stamp = str(self.shown(np.array([time]))[0])
-        return stamp.removesuffix(":00").replace("T", " ") + " UTC" * self.zoned
-
-    def spec(self) -> Spec:
-        """The settings of Plotly's x axis."""
-        return {
-            "type": "date" if self.dated else "linear",
-            "title": ("UTC" if self.zoned else None) if self.dated else literal(self.title),
-            "hoverformat": "%Y-%m-%d %H:%M:%S" if self.dated else ",.12~g",
-            "showgrid": False, "ticks": "outside", "showline": True, "linecolor": MUTED,
-            "tickcolor": MUTED, "exponentformat": "none", "separatethousands": True,
-        }  # fmt: skip
 
 
 class Stack:
@@ -58,21 +22,37 @@ class Stack:
         self._lanes: list[tuple[int, Spec]] = []
         self._notes: list[Spec] = []
         self._bands: list[Spec] = []
-        self.headings: list[str] = []
-        self.traces: list[Spec] = []
-        self.shapes: list[Spec] = []
+        self._headings: list[str] = []
+        self._traces: list[Spec] = []
+        self._shapes: list[Spec] = []
 
     def lane(self, heading: str, height: int, **y_axis: object) -> str:
         """Returns the name of the new lane's y axis."""
-        self.headings.append(f"<b>{heading}</b>")
+        self._headings.append(f"<b>{heading}</b>")
         self._lanes.append((height, y_axis))
         return f"y{len(self._lanes) + 1}"
 
+    def remark(self, text: str) -> None:
+        """Add a note in red to the heading of the latest lane."""
+        self._headings[-1] += f'   <span style="color:{RED}">{text}</span>'
+
+    def strip(self, heading: str, height: int, spans: ArrayLike, colour: str) -> None:
+        """A thin lane that shows only periods. It is left out if there are none."""
+        if len(spans := merged(spans, _MOST_SPANS)):
+            y = self.lane(heading, height, visible=False)
+            self.shade(spans, y, colour)
+            self._traces.append({"x": self._axis.shown(spans[:1, 0]), "y": [None], "yaxis": y})
+
     def line(
-        self, line: Line, y: str, colour: str, hover_values: Floats | None = None, **look: object
+        self,
+        times: Floats,
+        values: Floats,
+        y: str,
+        colour: str,
+        hover_values: Floats | None = None,
+        **look: object,
     ) -> None:
         """`hover_values` has the values to show on hover, if they are not those drawn."""
-        times, values = line
         breaks = [] if "marker" in look else _outages(times)
         trace = {
             "x": self._axis.shown(np.insert(times, breaks, times[breaks])),
@@ -81,18 +61,21 @@ class Stack:
         }
         # Plotly's line simplification could drop a peak.
         style = {"mode": "lines", "line": {"color": colour, "width": 1, "simplify": False}}
-        self.traces.append(trace | style | {"yaxis": y} | look)
+        self._traces.append(trace | style | {"yaxis": y} | look)
 
-    def band(self, line: Line, band: Floats, y: str) -> None:
-        """Fill the range that was expected of a line, and leave a hole where none was."""
-        times, values = line
-        known = ~np.isnan(band).any(axis=0) & ~np.isnan(values)
-        if not known.any():
+    def pointers(self, times: Floats, values: Floats, y: str, edge: float, side: str) -> None:
+        """Triangles at the upper or lower `edge` of a lane, for values that lie beyond it."""
+        self.line(
+            times, np.full(len(times), edge), y, RED, values, name="Off the scale", mode="markers",
+            marker={"symbol": f"triangle-{side}", "color": RED, "size": 8}, cliponaxis=False,
+            hovertemplate="%{customdata:,.7~g}<extra></extra>",
+        )  # fmt: skip
+
+    def band(self, times: Floats, band: Floats, y: str) -> None:
+        """Fill the range that was expected, and leave a hole where none was."""
+        if not (known := ~(np.isnan(band[0]) | np.isnan(band[1]))).any():
             return
-        # An open side, or a very wide band, must not flatten the readings.
-        least, most = np.nanmin(values), np.nanmax(values)
-        room = (most - least or abs(most) or 1) / 2
-        low, high = band.clip(least - room, most + room)
+        low, high = band
         cuts = np.union1d(np.flatnonzero(np.diff(known)) + 1, _outages(times)).astype(int)
         stretches = [rows for rows in np.split(np.arange(len(times)), cuts) if known[rows[0]]]
         # Each outline runs out along the top and back along the bottom. NaN closes it.
@@ -106,25 +89,25 @@ class Stack:
     def level(self, value: float, y: str) -> None:
         """A red dashed line across one lane."""
         across = {"xref": "paper", "x0": 0, "x1": 1, "yref": y, "y0": value, "y1": value}
-        self.shapes.append({"type": "line", "line": GUIDE | {"color": RED}, **across})
+        self._shapes.append({"type": "line", "line": GUIDE | {"color": RED}, **across})
 
     def mark(self, time: float, text: str) -> None:
         """A dashed line through all lanes, with a text on hover."""
         x = self._axis.shown(np.array([time])).item()
         across = {"x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
-        self.shapes.append({"type": "line", "line": GUIDE | {"color": INK}, **across})
+        self._shapes.append({"type": "line", "line": GUIDE | {"color": INK}, **across})
         self._notes.append({
             "text": "◆", "hovertext": literal(text, 200), "x": x, "yref": "paper", "y": 0,
             "showarrow": False, "font": {"color": INK, "size": 14},
         })  # fmt: skip
 
-    def shade(self, spans: Floats, y: str | None, colour: str) -> None:
+    def shade(self, spans: ArrayLike, y: str | None, colour: str) -> None:
         """One outline for all spans, which stays quick where a shape for each would not."""
         if not len(spans := merged(spans, _MOST_SPANS)):
             return
         edges = [str(edge).replace("T", "_") for edge in self._axis.shown(spans.ravel())]
         pairs = zip(edges[::2], edges[1::2], strict=True)
-        self.shapes.append({
+        self._shapes.append({
             "type": "path",
             "path": "".join(f"M{start},0V1H{end}V0Z" for start, end in pairs),
             "yref": f"{y} domain" if y else "paper",
@@ -148,7 +131,7 @@ class Stack:
         for place, (height, y_axis) in enumerate(self._lanes):
             top -= _HEADING
             headings.append({
-                "text": self.headings[place], "xref": "paper", "x": 0, "xanchor": "left",
+                "text": self._headings[place], "xref": "paper", "x": 0, "xanchor": "left",
                 "yref": "paper", "y": top / total, "yanchor": "bottom", "showarrow": False,
                 "font": {"color": INK, "size": 12},
             })  # fmt: skip
@@ -158,17 +141,19 @@ class Stack:
         x_axis = self._axis.spec() | {"anchor": "free", "position": 0, "range": self._extent()}
         # An empty plot behind all lanes, so that a drag between two of them zooms as well.
         axes["yaxis"] = {"visible": False, "fixedrange": True}
-        backdrop = {"x": self.traces[0]["x"][:1], "y": [None]}
+        backdrop = {"x": self._traces[0]["x"][:1] if self._traces else [], "y": [None]}
         return chart(
-            [*self.traces, *self._bands, backdrop], plot_bgcolor="rgba(0,0,0,0)",
+            [*self._traces, *self._bands, backdrop],
             height=total + _MARGINS, xaxis=x_axis, **axes,
-            shapes=self.shapes, annotations=headings + self._notes[::-1],
+            shapes=self._shapes, annotations=headings + self._notes[::-1],
             margin={"l": 50, "t": 24, "b": _MARGINS - 24}, showlegend=False, hovermode="x",
         )  # fmt: skip
 
     def _extent(self) -> list | None:
         """Fixed, so that markers and numbers near an end add no empty time."""
-        ends = [trace["x"][at].item() for trace in self.traces if len(trace["x"]) for at in (0, -1)]
+        ends = [
+            trace["x"][at].item() for trace in self._traces if len(trace["x"]) for at in (0, -1)
+        ]
         return [min(ends), max(ends)] if len(set(ends)) > 1 else None
 
 
@@ -179,8 +164,9 @@ def _outages(times: Floats) -> list[int]:
     return (np.flatnonzero(waits > 10 * usual) + 1).tolist()
 
 
-def merged(spans: Floats, most: int) -> Floats:
+def merged(spans: ArrayLike, most: int) -> Floats:
     """In order, and if there are many, joined across the gaps that are too narrow to see."""
+    spans = np.asarray(spans, dtype=float).reshape(-1, 2)
     spans = spans[~np.isnan(spans).any(axis=1)]
     spans = spans[np.argsort(spans[:, 0])]
     if len(spans) <= most:

@@ -1,80 +1,101 @@
-"""Lanes of readings and scores over one zoomable time axis, with events shaded."""
+"""The one chart of readings: lanes over a zoomable time axis, for reports and the console."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
-from tocsin._types import Floats
+from tocsin._types import Bools, Floats
+from tocsin.metrics.base import runs
+from tocsin.report.charts._axis import Axis
 from tocsin.report.charts._reduction import Envelope
-from tocsin.report.charts._stack import Axis, Line, Stack
-from tocsin.report.layout import AMBER, BLUE, MUTED, RED, Spec, literal
+from tocsin.report.charts._scales import ScoreScale, usual_range
+from tocsin.report.charts._stack import Stack
+from tocsin.report.layout import AMBER, BLUE, MUTED, PURPLE, RED, Spec, literal, short_names
 
 MOST_LANES = 8
 # More shaded events than this tint the whole chart, and hide the ones that matter.
 MOST_SHADED = 60
 
+_MOST_POINTS = 16_384
+_THINNED_BUCKETS = 2_048
+_LONGEST_NAME = 48  # As much as a phone shows.
 _LANE, _SCORE_LANE, _STRIP = 64, 120, 12  # In pixels.
 _FAINT, _MIDDLING, _STRONG = (f"rgba(209,59,59,{opacity})" for opacity in (0.09, 0.17, 0.26))
-
-
-def _no_spans() -> Floats:
-    return np.empty((0, 2))
+_SET_ASIDE = "rgba(91,104,117,0.2)"
+_ALARM: Spec = {"mode": "markers", "marker": {"color": RED, "size": 5}, "cliponaxis": False}
+_HOVER = "%{y:,.7~g}<extra></extra>"
 
 
 @dataclass(frozen=True)
 class Lane:
-    """A column's readings, the events blamed on it, and the lows and highs expected of it."""
+    """One column's readings, in time order.
+
+    `band` stacks the lows and the highs that were expected. `alarms` get a red dot, and `blamed`
+    has the start and end of each event that names this column.
+    """
 
     name: str
-    line: Line
-    blamed: Floats = field(default_factory=_no_spans)
+    times: Floats
+    values: Floats
     band: Floats | None = None
+    alarms: Bools | None = None
     limits: tuple[float | None, ...] = ()
+    blamed: ArrayLike = ()
 
 
 @dataclass(frozen=True)
 class Scores:
-    line: Line
-    alarms: Line
+    """The lowest lane. The rows of a table are not `joined` by a line."""
+
+    times: Floats
+    values: Floats
+    alarms: Bools
     threshold: float | None
     joined: bool = True
 
 
+def spans_of(times: Floats, flags: Bools) -> Floats:
+    """The first and the last time of each run of flagged rows."""
+    starts, stops = runs(flags)
+    return np.column_stack([times[starts], times[stops - 1]])
+
+
 def timeline(
     axis: Axis,
-    lanes: list[Lane],
+    lanes: Sequence[Lane],
     scores: Scores | None = None,
     *,
-    events: Floats | None = None,
-    labelled: Floats | None = None,
-    numbered: dict[int, float] | None = None,
-    changes: Iterable[tuple[float, str]] = (),
+    events: ArrayLike = (),
+    changed: ArrayLike = (),
+    set_aside: ArrayLike = (),
+    labelled: ArrayLike = (),
+    numbered: Mapping[int, float] | None = None,
+    marks: Iterable[tuple[float, str]] = (),
 ) -> Figure:
-    """`events` and `labelled` hold a start and an end per row. The others mark times."""
+    """Draw lanes of any length. Each kind of period is a list of starts and ends.
+
+    `events` are shaded red and `set_aside` grey. `changed` and `labelled` get a strip each.
+    `numbered` times get their number, and `marks` a dashed upright with a text on hover.
+    """
     stack = Stack(axis)
-    if labelled is not None and len(labelled):
-        y = stack.lane("Labelled anomalous", _STRIP, visible=False)
-        stack.shade(labelled, y, AMBER)
-        stack.traces.append({"x": axis.shown(labelled[:1, 0]), "y": [None], "yaxis": y})
+    stack.strip("Labelled anomalous", _STRIP, labelled, AMBER)
+    stack.strip("Changed: away from the old level, but no longer alarming", _STRIP, changed, PURPLE)
     height = _LANE * (1 if len(lanes) > 3 else 2 if len(lanes) > 1 else 3)
-    for lane in lanes:
-        y = stack.lane(literal(lane.name, 80), height, nticks=4, tickformat=",.6~g")
+    names = short_names([lane.name for lane in lanes], _LONGEST_NAME)
+    for lane, name in zip(lanes, names, strict=True):
+        y = _add_readings(stack, _thinned(lane), name, height)
         if len(lanes) > 1:
             stack.shade(lane.blamed, y, _STRONG)
-        stack.line(lane.line, y, BLUE, hovertemplate="%{y:,.7~g}<extra></extra>")
-        if lane.band is not None:
-            stack.band(lane.line, lane.band, y)
-        for limit in _limits_in_view(lane):
-            stack.level(limit, y)
     if scores is not None:
         _add_scores(stack, scores, _SCORE_LANE * (1 if lanes else 2))
-    if events is not None:
-        stack.shade(events, None, _FAINT if len(lanes) > 1 else _MIDDLING)
+    stack.shade(set_aside, None, _SET_ASIDE)
+    stack.shade(events, None, _FAINT if len(lanes) > 1 else _MIDDLING)
     for number, time in (numbered or {}).items():
         stack.number(number, time)
-    for time, text in changes:
+    for time, text in marks:
         stack.mark(time, text)
     return stack.figure()
 
@@ -83,67 +104,80 @@ def timeline_name(place: int) -> str:
     return f"timeline_{place + 1}" if place else "timeline"
 
 
-def timeline_caption(envelope: Envelope, lanes: Sequence[Lane] = ()) -> str:
-    banded = any(lane.band is not None and not np.isnan(lane.band).all() for lane in lanes)
-    band = "The green band is the range that was expected. " * banded
-    band += "A red dashed line on a column is its limit. " * any(map(_limits_in_view, lanes))
-    thinned = "Rows are thinned to the highest and lowest of each short stretch. "
-    return f"{band}{'' if envelope.is_whole else thinned}Drag to zoom; double-click to go back."
+def timeline_caption(lanes: Sequence[Lane] = (), *, thinned: bool = False) -> str:
+    """The key to a chart of these lanes. They may have been `thinned` on their way here."""
+    sentences = []
+    if any(lane.band is not None and not np.isnan(lane.band).all() for lane in lanes):
+        sentences.append(
+            "Inside the green band, one reading alone does not alarm, but a shift that lasts or a "
+            "stuck value can. The ± in a reason is one spread, so the band is several times wider."
+        )
+    if any(_off_scale(lane.values).any() for lane in lanes):
+        sentences.append("A triangle stands for a value that is off the scale.")
+    if thinned or any(len(lane.times) > _MOST_POINTS for lane in lanes):
+        sentences.append("Rows are thinned to the highest and lowest of each short stretch.")
+    return " ".join(sentences)
 
 
-def _limits_in_view(lane: Lane) -> list[float]:
-    """Those that the readings reach. Drawing a distant one would flatten them."""
-    values, limits = lane.line[1], (limit for limit in lane.limits if limit is not None)
-    return [limit for limit in limits if (values <= limit).any() and (values >= limit).any()]
+def _thinned(lane: Lane) -> Lane:
+    if len(lane.times) <= _MOST_POINTS:
+        return lane
+    alarmed = np.where(False if lane.alarms is None else lane.alarms, lane.values, np.nan)
+    envelope = Envelope(2, _THINNED_BUCKETS)
+    band = None if lane.band is None else np.stack([lane.band] * 2, axis=2)
+    envelope.add(lane.times, np.column_stack([lane.values, alarmed]), band)
+    times, values, band, alarms = envelope.with_alarms(0, 1)
+    return replace(lane, times=times, values=values, band=band, alarms=alarms)
+
+
+def _off_scale(values: Floats) -> Bools:
+    low, high = usual_range(values)
+    return (values < low) | (values > high)
+
+
+def _add_readings(stack: Stack, lane: Lane, name: str, height: int) -> str:
+    times, values = lane.times, lane.values
+    least, most = usual_range(values)
+    # An open side, or a very wide band, must not flatten the readings either.
+    margin = (most - least or abs(most) or 1) / 2
+    band = None if lane.band is None else lane.band.clip(least - margin, most + margin)
+    edges = [least, most] if band is None else [least, most, *band[:, ~np.isnan(values)].ravel()]
+    low, high = np.fmin.reduce(edges), np.fmax.reduce(edges)
+    padding = (high - low) / 8 or margin
+    low, high, off_scale = low - padding, high + padding, _off_scale(values)
+    fixed = {"range": [low, high]} if off_scale.any() else {}
+    y = stack.lane(literal(name, 200), height, nticks=4, tickformat=",.6~g", **fixed)
+    stack.line(times, values, y, BLUE, hovertemplate=_HOVER, name=literal(name, 200))
+    if band is not None:
+        stack.band(times, np.where(np.isnan(values), np.nan, band), y)
+    if lane.alarms is not None and (dots := lane.alarms & ~off_scale).any():
+        stack.line(times[dots], values[dots], y, RED, name="Alarm", hoverinfo="skip", **_ALARM)
+    for side, edge, beyond in (("up", high, values > most), ("down", low, values < least)):
+        if beyond.any():
+            stack.pointers(times[beyond], values[beyond], y, edge, side)
+            farthest = values[beyond].max() if side == "up" else values[beyond].min()
+            stack.remark(f"{side} to {farthest:,.6g}")
+    limits = [limit for limit in lane.limits if limit is not None and np.isfinite(limit)]
+    if reached := [at for at in limits if (values <= at).any() and (values >= at).any()]:
+        for limit in reached:
+            if low <= limit <= high:
+                stack.level(limit, y)
+        stack.remark(" and ".join(f"limit {limit:,.10g}" for limit in reached))
+    return y
 
 
 def _add_scores(stack: Stack, scores: Scores, height: int) -> None:
-    scale = _Scale.for_scores(scores.line[1], scores.threshold)
-    heading = "Score" + (", on a compressed scale" if scale.unit else "")
-    y = stack.lane(heading, height, **scale.ticks())
+    lane = _thinned(Lane("", scores.times, scores.values, alarms=scores.alarms))
+    scale = ScoreScale.for_scores(lane.values, scores.threshold)
+    y = stack.lane("Score" + (", compressed" if scale.unit else ""), height, **scale.ticks())
     dots = {"mode": "markers", "marker": {"color": MUTED, "size": 3, "opacity": 0.6}}
-    alarms = {"mode": "markers", "marker": {"color": RED, "size": 5}, "cliponaxis": False}
-    raised = ~np.isnan(scores.alarms[1])
-    for name, (times, values), look in (
-        ("Score", scores.line, {} if scores.joined else dots),
-        ("Alarm", (scores.alarms[0][raised], scores.alarms[1][raised]), alarms),
+    for name, rows, look in (
+        ("Score", slice(None), {} if scores.joined else dots),
+        ("Alarm", lane.alarms, _ALARM),
     ):
+        times, values = lane.times[rows], lane.values[rows]
         hover = f"{name} %{{customdata:.4~g}}<extra></extra>"
-        stack.line((times, scale(values)), y, MUTED, values, name=name, hovertemplate=hover, **look)
+        stack.line(times, scale(values), y, MUTED, values, name=name, hovertemplate=hover, **look)
     if scores.threshold is not None and np.isfinite(scores.threshold):
         stack.level(float(scale(np.array(scores.threshold))), y)
-        key = f"dashed line: threshold {scores.threshold:.4g}"
-        stack.headings[-1] += f'   <span style="color:{RED}">{key}</span>'
-
-
-@dataclass(frozen=True)
-class _Scale:
-    """Linear, or given a `unit` an asinh scale, so that one peak does not flatten the rest."""
-
-    centre: float = 0.0
-    unit: float = 0.0
-    ends: tuple[float, float] = (0.0, 0.0)
-
-    @classmethod
-    def for_scores(cls, scores: Floats, threshold: float | None) -> "_Scale":
-        known = scores[np.isfinite(scores)]
-        if not len(known):
-            return cls()
-        low = float(np.quantile(known, 0.1))
-        level = np.median(known) if threshold is None else threshold
-        unit = abs(level - low)
-        if not 0 < unit < (known.max() - level) / 5:
-            return cls()
-        return cls(min(low, level), unit / 2, (min(known.min(), level), known.max()))
-
-    def __call__(self, scores: Floats) -> Floats:
-        return np.arcsinh((scores - self.centre) / self.unit) if self.unit else scores
-
-    def ticks(self) -> Spec:
-        if not self.unit:
-            return {"nticks": 5}
-        low, high = self(np.array(self.ends))
-        offsets = self.unit * np.sinh(np.linspace(low, high, 5))
-        digits = -np.floor(np.log10(np.maximum(np.abs(offsets), self.unit))).astype(int)
-        values = [round(self.centre + at, n) + 0.0 for at, n in zip(offsets, digits, strict=True)]
-        return {"tickvals": self(np.array(values)), "ticktext": [f"{v:,.6g}" for v in values]}
+        stack.remark(f"dashed line: threshold {scores.threshold:.4g}")

@@ -1,5 +1,6 @@
 """The page and the look that all reports share."""
 
+from tocsin.report.layout._names import short_names, shortened
 from tocsin.report.layout._page import (
     MOST_TABLE_ROWS,
     Page,
@@ -9,7 +10,6 @@ from tocsin.report.layout._page import (
     Tone,
     Zoom,
     facts,
-    shortened,
 )
 from tocsin.report.layout._style import (
     AMBER,
@@ -20,6 +20,7 @@ from tocsin.report.layout._style import (
     GUIDE,
     INK,
     MUTED,
+    PURPLE,
     RED,
     Spec,
     chart,
@@ -29,7 +30,7 @@ from tocsin.report.layout._style import (
 )
 
 __all__ = [
-    "AMBER", "BLUE", "DISTINCT", "GREY", "GRID", "GUIDE", "INK", "MOST_TABLE_ROWS", "MUTED", "RED",
-    "Page", "Panel", "Spec", "Table", "Tile", "Tone", "Zoom", "chart", "facts", "literal",
-    "named_rows", "shortened", "upright",
+    "AMBER", "BLUE", "DISTINCT", "GREY", "GRID", "GUIDE", "INK", "MOST_TABLE_ROWS", "MUTED",
+    "PURPLE", "RED", "Page", "Panel", "Spec", "Table", "Tile", "Tone", "Zoom", "chart", "facts",
+    "literal", "named_rows", "short_names", "shortened", "upright",
 ]  # fmt: skip

@@ -12,13 +12,14 @@ from plotly.offline import get_plotlyjs
 
 from tocsin import __version__
 from tocsin.errors import TocsinError
+from tocsin.report.layout._names import shortened
 from tocsin.tables.io import atomic_path
 
 Tone = Literal["good", "warn", "bad", "plain"]
 
 MOST_TABLE_ROWS = 2_000
 _UNFOLDED_ROWS = 30
-_LONGEST_TEXT = 400
+_LONGEST_TEXT = 600
 
 
 class Tile(NamedTuple):
@@ -114,8 +115,3 @@ def facts(name: str, title: str, lines: Iterable[tuple[str, str]]) -> Panel:
     """The lines that a command prints, as a table with no headings."""
     titles, texts = map(list, zip(*lines, strict=True))
     return Panel(name, title, table=Table({"": titles, " ": texts}), wide=True)
-
-
-def shortened(text: object, most: int) -> str:
-    whole = str(text)
-    return whole if len(whole) <= most else f"{whole[: most - 1]}…"

@@ -4,15 +4,17 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from tocsin.report.layout._page import shortened
+from tocsin.report.layout._names import short_names, shortened
 
 Spec = dict[str, Any]
 
 INK, MUTED, GRID = "#1b2733", "#5b6875", "#e9edf1"
 BLUE, RED, GREEN, GREY, AMBER = "#1f5f99", "#d13b3b", "#1d8a58", "#9aa5b1", "#d98a1f"
-DISTINCT = (BLUE, AMBER, GREEN, "#8356a8", "#2aa3b5", "#b5527f", "#7a6a3a", INK)
+PURPLE = "#8356a8"
+DISTINCT = (BLUE, AMBER, GREEN, PURPLE, "#2aa3b5", "#b5527f", "#7a6a3a", INK)
 GUIDE = {"color": MUTED, "width": 1.2, "dash": "dash"}
 
+_LONGEST_ROW_NAME = 34
 _AXIS = {
     "gridcolor": GRID,
     "zeroline": False,
@@ -23,7 +25,7 @@ _TEMPLATE = {
     "layout": {
         "font": {"family": '"Segoe UI", "Helvetica Neue", Arial, sans-serif', "color": MUTED},
         "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
+        "plot_bgcolor": "rgba(0,0,0,0)",
         "margin": {"l": 8, "r": 16, "t": 28, "b": 8},
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
         "hoverlabel": {"bgcolor": "white", "bordercolor": GREY, "font": {"color": INK}},
@@ -48,7 +50,7 @@ def named_rows(names: list[str]) -> Spec:
     """A y axis for positions 0, 1, … from the top. Unlike categories, two may read alike."""
     return {
         "tickvals": list(range(len(names))),
-        "ticktext": [literal(name) for name in names],
+        "ticktext": [literal(name, 80) for name in short_names(names, _LONGEST_ROW_NAME)],
         "range": [len(names) - 0.5, -0.5],
         "tickfont": {"color": INK},
         "ticklabelstandoff": 8,

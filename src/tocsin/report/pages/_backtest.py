@@ -62,7 +62,7 @@ def _replay(backtest: Backtest) -> Panel:
         ]
         caption = "The incidents that each setting would have raised."
     figure = raster(_DATES, rows, "Incident")
-    return Panel("replay", "The replay", f"{caption} Drag to zoom.", figure, wide=True)
+    return Panel("replay", "The replay", caption, figure, wide=True)
 
 
 def _machines(backtest: Backtest) -> Panel:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import counted
-from tocsin._types import Bools, Floats
 from tocsin.metrics import RangeAreas
 from tocsin.metrics.base import runs
 from tocsin.model.summary import percent
@@ -14,15 +13,13 @@ from tocsin.report.charts import (
     MOST_SHADED,
     Axis,
     Curve,
-    Envelope,
     Scores,
     against_chance,
     curve_panels,
+    spans_of,
     timeline,
-    timeline_caption,
 )
 from tocsin.report.layout import AMBER, BLUE, Page, Panel, Table, Tile, Tone, chart
-from tocsin.report.pages._recording import buckets
 from tocsin.tables.parsing import filled_times, holds_times, read_clock
 from tocsin.validation.evaluation import LOWER_IS_BETTER, Evaluation, figure_text
 
@@ -85,21 +82,13 @@ def _timeline(result: Evaluation) -> Panel:
         times = filled_times(read_clock(result.times))
     scores = np.where(np.isneginf(result.scores), np.nan, result.scores)
     scores = np.minimum(scores, np.max(scores, where=np.isfinite(scores), initial=0))
-    envelope = Envelope(2, buckets(2, 1))
-    envelope.add(times, np.column_stack([scores, np.where(result.alarms, scores, np.nan)]))
-    in_time = result._options.in_time
-
-    def spans(flags: Bools) -> Floats:
-        starts, stops = runs(flags)
-        return np.column_stack([times[starts], times[stops - 1]])
-
-    events = spans(result.alarms)
+    in_time, events = result._options.in_time, spans_of(times, result.alarms)
     figure = timeline(
-        axis, [], Scores(envelope.line(0), envelope.line(1), result.threshold, joined=in_time),
-        events=events if in_time and len(events) <= MOST_SHADED else None,
-        labelled=spans(result.labels),
+        axis, [], Scores(times, scores, result.alarms, result.threshold, joined=in_time),
+        events=events if in_time and len(events) <= MOST_SHADED else (),
+        labelled=spans_of(times, result.labels),
     )  # fmt: skip
-    caption = f"Red marks alarms, and amber the labelled anomalies. {timeline_caption(envelope)}"
+    caption = "Red marks alarms, and amber the labelled anomalies."
     return Panel("timeline", "Scores against the labels", caption, figure, wide=True)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tocsin.model.summary import RunSummary, percent
 from tocsin.report.charts import MOST_RASTER_ROWS, RasterRow, raster
 from tocsin.report.layout import Panel, Table, Tone, Zoom
-from tocsin.report.pages._recording import Machine, Recording
+from tocsin.report.pages._recording import MachineRows, Recording
 from tocsin.report.pages._verdict import Verdict
 
 OVERVIEW = "overview"
@@ -67,7 +67,7 @@ def _overview(run: Recording, keys: list[str]) -> Panel:
         for key in keys
         for own in [run.machines[key]]
     ]
-    caption = "Events that line up across machines may share a cause. Drag to zoom."
+    caption = "Events that line up across machines may share a cause."
     if len(keys) < len(run.machines):
         caption += f" These are the {len(keys)} most urgent of {len(run.machines):,}."
     return Panel(OVERVIEW, "The fleet", caption, raster(run.readings.axis, rows), wide=True)
@@ -96,5 +96,5 @@ def _whole_chart(run: Recording, key: str, charts: dict[str, str]) -> Zoom | Non
     return Zoom(charts[key], *run.readings.axis.shown(np.take(times, [0, -1])).tolist())
 
 
-def _share(machine: Machine) -> float:
+def _share(machine: MachineRows) -> float:
     return machine.alarms / max(machine.scored, 1)

@@ -161,7 +161,7 @@ def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Pa
             times[rows], values[np.ix_(rows, drawn)], band if band is None else band[..., drawn]
         )
         lanes = [
-            Lane(name, envelope.line(at), band=envelope.band(at), limits=limits.get(name, ()))
+            Lane(name, *envelope.line(at), band=envelope.band(at), limits=limits.get(name, ()))
             for at, name in enumerate(readings.names[own] for own in drawn)
         ]
         title = "The history" + (
@@ -170,7 +170,7 @@ def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Pa
         caption = "Any fault in here that has no label was learned as normal. "
         if len(drawn) < len(numeric):
             caption += f"These are the first {len(drawn)} of {len(numeric):,} columns. "
-        caption += timeline_caption(envelope, lanes)
+        caption += timeline_caption(lanes, thinned=not envelope.is_whole)
         figure = timeline(readings.axis, lanes)
         history.append(Panel(timeline_name(place), title, caption, figure, wide=True))
     return history, columns

@@ -55,7 +55,7 @@ def _column_band(scored: Scored) -> Floats | None:
     return np.where(numeric, [scored.band.low[:, features], scored.band.high[:, features]], np.nan)
 
 
-class Machine:
+class MachineRows:
     """One machine's rows: their envelope, and the stretches that are labelled anomalous."""
 
     def __init__(self, name: str, envelope: Envelope, promise: Promise) -> None:
@@ -95,7 +95,7 @@ class Recording:
     ) -> None:
         self.model, self.in_time = model, model.kind == "series"
         self.readings, self.members = Readings(model), Members.of(fitted)
-        self.machines: dict[str, Machine] = {}
+        self.machines: dict[str, MachineRows] = {}
         self.blamed: Counter[str] = Counter()
         self.top_alarms = pd.DataFrame()
         self.confusion = np.zeros((2, 2), dtype=np.int64)
@@ -190,7 +190,7 @@ class Recording:
                 envelope = Envelope(width, buckets(width, count))
                 name = str(machine_of(frame.iloc[rows[:1]], by).iloc[0]) if by else ""
                 promise = self.model.machines.get(key, self.model).calibration
-                self.machines[key] = Machine(name, envelope, promise)
+                self.machines[key] = MachineRows(name, envelope, promise)
             machine, rows = self.machines[key], rows[np.argsort(times[rows], kind="stable")]
             machine.envelope.add(times[rows], drawn[rows], None if band is None else band[:, rows])
             alarms = ~np.isnan(drawn[rows, ALARM_SCORE])

@@ -111,17 +111,15 @@ def _timeline(
     lanes = [
         Lane(
             readings.names[position],
-            machine.envelope.line(FIRST_COLUMN + position),
-            spans[(events["column"] == readings.names[position]).to_numpy(bool)],
+            *machine.envelope.line(FIRST_COLUMN + position),
             machine.envelope.band(FIRST_COLUMN + position),
-            (run.model.limits_by_column or {}).get(readings.names[position], ()),
+            limits=(run.model.limits_by_column or {}).get(readings.names[position], ()),
+            blamed=spans[(events["column"] == readings.names[position]).to_numpy(bool)],
         )
         for position in sorted(sorted(numeric, key=interest)[:MOST_LANES])
     ]
-    scores = Scores(
-        machine.envelope.line(SCORE), machine.envelope.line(ALARM_SCORE), threshold,
-        joined=run.in_time,
-    )  # fmt: skip
+    times, values, _, alarms = machine.envelope.with_alarms(SCORE, ALARM_SCORE)
+    scores = Scores(times, values, alarms, threshold, joined=run.in_time)
     numbered = {place + 1: peak for place, peak in events["peak"].items() if place < MOST_NUMBERED}
     figure = timeline(
         readings.axis,
@@ -130,7 +128,7 @@ def _timeline(
         events=spans,
         labelled=machine.labelled,
         numbered=numbered,
-        changes=changes[:MOST_SHADED],
+        marks=changes[:MOST_SHADED],
     )
     caption = "Red dots are alarms."
     if len(events):
@@ -147,7 +145,11 @@ def _timeline(
     title = "What happened" if run.in_time else "Scores against the threshold"
     title += f": {shortened(machine.name, 80)}" if run.model.by else ""
     return Panel(
-        name, title, f"{caption} {timeline_caption(machine.envelope, lanes)}", figure, wide=True
+        name,
+        title,
+        f"{caption} {timeline_caption(lanes, thinned=not machine.envelope.is_whole)}",
+        figure,
+        wide=True,
     )
 
 

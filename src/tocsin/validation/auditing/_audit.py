@@ -18,7 +18,7 @@ from tocsin.tables.io import find_parts, read_table
 from tocsin.tables.parsing import as_numbers
 from tocsin.tables.schema import role_of
 from tocsin.validation.auditing._flaws import (
-    Finding,
+    Flaw,
     density,
     event_places,
     run_to_failure,
@@ -129,7 +129,7 @@ def _examine(file: str, series: Labelled) -> _Examined:
         "run_to_failure": run_to_failure(labels),
     }
     if suspects is None:
-        found["suspect_labels"] = Finding(np.nan, False, "Too few normal rows to compare.")
+        found["suspect_labels"] = Flaw(np.nan, False, "Too few normal rows to compare.")
     findings = [(file, flaw, one.figure, one.verdict, one.detail) for flaw, one in found.items()]
     return _Examined(findings, located, event_places(labels).tolist())
 
@@ -165,11 +165,9 @@ def _located(suspect: Suspect, series: Labelled) -> dict[str, Any]:
     }
 
 
-def _doubts(suspects: list[dict[str, Any]]) -> Finding:
+def _doubts(suspects: list[dict[str, Any]]) -> Flaw:
     if not suspects:
-        return Finding(
-            0.0, False, "No unlabelled stretch is an event's twin, or stranger than all."
-        )
+        return Flaw(0.0, False, "No unlabelled stretch is an event's twin, or stranger than all.")
     accounts = []
     for one in sorted(suspects, key=lambda one: -one["strangeness"])[:_MOST_NAMED]:
         when = f" (from {one['first_time']})" if one["first_time"] else ""
@@ -179,4 +177,4 @@ def _doubts(suspects: list[dict[str, Any]]) -> Finding:
         rows = f"rows {one['first_row']:,} to {one['last_row']:,}"
         accounts.append(f"{rows} of {one['column']!r}{when} {why}")
     more = f"; and {len(suspects) - _MOST_NAMED:,} more" if len(suspects) > _MOST_NAMED else ""
-    return Finding(float(len(suspects)), True, f"Unlabelled {'; '.join(accounts)}{more}.")
+    return Flaw(float(len(suspects)), True, f"Unlabelled {'; '.join(accounts)}{more}.")

@@ -20,7 +20,7 @@ _SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Finding:
+class Flaw:
     figure: float
     flawed: bool
     detail: str
@@ -30,7 +30,7 @@ class Finding:
         return "undefined" if np.isnan(self.figure) else "flawed" if self.flawed else "sound"
 
 
-def triviality(sensors: dict[str, Floats], labels: Bools) -> Finding:
+def triviality(sensors: dict[str, Floats], labels: Bools) -> Flaw:
     """The largest share of the events that one line of code ranks above every normal row."""
     starts, stops = runs(labels)
     trials = [
@@ -43,14 +43,14 @@ def triviality(sensors: dict[str, Floats], labels: Bools) -> Finding:
     solving = [trial for trial in sure if trial[0] >= _TRIVIAL_SHARE * len(starts)]
     found, _, rule = max(solving or trials, key=lambda trial: trial[0])
     if not found:
-        return Finding(0.0, False, "No one-line rule ranks an event first.")
+        return Flaw(0.0, False, "No one-line rule ranks an event first.")
     detail = f"{rule} ranks {found:,} of {counted(len(starts), 'event')} above every normal row"
     if not solving and found >= _TRIVIAL_SHARE * len(starts):
         detail += ", by a margin that could be luck"
-    return Finding(found / len(starts), bool(solving), f"The rule {detail}.")
+    return Flaw(found / len(starts), bool(solving), f"The rule {detail}.")
 
 
-def density(labels: Bools) -> Finding:
+def density(labels: Bools) -> Flaw:
     """The share of rows that are anomalous; also whether events are too close to tell apart."""
     starts, stops = runs(labels)
     lengths, gaps = stops - starts, starts[1:] - stops[:-1]
@@ -60,10 +60,10 @@ def density(labels: Bools) -> Finding:
     if close:
         detail += f", with {counted(close, 'pair')} too close to tell apart"
     crowded = close > 0 and close >= _CROWDED_SHARE * len(gaps)
-    return Finding(share, share > _DENSE_SHARE or crowded, detail + ".")
+    return Flaw(share, share > _DENSE_SHARE or crowded, detail + ".")
 
 
-def run_to_failure(labels: Bools) -> Finding:
+def run_to_failure(labels: Bools) -> Flaw:
     """The AU-ROC of the row number as a score."""
     starts, stops = runs(labels)
     auroc = float(np.average(event_places(labels), weights=stops - starts))
@@ -71,7 +71,7 @@ def run_to_failure(labels: Bools) -> Finding:
         f"Position alone scores an AU-ROC of {auroc:.2f}; "
         f"the first event begins {starts[0] / len(labels):.0%} of the way through."
     )
-    return Finding(auroc, auroc >= 0.9 or (auroc >= 0.7 and is_late(event_places(labels))), detail)
+    return Flaw(auroc, auroc >= 0.9 or (auroc >= 0.7 and is_late(event_places(labels))), detail)
 
 
 def event_places(labels: Bools) -> Floats:

@@ -18,7 +18,7 @@ from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_count, thread_limit
 from tocsin.validation.base import CHANCE, named_detectors
-from tocsin.validation.benchmarking._journal import Journal
+from tocsin.validation.benchmarking._journal import TrialJournal
 from tocsin.validation.benchmarking._layouts import SPLITS, Case, find_cases
 from tocsin.validation.benchmarking._result import Benchmark, summarise, write_tables
 from tocsin.validation.benchmarking._trial import TRAINING, Setup, Trial
@@ -113,7 +113,7 @@ def run_benchmark(
     trials = [Trial(case, *entrant, setup) for case in cases for entrant in entrants.items()]
     with thread_limit(n_jobs):
         found = _results(
-            trials, Journal(None if output is None else Path(output)), resume, executor
+            trials, TrialJournal(None if output is None else Path(output)), resume, executor
         )
     rows = [_row(trial, found[trial], metric) for trial in trials]
     runs = pd.DataFrame(rows, columns=[*_RUN_COLUMNS, *figures, "notices"])
@@ -131,7 +131,7 @@ def run_benchmark(
 
 
 def _results(
-    trials: list[Trial], journal: Journal, resume: bool, executor: Executor | None
+    trials: list[Trial], journal: TrialJournal, resume: bool, executor: Executor | None
 ) -> dict[Trial, dict[str, Any]]:
     """Failed runs are not kept, so the next call tries them again."""
     keys = {trial: trial.key() for trial in trials}

@@ -10,7 +10,7 @@ from tocsin.errors import TocsinError
 JOURNAL = "finished-runs.jsonl"
 
 
-class Journal:
+class TrialJournal:
     """`finished` holds the earlier runs by their key. With no folder, nothing is kept."""
 
     def __init__(self, folder: Path | None) -> None:
