@@ -26,7 +26,6 @@ SQL = 'history = "1d"\nsource = {{ sql = "{}", query = "SELECT 1" }}'
         ("monitor", f'{FILE}model = "absent.tocsin"', "monitor[1].model"),
         ("monitor", f'{LEARNS}model = "watch.toml"', "monitor[1].model"),
         ("monitor", f'{FILE}model = "watch.toml"\nadapt = false', "monitor[1].adapt"),
-        ("monitor", f'{LEARNS}by = ["a", "b"]', "monitor[1].by"),
         ("monitor", f'{LEARNS}adapt = "yes"', "monitor[1].adapt"),
         ("monitor", f'{LEARNS}detector = "magic"', "monitor[1].detector"),
         ("monitor", f'{LEARNS}missing = "guess"', "monitor[1].missing"),

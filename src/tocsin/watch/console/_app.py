@@ -2,7 +2,7 @@
 
 import functools
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import parse_qs
@@ -16,6 +16,7 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from tocsin.deploy.http import Access, Refusal
 from tocsin.errors import TocsinError
+from tocsin.watch.console._health import Health
 from tocsin.watch.console._metrics import exposition
 from tocsin.watch.console._pages import (
     incident_page,
@@ -35,8 +36,7 @@ _PAGE_HEADERS = {
 }
 
 
-def create_app(folder: Path, access: Access, receivers: Mapping[str, str | None]) -> FastAPI:
-    """`receivers` has each receiver's present problem, if any."""
+def create_app(folder: Path, access: Access, health: Health) -> FastAPI:
     # A browser sends its password with another site's form too, but that site cannot read this.
     form_key = secrets.token_urlsafe()
 
@@ -61,7 +61,7 @@ def create_app(folder: Path, access: Access, receivers: Mapping[str, str | None]
 
     @routes.get("/")
     def overview(store: opened) -> Response:
-        return _page(overview_page(store, receivers))
+        return _page(overview_page(store, health.receivers))
 
     @routes.get("/monitor")
     def monitor(
@@ -83,7 +83,7 @@ def create_app(folder: Path, access: Access, receivers: Mapping[str, str | None]
 
     @routes.get("/metrics")
     def metrics(store: opened) -> Response:
-        return Response(exposition(store, receivers), media_type=CONTENT_TYPE_LATEST)
+        return Response(exposition(store, health.receivers), media_type=CONTENT_TYPE_LATEST)
 
     @routes.get("/charts.js")
     def charts() -> Response:

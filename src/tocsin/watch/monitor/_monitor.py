@@ -61,6 +61,11 @@ class Monitor:
                 self._journal.notice(self._settings.name, text)
         return more
 
+    @property
+    def problem(self) -> str | None:
+        """Why its last round failed. This is known even when the store cannot be written."""
+        return self._logged
+
     def close(self) -> None:
         if self._source:
             self._source.close()

@@ -1,51 +1,112 @@
 """Empty the outbox. A message leaves it only after its receiver has accepted it."""
 
-import math
 import time
+from collections import deque
+from dataclasses import dataclass, field
 
-from tocsin.watch.notify._receivers import Receiver, Undelivered
-from tocsin.watch.store import Store
+from tocsin.watch.notify._receiver import Receiver, Undelivered
+from tocsin.watch.store import Incident, Message, Store
 
-_PAGE = 200
+_PAGE = 1_000
+_LONGEST_RETRY_SECONDS = 30
+# New messages wait no longer than this for retries of old ones, plus one timeout.
+_RETRYING_SECONDS = 2
+# One pass gives up after it has spent this long on messages that failed.
+_FAILING_SECONDS = 60
 # Alertmanager keeps alerts only in memory. Its documentation asks clients to send firing alerts
 # again at intervals, and resolved ones for five minutes more.
 _REPEAT_SECONDS = 30
 _REPEAT_RESOLVED_SECONDS = 300
 
 
-class Courier:
-    """Serves one receiver, so that one which is down delays no other."""
+@dataclass
+class _Backoff:
+    """The latest of some failures in a row, and when to try again."""
 
-    def __init__(self, receiver: Receiver, store: Store) -> None:
-        self.receiver, self._store = receiver, store
-        self._repeated_at = -math.inf
+    error: Exception | None = None
+    failures: int = 0
+    until: float = 0.0
+
+    @property
+    def is_over(self) -> bool:
+        return time.monotonic() >= self.until
+
+    def fail(self, error: Exception) -> None:
+        pause = min(2 ** min(self.failures, 10), _LONGEST_RETRY_SECONDS)
+        self.error, self.failures, self.until = error, self.failures + 1, time.monotonic() + pause
+
+
+@dataclass
+class _Queue:
+    """One incident's messages, which must arrive in order."""
+
+    messages: deque[Message] = field(default_factory=deque)
+    backoff: _Backoff = field(default_factory=_Backoff)
+
+
+class Courier:
+    """Serves one receiver. A message that fails holds back only those about the same incident."""
+
+    def __init__(self, name: str, receiver: Receiver, store: Store) -> None:
+        self._name, self._receiver, self._store = name, receiver, store
+        self._queues: dict[str, _Queue] = {}
+        self._newest = 0
+        self._outage, self._repeats = _Backoff(), _Backoff()
 
     def deliver(self) -> None:
-        """Send all that is due, in order. Raises `Undelivered` if anything has to wait."""
-        refusals = self._empty_outbox()
-        if self.receiver.forgets and time.monotonic() >= self._repeated_at + _REPEAT_SECONDS:
-            current = self._store.announced_incidents(time.time() - _REPEAT_RESOLVED_SECONDS)
-            for at in range(0, len(current), _PAGE):
-                self.receiver.send(current[at : at + _PAGE])
-            self._repeated_at = time.monotonic()
-        if refusals:
-            raise next(iter(refusals.values()))
-
-    def _empty_outbox(self) -> dict[str, Undelivered]:
-        """A message that is refused holds back only the later ones about the same incident."""
-        refusals: dict[str, Undelivered] = {}
-        after = 0
-        while messages := self._store.outbox(self.receiver.name, after, _PAGE):
-            after = messages[-1].number
+        """Send all that is due. Raises the reason if anything has to wait."""
+        while messages := self._store.outbox(self._name, self._newest, _PAGE):
+            self._newest = messages[-1].number
             for message in messages:
-                if message.incident.id in refusals:
-                    continue
-                try:
-                    self.receiver.send([message.incident])
-                except Undelivered as error:
-                    if not error.answered:
-                        raise
-                    refusals[message.incident.id] = error
-                else:
-                    self._store.delivered(message)
-        return refusals
+                self._queues.setdefault(message.incident.id, _Queue()).messages.append(message)
+        if self._outage.is_over:
+            try:
+                self._send_queues()
+                self._repeat()
+                self._outage = _Backoff()
+            except Undelivered as error:
+                self._outage.fail(error)
+        backoffs = (
+            self._outage,
+            *(queue.backoff for queue in self._queues.values()),
+            self._repeats,
+        )
+        if reason := next((backoff.error for backoff in backoffs if backoff.error), None):
+            raise reason.with_traceback(None)
+
+    def _send_queues(self) -> None:
+        due = [(id, queue) for id, queue in self._queues.items() if queue.backoff.is_over]
+        failing = 0.0
+        for id, queue in sorted(due, key=lambda item: item[1].backoff.until):  # New ones first.
+            if failing > (_RETRYING_SECONDS if queue.backoff.failures else _FAILING_SECONDS):
+                break
+            start = time.monotonic()
+            try:
+                while queue.messages:
+                    self._send(queue.messages[0])
+                    queue.messages.popleft()
+                del self._queues[id]
+            except Exception as error:  # Whatever it is, it may concern this message alone.
+                if isinstance(error, Undelivered) and error.down:
+                    raise
+                queue.backoff.fail(error)
+                failing += time.monotonic() - start
+
+    def _send(self, message: Message) -> None:
+        if self._receiver.wants(incident := message.incident):
+            self._receiver.send(incident, self._members(incident))
+        self._store.delivered(message)
+
+    def _repeat(self) -> None:
+        if not (self._receiver.forgets and self._repeats.is_over):
+            return
+        current = self._store.announced_incidents(time.time() - _REPEAT_RESOLVED_SECONDS)
+        wanted = [(each, self._members(each)) for each in current if self._receiver.wants(each)]
+        try:
+            self._receiver.repeat(wanted)
+            self._repeats = _Backoff(until=time.monotonic() + _REPEAT_SECONDS)
+        except Undelivered as error:
+            self._repeats.fail(error)
+
+    def _members(self, incident: Incident) -> list[Incident]:
+        return self._store.members(incident.id)

@@ -6,167 +6,228 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tocsin._feedback import counted
 from tocsin.deploy.http import Access, listening
+from tocsin.errors import TocsinError
 from tocsin.tables.io import owned_folder
-from tocsin.watch.console import create_app
+from tocsin.watch.console import Health, create_app
 from tocsin.watch.monitor import Journal, Monitor, retire_monitors
-from tocsin.watch.notify import Alertmanager, Courier, Receiver, Webhook
-from tocsin.watch.settings import WatchSettings, WebhookSettings, read_settings
-from tocsin.watch.store import Store
+from tocsin.watch.notify import Context, Courier, open_receiver, receiver_names
+from tocsin.watch.runner._outcome import MonitorOutcome, Outcome
+from tocsin.watch.runner._workers import Job, Workers
+from tocsin.watch.settings import MonitorSettings, ReceiverSettings, WatchSettings, read_settings
+from tocsin.watch.store import SEVERITIES, Incident, Store
 
 _OUTBOX_SECONDS = 0.5
-_LONGEST_RETRY_SECONDS = 30
+_RESTART_SECONDS = 5
 _GRACE_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class MonitorOutcome:
-    name: str
-    new_rows: int
-    machines: int
-    learning: int
-    open_incidents: int
-    problem: str | None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What `--once` did. `undelivered` counts what each receiver has yet to accept."""
-
-    monitors: list[MonitorOutcome]
-    undelivered: dict[str, int]
-    failed: bool
-
-    def __str__(self) -> str:
-        lines = [
-            f"{own.name}: {counted(own.new_rows, 'new row')}, {counted(own.machines, 'machine')}"
-            + (f" ({own.learning:,} learning)" if own.learning else "")
-            + f", {counted(own.open_incidents, 'open incident')}."
-            + (f" Failing: {own.problem}" if own.problem else "")
-            for own in self.monitors
-        ]
-        waiting = self.undelivered.items()
-        lines += [
-            f"{name}: {counted(count, 'notification')} undelivered." for name, count in waiting
-        ]
-        return "\n".join(lines)
+_TEST_TEXT = "This is a test of `tocsin watch`. Nothing is wrong, and you can close it."
 
 
 class Watcher:
     """Making one checks the file, and nothing else. `log` gets each line of the log."""
 
     def __init__(self, file: Path, log: Callable[[str], None]) -> None:
-        self._settings, secrets = read_settings(file)
-        self._journal = Journal(log, secrets)
-        self._problems: dict[str, str | None] = {}
-        self._stop = threading.Event()
+        self._file = file
+        self._settings, self._secrets = read_settings(file)
+        self._journal, self._health = Journal(log, self._secrets), Health()
+        self._stop, self._reload = threading.Event(), threading.Event()
+        self._address: str | None = None
 
     def once(self) -> Outcome:
         """Take what is there, and send what is due."""
-        with self._started(self._settings.console_url) as (store, monitors, couriers):
+        settings = self._settings
+        with self._owned_store() as store, ExitStack() as stack:
+            self._tidy(store)
+            monitors = [stack.enter_context(self._monitor(m, settings)) for m in settings.monitor]
+            couriers = {
+                name: stack.enter_context(self._courier(name, receiver, settings))
+                for name, receiver in receiver_names(settings).items()
+            }
             before = store.feeds()
             with ThreadPoolExecutor() as pool:
                 try:
                     list(pool.map(self._catch_up, monitors))
-                    list(pool.map(self._deliver, couriers))
+                    list(pool.map(self._deliver, couriers, couriers.values()))
                 finally:
                     self._stop.set()
-            outcomes = []
-            for name in (own.name for own in self._settings.monitor):
-                feed, fleet = store.feeds()[name], store.machines(name)
-                open_now = sum(not own.part_of for own in store.open_incidents(name))
-                counts = len(fleet), sum(own.learning for own in fleet), open_now
-                restarted = feed.started_at != before[name].started_at
-                new_rows = feed.rows - (0 if restarted else before[name].rows)
-                outcomes.append(MonitorOutcome(name, new_rows, *counts, feed.problem))
-            failed = any(own.problem for own in outcomes) or any(self._problems.values())
-            return Outcome(outcomes, store.undelivered(), failed)
+            outcomes = [
+                MonitorOutcome.since(before[wanted.name], store, monitor.problem)
+                for wanted, monitor in zip(settings.monitor, monitors, strict=True)
+            ]
+            problems = [*(each.problem for each in outcomes), *self._health.receivers.values()]
+            return Outcome(outcomes, store.undelivered(), any(problems))
 
     def run(self, access: Access, announce: Callable[[str], None]) -> None:
         """Until a signal ends it. `announce` gets the console's URL once that is open."""
-        with (
-            listening(access) as listener,
-            self._started(self._settings.console_url or listener.url) as (_, monitors, couriers),
-        ):
-            app = create_app(self._settings.state, access, self._problems)
-            threads = [threading.Thread(target=self._watch, args=[own]) for own in monitors]
-            threads += [threading.Thread(target=self._carry, args=[own]) for own in couriers]
+        with listening(access) as listener, self._owned_store() as store:
+            self._address, workers = listener.url, Workers()
+            app = create_app(self._settings.state, access, self._health)
+            self._tidy(store)
             gc.freeze()
-            for thread in threads:
-                thread.daemon = True  # One that is cut short loses nothing.
-                thread.start()
             try:
+                workers.assign(self._jobs())
+                threading.Thread(target=self._reload_on_demand, args=[workers], daemon=True).start()
                 listener.run(app, on_start=lambda: announce(listener.url))
             finally:
                 self._stop.set()
-                deadline = time.monotonic() + _GRACE_SECONDS
-                for thread in threads:
-                    thread.join(max(0, deadline - time.monotonic()))
+                self._reload.set()
+                workers.stop(_GRACE_SECONDS)
+
+    def reload(self) -> None:
+        """Have `run` read the file again. Safe to call from a signal handler."""
+        self._reload.set()
+
+    def send_test(self) -> dict[str, str | None]:
+        """Send each receiver one message, past the outbox. Returns each one's problem, if any."""
+        settings, now = self._settings, time.time()
+        if not settings.notify:
+            raise TocsinError(f"{self._file} has no [[notify]], so there is nobody to send to.")
+        first = settings.monitor[0]
+        test = Incident(
+            id="", monitor=first.name, kind="anomaly", start=now, last=now, reason=_TEST_TEXT,
+            opened_at=now, zoned=True, machine="test", labels=first.labels, severity=SEVERITIES[-1],
+        )  # fmt: skip
+        problems: dict[str, str | None] = {}
+        for name, wanted in receiver_names(settings).items():
+            try:
+                with closing(open_receiver(wanted, self._context(settings))) as receiver:
+                    receiver.send(test, [])
+                problems[name] = None
+            except TocsinError as error:
+                problems[name] = self._secrets.hidden(str(error))
+        return problems
+
+    # Settings, at the start and after a reload
+
+    def _tidy(self, store: Store) -> None:
+        """Let go of the monitors and receivers that have left the file."""
+        names = list(receiver_names(self._settings))
+        self._health.expect([monitor.name for monitor in self._settings.monitor], names)
+        for name, count in store.undelivered().items():
+            if name not in names:
+                dropped = counted(count, "notification")
+                self._journal.say(name, f"It is no longer in the file: {dropped} dropped.")
+                store.drop_outbox(name)
+        retire_monitors(store, self._settings, names)
+
+    def _jobs(self) -> dict[str, Job]:
+        """Each names only the settings that it uses, so a reload restarts no more than it must."""
+        settings, receivers = self._settings, receiver_names(self._settings)
+        shared = settings.model_copy(update={"monitor": [], "notify": [], "console_url": None})
+        jobs = {
+            f"monitor {monitor.name}": Job(
+                (monitor, shared, set(receivers)), partial(self._watch, monitor, settings)
+            )
+            for monitor in settings.monitor
+        }
+        labels = [monitor.labels for monitor in settings.monitor]
+        for name, receiver in receivers.items():
+            carry = partial(self._carry, name, receiver, settings)
+            jobs[f"receiver {name}"] = Job((receiver, labels, settings.console_url), carry)
+        return jobs
+
+    def _reload_on_demand(self, workers: Workers) -> None:
+        subject, health = self._file.name, self._health
+        while self._reload.wait() and not self._stop.is_set():
+            self._reload.clear()
+            try:
+                settings, _ = read_settings(self._file, self._secrets)
+                if settings.state != self._settings.state:
+                    raise TocsinError(f"{self._file}: state: a new folder needs a restart.")
+            except Exception as error:
+                refusal = TocsinError(f"The old settings stay at work. {error}")
+                health.settings = self._journal.problem(subject, refusal, None)
+                continue
+            try:
+                self._settings = settings
+                workers.assign(self._jobs())
+                with Store(settings.state) as store:
+                    self._tidy(store)
+                health.settings = None
+                self._journal.say(subject, "Its settings are now at work.")
+            except Exception as error:
+                health.settings = self._journal.problem(subject, error, None)
+
+    # Monitors
 
     @contextmanager
-    def _started(self, console: str | None) -> Iterator[tuple[Store, list[Monitor], list[Courier]]]:
-        settings = self._settings
-        with owned_folder(settings.state), ExitStack() as stack:
+    def _owned_store(self) -> Iterator[Store]:
+        with owned_folder(self._settings.state), Store(self._settings.state, create=True) as store:
+            yield store
 
-            def connected() -> Store:
-                return stack.enter_context(Store(settings.state, create=True))
-
-            store = connected()
-            receivers = [stack.enter_context(closing(own)) for own in _receivers(settings, console)]
-            names = [receiver.name for receiver in receivers]
-            self._problems.update(dict.fromkeys(names))
-            for name, count in store.undelivered().items():
-                if name not in names:
-                    dropped = counted(count, "notification")
-                    self._journal.say(name, f"It is no longer in the file: {dropped} dropped.")
-                    store.drop_outbox(name)
-            retire_monitors(store, settings, names)
-            monitors = [
-                stack.enter_context(
-                    closing(Monitor(own, settings, connected(), names, self._journal))
-                )
-                for own in settings.monitor
-            ]
-            yield store, monitors, [Courier(receiver, connected()) for receiver in receivers]
+    @contextmanager
+    def _monitor(self, wanted: MonitorSettings, settings: WatchSettings) -> Iterator[Monitor]:
+        receivers = list(receiver_names(settings))
+        with (
+            Store(settings.state) as store,
+            closing(Monitor(wanted, settings, store, receivers, self._journal)) as monitor,
+        ):
+            yield monitor
 
     def _catch_up(self, monitor: Monitor) -> None:
         while monitor.run_round(patient=False) and not self._stop.is_set():
             pass
 
-    def _watch(self, monitor: Monitor) -> None:
-        while not self._stop.is_set():
-            start = time.monotonic()
-            if not monitor.run_round():
-                self._stop.wait(start + monitor.pause - time.monotonic())
+    def _watch(
+        self, wanted: MonitorSettings, settings: WatchSettings, stop: threading.Event
+    ) -> None:
+        name, problems = wanted.name, self._health.monitors
+        while not stop.is_set():
+            with self._restarting(name, problems, stop), self._monitor(wanted, settings) as monitor:
+                while not stop.is_set():
+                    start, more = time.monotonic(), monitor.run_round()
+                    problems[name] = monitor.problem
+                    if not more:
+                        stop.wait(start + monitor.pause - time.monotonic())
 
-    def _carry(self, courier: Courier) -> None:
-        pause = _OUTBOX_SECONDS
-        while not self._stop.wait(pause):
-            delivered = self._deliver(courier)
-            pause = _OUTBOX_SECONDS if delivered else min(2 * pause, _LONGEST_RETRY_SECONDS)
+    @contextmanager
+    def _restarting(
+        self, name: str, problems: dict[str, str | None], stop: threading.Event
+    ) -> Iterator[None]:
+        """A thread must outlive any error, as when the disk is full while it opens the store."""
+        try:
+            yield
+        except Exception as error:
+            problems[name] = self._journal.problem(name, error, problems.get(name))
+            stop.wait(_RESTART_SECONDS)
 
-    def _deliver(self, courier: Courier) -> bool:
-        name = courier.receiver.name
+    # Receivers
+
+    def _context(self, settings: WatchSettings) -> Context:
+        return Context(settings, self._secrets, settings.console_url or self._address)
+
+    @contextmanager
+    def _courier(
+        self, name: str, wanted: ReceiverSettings, settings: WatchSettings
+    ) -> Iterator[Courier]:
+        with (
+            Store(settings.state) as store,
+            closing(open_receiver(wanted, self._context(settings))) as receiver,
+        ):
+            yield Courier(name, receiver, store)
+
+    def _carry(
+        self, name: str, wanted: ReceiverSettings, settings: WatchSettings, stop: threading.Event
+    ) -> None:
+        while not stop.is_set():
+            with (
+                self._restarting(name, self._health.receivers, stop),
+                self._courier(name, wanted, settings) as courier,
+            ):
+                while not stop.wait(_OUTBOX_SECONDS):
+                    self._deliver(name, courier)
+
+    def _deliver(self, name: str, courier: Courier) -> None:
+        problems = self._health.receivers
         try:
             courier.deliver()
         except Exception as error:  # Whatever it is, the messages stay in the outbox.
-            self._problems[name] = self._journal.problem(name, error, self._problems[name])
-            return False
-        if self._problems[name]:
-            self._journal.say(name, "It accepts notifications again.")
-        self._problems[name] = None
-        return True
-
-
-def _receivers(settings: WatchSettings, console: str | None) -> list[Receiver]:
-    """Named by kind and place, so that what waits for a mistyped URL goes to the corrected one."""
-    receivers: list[Receiver] = []
-    for own in settings.notify:
-        kind = Webhook if isinstance(own, WebhookSettings) else Alertmanager
-        number = 1 + sum(isinstance(other, kind) for other in receivers)
-        receivers.append(kind(f"{kind.__name__.lower()} {number}", own.url, own.headers, console))
-    return receivers
+            problems[name] = self._journal.problem(name, error, problems.get(name))
+        else:
+            if problems.get(name):
+                self._journal.say(name, "It accepts notifications again.")
+            problems[name] = None

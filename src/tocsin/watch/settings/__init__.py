@@ -1,19 +1,28 @@
 """What the watch file may say, and the checks on it."""
 
 from tocsin.watch.settings._reading import read_settings
+from tocsin.watch.settings._receivers import (
+    AlertmanagerSettings,
+    AppriseSettings,
+    HttpReceiverSettings,
+    ReceiverSettings,
+    WebhookSettings,
+)
 from tocsin.watch.settings._sections import (
     FEWEST_HISTORY_ROWS,
-    FileSettings,
     History,
     MonitorSettings,
+    WatchSettings,
+)
+from tocsin.watch.settings._sources import (
+    FileSettings,
     PrometheusSettings,
     SourceSettings,
     SqlSettings,
-    WatchSettings,
-    WebhookSettings,
 )
 
 __all__ = [
-    "FEWEST_HISTORY_ROWS", "FileSettings", "History", "MonitorSettings", "PrometheusSettings",
+    "FEWEST_HISTORY_ROWS", "AlertmanagerSettings", "AppriseSettings", "FileSettings", "History",
+    "HttpReceiverSettings", "MonitorSettings", "PrometheusSettings", "ReceiverSettings",
     "SourceSettings", "SqlSettings", "WatchSettings", "WebhookSettings", "read_settings",
 ]  # fmt: skip

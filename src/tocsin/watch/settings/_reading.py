@@ -21,14 +21,17 @@ _WORDS = {
 }
 
 
-def read_settings(path: Path) -> tuple[WatchSettings, Secrets]:
-    secrets, document, folder = Secrets(), read_toml(path), path.parent.resolve()
+def read_settings(path: Path, known: Secrets | None = None) -> tuple[WatchSettings, Secrets]:
+    """The file's secrets are added to any that are `known` from an earlier reading."""
+    secrets, document, folder = known or Secrets(), read_toml(path), path.parent.resolve()
     try:
         expanded = secrets.expanded(document)
         settings = WatchSettings.model_validate(expanded, context={"folder": folder})
         for number, monitor in enumerate(settings.monitor, 1):
             try:
                 _check_learning(monitor)
+                # Labels are stored with incidents, so a secret in one is filled in only to send it.
+                monitor.labels.update(document["monitor"][number - 1].get("labels", {}))
                 monitor.keywords.update(as_keywords(monitor.keywords, folder))
             except TocsinError as error:
                 raise TocsinError(f"monitor[{number}].{error}") from None
@@ -62,11 +65,13 @@ def _mistake(error: Any) -> str:
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts)
     text = _WORDS.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
-        fields = (
-            own for section in Section.__subclasses__() for own in section.model_fields.items()
-        )
-        text = _unknown(str(parts[-1]), [field.alias or name for name, field in fields])
+        text = _unknown(str(parts[-1]), _keys(Section))
     return f"{key[1:]}: {text}" if key else text
+
+
+def _keys(section: type[Section]) -> list[str]:
+    keys = [field.alias or name for name, field in section.model_fields.items()]
+    return keys + [key for kind in section.__subclasses__() for key in _keys(kind)]
 
 
 def _unknown(key: str, known: list[str]) -> str:

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import httpx
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    ValidationInfo,
+)
 
 from tocsin.tables.parsing import duration_seconds
 
@@ -15,6 +23,17 @@ class Section(BaseModel):
     """A table of the file. An unknown key is a mistake."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+def one_of(*keys: str) -> Discriminator:
+    """Tells a table's kind by which of `keys` it has."""
+
+    def kind(table: Any) -> str | None:
+        found = [key for key in keys if isinstance(table, dict) and key in table]
+        return f"<{found[0]}>" if len(found) == 1 else None
+
+    message = f"must be a table with exactly one of the keys {', '.join(keys)}"
+    return Discriminator(kind, custom_error_type="kind", custom_error_message=message)
 
 
 def seconds(text: Any) -> float:

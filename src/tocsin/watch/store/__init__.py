@@ -1,7 +1,10 @@
 """Cursors, stream states, readings, incidents and the outbox, in one SQLite file."""
 
+from tocsin.watch.store._database import FILE_NAME
+from tocsin.watch.store._labels import with_labels
 from tocsin.watch.store._listing import answer_incidents, incident_table, list_incidents
 from tocsin.watch.store._records import (
+    SEVERITIES,
     Answer,
     Feed,
     Incident,
@@ -9,6 +12,7 @@ from tocsin.watch.store._records import (
     Machine,
     Message,
     Reading,
+    Severity,
     iso_time,
     plain_span,
     plain_time,
@@ -17,7 +21,24 @@ from tocsin.watch.store._records import (
 from tocsin.watch.store._store import CONTEXT_STEPS, Store
 
 __all__ = [
-    "CONTEXT_STEPS", "Answer", "Feed", "Incident", "Kind", "Machine", "Message", "Reading", "Store",
-    "answer_incidents", "incident_table", "iso_time", "list_incidents", "plain_span", "plain_time",
+    "CONTEXT_STEPS",
+    "FILE_NAME",
+    "SEVERITIES",
+    "Answer",
+    "Feed",
+    "Incident",
+    "Kind",
+    "Machine",
+    "Message",
+    "Reading",
+    "Severity",
+    "Store",
+    "answer_incidents",
+    "incident_table",
+    "iso_time",
+    "list_incidents",
+    "plain_span",
+    "plain_time",
     "stable_id",
+    "with_labels",
 ]  # fmt: skip

@@ -12,6 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 Kind = Literal["anomaly", "change", "silence"]
 Answer = Literal["acknowledge", "normal", "fault"]
+Severity = Literal["info", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 
 _EPOCH = datetime(1970, 1, 1)
 _EARLIEST, _LATEST = -6e10, 2.5e11  # Within the years that `datetime` can hold.
@@ -111,6 +113,7 @@ class Incident:
     part_of: str | None = None
     announced: bool = False
     resolved_at: float | None = None
+    severity: Severity = "warning"
     # These two come from the table of answers, which the console and the terminal write.
     acknowledged: bool = False
     verdict: str | None = None
@@ -131,6 +134,7 @@ class Incident:
             "id": self.id,
             "status": "open" if self.is_open else "resolved",
             "kind": self.kind,
+            "severity": self.severity,
             "monitor": self.monitor,
             "machine": self.machine,
             "start": iso_time(self.start, self.zoned),

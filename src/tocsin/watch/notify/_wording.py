@@ -1,0 +1,39 @@
+"""An incident in a few short lines, for a person with a phone."""
+
+import re
+
+from tocsin.watch.store import Incident, plain_span, plain_time
+
+_MOST_NAMED = 5
+# Chat services read these even in plain text: @everyone, <@user>, and [words](address).
+_ACTIVE = re.compile(r"(?<![A-Za-z0-9])@|\](?=\()")
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+def title(incident: Incident) -> str:
+    state = incident.severity if incident.is_open else "resolved"
+    return f"{state.capitalize()}: {_inert(incident.subject, 100)}"
+
+
+def body(incident: Incident, link: str | None) -> str:
+    """Short enough, with its title, for PagerDuty's 1,024 characters."""
+    start = plain_time(incident.start, incident.zoned)
+    lasted = plain_span(incident.last - incident.start)
+    lines = [_inert(incident.reason, 400)]
+    if incident.is_open:
+        lines.append(f"Since {start}.")
+    else:
+        lines.append(f"From {start}{f', for {lasted}' if incident.last > incident.start else ''}.")
+    if machines := incident.machines:
+        rest = f" and {len(machines) - _MOST_NAMED:,} more" if len(machines) > _MOST_NAMED else ""
+        lines.append(f"Machines: {', '.join(_inert(n, 40) for n in machines[:_MOST_NAMED])}{rest}.")
+    if link or incident.id:
+        lines.append(link or f"Incident {incident.id}")
+    return "\n".join(lines)
+
+
+def _inert(text: str, most: int) -> str:
+    """The user's text on one line, unable to mention anyone or to disguise a link."""
+    line = " ".join("".join(sign if sign.isprintable() else " " for sign in text).split())
+    line = line if len(line) <= most else f"{line[: most - 1]}…"
+    return _ACTIVE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", line)
