@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tocsin.tables.io import read
     from tocsin.validation import evaluate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Model", "Stream", "TocsinError", "detect", "evaluate", "events", "fit", "load", "read"]
 
 # Resolved on first use, so that `tocsin --help` imports no numerical library.

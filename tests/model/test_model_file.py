@@ -76,7 +76,7 @@ def as_npy(array):
 def test_a_file_holds_json_and_plain_arrays_and_no_class_path(path):
     entries = unpacked(path)
     manifest = entries.pop("tocsin.json").decode()
-    assert json.loads(manifest)["format"] == 1
+    assert json.loads(manifest)["format"] == 2
     assert "tocsin." not in manifest and "sklearn" not in manifest
     for content in entries.values():
         assert np.load(io.BytesIO(content), allow_pickle=False).dtype.kind in "biuf"
@@ -128,7 +128,7 @@ def test_a_foreign_file(path):
 
 
 def test_a_newer_file(path):
-    rewrite(path, format=2, tocsin="9.1")
+    rewrite(path, format=3, tocsin="9.1")
     with pytest.raises(TocsinError, match=r"newer Tocsin \(9\.1\).*upgrade"):
         tocsin.load(path)
 
@@ -155,7 +155,7 @@ def test_the_limit_on_size_binds_saving_and_loading_alike(path, monkeypatch):
 
 @pytest.mark.parametrize(("item", "count"), [("[],", 4_000_001), ("0,", 10_000_001)])
 def test_the_limits_on_what_the_json_holds(path, item, count):
-    repack(path, {"tocsin.json": f'{{"format": 1, "kind": "model", "state": [{item * count}0]}}'})
+    repack(path, {"tocsin.json": f'{{"format": 2, "kind": "model", "state": [{item * count}0]}}'})
     with pytest.raises(TocsinError, match=f"past the limit of {count - 1:,}"):
         tocsin.load(path)
 
@@ -163,7 +163,7 @@ def test_the_limits_on_what_the_json_holds(path, item, count):
 @pytest.mark.parametrize("depth", [100, 100_000])
 def test_the_limit_on_nesting(path, depth):
     state = "[" * depth + "]" * depth
-    repack(path, {"tocsin.json": f'{{"format": 1, "kind": "model", "state": {state}}}'})
+    repack(path, {"tocsin.json": f'{{"format": 2, "kind": "model", "state": {state}}}'})
     with pytest.raises(TocsinError, match="nested past the limit of 64"):
         tocsin.load(path)
 

@@ -2,7 +2,6 @@
 
 import shutil
 
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from promises.frozen_models import STREAMED
@@ -14,14 +13,16 @@ import tocsin
 @pytest.mark.parametrize("saved", sorted(FOLDER.glob("serve-*")), ids=lambda path: path.name)
 def test_a_served_stream_resumes(saved, tmp_path):
     scores = serve(shutil.copytree(saved, tmp_path / "state"), tocsin.read(ROWS)[STREAMED:])
-    assert_allclose(scores, pd.read_csv(MODELS / "monitor.csv")["score"][STREAMED:], rtol=1e-4)
+    unbroken = tocsin.load(MODELS / "monitor.tocsin").score(ROWS)["score"]
+    assert_allclose(scores, unbroken[STREAMED:], rtol=1e-4)
 
 
 @pytest.mark.parametrize("saved", sorted(FOLDER.glob("watch-*")), ids=lambda path: path.name)
-def test_a_watcher_keeps_its_incidents_and_repeats_none(saved, cli, tmp_path):
+def test_a_watcher_with_a_model_file_goes_on(saved, cli, tmp_path, caplog):
     folder = shutil.copytree(saved, tmp_path / "state")
     before = cli("incidents", str(folder / "watch.toml"), "--json").json
     assert [own["reason"][:4] for own in before if own["status"] == "open"] == ["heat"]
     watch(folder, WATCHED + 2)
     after = cli("incidents", str(folder / "watch.toml"), "--json").json
     assert [own["id"] for own in after] == [own["id"] for own in before]
+    assert "anew" not in caplog.text

@@ -99,7 +99,7 @@ def edit_store(plant, statement):
 
 def test_a_store_from_a_newer_version_is_refused(plant):
     plant.once(readings(0, 10))
-    edit_store(plant, "PRAGMA user_version = 2")
+    edit_store(plant, "PRAGMA user_version = 99")
     with pytest.raises(TocsinError, match="newer Tocsin"):
         plant.once()
 

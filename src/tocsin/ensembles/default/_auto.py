@@ -62,22 +62,15 @@ class AutoEnsemble(Combined):
         )
 
     def score_rows(self, rows: Rows) -> Floats:
-        if not self._has_cells:
-            return super().score_rows(rows)
         return self.blend_(self._row_scores(rows), self.cells_._score_all(rows))
 
     def explain(self, rows: Rows) -> list[list[Cause]] | None:
-        return self.cells_.explain(rows) if self._has_cells else None
+        return self.cells_.explain(rows)
 
     @property
     def tags(self) -> Tags:
         mixed = self.training == "mixed"
         return replace(Cells.tags, expects_anomalies=mixed, chunk_rows=KNN.tags.chunk_rows)
-
-    @property
-    def _has_cells(self) -> bool:
-        """An older model file has only the members for whole rows."""
-        return "cells_" in vars(self)
 
     def _whole_rows(self, rows: Rows) -> Rows:
         """What the members see: the numbers, with gaps filled and amounts as logarithms."""
@@ -95,8 +88,6 @@ class AutoEnsemble(Combined):
         return scores
 
     def _scores_by_member(self, rows: Rows) -> list[tuple[Detector, Floats]]:
-        if not self._has_cells:
-            return super()._scores_by_member(rows)
         whole = super()._scores_by_member(self._whole_rows(rows))
         return [*whole, (self.cells_, self.cells_._score_all(rows))]
 

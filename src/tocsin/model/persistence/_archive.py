@@ -13,11 +13,11 @@ import numpy as np
 from tocsin import __version__
 from tocsin.errors import TocsinError
 from tocsin.model.persistence._codec import TOO_DEEP, decode, encode
+from tocsin.model.persistence.upgrades import FORMAT
 from tocsin.tables.io import atomic_path
 
 _Built = TypeVar("_Built")
 
-FORMAT = 1
 MAX_UNPACKED_BYTES = 2**30
 MAX_MANIFEST_BYTES = 2**27
 MAX_JSON_VALUES = 10_000_000
@@ -59,7 +59,7 @@ def read_archive(path: str | PathLike[str], kind: str, build: Callable[[Any], _B
                     raise ValueError("it has an array that holds no numbers")
                 return array.astype(array.dtype.newbyteorder("="), copy=False)
 
-            return build(decode(manifest["state"], fetch))
+            return build(decode(manifest["state"], fetch, manifest["format"]))
     except TocsinError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:

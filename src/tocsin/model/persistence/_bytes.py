@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from tocsin.errors import TocsinError
-from tocsin.model.persistence._archive import FORMAT
 from tocsin.model.persistence._codec import decode, encode
+from tocsin.model.persistence.upgrades import FORMAT
 
 
 def to_bytes(value: Any) -> bytes:
@@ -49,7 +49,7 @@ def from_bytes(stored: bytes) -> Any:
             array = np.frombuffer(content, kind, math.prod(shape), start)
             return array.reshape(shape).astype(array.dtype.newbyteorder("="))
 
-        return decode(head["value"], fetch)
+        return decode(head["value"], fetch, head["format"])
     except Exception as error:  # Damage can show in as many ways as there are values.
         raise TocsinError(f"The stored copy cannot be read: {str(error)[:300]}.") from error
 

@@ -12,6 +12,7 @@ import numpy as np
 from tocsin._feedback import listing
 from tocsin.detectors.base import Adapter, Detector
 from tocsin.errors import TocsinError
+from tocsin.model.persistence.upgrades import FORMAT, Saved, rebuilt, upgraded
 from tocsin.registry import DETECTORS, PARTS, PLUGIN_GROUP, detector_class, find_plugin, stable_name
 
 MAX_DEPTH = 64
@@ -56,22 +57,31 @@ def encode(value: Any, store: Callable[[np.ndarray], int], depth: int = 0) -> An
         saved = {"$detector": name, "parameters": each(parameters), "fitted": each(fitted)}
         built_in = name in DETECTORS or name in PARTS
         return saved if built_in else saved | {"package": _package_of(name)}
-    fields = {saved: getattr(value, own) for saved, own in _field_names(type(value)).items()}
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return {"$part": name, "fields": each(fields)}
 
 
-def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any:
+def decode(data: Any, fetch: Callable[[int], np.ndarray], written: int = FORMAT) -> Any:
+    """The value that `encode` was given. `written` is the format of that time."""
+    if written == FORMAT:
+        return _parsed(data, fetch, _constructed)
+    return rebuilt(upgraded(_parsed(data, fetch, lambda saved: saved), written), _constructed)
+
+
+def _parsed(
+    data: Any, fetch: Callable[[int], np.ndarray], make: Callable[[Saved], Any], depth: int = 0
+) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(TOO_DEEP)
 
     def each(named: dict[str, Any]) -> dict[str, Any]:
-        return {name: decode(item, fetch, depth + 1) for name, item in named.items()}
+        return {name: _parsed(item, fetch, make, depth + 1) for name, item in named.items()}
 
     match data:
         case list():
-            return [decode(item, fetch, depth + 1) for item in data]
+            return [_parsed(item, fetch, make, depth + 1) for item in data]
         case {"$tuple": list(items)}:
-            return tuple(decode(items, fetch, depth))
+            return tuple(_parsed(items, fetch, make, depth))
         case {"$float": str(text)}:
             return float(text)
         case {"$array": int(number)}:
@@ -79,18 +89,24 @@ def decode(data: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any
         case {"$dict": dict(named)}:
             return each(named)
         case {"$part": str(name), "fields": dict(fields)}:
-            names = _field_names(cls := _class_of(name))
-            return cls(**{names[saved]: item for saved, item in each(fields).items()})
+            return make(Saved(name, each(fields)))
         case {"$detector": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
-            cls = _plugin_class(name, data["package"]) if "package" in data else _class_of(name)
-            detector = cls(**each(parameters))
-            if not isinstance(detector, Detector) or not all(map(_is_saved, fitted)):
-                raise ValueError(f"{name!r} is not a detector's state")
-            detector.__dict__.update(each(fitted))
-            return detector
+            return make(Saved(name, each(fitted), each(parameters), data.get("package")))
         case dict():
             raise ValueError(f"it has an entry of unknown kind, {list(data)[:3]}")
     return data
+
+
+def _constructed(saved: Saved) -> Any:
+    name, package = saved.name, saved.package
+    cls = _class_of(name) if package is None else _plugin_class(name, package)
+    if saved.parameters is None:
+        return cls(**saved.fields)
+    detector = cls(**saved.parameters)
+    if not isinstance(detector, Detector) or not all(map(_is_saved, saved.fields)):
+        raise ValueError(f"{name!r} is not a detector's state")
+    detector.__dict__.update(saved.fields)
+    return detector
 
 
 def saved_state(detector: Detector) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -117,11 +133,6 @@ def _plugin_class(name: str, package: str) -> Any:
             f"is not installed. If you trust that package, run: pip install {package}"
         )
     return detector_class(name)
-
-
-def _field_names(cls: Any) -> dict[str, str]:
-    """From the names in a file to those in the code, which may have changed since."""
-    return {own.metadata.get("saved_as", own.name): own.name for own in dataclasses.fields(cls)}
 
 
 def _is_saved(attribute: str) -> bool:

@@ -1,6 +1,5 @@
 """Model files and stream files."""
 
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -12,7 +11,6 @@ from tocsin.errors import TocsinError
 from tocsin.model.persistence._archive import read_archive, write_archive
 from tocsin.model.scoring import Batch, Fitted, State, Tally, score_batch
 from tocsin.model.summary import ModelSummary, describe
-from tocsin.tables.parsing import is_full_width_number
 
 
 def save_model(model: Fitted, path: str | PathLike[str]) -> None:
@@ -44,9 +42,7 @@ def load_state(model: Fitted, path: str | PathLike[str]) -> State:
 
 def _working_model(saved: Any) -> Fitted:
     """Try the model out, so that damage shows now and not in the middle of a run."""
-    wide = any(map(is_full_width_number, saved["scorers"]))
-    schema = replace(saved["schema"], machines_as_written=wide)
-    model = Fitted(schema, saved["scorers"], ModelSummary.from_dict(saved["summary"]))
+    model = Fitted(saved["schema"], saved["scorers"], ModelSummary.from_dict(saved["summary"]))
     keys, (trial, by) = list(model.scorers), model.keyed()
     frame = pd.DataFrame(dict.fromkeys(model.schema.names, 0.0), index=range(len(keys)))
     with collect_notices(mute=True):

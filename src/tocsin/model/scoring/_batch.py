@@ -9,8 +9,8 @@ import pandas as pd
 
 from tocsin._types import Floats, Ints
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Clock, Wanted, is_full_width_number
-from tocsin.tables.schema import Category, Schema, by_columns, machine_of, machine_rows
+from tocsin.tables.parsing import Clock, Wanted
+from tocsin.tables.schema import Schema, by_columns, machine_of, machine_rows
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,10 @@ def wanted_by(schema: Schema, label: str | None = None) -> Wanted:
     """The columns that the reader is to put in standard notation for a model."""
     by = by_columns(schema.by)
     others = (*by, schema.with_role("clock"), label)
-    # Version 0.1 took full-width numbers for the levels of a category, which must still match.
-    as_written = [
-        own.name
-        for own in schema.columns
-        if isinstance(own, Category) and any(map(is_full_width_number, own.levels[:3]))
-    ]
-    as_written += by if schema.machines_as_written else []
     formats = [
         (name, schema.time_format)
         for name, role in schema.roles.items()
         if schema.time_format and role in ("clock", "calendar", "date")
     ]
     only = (*schema.names, *filter(None, others))
-    return Wanted(only, tuple(as_written), time_formats=tuple(formats))
+    return Wanted(only, time_formats=tuple(formats))

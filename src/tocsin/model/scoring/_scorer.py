@@ -37,7 +37,7 @@ class Scorer:
 
     detector: Detector
     expectations: Expectations | None
-    explainer: Detector | None = field(metadata={"saved_as": "narrator"})
+    explainer: Detector | None
     pace: Pace | None
     reference: Reference | None = None
     essential: list[int] = field(default_factory=list)

@@ -27,7 +27,6 @@ from tocsin.tables.parsing._spellings import (
     MISSING,
     NUMBER,
     AmbiguousSpelling,
-    is_full_width_number,
     is_value,
     is_word,
 )
@@ -58,7 +57,7 @@ __all__ = [
     "BLANK", "MISSING", "NUMBER", "AmbiguousSpelling", "Clock", "Notation", "Pace", "Wanted",
     "as_levels", "as_numbers", "as_text", "as_times", "calendar_zone", "cell_text", "checked_names",
     "could_be_epoch", "duration_seconds", "filled_times", "find_column", "find_columns",
-    "holds_dates", "holds_times", "in_time_order", "is_full_width_number", "is_value", "is_word",
+    "holds_dates", "holds_times", "in_time_order", "is_value", "is_word",
     "is_zone", "iso_seconds", "match_columns", "matches", "named_like_label", "ordered_clock",
     "parse_numbers", "plain_numbers", "positional_names", "present", "read_clock", "read_labels",
     "row_name", "runs_in_order", "spelled", "spread_sample", "typed", "written_offsets",

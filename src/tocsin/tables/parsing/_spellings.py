@@ -89,10 +89,6 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.match(cell) or _VALUE.match(unicodedata.normalize("NFKC", cell)))
 
 
-def is_full_width_number(cell: str) -> bool:
-    return re.search(FULL_WIDTH_DIGIT, cell) is not None and is_value(cell)
-
-
 def is_word(cell: str) -> bool:
     """Whether a cell holds something other than a number, a date or a missing value."""
     return cell.lower() not in MISSING and not is_value(cell)

@@ -13,6 +13,8 @@ from tocsin.tables.parsing import _spellings as spellings
 _TEXT = pd.StringDtype("pyarrow")
 # A postcode, a long ID or a telephone number, which would change as a number.
 _CODE = r"^0\d|^-?\d{16,}$|^\+\d{7,}$"
+# Digits, signs and marks alone, of which at least one digit is full-width.
+_FULL_WIDTH_NUMBER = "^[+-:\uff0b-\uff1a]*[\uff10-\uff19][+-:\uff0b-\uff1a]*$"
 
 
 def as_text(column: pd.Series) -> pa.Array:
@@ -125,10 +127,13 @@ def holds_dates(column: pd.Series) -> bool:
 def as_levels(column: pd.Series) -> pa.Array:
     """Category levels, in which case, surrounding spaces and a number's last zeros do not count.
 
-    So machine 7 is the same whether a file says 7 or 7.0, and whether it was read as text or not.
+    So machine 7 is the same whether a file says 7, 7.0 or a full-width 7, and whether it was read
+    as text or not.
     """
     coded = as_text(column).dictionary_encode()
     levels = pc.utf8_lower(pc.utf8_normalize(coded.dictionary, "NFC"))
+    if (wide := pc.match_substring_regex(levels, _FULL_WIDTH_NUMBER)).true_count:
+        levels = pc.if_else(wide, pc.utf8_normalize(levels, "NFKC"), levels)
     levels = pc.replace_substring_regex(levels, r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$", r"\1\2")
     return levels.take(coded.indices)
 

@@ -30,8 +30,6 @@ class Schema:
     time_format: str | None = None
     # Where several columns name a machine, their order in its name.
     machine_columns: tuple[str, ...] = ()
-    # Version 0.1 kept full-width digits in the names of machines, which must still match.
-    machines_as_written: bool = False
 
     def with_levels_of(self, frame: pd.DataFrame) -> Self:
         """The same columns, knowing only the levels of these rows."""

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from tocsin.errors import TocsinError
+from tocsin.watch.store.upgrades import VERSION, upgrade
 
-VERSION = 1
 FILE_NAME = "watch.sqlite"
 _BUSY_SECONDS = 60
 
@@ -50,15 +50,10 @@ class Database:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         path = self._path = folder.resolve() / FILE_NAME
         try:
-            self._sql = sqlite3.connect(
-                f"{path.as_uri()}?mode={'rwc' if create else 'rw'}",
-                uri=True,
-                timeout=_BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            self._sql.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;")
-            (version,) = self._sql.execute("PRAGMA user_version").fetchone()
+            if 0 < (version := self._connect(create)) < VERSION:
+                self._sql.close()
+                upgrade(path)
+                version = self._connect(create)
             if create and not version:
                 self._sql.execute("PRAGMA journal_mode = WAL")  # Readers never wait for a round.
                 self._sql.executescript(_TABLES)
@@ -69,6 +64,18 @@ class Database:
             self._sql.close()
             origin = "a newer Tocsin: upgrade" if version else "no watcher that has started yet"
             raise TocsinError(f"{path} has version {version}, from {origin}.")
+
+    def _connect(self, create: bool) -> int:
+        """Returns the file's version, which is 0 if it is new."""
+        self._sql = sqlite3.connect(
+            f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}",
+            uri=True,
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        self._sql.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;")
+        return self._sql.execute("PRAGMA user_version").fetchone()[0]
 
     def __enter__(self) -> Self:
         return self
