@@ -1,5 +1,6 @@
 """Reading and writing tables."""
 
+from tocsin.tables.io._cells import Chunk
 from tocsin.tables.io._compression import decompress
 from tocsin.tables.io._drafts import all_or_nothing, atomic_path, owned_folder
 from tocsin.tables.io._formats import format_of
@@ -19,9 +20,9 @@ from tocsin.tables.io._sampling import bounded_sample, first_rows, is_dask_frame
 from tocsin.tables.io._writing import beside, table_writer, write_table
 
 __all__ = [
-    "Part", "ReadOptions", "TooLarge", "all_or_nothing", "atomic_path", "beside", "bounded_sample",
-    "check_outputs", "check_width", "decompress", "find_parts", "first_rows", "format_of",
-    "is_dask_frame", "names_a_folder", "naming", "output_name", "owned_folder", "part_outputs",
-    "read", "read_chunks", "read_table", "read_whole", "read_with_originals", "table_writer",
-    "write_table",
+    "Chunk", "Part", "ReadOptions", "TooLarge", "all_or_nothing", "atomic_path", "beside",
+    "bounded_sample", "check_outputs", "check_width", "decompress", "find_parts", "first_rows",
+    "format_of", "is_dask_frame", "names_a_folder", "naming", "output_name", "owned_folder",
+    "part_outputs", "read", "read_chunks", "read_table", "read_whole", "read_with_originals",
+    "table_writer", "write_table",
 ]  # fmt: skip

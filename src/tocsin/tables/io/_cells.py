@@ -13,14 +13,22 @@ CellRows: TypeAlias = pa.LargeListArray
 
 # How many rows, at each end of a table, are looked at one by one.
 HEAD_ROWS = 100
+# The name of an index that holds line numbers, which count from 1.
+LINE = "line"
 
 
 class Chunk(NamedTuple):
-    """Rows in standard notation, the same rows as the file had them, and its order of dates."""
+    """Rows in standard notation, the same rows as the file had them, and where it had them.
+
+    `places` has each row's `row` within its file, from 1; its `line`, if the file is text or a
+    sheet; and its `file`, if the table has several. `day_first` and `separator` are the file's.
+    """
 
     frame: pd.DataFrame
     original: pd.DataFrame
+    places: pd.DataFrame
     day_first: bool | None = None
+    separator: str | None = None
 
     def for_output(self, used: Wanted) -> pd.DataFrame:
         """The original, but for the `used` columns of a file with no types, which are as read."""

@@ -21,6 +21,8 @@ from tocsin.tables.io._limits import TooLarge
 
 # What the decompressors raise on damage, besides OSError.
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# A frame of data, or a skippable one, with which pzstd begins (RFC 8878, section 3.1).
+_ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"
 
 
 @contextmanager
@@ -29,7 +31,7 @@ def decompressed(file: Any) -> Iterator[Any]:
     start = file.peek(10)[:10] if hasattr(file, "peek") else b""
     if start.startswith(b"\x1f\x8b"):
         yield gzip.GzipFile(fileobj=file)
-    elif start.startswith(b"\x28\xb5\x2f\xfd"):
+    elif re.match(_ZSTD, start):
         yield pa.CompressedInputStream(file, "zstd")
     elif re.match(rb"BZh\d1AY&SY", start):
         yield bz2.BZ2File(file)

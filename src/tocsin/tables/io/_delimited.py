@@ -19,6 +19,8 @@ from tocsin.tables.parsing import is_value
 _BLOCK_BYTES = 2**22
 _WIDE_GAP = re.compile(r" {2,}")
 _ALIGNED = "aligned"
+_ARFF = re.compile(r"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
+_MOST_TITLES = 10
 _TOO_LONG = f"A line is past the limit of {MAX_LINE_LENGTH:,} characters."
 
 
@@ -43,16 +45,22 @@ def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
             ) from error
         end = text.rfind("\n") + 1 if block else len(text)
         unfinished = text[end:]
-        if len(unfinished) > MAX_LINE_LENGTH:
+        # A read is shorter than the limit, so only a line that spans several can pass it.
+        if max(text.find("\n"), len(unfinished)) > MAX_LINE_LENGTH:
             raise TooLarge(_TOO_LONG)
         if end:
             yield text[:end]
 
 
-def row_batches(head: str, blocks: Iterator[str], delimiter: str | None) -> Iterator[CellRows]:
-    """Split lines into cells. The delimiter, unless given, is found from the `head` lines."""
+def find_delimiter(head: str) -> str:
+    if _ARFF.match(head):
+        raise TocsinError("It is an ARFF file, as from Weka or OpenML. Save it as CSV.")
     lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
-    delimiter = delimiter or _best_delimiter([own for own in lines if own.strip()[:1] not in "#"])
+    return _best_delimiter([line for line in lines if line.strip()[:1] not in "#"])
+
+
+def row_batches(head: str, blocks: Iterator[str], delimiter: str) -> Iterator[CellRows]:
+    """Split the lines of `head` and of the blocks after it into cells."""
     done = 0
     for block in itertools.chain([head], blocks):
         if '"' in block or delimiter in (_ALIGNED, " "):
@@ -92,6 +100,8 @@ def _split_quoted(
     rows: list[Cells] = []
     try:
         for row in _split(lines(), delimiter):
+            if run_on and sum(map(len, row)) > MAX_LINE_LENGTH:
+                raise TooLarge(_TOO_LONG)
             rows.append(row)
             if not waiting:
                 break
@@ -128,10 +138,15 @@ def _agreement(lines: list[str], delimiter: str) -> int:
         rows = list(_split(lines, delimiter, strict=False))
     except csv.Error:
         return 0
-    if delimiter in (_ALIGNED, " ") and (
-        not any(is_value(cell) for row in rows for cell in row)
-        or sum(len(row) == 1 for row in rows) > len(rows) / 4
-    ):
-        return 0  # Spaces are also in plain text.
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths.values(), default=0)
+    if not widths or delimiter not in (_ALIGNED, " "):
+        return max(widths.values(), default=0)
+    # Spaces are also in plain text, and in titles, which may have as many words as a row has.
+    if not any(is_value(cell) for row in rows[len(rows) // 2 :] for cell in row):
+        return 0
+    if len(rows) - widths.total() > len(rows) / 4:
+        return 0
+    width = widths.most_common(1)[0][0]
+    agree = [len(row) == width for row in rows]
+    top = agree[: min(_MOST_TITLES, len(rows) // 2)]
+    return sum(agree[max((at for at, fits in enumerate(top) if not fits), default=0) :])

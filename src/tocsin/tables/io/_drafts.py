@@ -2,13 +2,14 @@
 
 import os
 import secrets
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from tocsin.errors import TocsinError
 
@@ -69,16 +70,14 @@ def owned_folder(folder: Path) -> Iterator[None]:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
-            # SQLite's lock works on every system, and ends with its process however that ends.
-            lock = stack.enter_context(closing(sqlite3.connect(folder / ".lock", timeout=0.5)))
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            stack.enter_context(FileLock(folder / ".lock", timeout=0.5))
             for draft in filter(Path.is_file, folder.glob(_ANY_DRAFT)):
                 draft.unlink()
-        except (OSError, sqlite3.Error) as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-                raise TocsinError(
-                    f"The state folder {folder} is in use by another Tocsin. Give each its own."
-                ) from error
-            reason = getattr(error, "strerror", None) or error
+        except Timeout as error:
+            raise TocsinError(
+                f"The state folder {folder} is in use by another Tocsin. Give each its own."
+            ) from error
+        except OSError as error:
+            reason = error.strerror or error
             raise TocsinError(f"Cannot write to the state folder {folder}: {reason}.") from error
         yield

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tocsin.errors import TocsinError
+from tocsin.tables.io._cells import LINE
 from tocsin.tables.io._frames import to_pandas
 from tocsin.tables.io._limits import check_padding, check_width, chunk_rows
 from tocsin.tables.parsing import Wanted, checked_names
@@ -24,12 +25,13 @@ def is_json(head: str) -> bool:
 
 
 def json_chunks(blocks: Iterator[str], wanted: Wanted) -> Iterator[pd.DataFrame]:
-    """Frames of the values as Python objects."""
+    """Frames of the values as Python objects, indexed by their lines."""
     keys: dict[str, None] = {}
     numbers, rows, written = itertools.count(1), 0, 0
     for block in blocks:
         lines = zip(io.StringIO(block), numbers, strict=False)
-        records = [_record(line, number) for line, number in lines if line.strip()]
+        by_line = {number: _record(line, number) for line, number in lines if line.strip()}
+        records, index = list(by_line.values()), pd.Index(list(by_line), name=LINE)
         keys |= dict.fromkeys(key for record in records for key in record)
         rows, written = rows + len(records), written + sum(map(len, records))
         check_padding(rows, check_width(len(keys)), written)
@@ -40,7 +42,8 @@ def json_chunks(blocks: Iterator[str], wanted: Wanted) -> Iterator[pd.DataFrame]
                 name: pd.Series([record.get(key) for record in some], dtype=object)
                 for name, key in zip(names, keys, strict=True)
             }
-            yield pd.DataFrame(columns, index=range(len(some)), copy=False)
+            frame = pd.DataFrame(columns, index=range(len(some)), copy=False)
+            yield frame.set_axis(index[start : start + step])
 
 
 def objects_to_arrow(cells: list[Any]) -> pa.Array:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Bools, Ints
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, CellRows, Cells, filled_width, holds_values
+from tocsin.tables.io._cells import HEAD_ROWS, LINE, CellRows, Cells, filled_width, holds_values
 from tocsin.tables.io._limits import CHUNK_BYTES, check_padding, check_width, chunk_rows
 from tocsin.tables.io._options import ReadOptions
 from tocsin.tables.io._totals import TOTAL, footer_length
@@ -23,14 +23,18 @@ _MOST_UNIT_ROWS = 2
 
 
 def table_chunks(
-    batches: Iterator[CellRows], options: ReadOptions, *, live: bool = False
+    batches: Iterator[CellRows], options: ReadOptions, *, live: bool = False, text: bool = True
 ) -> Iterator[pd.DataFrame]:
-    """Text frames of the data rows. A `live` source has no known end, hence no footer."""
+    """Text frames of the data rows, indexed by their lines.
+
+    A `live` source has no known end, hence no footer. In `text`, unlike in a sheet, a line break
+    within a cell starts a new line.
+    """
     rows, head_rows = next(batches), HEAD_ROWS + (options.header_row or 0)
     if not live and len(rows) < head_rows:
         rows = pa.concat_arrays([rows, *itertools.islice(batches, 1)])
     body = _Body.after_header(rows[:head_rows].to_pylist(), options)
-    rows = rows[body.line :]
+    rows = body.below_header(rows, text)
     if live:
         for batch in itertools.chain([rows], batches):
             yield from body.frames(batch)
@@ -56,6 +60,7 @@ class _Body:
     starts_with_values: bool
     rows_read: int = 0
     cells_read: int = 0
+    counts_breaks: bool = False
 
     @classmethod
     def after_header(cls, rows: list[Cells], options: ReadOptions) -> "_Body":
@@ -96,6 +101,21 @@ class _Body:
             checked_names(head[at][:width], options.wanted), rows[at], start, 0 in value_columns
         )
 
+    def below_header(self, rows: CellRows, counts_breaks: bool) -> CellRows:
+        above, self.line, self.counts_breaks = self.line, 0, counts_breaks
+        self._next_lines(rows[:above])
+        return rows[above:]
+
+    def _next_lines(self, rows: CellRows) -> Ints:
+        """The line on which each row begins."""
+        heights = np.ones(len(rows), dtype=np.int64)
+        if self.counts_breaks and _has_breaks(cells := rows.flatten()):
+            breaks = np.r_[0, pc.count_substring(cells, "\n").to_numpy().cumsum()]
+            offsets = rows.offsets.to_numpy()
+            heights += np.diff(breaks[offsets - offsets[0]])
+        first, self.line = self.line + 1, self.line + int(heights.sum())
+        return first + heights.cumsum() - heights
+
     def frames(self, rows: CellRows) -> Iterator[pd.DataFrame]:
         """At least one frame, each small enough to score at once."""
         lengths = rows.value_lengths().to_numpy()
@@ -110,12 +130,12 @@ class _Body:
     def _frame(self, rows: CellRows) -> pd.DataFrame:
         cells, offsets = rows.flatten(), rows.offsets.to_numpy()
         starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
-        self._check_long_rows(cells, starts, lengths)
+        lines = self._next_lines(rows)
+        self._check_long_rows(cells, starts, lengths, lines)
         kept = self._data_rows(rows, cells.take(starts), lengths)
         if len(short := np.flatnonzero(kept & (lengths < len(self.names)))):
-            first = self.line + short[0] + 1
+            first = lines[short[0]]
             notice(f"{counted(len(short), 'line')} ended early (first: line {first:,}).")
-        self.line += len(rows)
         starts, lengths = starts[kept], lengths[kept]
         columns = {}
         for j, name in enumerate(self.names):
@@ -123,9 +143,9 @@ class _Body:
             columns[name] = pd.arrays.ArrowStringArray(
                 column.fill_null("") if len(short) else column
             )
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(columns, index=pd.Index(lines[kept], name=LINE), copy=False)
 
-    def _check_long_rows(self, cells: pa.Array, starts: Ints, lengths: Ints) -> None:
+    def _check_long_rows(self, cells: pa.Array, starts: Ints, lengths: Ints, lines: Ints) -> None:
         """Refuse a value beyond the last column. Trailing separators are allowed."""
         width = len(self.names)
         if not (lengths > width).any():
@@ -134,7 +154,7 @@ class _Body:
         if (filled := matches(cells.take(extra), r"\S")).any():
             at = int(np.searchsorted(starts, extra[filled.argmax()], side="right")) - 1
             raise TocsinError(
-                f"Line {self.line + at + 1:,} has {lengths[at]:,} cells, but there are {width:,} "
+                f"Line {lines[at]:,} has {lengths[at]:,} cells, but there are {width:,} "
                 "columns. Check its quotation marks, or give --separator or --header-row."
             )
 
@@ -158,6 +178,12 @@ class _Body:
             )
             kept &= ~totals
         return kept
+
+
+def _has_breaks(cells: pa.Array) -> bool:
+    """A quick look at all the text at once, since few files have any."""
+    text = cells.buffers()[2]
+    return text is not None and bool((np.frombuffer(text, np.uint8) == ord("\n")).any())
 
 
 def _holds_units(row: Cells, below: list[Cells], value_columns: list[int]) -> bool:

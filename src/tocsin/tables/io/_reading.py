@@ -14,9 +14,9 @@ import pyarrow as pa
 
 from tocsin._feedback import Advance, listing, notice, progress
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, Chunk
+from tocsin.tables.io._cells import HEAD_ROWS, LINE, Chunk
 from tocsin.tables.io._compression import DAMAGE, decompressed
-from tocsin.tables.io._delimited import row_batches, text_blocks
+from tocsin.tables.io._delimited import find_delimiter, row_batches, text_blocks
 from tocsin.tables.io._formats import format_of, holds_parquet, is_compressed
 from tocsin.tables.io._frames import arrow_frame, as_frame, converted
 from tocsin.tables.io._json_lines import is_json, json_chunks, with_types
@@ -80,7 +80,9 @@ def read_whole(source: Source, options: ReadOptions, *, keep_original: bool = Tr
     # Text that a file stores as text, such as a Parquet column of codes, stays text.
     columns |= {name: typed(frame[name]) for name in options.wanted.among(list(frame)) - stored}
     frame = pd.DataFrame(columns, index=frame.index, copy=False)
-    return Chunk(frame, pd.concat([own.original for own in chunks], ignore_index=True))
+    original = pd.concat([chunk.original for chunk in chunks], ignore_index=True)
+    places = pd.concat([chunk.places for chunk in chunks], ignore_index=True)
+    return Chunk(frame, original, places, separator=chunks[0].separator)
 
 
 def read_chunks(
@@ -116,7 +118,7 @@ def _chunks(
                     break
                 own = _aligned(list(chunk.frame), names)
             frame, original = (one.set_axis(own, axis=1) for one in (chunk.frame, chunk.original))
-            yield Chunk(frame, original, chunk.day_first)
+            yield chunk._replace(frame=frame, original=original)
 
 
 def _aligned(own: list[str], known: list[str]) -> list[str]:
@@ -143,8 +145,13 @@ def _file_chunks(
     try:
         for chunk in _by_format(source, options, live, whole):
             if isinstance(source, Part):
-                frames = (source.with_partition(own) for own in (chunk.frame, chunk.original))
-                chunk = Chunk(next(frames), next(frames), chunk.day_first)
+                chunk = chunk._replace(
+                    frame=source.with_partition(chunk.frame),
+                    original=source.with_partition(chunk.original),
+                    places=chunk.places.assign(
+                        file=pd.Series(name, chunk.places.index, dtype=object)
+                    ),
+                )
             yield chunk
     except OSError as error:
         raise TocsinError(f"Cannot read {name}: {error.strerror or error}.") from error
@@ -163,7 +170,7 @@ def _by_format(
         with decompressed(sys.stdin.buffer) as stream, progress("Reading input") as advance:
             yield from _text_chunks(stream, options, advance, live=live)
     elif format_of(path := Path(source)) == "workbook" and not is_compressed(path):
-        frames = table_chunks(sheet_batches(path, options.sheet), options)
+        frames = table_chunks(sheet_batches(path, options.sheet), options, text=False)
         yield from without_sum_row(_standardised(frames, options), options.wanted)
     elif holds_parquet(path):
         tables = parquet_tables(path, whole=whole)
@@ -186,10 +193,13 @@ def _standardised(
 ) -> Iterator[Chunk]:
     notation, done = options.notation(), 0
     for original in originals:
+        places = {"row": pd.RangeIndex(done + 1, done + 1 + len(original))}
+        if original.index.name == LINE:
+            places["line"] = original.index
         original.index = pd.RangeIndex(done, done + len(original))
         done += len(original)
         frame = convert(original) if convert else original
-        yield Chunk(notation.rewrite(frame), original, notation.day_first)
+        yield Chunk(notation.rewrite(frame), original, pd.DataFrame(places), notation.day_first)
 
 
 def _text_chunks(
@@ -211,8 +221,9 @@ def _text_chunks(
         objects = json_chunks(itertools.chain([head], blocks), options.wanted)
         yield from _standardised(objects, options, with_types)
         return
-    frames = table_chunks(row_batches(head, blocks, options.delimiter), options, live=live)
-    chunks = _standardised(frames, options)
+    delimiter = options.delimiter or find_delimiter(head)
+    frames = table_chunks(row_batches(head, blocks, delimiter), options, live=live)
+    chunks = (chunk._replace(separator=delimiter) for chunk in _standardised(frames, options))
     yield from chunks if live else without_sum_row(chunks, options.wanted)
 
 

@@ -61,7 +61,9 @@ def without_sum_row(chunks: Iterator[Chunk], wanted: Wanted) -> Iterator[Chunk]:
         last = chunk
     if len(last.frame) > 4 and _ends_in_sums(last.frame[checked], sums):
         notice("The last row is the sum of the rows above it, and is left out.", of_rows=True)
-        last = last._replace(frame=last.frame.iloc[:-1], original=last.original.iloc[:-1])
+        last = last._replace(
+            frame=last.frame.iloc[:-1], original=last.original.iloc[:-1], places=last.places[:-1]
+        )
     yield last
 
 
