@@ -96,3 +96,15 @@ def test_each_machine_has_its_own_verdict(cli):
     machines = cli("score", "fleet.tocsin", "today.csv", "--json").json["drift"]["machines"]
     assert {name: own["verdict"] for name, own in machines.items()} == {"x": "steady", "y": "stale"}
     assert "stale: the last 800 rows of 'y'" in cli("score", "fleet.tocsin", "today.csv").out
+
+
+def test_the_largest_move_is_named_first_however_gross_the_others():
+    def fleet(seed, *shifts):
+        tables = (table(1000, seed + at) + shift for at, shift in enumerate(shifts))
+        return pd.concat(rows.assign(pump=name) for rows, name in zip(tables, "xy", strict=True))
+
+    model = tocsin.fit(fleet(0, 0, 0), by="pump", detector="hotelling")
+    later = fleet(5, 20, 20)
+    later.iloc[1000:, 1] += 200
+    found = drift(model, later)
+    assert (found["machine"], found["columns"][0]) == ("y", later.columns[1])

@@ -117,3 +117,11 @@ def test_each_machine_of_a_fleet_merges_its_alarms_by_its_own_step():
 def test_no_reason_contradicts_itself(model, cause, words):
     batch = Batch.of(fitted_of(model).schema, readings(1, 0).assign(value=3.0))
     assert reasons(batch, {0: [cause]}) == {0: words}
+
+
+@pytest.mark.parametrize("last_is_open", [False, True])
+def test_several_separate_faults_are_no_flood(model, last_is_open):
+    data = readings(6, 1)
+    for start in range(len(data) - 48 - 100 * (not last_is_open), 200, -270):
+        data.iloc[start : start + 48, 1] += 20
+    assert "floods" not in model.score(data).attrs["summary"]

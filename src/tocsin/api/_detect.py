@@ -12,7 +12,7 @@ from tocsin._types import Floats
 from tocsin.api._outputs import Collector, Outputs
 from tocsin.metrics import point_metrics
 from tocsin.model.scoring import Explain, Fitted, Scored, Tally, result_frame, wanted_by
-from tocsin.model.summary import RunSummary
+from tocsin.model.summary import LabelCounts, RunSummary
 from tocsin.model.training import Options, look_within
 from tocsin.tables.io import (
     ReadOptions,
@@ -106,8 +106,9 @@ def _notice_ties(scored: Scored) -> None:
         )
 
 
-def _against_labels(labels: Floats, scored: Scored) -> dict[str, Any]:
+def _against_labels(labels: Floats, scored: Scored) -> LabelCounts | None:
     if not (known := ~np.isnan(labels)).any():
-        return {}
+        return None
     scores = np.where(np.isnan(scored.scores), -np.inf, scored.scores)
-    return point_metrics(labels[known], scored.alarms[known], scores[known]).to_dict()
+    metrics = point_metrics(labels[known], scored.alarms[known], scores[known])
+    return LabelCounts.from_dict(metrics.to_dict())

@@ -8,7 +8,6 @@ from tocsin.calibration._drift import (
     Drift,
     Recent,
     Reference,
-    undecided,
 )
 from tocsin.calibration._in_time import held_out_in_time
 from tocsin.calibration._laws import Ranks
@@ -33,5 +32,5 @@ __all__ = [
     "CONSERVATIVE", "DEFAULT_RATE", "INCIDENT_ROWS", "LEAST_ROWS", "MAX_CALIBRATION_ROWS", "RULES",
     "VERDICTS", "WINDOW", "Calibration", "Drift", "Ranks", "Recent", "Reference", "check_rate",
     "chi_square", "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law",
-    "quota", "thinned", "three_sigma", "undecided", "within_budget",
+    "quota", "thinned", "three_sigma", "within_budget",
 ]  # fmt: skip

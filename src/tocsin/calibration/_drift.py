@@ -6,17 +6,16 @@ A fault adds a separate group of rows, far past the threshold, or silences a sen
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import betainc
 
+from tocsin._plain import Record
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration._in_time import burst_length
 from tocsin.calibration._rules import Calibration
 from tocsin.registry import part
-
-Drift = dict[str, Any]
 
 # From the least to the most urgent.
 VERDICTS = ("unknown", "steady", "stale", "broken")
@@ -29,6 +28,8 @@ _MOST_STRETCHES = 32
 _LEAST_BLOCKS = 8
 # In deviations. A gross value counts as this much, so that a few cannot move a mean.
 _CLIP = 10.0
+# A column that never varied would otherwise move by infinitely many spreads.
+_LARGEST_MOVE = 1e6
 # A move must be this many standard errors, and also large enough to matter.
 _ERRORS = 5.0
 _LEAST_SHIFT = 0.5
@@ -46,12 +47,49 @@ _RESTS = 4
 _LATEST = 20
 
 
+@dataclass(frozen=True)
+class Drift(Record):
+    """The verdict on the last `rows` rows. `shift` is the largest move of a column, in spreads.
+
+    For a fleet it is that of the most urgent `machine`, with every machine's under `machines`.
+    """
+
+    verdict: str
+    rows: int
+    alarm_rate: float | None
+    mean_p_value: float | None
+    columns: list[str]
+    findings: list[str]
+    alarming: bool
+    shift: float = 0.0
+    machine: str | None = None
+    machines: dict[str, "Drift"] | None = None
+
+    @classmethod
+    def unknown(cls, rows: int) -> Self:
+        return cls("unknown", rows, None, None, [], [], alarming=False)
+
+    @property
+    def urgency(self) -> tuple[int, float, float]:
+        return VERDICTS.index(self.verdict), self.shift, self.alarm_rate or 0.0
+
+
 class Recent(NamedTuple):
     """Scored rows in arrival order. A row that was not fully scored has a p-value of NaN."""
 
     values: Floats
     p_values: Floats
     alarms: Bools
+
+
+class _Move(NamedTuple):
+    spreads: float
+    column: str
+    now: float
+    before: float
+
+    def __str__(self) -> str:
+        return f"{self.column} averages {self.now:.5g}, and was {self.before:.5g}"
 
 
 @part("drift_reference")
@@ -104,12 +142,16 @@ class Reference:
         """The verdict on `recent`, with findings on the features `names`, less those `exempt`."""
         count = len(recent.alarms)
         if count < LEAST_ROWS:
-            return undecided(count)
+            return Drift.unknown(count)
         wander = self.wander[np.searchsorted(_LENGTHS, count, side="right") - 1]
         limits = _ERRORS * np.sqrt(1 / count + 1 / self.rows + wander)
         dead = dict(self._dead_columns(recent.values, names))
-        moved = dict(self._moved_columns(recent.values, limits[:-1], names, dead))
-        dead, moved = ({key: own[key] for key in own if key not in exempt} for own in (dead, moved))
+        dead = {name: finding for name, finding in dead.items() if name not in exempt}
+        moved = [
+            move
+            for move in self._moves(recent.values, limits[:-1], names)
+            if move.column not in dead and move.column not in exempt
+        ]
         findings = list(dead.values())
         if excess := self._alarms_in_excess(recent.alarms):
             findings.append(
@@ -119,22 +161,23 @@ class Reference:
         p_values = recent.p_values[~np.isnan(recent.p_values)]
         if slide := self._slide(recent, wander[-1]):
             findings.append(slide)
-        findings += moved.values()
+        findings += map(str, moved)
         verdict = "stale" if findings else "steady"
         if dead or (excess and self._alarms_stand_apart(recent)):
             verdict = "broken"
         # A fault that grew slowly leaves as many near misses as a drift does.
         if findings and recent.alarms[-_LATEST:].mean() > (1 + self.alarm_rate) / 2:
             verdict = "broken"
-        return {
-            "verdict": verdict,
-            "rows": count,
-            "alarm_rate": float(recent.alarms.mean()),
-            "mean_p_value": float(p_values.mean()) if len(p_values) else None,
-            "columns": [*dead, *moved],
-            "findings": findings,
-            "alarming": excess or bool(recent.alarms[-_LATEST:].any()),
-        }
+        return Drift(
+            verdict=verdict,
+            rows=count,
+            alarm_rate=float(recent.alarms.mean()),
+            mean_p_value=float(p_values.mean()) if len(p_values) else None,
+            columns=[*dead, *(move.column for move in moved)],
+            findings=findings,
+            alarming=excess or bool(recent.alarms[-_LATEST:].any()),
+            shift=moved[0].spreads if moved else 0.0,
+        )
 
     def _dead_columns(self, values: Floats, names: Sequence[str]) -> Iterator[tuple[str, str]]:
         missing, rests = np.isnan(values).mean(axis=0), _rests(values)[-1]
@@ -148,17 +191,19 @@ class Reference:
             elif self.spread[at] > 0:
                 yield name, f"{name} has been stuck at {last:.6g} for {rests[at]:,} rows"
 
-    def _moved_columns(
-        self, values: Floats, limits: Floats, names: Sequence[str], dead: dict[str, str]
-    ) -> Iterator[tuple[str, str]]:
+    def _moves(self, values: Floats, limits: Floats, names: Sequence[str]) -> list[_Move]:
+        """The largest first. Clipped values say whether a column moved, and raw ones how far."""
         points = _standardised(values, self.centre, self.spread)
         shifts, latest = (_means(own - self.means) for own in (points, _last_quarter(points)))
         lasting = latest * np.sign(shifts) > _LEAST_SHIFT
         moved = lasting & (np.abs(shifts) > np.maximum(limits, _LEAST_SHIFT))
-        for at in np.argsort(-np.abs(shifts), kind="stable"):
-            if moved[at] and names[at] not in dead:
-                now, before = np.nanmean(values[:, at]), self.centre[at]
-                yield names[at], f"{names[at]} averages {now:.5g}, and was {before:.5g}"
+        means = _centre_and_spread(values)[0]
+        sizes = np.abs(_standardised(means, self.centre, self.spread, _LARGEST_MOVE))
+        moves = (
+            _Move(float(sizes[at]), names[at], means[at], self.centre[at])
+            for at in np.flatnonzero(moved).tolist()
+        )
+        return sorted(moves, key=lambda move: -move.spreads)
 
     def _alarms_in_excess(self, alarms: Bools) -> bool:
         count, rate = int(alarms.sum()), self.alarm_rate
@@ -192,18 +237,6 @@ class Reference:
         return None
 
 
-def undecided(rows: int) -> Drift:
-    figures = dict.fromkeys(("alarm_rate", "mean_p_value"))
-    return {
-        "verdict": "unknown",
-        "rows": rows,
-        **figures,
-        "columns": [],
-        "findings": [],
-        "alarming": False,
-    }
-
-
 def _stretches(length: int, width: int) -> Ints:
     """A bounded sample in unbroken stretches, which keep a series' slow movements."""
     count = int(np.clip(_MOST_CELLS // (width * WINDOW), 1, _MOST_STRETCHES))
@@ -220,10 +253,10 @@ def _centre_and_spread(values: Floats) -> tuple[Floats, Floats]:
     return centre * unit, np.sqrt(_means((values / unit - centre) ** 2)) * unit
 
 
-def _standardised(values: Floats, centre: Floats, spread: Floats) -> Floats:
+def _standardised(values: Floats, centre: Floats, spread: Floats, clip: float = _CLIP) -> Floats:
     with np.errstate(over="ignore"):
         points = (values - centre) / np.maximum(spread, 1e-9 * np.abs(centre) + 1e-300)
-    return points.clip(-_CLIP, _CLIP)
+    return points.clip(-clip, clip)
 
 
 def _means(values: Floats) -> Floats:

@@ -76,10 +76,10 @@ class Metrics(Collector):
         }
         for where, drift in self._service.drifts().items():
             for verdict in VERDICTS:
-                verdicts.add_metric([*where, verdict], verdict == drift["verdict"])
-            for column in drift["columns"]:
+                verdicts.add_metric([*where, verdict], verdict == drift.verdict)
+            for column in drift.columns:
                 columns.add_metric([*where, column], 1)
             for key, family in figures.items():
-                if drift[key] is not None:
-                    family.add_metric(where, drift[key])
+                if (figure := getattr(drift, key)) is not None:
+                    family.add_metric(where, figure)
         yield from (verdicts, columns, *figures.values())

@@ -1,11 +1,11 @@
 """Keep each machine's latest rows, and check them for drift."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from tocsin.calibration import VERDICTS, WINDOW, Drift, Recent, undecided
+from tocsin.calibration import WINDOW, Drift, Recent
 from tocsin.model.scoring._path import Fitted
 from tocsin.model.scoring._scored import Scored
 
@@ -48,16 +48,19 @@ class DriftWindow:
         for key, rows in self.recent().items():
             name, reference = model.summary.machine_name(key), model.scorers[key].reference
             drifts[name] = (
-                reference.check(rows, schema.features, exempt) if reference else undecided(0)
+                reference.check(rows, schema.features, exempt) if reference else Drift.unknown(0)
             )
         return drifts
 
     def summary(self, model: Fitted) -> Drift:
         """In a fleet, the most urgent machine's drift, with every machine's under `machines`."""
         drifts = self.check(model)
-        worst = max(drifts, key=lambda name: VERDICTS.index(drifts[name]["verdict"]), default=None)
-        summary = undecided(0) if worst is None else drifts[worst]
-        return summary | {"machine": worst, "machines": drifts} if model.summary.by else summary
+        if not drifts:
+            return Drift.unknown(0)
+        worst = max(drifts, key=lambda name: drifts[name].urgency)
+        if not model.summary.by:
+            return drifts[worst]
+        return replace(drifts[worst], machine=worst, machines=drifts)
 
 
 def _joined(pieces: tuple[Recent, ...]) -> Recent:

@@ -22,6 +22,8 @@ _Point = TypeVar("_Point", bound=tuple)
 _LEAST_ALARMS, _LEAST_SCATTERED_ALARMS = 30, 100
 # Anything shorter is taken for an open fault. Rows stand in for time where there are no dates.
 _LEAST_SECONDS, _LEAST_UNDATED_ROWS = 86_400, 500
+# A quiet stretch is a pause if it would have held this many alarms, at the flood's own rate.
+_PAUSE = 12
 
 
 class _Onset(NamedTuple):
@@ -79,7 +81,16 @@ class AlarmCount:
         least = _LEAST_ALARMS if shares[at] > 0.5 else _LEAST_SCATTERED_ALARMS
         if not (lasts and dense and alarms[at] >= least):
             return None
+        if _has_let_up(latest[-int(rows[at]) :], shares[at]):
+            return None
         return Flood(self.hull[at].alarm, int(rows[at]), float(shares[at]))
+
+
+def _has_let_up(alarms: Bools, share: float) -> bool:
+    """Whether the alarms have paused by now, or for most of the time, as between faults."""
+    quiet = np.diff(np.flatnonzero(alarms), prepend=-1, append=len(alarms)) - 1
+    pauses = quiet * (quiet > _PAUSE / share)
+    return bool(pauses[-1] or pauses.sum() > len(alarms) / 2)
 
 
 def _lower_hull(points: list[_Point]) -> tuple[_Point, ...]:

@@ -14,7 +14,7 @@ from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._floods import AlarmCount
 from tocsin.model.scoring._path import Fitted
 from tocsin.model.scoring._scored import Scored
-from tocsin.model.summary import Flood, NewNormal, RunSummary, TopAlarm
+from tocsin.model.summary import Flood, LabelCounts, NewNormal, RunSummary, TopAlarm
 
 _MOST_LISTED = 5
 _MOST_CHANGES = 1_000
@@ -93,7 +93,7 @@ class Tally:
             model=replace(model.summary, machines={}),
             notices=list(notices),
             thresholds={key: own.calibration.threshold for key, own in machines.items()} or None,
-            labels={"confusion": confusion} if confusion else None,
+            labels=LabelCounts(confusion) if confusion else None,
             drift=self._window.summary(model) if _checks_drift(model) else None,
             new_normals=list(self._changes) or None,
             floods=self._floods(model) or None,

@@ -1,7 +1,9 @@
 """What a model promises and what a run found, as data and in words."""
 
 from tocsin.model.summary._records import (
+    Criteria,
     Flood,
+    LabelCounts,
     MachineSummary,
     ModelSummary,
     NewNormal,
@@ -10,6 +12,7 @@ from tocsin.model.summary._records import (
     Recalibration,
     RowCounts,
     RunSummary,
+    SelectionSummary,
     Sensitivity,
     TopAlarm,
     flood_share,
@@ -34,9 +37,9 @@ from tocsin.model.summary._text import (
 )
 
 __all__ = [
-    "Flood", "MachineSummary", "ModelSummary", "NewNormal", "Promise", "Provenance",
-    "Recalibration", "RowCounts", "RunSummary", "Sensitivity", "TopAlarm", "budget_text",
-    "describe", "describe_run", "drift_advice", "drift_lines", "duration_text",
-    "false_alarms_a_day", "flood_advice", "flood_share", "flood_text", "has_failed", "limits_text",
-    "model_lines", "percent", "roughly",
+    "Criteria", "Flood", "LabelCounts", "MachineSummary", "ModelSummary", "NewNormal", "Promise",
+    "Provenance", "Recalibration", "RowCounts", "RunSummary", "SelectionSummary", "Sensitivity",
+    "TopAlarm", "budget_text", "describe", "describe_run", "drift_advice", "drift_lines",
+    "duration_text", "false_alarms_a_day", "flood_advice", "flood_share", "flood_text",
+    "has_failed", "limits_text", "model_lines", "percent", "roughly",
 ]  # fmt: skip

@@ -73,13 +73,22 @@ class Sensitivity(Record):
     drift_per_row: float | None
 
 
+@dataclass(frozen=True)
+class Criteria(Record):
+    """How well a detector with a density fits its training rows."""
+
+    log_likelihood: float
+    aic: float
+    bic: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class MachineSummary(Record):
     name: str | None = None
     rows: RowCounts
     step_seconds: float | None
     calibration: Promise
-    likelihood: dict[str, float] | None = None
+    likelihood: Criteria | None = None
     sensitivity: dict[str, Sensitivity] | None = None
     notices: Sequence[str] = ()
 
@@ -128,6 +137,22 @@ class Recalibration(Record):
     alarm_rate_before: float
 
 
+@dataclass(frozen=True)
+class SelectionStep(Record):
+    action: str
+    column: str | None
+    n_columns: int
+    score: float
+
+
+@dataclass(frozen=True)
+class SelectionSummary(Record):
+    columns: list[str]
+    direction: str
+    criterion: str
+    path: list[SelectionStep]
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelSummary(MachineSummary):
     """In a fleet, rows are added up. Other figures are from the machine with fewest rows."""
@@ -141,7 +166,7 @@ class ModelSummary(MachineSummary):
     n_machines: int
     machines: dict[str, MachineSummary] = field(default_factory=dict)
     provenance: Provenance
-    selection: dict[str, Any] | None = None
+    selection: SelectionSummary | None = None
     recalibration: Recalibration | None = None
     fleet: Fleet | None = None
     adapt: bool | None = None
@@ -215,6 +240,26 @@ def time_and_machine(row: TopAlarm | NewNormal) -> str:
     return when if row.machine is None else f"{when} on {row.machine!r}"
 
 
+@dataclass(frozen=True)
+class LabelCounts(Record):
+    """A run against its labels, as in `PointMetrics`. One in chunks has only the `confusion`."""
+
+    confusion: list[list[int]]
+    accuracy: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+    false_alarm_rate: float | None = None
+    false_alarm_interval: tuple[float | None, float | None] | None = None
+    auroc: float | None = None
+    average_precision: float | None = None
+    undefined: dict[str, str] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """An undefined figure stays, as None."""
+        return dict.fromkeys(self.undefined or ()) | super().to_dict()
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunSummary(Record):
     rows: int
@@ -226,7 +271,7 @@ class RunSummary(Record):
     model: ModelSummary
     notices: Sequence[str]
     thresholds: dict[str, float] | None = None
-    labels: dict[str, Any] | None = None
+    labels: LabelCounts | None = None
     drift: Drift | None = None
     floods: list[Flood] | None = None
     new_normals: list[NewNormal] | None = None

@@ -7,6 +7,7 @@ from tocsin.calibration import LEAST_ROWS, Drift
 from tocsin.metrics.base import binomial_interval
 from tocsin.model.summary._records import (
     Flood,
+    LabelCounts,
     ModelSummary,
     Promise,
     RunSummary,
@@ -55,8 +56,8 @@ def has_failed(rate: float | None, false_alarms: int, normal_rows: int) -> bool:
     return bool(normal_rows) and binomial_interval(false_alarms, normal_rows)[0] > flood_share(rate)
 
 
-def _label_lines(labels: dict, promise: Promise) -> Iterator[tuple[str, str]]:
-    (clear, false), (missed, found) = labels["confusion"]
+def _label_lines(labels: LabelCounts, promise: Promise) -> Iterator[tuple[str, str]]:
+    (clear, false), (missed, found) = labels.confusion
     alarmed = f"{false:,} of {false + clear:,} normal rows alarmed"
     if has_failed(promise.rate, false, false + clear):
         share = percent(false / (false + clear))
@@ -68,7 +69,7 @@ def _label_lines(labels: dict, promise: Promise) -> Iterator[tuple[str, str]]:
             )
         return
     text = f"{found:,} of {found + missed:,} anomalies found; {alarmed}"
-    yield "Labels", text + (f"; AU-ROC {labels['auroc']:.4f}" if labels.get("auroc") else "")
+    yield "Labels", text + (f"; AU-ROC {labels.auroc:.4f}" if labels.auroc else "")
 
 
 def flood_text(flood: Flood) -> str:
@@ -84,22 +85,22 @@ def flood_advice(model: ModelSummary) -> str:
 
 def drift_advice(drift: Drift) -> str:
     """Never to recalibrate during an incident, which would make a fault part of the normal."""
-    if drift["verdict"] == "broken":
+    if drift.verdict == "broken":
         return "Look at the process before the model"
-    if any(own.get("alarming") for own in [drift, *drift.get("machines", {}).values()]):
+    if any(checked.alarming for checked in [drift, *(drift.machines or {}).values()]):
         return "Some of them alarm, so rule out a fault first"
     return "If they are normal, recalibrate"
 
 
 def drift_lines(drift: Drift) -> Iterator[tuple[str, str]]:
-    rows = counted(drift["rows"], "row")
-    if not drift["findings"]:
-        yield "Drift", _DRIFT[drift["verdict"]].format(rows=rows)
+    rows = counted(drift.rows, "row")
+    if not drift.findings:
+        yield "Drift", _DRIFT[drift.verdict].format(rows=rows)
         return
-    rows += f" of {drift['machine']!r}" if "machines" in drift else ""
-    yield "Drift", f"{_DRIFT[drift['verdict']].format(rows=rows)}. {drift_advice(drift)}"
-    yield from _listed("", drift["findings"], "more finding")
-    others = [own for own in drift.get("machines", {}).values() if own["findings"]]
+    rows += f" of {drift.machine!r}" if drift.machines else ""
+    yield "Drift", f"{_DRIFT[drift.verdict].format(rows=rows)}. {drift_advice(drift)}"
+    yield from _listed("", drift.findings, "more finding")
+    others = [checked for checked in (drift.machines or {}).values() if checked.findings]
     if len(others) > 1:
         yield "", f"also {counted(len(others) - 1, 'other machine')}; --json lists them"
 

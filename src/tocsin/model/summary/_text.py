@@ -47,12 +47,12 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     yield from _known_lines(summary)
     if selection := summary.selection:
         path = (
-            f"{step['action']} {step['column'] or 'with all'} ({step['score']:.6g})"
-            for step in selection["path"]
+            f"{step.action} {step.column or 'with all'} ({step.score:.6g})"
+            for step in selection.path
         )
         yield (
             "Selected",
-            f"{selection['direction']} by {selection['criterion']}: {', '.join(path)}",
+            f"{selection.direction} by {selection.criterion}: {', '.join(path)}",
         )
     parts = [f"Learned from {rows.used:,} of {rows.read:,}"]
     if rows.labelled_anomalous:
@@ -62,7 +62,7 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     yield "Rows", "; ".join(parts)
     if likelihood := summary.likelihood:
         text = "log-likelihood {log_likelihood:.2f}, AIC {aic:.2f}, BIC {bic:.2f}"
-        yield "Fit", text.format_map(likelihood)
+        yield "Fit", text.format_map(vars(likelihood))
     if renewal := summary.recalibration:
         text = f"{renewal.time}, on {counted(renewal.rows, 'row')}"
         yield "Recalibrated", f"{text}, of which {percent(renewal.alarm_rate_before)} alarmed"

@@ -14,7 +14,7 @@ from tocsin.detectors.base import Constraints, Detector, LikelihoodDetector, Row
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Expectations, Explain, Scorer, Verdicts, with_gaps
-from tocsin.model.summary import MachineSummary, Promise, RowCounts, Sensitivity
+from tocsin.model.summary import Criteria, MachineSummary, Promise, RowCounts, Sensitivity
 from tocsin.model.training._guidance import constraints_of
 from tocsin.tables.parsing import Clock, Pace, ordered_clock
 from tocsin.tables.schema import Guidance, Schema
@@ -95,15 +95,14 @@ class MachineFit:
             if name in self.schema.names and not context
         }
 
-    def _likelihood(self, scorer: Scorer, values: Floats, used: Bools) -> dict[str, float] | None:
+    def _likelihood(self, scorer: Scorer, values: Floats, used: Bools) -> Criteria | None:
         # A category's indicators have no density, so they may serve only as a response's inputs.
         dense = bool(scorer.essential) or "category" not in self.schema.roles.values()
         detector = scorer.detector
         if not (isinstance(detector, LikelihoodDetector) and scorer.expectations and dense):
             return None
         seen = scorer.expectations.fill(values[used])
-        criteria = (detector.log_likelihood, detector.aic, detector.bic)
-        return {criterion.__name__: criterion(seen) for criterion in criteria}
+        return Criteria(detector.log_likelihood(seen), detector.aic(seen), detector.bic(seen))
 
     def _usable(
         self, values: Floats, eligible: Bools, detector: Detector

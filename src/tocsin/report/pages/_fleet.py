@@ -75,7 +75,7 @@ def _overview(run: Recording, keys: list[str]) -> Panel:
 
 def _state(run: Recording, verdict: Verdict, summary: RunSummary, key: str) -> tuple[str, Tone]:
     machine = run.machines[key]
-    drift = (summary.drift or {}).get("machines", {}).get(machine.name, {})
+    drift = (summary.drift.machines or {}).get(machine.name) if summary.drift else None
     if not machine.scored:
         return "Not scored", "warn"
     if flood := verdict.floods.get(key):
@@ -85,8 +85,8 @@ def _state(run: Recording, verdict: Verdict, summary: RunSummary, key: str) -> t
             f"Failed: {percent(machine.false_alarms / machine.normal)} of normal rows alarmed",
             "bad",
         )
-    if drift.get("findings"):
-        return f"{drift['verdict'].title()}: {drift['findings'][0]}", "warn"
+    if drift and drift.findings:
+        return f"{drift.verdict.title()}: {drift.findings[0]}", "warn"
     return "", "plain"
 
 

@@ -83,7 +83,7 @@ def _learned(summary: ModelSummary) -> Iterator[str]:
     what = f"{counted(len(columns), 'column')}, {order}"
     yield f"{summary.detector} learned {what}: {listing(columns, 6)}."
     if selection := summary.selection:
-        yield "Those were chosen by {direction} selection on {criterion}.".format_map(selection)
+        yield f"Those were chosen by {selection.direction} selection on {selection.criterion}."
     if summary.by:
         yield f"Each of {counted(summary.n_machines, 'machine')} has a model of its own."
     text = f"It used {rows.used:,} of {counted(rows.read, 'row')}"

@@ -8,6 +8,7 @@ from scipy.special import betainc
 
 from tocsin._feedback import counted, listing
 from tocsin._types import Bools, Floats
+from tocsin.calibration import Drift
 from tocsin.metrics.base import binomial_interval
 from tocsin.model.summary import (
     RunSummary,
@@ -34,9 +35,9 @@ class Verdict:
     def __init__(self, run: Recording, summary: RunSummary) -> None:
         self._run, self._summary = run, summary
         self._calibration = summary.model.calibration
-        self._drift = summary.drift or {}
+        self._drift = summary.drift or Drift.unknown(0)
         self._alarms, self._scored = summary.alarms, summary.scored
-        told = (summary.labels or {}).get("confusion", run.confusion)
+        told = summary.labels.confusion if summary.labels else run.confusion
         (clear, self.false), (missed, self._caught) = np.asarray(told).tolist()
         self.normal, self._anomalous = clear + self.false, missed + self._caught
         self._rate, self._highest_rate = self._promised_rates()
@@ -101,7 +102,7 @@ class Verdict:
         if self._alarms and self._standing[1] != "good":
             return self._standing[1]
         blind = self._summary.unscored >= self._scored / 10
-        drifted = self._drift.get("verdict") in ("stale", "broken")
+        drifted = self._drift.verdict in ("stale", "broken")
         return "warn" if blind or drifted or self._anomalous else "good"
 
     @property
@@ -149,8 +150,8 @@ class Verdict:
             where += f" on {shortened(top['machine'], 60)}" if run.model.by else ""
             reason = shortened(top["reason"].partition("; ")[0], 200)
             yield f"The strongest was at {where}" + (f": {reason}." if reason else ".")
-        if self._drift.get("verdict") == "broken" and self.tone != "bad":
-            yield f"Something broke in the latest rows: {self._drift['findings'][0]}."
+        if self._drift.verdict == "broken" and self.tone != "bad":
+            yield f"Something broke in the latest rows: {self._drift.findings[0]}."
         if run.in_time and self._alarms and not len(run.events):
             yield "No run of alarms lasted long enough to count as an event."
         if changes := self._summary.new_normals:
@@ -178,7 +179,7 @@ class Verdict:
             yield from self._about_false_alarms()
         elif not self._anomalous:
             yield "With no labels, this page cannot say which alarms are real, or what was missed."
-        if self._drift.get("verdict") == "stale":
+        if self._drift.verdict == "stale":
             yield f"The latest rows have drifted from the history. {drift_advice(self._drift)}."
         partial, unscored = self._summary.partial, self._summary.unscored
         if unscored:

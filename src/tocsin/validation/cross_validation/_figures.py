@@ -62,8 +62,8 @@ class FoldRunner:
                 measured, undefined = self._without_labels(held_out, detector, fold)
             else:
                 measured, undefined = _with_labels(held_out, labels[fold.test])
-        if not model.summary.by:
-            measured |= model.summary.likelihood or {}
+        if model.summary.likelihood and not model.summary.by:
+            measured |= vars(model.summary.likelihood)
         if selection is not None:
             measured["selected"] = selection.columns
         promised = model.summary.calibration.rate

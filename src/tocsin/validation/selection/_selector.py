@@ -16,6 +16,7 @@ from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model.scoring import Fitted
+from tocsin.model.summary import SelectionSummary
 from tocsin.model.training import MOST_DROPPED, schema_for, train
 from tocsin.tables.schema import Prepared
 from tocsin.validation.base import (
@@ -158,8 +159,8 @@ class Selector:
     def _likelihood(self, prepared: Prepared, detector: Detector, missing: str) -> Judge:
         def judge(columns: list[str]) -> Merit:
             summary = train(with_columns(prepared, columns), detector, missing).summary
-            likelihoods = (own.likelihood or {} for own in summary.each_machine.values())
-            return Merit(-sum(own[self.criterion] for own in likelihoods))
+            likelihoods = (machine.likelihood for machine in summary.each_machine.values())
+            return Merit(-sum(getattr(criteria, self.criterion) for criteria in likelihoods))
 
         return judge
 
@@ -210,7 +211,7 @@ def select_and_train(
     selection = selector.select(prepared, detector, missing)
     detector = _with_named_response(prepared, detector)[0]
     model = train(with_columns(prepared, selection.columns), detector, missing)
-    return model.with_summary(selection=selection.to_dict()), selection
+    return model.with_summary(selection=SelectionSummary.from_dict(selection.to_dict())), selection
 
 
 def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detector, list[str]]:
