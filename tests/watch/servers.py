@@ -123,6 +123,7 @@ class Hook:
     def __init__(self):
         self.port, self.posts, self.headers = free_port(), [], []
         self.url, self.status_for = f"http://127.0.0.1:{self.port}/hook", lambda _body: 200
+        self.answer = ""
         self.start()
 
     def start(self):
@@ -137,6 +138,7 @@ class Hook:
                         hook.headers.append(self.headers)
                     self.send_response(status)
                     self.end_headers()
+                    self.wfile.write(hook.answer.encode())
 
             def log_message(self, *_):
                 pass

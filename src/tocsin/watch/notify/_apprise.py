@@ -15,8 +15,11 @@ from tocsin.watch.store import Incident
 
 # Each pager has its own name for the key that ties an alert's end to its start.
 _ALERT_KEYS = ("dedup", "alias", "entity_id", "external_id", "thirdparty")
-# Apprise logs why a server refused only among its debugging lines, which also quote the request.
+# Apprise logs why a server refused only among its debugging lines. Others quote the request with
+# its tokens, so they must reach no handler.
 _CAUSES = ("Response Details", "Socket Exception")
+logging.getLogger("apprise").setLevel(logging.DEBUG)
+logging.getLogger("apprise").propagate = False
 
 
 class AppriseService(Receiver):

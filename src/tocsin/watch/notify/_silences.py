@@ -1,12 +1,17 @@
 """Alertmanager's silences, and whether they cover a set of alerts."""
 
 import re
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
 
+from tocsin.watch.store import iso_time
+
 Labels = dict[str, str]
+
+_AUTHOR = "tocsin"
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,13 @@ class Silence:
         )
         return sorted(silences, key=lambda silence: -silence.ends)
 
+    @property
+    def is_ours(self) -> bool:
+        return self.author == _AUTHOR
+
+    def names(self, label: str) -> bool:
+        return any(matcher["name"] == label for matcher in self.matchers)
+
     def matches(self, labels: Labels) -> bool:
         return all(_holds(matcher, labels.get(matcher["name"], "")) for matcher in self.matchers)
 
@@ -40,6 +52,17 @@ def covering(silences: list[Silence], alerts: Iterable[Labels]) -> float | None:
     return min(ends, default=None)
 
 
+def new_silence(labels: Labels, until: float) -> dict[str, Any]:
+    """The body of `POST /api/v2/silences`."""
+    return {
+        "matchers": [{"name": n, "value": value, "isRegex": False} for n, value in labels.items()],
+        "startsAt": iso_time(time.time()),
+        "endsAt": iso_time(until),
+        "createdBy": _AUTHOR,
+        "comment": "Every machine of this incident is silenced.",
+    }
+
+
 def _holds(matcher: dict[str, Any], value: str) -> bool:
     try:
         pattern = matcher["value"]
@@ -49,5 +72,5 @@ def _holds(matcher: dict[str, Any], value: str) -> bool:
     return equal == matcher.get("isEqual", True)
 
 
-def _seconds(time: str) -> float:
-    return datetime.fromisoformat(time).timestamp()
+def _seconds(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()

@@ -11,6 +11,8 @@ _ZERO_WIDTH_SPACE = "\u200b"
 
 
 def title(incident: Incident) -> str:
+    if not incident.id:
+        return "A test from Tocsin"
     state = incident.severity if incident.is_open else "resolved"
     return f"{state.capitalize()}: {_inert(incident.subject, 100)}"
 
@@ -20,10 +22,10 @@ def body(incident: Incident, link: str | None) -> str:
     start = plain_time(incident.start, incident.zoned)
     lasted = plain_span(incident.last - incident.start)
     lines = [_inert(incident.reason, 400)]
-    if incident.is_open:
-        lines.append(f"Since {start}.")
-    else:
+    if not incident.is_open:
         lines.append(f"From {start}{f', for {lasted}' if incident.last > incident.start else ''}.")
+    elif incident.id:
+        lines.append(f"Since {start}.")
     if machines := incident.machines:
         rest = f" and {len(machines) - _MOST_NAMED:,} more" if len(machines) > _MOST_NAMED else ""
         lines.append(f"Machines: {', '.join(_inert(n, 40) for n in machines[:_MOST_NAMED])}{rest}.")
