@@ -25,6 +25,8 @@ class Notice(str):
 
 logger = logging.getLogger("tocsin")
 progress_display: ContextVar[Display | None] = ContextVar("progress_display", default=None)
+# Spells the keywords in a message as its reader would give them, such as by flags.
+wording: ContextVar[Callable[[str], str]] = ContextVar("wording", default=str)
 _listeners: ContextVar[tuple[list[Notice], ...]] = ContextVar("listeners", default=())
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
 
@@ -35,7 +37,7 @@ def notice(text: str, kind: str = "", *, of_rows: bool = False) -> None:
     Without a `kind`, the notices from one line of code are of one kind, as with `warnings`.
     """
     if not isinstance(text, Notice):
-        text, caller = Notice(text), sys._getframe(1)
+        text, caller = Notice(wording.get()(text)), sys._getframe(1)
         text.kind = kind or f"{caller.f_globals['__name__']}:{caller.f_lineno}"
         text.of_rows = of_rows
     listeners = _listeners.get()

@@ -85,7 +85,7 @@ def test_no_alarm_gives_an_empty_table_with_the_usual_columns(result, data):
 
 @pytest.mark.parametrize("duration", ["soon", "-3", 2.5, "nat"])
 def test_a_bad_duration_is_refused(result, duration):
-    with pytest.raises(tocsin.TocsinError, match="min-duration"):
+    with pytest.raises(tocsin.TocsinError, match="min_duration"):
         tocsin.events(result, min_duration=duration)
 
 

@@ -35,7 +35,7 @@ def test_labelled_anomalies_do_not_raise_the_threshold(model):
     clean = model.recalibrate(normal).detector.threshold_
     assert model.recalibrate(mixed, label="label").detector.threshold_ == clean
     notices = model.recalibrate(mixed).summary["notices"]
-    assert any("--label" in text for text in notices)
+    assert any("`label`" in text for text in notices)
 
 
 def test_a_series_is_put_in_order_first():

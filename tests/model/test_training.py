@@ -59,7 +59,7 @@ def test_imputed_history_keeps_the_rate_on_complete_rows():
 
 def test_deleting_every_row_is_an_error_that_offers_imputation():
     table = TABLE.mask(np.arange(800).reshape(400, 2) % 4 % 3 == 0)
-    with pytest.raises(tocsin.TocsinError, match="--missing impute"):
+    with pytest.raises(tocsin.TocsinError, match='missing="impute"'):
         fit(table, missing="drop")
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tocsin.runtime import Alarms, IncidentState, IncidentTracker, Span
+from tocsin.runtime import Alarms, IncidentState, IncidentTracker
+from tocsin.tables.parsing import Span
 
 
 def track(tracker, scores, cuts, state):

@@ -138,7 +138,7 @@ def test_codes_keep_their_text(read):
 
 def test_an_open_comma_needs_the_flag(read):
     text = "a;b\n1,234;1\n5,678;2\n"
-    with pytest.raises(TocsinError, match=r"'a', '1,234' \(row 1\).*--decimal"):
+    with pytest.raises(TocsinError, match=r"'a', '1,234' \(row 1\).*`decimal="):
         read(text)
     assert read(text, decimal=",")["a"][0] == 1.234
     assert read(text, decimal=".")["a"][0] == 1234
@@ -151,7 +151,7 @@ def test_another_column_settles_the_comma(read):
 
 
 def test_a_mark_that_is_contradicted_late_needs_the_flag(read, small_blocks):
-    with pytest.raises(TocsinError, match=r"'1\.234,5'.*--decimal"):
+    with pytest.raises(TocsinError, match=r"'1\.234,5'.*`decimal="):
         read("a;b\n" + "1.234;1\n" * 900 + "1.234,5;1\n")
 
 

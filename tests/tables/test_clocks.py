@@ -86,16 +86,16 @@ def test_a_time_format_with_24_hours_or_offsets(read):
 def test_a_spreadsheets_day_numbers_need_the_flag(read):
     text = "a,date\n" + "".join(f"1,{25_569 + own / 86_400:.7f}\n" for own in SECONDS)
     read(text)
-    assert "--time-format serial" in read.notices
+    assert "time_format='serial'" in read.notices
     assert read_clock(read(text, time_format="serial")["date"]).tolist() == SECONDS
 
 
 def test_an_unknown_spelling_points_to_the_flag(read):
     text = saved(f"{time:%b %d %H:%M:%S}" for time in TIMES)
     read(text)
-    assert "--time-format" in read.notices
+    assert "`time_format`" in read.notices
     for wrong in ("%Y", "%Q", "%H %H", "mixed"):
-        with pytest.raises(TocsinError, match="--time-format"):
+        with pytest.raises(TocsinError, match="`time_format`"):
             read(text, time_format=wrong)
 
 
@@ -138,7 +138,7 @@ def test_late_rows_settle_the_order_of_earlier_dates(read, small_blocks):
 
 def test_open_dates_need_the_flag_only_as_a_clock(read):
     text = "at,a\n" + "".join(f"0{day}/02/2025,{day % 3}.5\n" for day in range(1, 10))
-    with pytest.raises(TocsinError, match=r"'01/02/2025'.*--day-first or --month-first"):
+    with pytest.raises(TocsinError, match=r"'01/02/2025'.*day_first=True"):
         tocsin.fit(read(text))
     assert tocsin.fit(read(text), time=False, detector="hotelling").columns == ["a"]
     assert read(text, day_first=True)["at"][0] == "2025-02-01"
@@ -152,5 +152,5 @@ def test_dates_against_the_flag_are_not_swapped_silently(read):
 
 def test_times_that_pass_midnight_need_dates():
     hours = pd.Series([f"{hour % 24}:00" for hour in range(40)], name="at")
-    with pytest.raises(TocsinError, match=r"midnight.*--row-order"):
+    with pytest.raises(TocsinError, match=r"midnight.*time=True"):
         read_clock(hours)

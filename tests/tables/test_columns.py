@@ -88,7 +88,7 @@ def test_label_spellings(labels):
 @pytest.mark.parametrize(("normal", "anomalous"), [("ok", "Bad"), (1, -1), ("yes", "no"), (0, 2)])
 def test_other_labels_need_the_flag(normal, anomalous):
     labels = pd.Series([normal, anomalous], name="y")
-    with pytest.raises(TocsinError, match=r"'y'.*--anomaly-label"):
+    with pytest.raises(TocsinError, match=r"'y'.*anomaly_label"):
         read_labels(labels)
     assert read_labels(labels, str(anomalous).lower()).tolist() == [0, 1]
 

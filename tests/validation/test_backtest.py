@@ -89,7 +89,7 @@ def test_a_short_or_undated_record_has_no_backtest_unless_it_is_asked_for():
     ("keywords", "message"),
     [
         ({"budgets": "often"}, "such as '1/week'"),
-        ({"history": "14"}, "such as 14d"),
+        ({"history": "soon"}, "must be a time"),
         ({"history": "60d"}, "No rows are left"),
         ({"history": "7d", "backtest": False}, "which is off"),
         ({"backtest": True, "time": False, "ignore": ["time"]}, "needs a column of dates"),

@@ -59,7 +59,7 @@ def test_a_missing_response_is_never_filled_in():
 
 
 def test_only_a_conditional_model_has_a_range():
-    with pytest.raises(tocsin.TocsinError, match="--response"):
+    with pytest.raises(tocsin.TocsinError, match="`response`"):
         tocsin.fit(batches(0), detector="hotelling").normal_range(batches(1))
 
 
@@ -67,7 +67,7 @@ def test_a_response_in_detect_and_validate(cli):
     frame = batches(0)
     frame.loc[7, "stops"] = 200
     frame.to_csv("data.csv", index=False)
-    options = ["data.csv", "--response", "stops", "--family", "poisson"]
+    options = ["data.csv", "`response`", "stops", "--family", "poisson"]
     assert cli("detect", *options, "-o", "out.csv").code == 0
     assert pd.read_csv("out.csv")["score"].idxmax() == 7
     run = cli("validate", *options, "--detector", "knn,conditional", "--folds", 2, "--json")

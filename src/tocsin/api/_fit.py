@@ -187,7 +187,7 @@ def _fitted(
     notice_constant_flags(prepared)
     if parts is not None:
         if selector is not None or prepared.schema.by is None:
-            raise TocsinError("A cluster shares out machines, so it needs --by, and no --select.")
+            raise TocsinError("A cluster shares out machines, so it needs `by`, and no `select`.")
         return train(prepared, detector, options.missing, partial(fit_by_machine, parts, options))
     if selector is not None:
         selector.check(prepared, detector)

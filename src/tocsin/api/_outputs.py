@@ -7,8 +7,9 @@ import pandas as pd
 
 from tocsin.model.scoring import Fitted, Scored
 from tocsin.model.summary import RunSummary
-from tocsin.runtime import Duration, EventLog
+from tocsin.runtime import EventLog
 from tocsin.tables.io import write_table
+from tocsin.tables.parsing import Duration
 
 
 @dataclass(frozen=True)

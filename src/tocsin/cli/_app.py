@@ -3,12 +3,16 @@
 import os
 import signal
 import sys
-from typing import Annotated
+from contextvars import copy_context
+from functools import partial
+from typing import Annotated, Any, cast
 
 import typer
 
 from tocsin import __version__
+from tocsin._feedback import wording
 from tocsin.cli._commands import COMMANDS
+from tocsin.cli._flags import as_flags
 from tocsin.cli._output import complain, feedback_on_stderr
 from tocsin.errors import TocsinError
 
@@ -31,12 +35,19 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    pass
+    commands = cast(Any, context.command).commands
+    # Advice may be about another command. A watcher's is about its file, whose keys are keywords.
+    if (name := context.invoked_subcommand) in ("watch", "incidents"):
+        commands = {name: commands[name]}
+    options = [option for command in commands.values() for option in command.params]
+    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
+    wording.set(partial(as_flags, flags=flags))
 
 
 for _command in COMMANDS:
@@ -44,6 +55,10 @@ for _command in COMMANDS:
 
 
 def main() -> None:
+    copy_context().run(_main)  # The wording ends with the command.
+
+
+def _main() -> None:
     # Leaving through an exception lets half-written files be removed.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     # OpenBLAS's idle threads spin, and take the cores from our own.

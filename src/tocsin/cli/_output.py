@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from tocsin._feedback import Advance, logger, progress_display
+from tocsin._feedback import Advance, logger, progress_display, wording
 from tocsin._plain import plain
 
 _MOST_NOTICES = 50
@@ -19,14 +19,18 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def show(text: object, data: Any, *, as_json: bool, stdout_taken: bool = False) -> None:
     """Print a summary for people, or its `data` for programs."""
-    shown = json.dumps(plain(data), indent=2, default=str) if as_json else _printable(str(text))
+    shown = (
+        json.dumps(plain(data), indent=2, default=str)
+        if as_json
+        else _printable(wording.get()(str(text)))
+    )
     stream = sys.stderr if stdout_taken else sys.stdout
     encoding = stream.encoding or "utf-8"
     print(shown.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
 
 
 def complain(message: str) -> NoReturn:
-    print(f"Error: {_printable(message)}", file=sys.stderr)
+    print(f"Error: {_printable(wording.get()(message))}", file=sys.stderr)
     sys.exit(2)
 
 

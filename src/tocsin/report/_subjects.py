@@ -24,9 +24,8 @@ from tocsin.report.pages import (
     run_page,
     validation_page,
 )
-from tocsin.runtime import Duration
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Wanted
+from tocsin.tables.parsing import Duration, Wanted
 from tocsin.tables.schema import by_columns
 from tocsin.validation.benchmarking import Benchmark
 from tocsin.validation.cross_validation import Validation

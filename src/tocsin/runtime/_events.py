@@ -1,7 +1,6 @@
 """The table of a run's events: its incidents, with their times as the data wrote them."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,19 +10,18 @@ from tocsin._feedback import listing
 from tocsin._types import Ints
 from tocsin.errors import TocsinError
 from tocsin.model.summary import ModelSummary
-from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker, Span
+from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import (
+    Duration,
+    Span,
     Wanted,
-    duration_seconds,
     filled_times,
     find_columns,
     match_columns,
     read_clock,
 )
 from tocsin.tables.schema import By, as_by, by_columns, machine_rows
-
-Duration = int | str | timedelta
 
 _COLUMNS = ["start", "end", "rows", "alarms", "peak", "score", "p_value", "reason"]
 
@@ -83,8 +81,8 @@ class EventLog:
         steps: Mapping[str, float | None] | None = None,
     ) -> None:
         self._time, self._by, self._step, self._steps = time, by_columns(by), step, steps or {}
-        self._shortest = self._measured("--min-duration", min_duration)
-        self._quiet = self._measured("--quiet-period", quiet_period)
+        self._shortest = self._measured("`min_duration`", min_duration)
+        self._quiet = self._measured("`quiet_period`", quiet_period)
         self._states: dict[str, IncidentState] = {}
         self._events: dict[tuple[str, int], _Event] = {}
 
@@ -154,11 +152,7 @@ class EventLog:
             return incident.end - incident.start + (step or 0) >= self._shortest.length
         return incident.last_row - incident.first_row + 1 >= self._shortest.length
 
-    def _measured(self, flag: str, duration: Duration) -> Span:
-        if str(duration).isdecimal():
-            return Span(int(str(duration)))
-        if np.isnan(seconds := duration_seconds(duration)):
-            raise TocsinError(f"{flag} takes a count of rows, or a time like 10min: {duration!r}.")
-        if self._step is None:
-            raise TocsinError(f"{flag} is a time, but the model has no clock of dates. Give rows.")
-        return Span(seconds, timed=True)
+    def _measured(self, name: str, duration: Duration) -> Span:
+        if (span := Span.parse(duration, name)).timed and self._step is None:
+            raise TocsinError(f"{name} is a time, but the model has no clock of dates. Give rows.")
+        return span

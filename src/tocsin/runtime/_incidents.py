@@ -8,16 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tocsin._types import Bools, Floats
+from tocsin.tables.parsing import Span
 
 # In steps. Neighbouring rows with a longer silence between them are not one incident.
 _OUTAGE = 10
-
-
-class Span(NamedTuple):
-    """A length in rows or, if `timed`, in seconds."""
-
-    length: float
-    timed: bool = False
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def connect(address: str) -> Iterator[Any]:
             except (OSError, ValueError, RuntimeError) as error:
                 raise TocsinError(
                     f"No Dask scheduler answers at {address!r} ({error}). "
-                    "--cluster takes 'local' or an address such as tcp://scheduler:8786."
+                    "`cluster` takes 'local' or an address such as tcp://scheduler:8786."
                 ) from error
         try:
             yield stack.enter_context(client)

@@ -134,7 +134,7 @@ def _tasks(
     if model.adapts and len(model.scorers) == 1 and len(parts) > 1:
         raise TocsinError(
             "One adapting series cannot be split, since each row depends on all before it. Score "
-            "it in one place. A fleet, fitted with --by, is shared out by machine."
+            "it in one place. A fleet, fitted with `by`, is shared out by machine."
         )
     keys, tasks = list(model.scorers), []
     count = min(len(keys), MOST_GROUPS) if model.adapts else 1

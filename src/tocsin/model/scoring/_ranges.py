@@ -15,7 +15,7 @@ def normal_ranges(model: Fitted, batch: Batch) -> pd.DataFrame:
     for name, scorer in model.scorers.items():
         detector = scorer.detector
         if not isinstance(detector, Conditional) or scorer.expectations is None:
-            raise TocsinError("Only a model fitted with --response has a normal range.")
+            raise TocsinError("Only a model fitted with a `response` has a normal range.")
         rows = batch.machines.get(name, np.empty(0, dtype=np.int64))
         if detector.trials_ is not None:
             rows = rows[~np.isnan(values[rows, detector.trials_])]

@@ -32,18 +32,12 @@ def incidents_per_second(budget: object) -> float:
     return float(found[1]) / _SECONDS[found[2].lower()]
 
 
-def checked_direction(prepared: Prepared, direction: Any) -> dict[str, str]:
-    if isinstance(direction, str):
-        direction = dict.fromkeys(_numbers(prepared.schema), direction)
-    checked = _by_column(prepared, "direction", direction)
-    for way in checked.values():
-        require_choice("direction", way, tuple(_SIGNS))
-    return checked
-
-
-def checked_limits(prepared: Prepared, limits: Any) -> dict[str, Any]:
-    checked = {}
-    for name, pair in _by_column(prepared, "limits", limits).items():
+def check_constraints(direction: Any, limits: Any, tolerance: Any) -> None:
+    """Their values. Only the data can show whether they name the right columns."""
+    ways = [direction] if isinstance(direction, str) else _mapping("direction", direction).values()
+    for way in ways:
+        require_choice("`direction`", way, tuple(_SIGNS))
+    for name, pair in _mapping("limits", limits).items():
         sides = pair if isinstance(pair, tuple | list) and len(pair) == 2 else (None, None)
         given = [side for side in sides if side is not None]
         if not (given and all(map(_is_number, given)) and given == sorted(given)):
@@ -51,18 +45,27 @@ def checked_limits(prepared: Prepared, limits: Any) -> dict[str, Any]:
                 f"The limits of {name!r} are a low and a high number, in that order. One of them "
                 f"may be left open. Got {pair!r}."
             )
-        checked[name] = tuple(
-            None if side is None or math.isinf(side) else float(side) for side in sides
-        )
-    return checked
+    for name, amount in _mapping("tolerance", tolerance).items():
+        if not (_is_number(amount) and 0 <= amount < math.inf):
+            raise TocsinError(f"The tolerance of {name!r} is a number from 0 up; got {amount!r}.")
+
+
+def checked_direction(prepared: Prepared, direction: Any) -> dict[str, str]:
+    if isinstance(direction, str):
+        direction = dict.fromkeys(_numbers(prepared.schema), direction)
+    return _by_column(prepared, "direction", direction)
+
+
+def checked_limits(prepared: Prepared, limits: Any) -> dict[str, Any]:
+    return {
+        name: tuple(None if side is None or math.isinf(side) else float(side) for side in sides)
+        for name, sides in _by_column(prepared, "limits", limits).items()
+    }
 
 
 def checked_tolerance(prepared: Prepared, tolerance: Any) -> dict[str, float]:
-    checked = _by_column(prepared, "tolerance", tolerance)
-    for name, amount in checked.items():
-        if not (_is_number(amount) and 0 <= amount < math.inf):
-            raise TocsinError(f"The tolerance of {name!r} is a number from 0 up; got {amount!r}.")
-    return {name: float(amount) for name, amount in checked.items()}
+    amounts = _by_column(prepared, "tolerance", tolerance)
+    return {name: float(amount) for name, amount in amounts.items()}
 
 
 def checked_context(prepared: Prepared, context: str | Iterable[str] | None) -> tuple[str, ...]:
@@ -99,18 +102,22 @@ def constraints_of(schema: Schema, guidance: Guidance, step_seconds: float | Non
     )
 
 
+def _mapping(keyword: str, given: Any) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise TocsinError(
+            f"`{keyword}` takes a value for each column that it names; got {given!r}."
+        )
+    return given or {}
+
+
 def _by_column(prepared: Prepared, keyword: str, given: Any) -> dict[str, Any]:
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise TocsinError(f"{keyword} takes a value for each column that it names; got {given!r}.")
-    numbers = _numbers(prepared.schema)
-    return {_used(prepared.frame, keyword, name, numbers): own for name, own in given.items()}
+    numbers, values = _numbers(prepared.schema), _mapping(keyword, given)
+    return {_used(prepared.frame, keyword, name, numbers): values[name] for name in values}
 
 
 def _used(frame: pd.DataFrame, keyword: str, name: str, allowed: list[str]) -> str:
     if (found := find_column(frame, name)) not in allowed:
-        raise TocsinError(f"{keyword} cannot name {found!r}. It takes these: {listing(allowed)}.")
+        raise TocsinError(f"`{keyword}` cannot name {found!r}. It takes these: {listing(allowed)}.")
     return found
 
 

@@ -118,7 +118,7 @@ class MachineFit:
             raise TocsinError(
                 f"Too few rows are left to learn from: of {len(values):,}, {(~eligible).sum():,} "
                 f"are ruled out by their label and {incomplete.sum():,} have missing values."
-                + (" Try --missing impute." if drop and incomplete.any() else "")
+                + (' Try `missing="impute"`.' if drop and incomplete.any() else "")
             )
         policy = "dropped" if drop else "bridged" if detector.tags.series else "imputed"
         if policy == "imputed" and self.missing == "auto":

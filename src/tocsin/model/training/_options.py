@@ -6,12 +6,15 @@ from typing import Any, Self
 
 import pandas as pd
 
+from tocsin._checks import require_choice
 from tocsin._feedback import notice
+from tocsin.calibration import RULES, check_rate
 from tocsin.detectors.base import Detector
 from tocsin.ensembles import AutoEnsemble
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.model.training._guidance import (
+    check_constraints,
     checked_context,
     checked_direction,
     checked_limits,
@@ -19,9 +22,10 @@ from tocsin.model.training._guidance import (
     checked_tolerance,
     incidents_per_second,
 )
+from tocsin.model.training._machine import MISSING
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Wanted
-from tocsin.tables.schema import Prepared, prepare
+from tocsin.tables.parsing import Span, Wanted
+from tocsin.tables.schema import Prepared, checked_roles, prepare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +61,24 @@ class Options:
             **{own.name: arguments[own.name] for own in fields(cls) if own.name in arguments}
         )
 
+    def check(self) -> None:
+        """Refuse whatever is wrong for any data."""
+        require_choice("`missing`", self.missing, MISSING)
+        if self.calibration is not None:
+            require_choice("`calibration`", self.calibration, RULES)
+        if self.false_alarm_rate is not None:
+            check_rate(self.false_alarm_rate)
+        if self.relearn_after is not None:
+            Span.parse(self.relearn_after, "`relearn_after`", zero=False)
+        checked_roles(self.roles)
+        checked_timezone(self.timezone)
+        check_constraints(self.direction, self.limits, self.tolerance)
+        self._budget()
+        detector = self.choose_detector(in_time=self.time is not False)
+        if detector.tags.series and self.time is False:
+            name = type(detector).__name__
+            raise TocsinError(f"{name} is for series, but the data was declared a plain table.")
+
     def read(self, data: Any) -> pd.DataFrame:
         return read_table(data, ReadOptions(wanted=Wanted.by_fit(self.columns, self.ignore)))
 
@@ -67,12 +89,12 @@ class Options:
         return self.in_time_for(detector, prepared), detector
 
     def prepare(self, frame: pd.DataFrame, *, within: bool = False) -> Prepared:
+        self.check()
         default = isinstance(self.detector, str) and self.detector == "auto"
         tags = self.choose_detector(in_time=True, within=within).tags
-        timezone = checked_timezone(self.timezone)
         prepared = prepare(
             frame, label=self.label, anomaly_label=self.anomaly_label, time=self.time, by=self.by,
-            columns=self.columns, ignore=self.ignore, roles=self.roles, timezone=timezone,
+            columns=self.columns, ignore=self.ignore, roles=self.roles, timezone=self.timezone,
             within=within, keeps_counters=default or tags.follows_growth,
             wants_series=bool(self.adapt or self.false_incidents or (tags.series and not default)),
         )  # fmt: skip
@@ -82,7 +104,7 @@ class Options:
             limits=checked_limits(prepared, self.limits),
             tolerance=checked_tolerance(prepared, self.tolerance),
             context=checked_context(prepared, self.context),
-            timezone=timezone,
+            timezone=self.timezone,
             incidents_per_second=self._budget(),
         )
         return replace(prepared, guidance=guidance)
@@ -116,11 +138,11 @@ class Options:
 
     def _make_adaptive(self, detector: Detector) -> None:
         if not self.adapt:
-            raise TocsinError("--relearn-after is for a model that adapts. Add --adapt.")
+            raise TocsinError("`relearn_after` is for a model that adapts. Add `adapt=True`.")
         if "adapt" not in detector.get_params(deep=False):
             raise TocsinError(
-                f"{type(detector).__name__} cannot adapt. --adapt is for a series, with its "
-                "default detector. If these rows are one, say so with --time or --row-order."
+                f"{type(detector).__name__} cannot adapt. `adapt` is for a series, with its "
+                "default detector. If these rows are one, say so with `time` or `time=True`."
             )
         detector.set_params(adapt=True)
         if self.relearn_after is not None:
@@ -130,8 +152,5 @@ class Options:
         """A detector for series makes row order time, unless the user has said it is not."""
         if prepared.in_time or not detector.tags.series:
             return prepared
-        name = type(detector).__name__
-        if self.time is False:
-            raise TocsinError(f"{name} is for series, but the data was declared a plain table.")
-        notice(f"{name} is for series, so row order is taken as time.")
+        notice(f"{type(detector).__name__} is for series, so row order is taken as time.")
         return replace(prepared, in_time=True)

@@ -85,9 +85,9 @@ def _normal_rows(table: pd.DataFrame, label: str | None, anomaly_label: object) 
     if label is not None:
         return read_labels(table[find_column(table, label)], anomaly_label) != 1
     if anomaly_label is not None:
-        raise TocsinError("--anomaly-label needs --label, to say which column holds it.")
+        raise TocsinError("`anomaly_label` needs `label`, to say which column holds it.")
     if labels := [name for name in table if named_like_label(table[name])]:
-        notice(f"Every row counts as normal. To go by {listing(labels)}, name it with --label.")
+        notice(f"Every row counts as normal. To go by {listing(labels)}, name it with `label`.")
     return np.ones(len(table), dtype=bool)
 
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
-from tocsin._checks import require_choice
 from tocsin._feedback import collect_notices, notice, notice_each, progress
 from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored, alarm_on_text
-from tocsin.model.training._machine import MISSING, MachineFit, Outcome
+from tocsin.model.training._machine import MachineFit, Outcome
 from tocsin.model.training._summarising import model_summary
 from tocsin.tables.parsing import calendar_zone
 from tocsin.tables.schema import MAX_MACHINES, Prepared, Schema, machine_names
@@ -42,7 +41,7 @@ def train(
     if detector.tags.looks_ahead:
         raise TocsinError(f"{type(detector).__name__} looks ahead, so only `detect` can use it.")
     if detector.tags.supervised and prepared.labels is None:
-        raise TocsinError(f"{type(detector).__name__} learns from labels. Give --label.")
+        raise TocsinError(f"{type(detector).__name__} learns from labels. Give `label`.")
     job = _job(prepared, detector, missing, None)
     if elsewhere is not None:
         return _assembled(job, elsewhere(job))
@@ -98,7 +97,6 @@ def schema_for(detector: Detector, schema: Schema) -> Schema:
 def _job(
     prepared: Prepared, detector: Detector, missing: str, within: Explain | None
 ) -> MachineFit:
-    require_choice("missing", missing, MISSING)
     schema = schema_for(detector, prepared.schema)
     time, guidance = schema.with_role("clock"), prepared.guidance
     zone = calendar_zone(prepared.frame[time], guidance.timezone) if schema.dated else None

@@ -12,8 +12,8 @@ from tocsin.metrics.base import Ranking, runs
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored, score_batch
 from tocsin.model.summary import ModelSummary, NewNormal, Promise, TopAlarm
 from tocsin.report.charts import MOST_LANES, Curve, Envelope, Members, Readings, Sample
-from tocsin.runtime import Duration, EventLog
-from tocsin.tables.parsing import as_levels, find_column, read_clock, read_labels
+from tocsin.runtime import EventLog
+from tocsin.tables.parsing import Duration, as_levels, find_column, read_clock, read_labels
 from tocsin.tables.schema import MAX_MACHINES, Number, by_columns, machine_of, machine_rows
 
 MOST_NUMBERED = 15

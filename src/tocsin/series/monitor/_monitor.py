@@ -68,7 +68,7 @@ class Monitor(SeriesDetector):
         order = checked_order(self.order)
         if self.adapt and self.calibration != "held_out":
             raise TocsinError(
-                "A model that adapts sets its own threshold. Leave --calibration out."
+                "A model that adapts sets its own threshold. Leave `calibration` out."
             )
         baseline = Baseline.learn(rows, cycles=self.period is not None)
         with collect_notices(mute=baseline.calendar is not None):

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.series.base import DAY, Calendar, turn_of_month
 from tocsin.series.monitor import _constants as tuned
-from tocsin.tables.parsing import duration_seconds
+from tocsin.tables.parsing import Span
 
 
 @part("schedule")
@@ -73,17 +72,7 @@ class Schedule:
 def _relearn_rows(after: int | str | None, step: float) -> int:
     if after is None:
         return max(tuned.RELEARN_ROWS, math.ceil(tuned.RELEARN_SECONDS / step) if step else 0)
-    rows = math.nan
-    if isinstance(after, Integral) or str(after).strip().lstrip("-").isdecimal():
-        rows = int(after)
-    elif (seconds := duration_seconds(str(after))) > 0:
-        if not step:
-            raise TocsinError(
-                f"--relearn-after {after} needs a clock of dates. Give a count of rows."
-            )
-        rows = max(2, seconds / step)
-    if not 2 <= rows < 1e15:
-        raise TocsinError(
-            f"--relearn-after is a time such as 12h, or a count of at least 2 rows; got {after!r}."
-        )
-    return math.ceil(rows)
+    span = Span.parse(after, "`relearn_after`", zero=False)
+    if span.timed and not step:
+        raise TocsinError(f"`relearn_after` of {after} needs a clock of dates. Give rows.")
+    return max(2, math.ceil(span.length / step if span.timed else span.length))

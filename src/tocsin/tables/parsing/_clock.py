@@ -45,7 +45,7 @@ def read_clock(column: pd.Series, epoch: bool | None = None) -> Floats:
     if _passes_midnight(clock[~np.isnan(clock)]):
         raise TocsinError(
             f"Column {str(column.name)!r} has times of day that pass midnight, and no dates. "
-            "Put the dates in the column before it, or use --row-order."
+            "Put the dates in the column before it, or use `time=True`."
         )
     return clock
 
@@ -93,7 +93,9 @@ def filled_times(clock: Floats) -> Floats:
 def in_time_order(clock: Floats) -> tuple[Ints, Floats]:
     """The rows' order, and their times in that order. A row with no time stays where it was."""
     if np.isnan(clock).all():
-        raise TocsinError("The time column holds no readable time. Use --time-format or --no-time.")
+        raise TocsinError(
+            "The time column holds no readable time. Use `time_format` or `time=False`."
+        )
     if undated := int(np.isnan(clock).sum()):
         notice(f"{counted(undated, 'row')} with no readable time kept beside the row before.")
         clock = filled_times(clock)
@@ -104,7 +106,7 @@ def in_time_order(clock: Floats) -> tuple[Ints, Floats]:
             "The rows were not in time order. They are analysed in order, and reported as given."
         )
     if repeated := int((np.diff(clock[order]) == 0).sum()):
-        hint = " If they are different machines, use --by." if repeated > len(clock) / 3 else ""
+        hint = " If they are different machines, use `by`." if repeated > len(clock) / 3 else ""
         notice(f"{counted(repeated, 'row')} with a repeated time kept in the given order.{hint}")
     return order, clock[order]
 

@@ -29,7 +29,7 @@ def as_times(column: pd.Series) -> pd.Series:
         raise spellings.AmbiguousSpelling(
             f"Column {str(column.name)!r} has dates such as {text[at].as_py()!r} "
             f"({row_name(column, at)}) that could be day-first or month-first, or that disagree.",
-            "Say which with --day-first or --month-first.",
+            "Say which with `day_first=True` or `day_first=False`.",
         )
     hours = matches(text, spellings.TIME_OF_DAY)
     text = iso_dates(replaced(text, hours, _joined("1970-01-01 ", text.filter(hours))))
@@ -87,7 +87,7 @@ def formatted_times(text: pa.Array, time_format: str) -> tuple[pa.Array, Bools]:
     if time_format == "serial":
         return _serial_days(text)
     if "%" not in time_format:
-        raise TocsinError(f"--time-format takes codes such as '%d/%m/%Y %H', not {time_format!r}.")
+        raise TocsinError(f"`time_format` takes codes such as '%d/%m/%Y %H', not {time_format!r}.")
     cells = pd.Series(text.to_numpy(zero_copy_only=False), dtype=object)
     zoned = "%z" in time_format.lower()
 
@@ -105,7 +105,7 @@ def formatted_times(text: pa.Array, time_format: str) -> tuple[pa.Array, Bools]:
             if (late := parsed(ending).dropna()).size:
                 times[late.index] = late + pd.Timedelta(hours=1)
     except (ValueError, re.error) as error:
-        raise TocsinError(f"--time-format {time_format!r} cannot be used: {error}.") from error
+        raise TocsinError(f"`time_format` {time_format!r} cannot be used: {error}.") from error
     read = times.notna().to_numpy()
     return replaced(text, read, pa.array(times[read].astype(str), pa.large_string())), read
 

@@ -43,7 +43,7 @@ def read_labels(column: pd.Series, anomaly_label: object = None) -> Floats:
         raise TocsinError(
             f"The labels in {str(column.name)!r} are {listing(pc.unique(levels).to_pylist())}, not "
             "0/1, true/false or normal/anomaly. Name the one that marks an anomaly with "
-            "--anomaly-label."
+            "`anomaly_label`."
         )
     return np.where(known, anomalous, np.nan)
 

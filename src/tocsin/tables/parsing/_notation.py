@@ -40,7 +40,7 @@ _TIME_NAME = re.compile(r"(?i)(.*[\W_])?(date|day|(date.?)?time(stamp)?)")
 _DATES = ("year last", "date")
 _TIMES = ("time of day", "dotted time")
 _AMBIGUOUS_NUMBER = r"^\W*[1-9]\d{0,2}%s\d{3}\W*$"
-_SAY_WHICH = "Say which mark is the decimal one: --decimal ',' or --decimal '.'."
+_SAY_WHICH = "Say which mark is the decimal one: `decimal=','` or `decimal='.'`."
 
 
 @dataclass
@@ -190,7 +190,7 @@ class Notation:
                 )
             mark = self._assumed[column.name] = "," if elsewhere == {","} else "."
         if mark == "," and not self.decimal:
-            notice("Numbers are read with a decimal comma. --decimal overrides that.")
+            notice("Numbers are read with a decimal comma. `decimal` overrides that.")
         return mark
 
 
@@ -204,8 +204,8 @@ def _columns_in(frame: pd.DataFrame, time_format: str) -> list[str]:
             if fits and not (found and plain_numbers(sample) is not None):
                 found.append(name)
     if not found:
-        raise TocsinError(f"No column has times in the --time-format {time_format!r}.")
-    notice(f"Read by --time-format: {listing(found)}.")
+        raise TocsinError(f"No column has times in the `time_format` {time_format!r}.")
+    notice(f"Read by `time_format`: {listing(found)}.")
     return found
 
 
@@ -225,7 +225,7 @@ def _kind_of(column: pd.Series, wanted: bool) -> str | None:
     if len(sample) and plain_numbers(sample) is not None:
         name = str(column.name)
         if wanted and _TIME_NAME.fullmatch(name) and formatted_times(sample, "serial")[1].all():
-            notice(f"If {name!r} holds a spreadsheet's day numbers, give --time-format serial.")
+            notice(f"If {name!r} holds a spreadsheet's day numbers, give `time_format='serial'`.")
         return "number"
     # 18.00.00 is a time of day, since no date has a month or a day 00.
     dotted = matches(sample, r"^[0-2]?\d\.[0-5]\d\.[0-5]\d$")
@@ -236,7 +236,7 @@ def _kind_of(column: pd.Series, wanted: bool) -> str | None:
             return kind
     timed = sample.filter(matches(sample, r"^.{0,25}\d\D{1,6}\d\d?:\d\d.{0,15}$"))
     if wanted and 2 * len(timed) > len(sample):
-        notice(f"If {str(column.name)!r} holds times, give their spelling with --time-format.")
+        notice(f"If {str(column.name)!r} holds times, give their spelling with `time_format`.")
     return None
 
 

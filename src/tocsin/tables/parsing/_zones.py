@@ -79,7 +79,7 @@ def calendar_zone(column: pd.Series, asked: str | None) -> str | None:
             return None
         notice(
             f"The times name no zone, so they are taken as UTC and converted to {asked}. If they "
-            "are local already, leave out --timezone."
+            "are local already, leave out `timezone`."
         )
     return asked
 

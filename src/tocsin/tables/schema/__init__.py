@@ -11,12 +11,12 @@ from tocsin.tables.schema._machines import (
     machine_of,
     machine_rows,
 )
-from tocsin.tables.schema._preparing import Names, Prepared, prepare
+from tocsin.tables.schema._preparing import Names, Prepared, checked_roles, prepare
 from tocsin.tables.schema._roles import FEATURES, role_of
 from tocsin.tables.schema._schema import Schema
 
 __all__ = [
     "FEATURES", "MAX_MACHINES", "By", "Calendar", "Category", "Column", "Entity", "Guidance",
     "Kind", "Names", "Number", "Prepared", "Schema", "as_by", "as_frame", "by_columns",
-    "machine_names", "machine_of", "machine_rows", "prepare", "role_of",
+    "checked_roles", "machine_names", "machine_of", "machine_rows", "prepare", "role_of",
 ]  # fmt: skip

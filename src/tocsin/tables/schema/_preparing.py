@@ -62,7 +62,7 @@ def prepare(
             f"The data has {'one row' if len(frame) else 'no rows'}; a fit needs more."
         )
     if anomaly_label is not None and label is None:
-        raise TocsinError("--anomaly-label needs --label, to say which column holds it.")
+        raise TocsinError("`anomaly_label` needs `label`, to say which column holds it.")
     by_names = by if isinstance(by, list | tuple | pd.Index) else [] if by is None else [by]
     if not all(np.isscalar(name) for name in (label, time, *by_names) if name is not None):
         raise TocsinError("label, time and by each take a column's name. Put the values in one.")
@@ -95,15 +95,21 @@ def _found(frame: pd.DataFrame, names: Names) -> list[str]:
     return find_columns(frame, [names] if isinstance(names, str | int) else names)
 
 
+def checked_roles(roles: Mapping[str, str] | None) -> dict[str, str]:
+    if not isinstance(roles, Mapping | None):
+        raise TocsinError(f'roles maps columns to roles, as in {{"zip": "id"}}; got {roles!r}.')
+    given = {name: str(role).strip().lower() for name, role in (roles or {}).items()}
+    for name, role in given.items():
+        require_choice(f"The role of {name!r}", role, ROLES)
+    return given
+
+
 def _declared(
     frame: pd.DataFrame, roles: Mapping[str, str] | None, named: dict[str, str]
 ) -> dict[str, str]:
-    if not isinstance(roles, Mapping | None):
-        raise TocsinError(f'roles maps columns to roles, as in {{"zip": "id"}}; got {roles!r}.')
-    given = [str(role).strip().lower() for role in (roles or {}).values()]
-    declared = dict(zip(find_columns(frame, roles or ()), given, strict=True))
+    given = checked_roles(roles)
+    declared = dict(zip(find_columns(frame, given), given.values(), strict=True))
     for name, role in declared.items():
-        require_choice(f"The role of {name!r}", role, ROLES)
         if name in named:
             job = "ignored" if named[name] == "ignored" else f"the {named[name]} column"
             raise TocsinError(f"{name!r} is {job}, so it cannot have the role {role!r} too.")

@@ -17,8 +17,8 @@ from tocsin.metrics.base import runs
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored, score_batch
 from tocsin.model.summary import Promise, has_failed, percent
 from tocsin.model.training import incidents_per_second
-from tocsin.runtime import Alarms, IncidentState, IncidentTracker, Span
-from tocsin.tables.parsing import duration_seconds, filled_times
+from tocsin.runtime import Alarms, IncidentState, IncidentTracker
+from tocsin.tables.parsing import Duration, Span, filled_times
 from tocsin.tables.schema import Prepared, machine_names, machine_rows
 from tocsin.validation.backtesting._result import MARGIN, Backtest
 
@@ -94,7 +94,7 @@ class Replay:
         prepared: Prepared,
         wanted: bool | None,
         budgets: str | Sequence[str] | None,
-        history: str | None,
+        history: Duration | None,
     ) -> Self | None:
         """Unless the user asks for one, there is a replay only of a day or more of dated rows."""
         if wanted is False:
@@ -175,15 +175,18 @@ class Replay:
             yield pd.DataFrame({"machine": [own[0] for own in spans], "start": start, "end": end})
 
 
-def _split(prepared: Prepared, history: str | None) -> Iterator[tuple[str, _Machine]]:
+def _split(prepared: Prepared, history: Duration | None) -> Iterator[tuple[str, _Machine]]:
     """The history is the first half of each machine's rows, unless its length is given."""
     assert prepared.clock is not None
-    by, seconds = prepared.schema.by, history and _seconds(history)
+    by = prepared.schema.by
+    span = None if history is None else Span.parse(history, "`history`", zero=False)
     names = machine_names(prepared.frame, by)
     labels = np.zeros(len(prepared.frame)) if prepared.labels is None else prepared.labels
     for key, rows in machine_rows(prepared.frame, by).items():
         times = filled_times(prepared.clock[rows])
-        cut = int(np.searchsorted(times, times[0] + seconds)) if seconds else len(rows) // 2
+        cut = len(rows) // 2 if span is None else int(span.length)
+        if span and span.timed:
+            cut = int(np.searchsorted(times, times[0] + span.length))
         waits = np.diff(times)
         if cut < len(rows) and (waits > 0).any():
             step, later = float(np.median(waits[waits > 0])), rows[cut:]
@@ -194,12 +197,6 @@ def _split(prepared: Prepared, history: str | None) -> Iterator[tuple[str, _Mach
 
 def _per_week(budget: str) -> float:
     return incidents_per_second(budget) * _WEEK
-
-
-def _seconds(history: str) -> float:
-    if not (seconds := duration_seconds(history)) >= 1:
-        raise TocsinError(f"--history takes a time such as 14d or 36h; got {history!r}.")
-    return seconds
 
 
 def _dates(spans: Sequence[Sequence[float]]) -> Iterator[pd.DatetimeIndex]:

@@ -54,7 +54,7 @@ def validate(
     require: str | Iterable[str] = (),
     backtest: bool | None = None,
     budgets: str | Sequence[str] | None = None,
-    history: str | None = None,
+    history: str | int | None = None,
     select: str | None = None,
     criterion: str | None = None,
     n_columns: int | None = None,

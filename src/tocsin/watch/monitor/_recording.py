@@ -11,8 +11,9 @@ from tocsin._types import Floats, Ints
 from tocsin.calibration import INCIDENT_ROWS
 from tocsin.detectors.base import Change
 from tocsin.model.scoring import Scored
-from tocsin.runtime import Alarms, IncidentState, IncidentTracker, Span
+from tocsin.runtime import Alarms, IncidentState, IncidentTracker
 from tocsin.runtime import Incident as Run
+from tocsin.tables.parsing import Span
 from tocsin.tables.schema import Number, Schema
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.store import Machine, Reading

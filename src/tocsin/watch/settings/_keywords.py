@@ -4,23 +4,16 @@ import json
 from pathlib import Path
 from typing import Any, get_type_hints
 
-import numpy as np
-import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from tocsin._checks import require_choice
-from tocsin._feedback import collect_notices
 from tocsin.api import fit
-from tocsin.calibration import RULES, check_rate
 from tocsin.errors import TocsinError
-from tocsin.model.training import MISSING, Options
+from tocsin.model.training import Options
 from tocsin.validation.selection import Selector
 
 KEYWORDS = {
     name: kind for name, kind in get_type_hints(fit).items() if name not in ("data", "return")
 }
-# Only the data can show whether these are right.
-_OF_THE_DATA = ("label", "anomaly_label", "time", "by", "columns", "ignore", "context")
 
 
 def as_keywords(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -46,17 +39,5 @@ def _converted(name: str, value: Any, folder: Path) -> Any:
 
 
 def _check(keywords: dict[str, Any]) -> None:
-    """Set a fit up on a stand-in table, which has every column that the keywords name."""
-    own = {name: value for name, value in keywords.items() if name not in _OF_THE_DATA}
-    named = [name for value in own.values() if isinstance(value, dict) for name in value]
-    table = pd.DataFrame(dict.fromkeys(["value", *named], np.sin(np.arange(20))))
-    in_time = keywords.get("time") is not False
-    options = Options.among({"adapt": "relearn_after" in own, "time": in_time} | own)
-    with collect_notices(mute=True):
-        options.set_up(table)
-    require_choice("missing", options.missing, MISSING)
-    if options.calibration is not None:
-        require_choice("calibration", options.calibration, RULES)
-    if options.false_alarm_rate is not None:
-        check_rate(options.false_alarm_rate)
-    Selector.asked(own.get("select"), own.get("criterion"), own.get("n_columns"), 0)
+    Options.among({"adapt": "relearn_after" in keywords} | keywords).check()
+    Selector.asked(keywords.get("select"), keywords.get("criterion"), keywords.get("n_columns"), 0)

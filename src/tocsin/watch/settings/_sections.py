@@ -11,6 +11,7 @@ from pydantic import (
     model_validator,
 )
 
+from tocsin.tables import parsing
 from tocsin.watch.settings._receivers import ReceiverSettings
 from tocsin.watch.settings._sources import SourceSettings
 from tocsin.watch.settings._values import (
@@ -36,11 +37,11 @@ class History(Section):
 
 
 def _history(value: Any) -> History:
-    if type(value) is int and value >= FEWEST_HISTORY_ROWS:
-        return History(rows=value)
-    if isinstance(value, str) and seconds(value):
-        return History(seconds=seconds(value))
-    raise ValueError(f'must be a span such as "14d", or at least {FEWEST_HISTORY_ROWS} rows')
+    if (span := parsing.Span.parse(value, "", zero=False)).timed:
+        return History(seconds=span.length)
+    if span.length < FEWEST_HISTORY_ROWS:
+        raise ValueError(f'must be a time such as "14d", or at least {FEWEST_HISTORY_ROWS} rows')
+    return History(rows=int(span.length))
 
 
 def _silence(value: Any) -> float:

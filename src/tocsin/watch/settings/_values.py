@@ -1,6 +1,5 @@
 """The kinds of value that the file holds."""
 
-import math
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +15,7 @@ from pydantic import (
     ValidationInfo,
 )
 
-from tocsin.tables.parsing import duration_seconds
+from tocsin.tables import parsing
 
 
 class Section(BaseModel):
@@ -37,11 +36,7 @@ def one_of(*keys: str) -> Discriminator:
 
 
 def seconds(text: Any) -> float:
-    if text == "0s":
-        return 0.0
-    if not isinstance(text, str) or math.isnan(length := duration_seconds(text)):
-        raise ValueError('must be a span of time such as "30s", "5m", "12h" or "14d"')
-    return length
+    return parsing.Span.parse(text, "", rows=False).length
 
 
 def _beside_the_file(text: Any, info: ValidationInfo) -> Path:
