@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin.datasets import make_plant
-from tocsin.watch.monitor import Journal, Monitor
+from tocsin.watch.monitor import Journal, MonitorRunner
 from tocsin.watch.runner import Watcher
 from tocsin.watch.settings import read_settings
 from tocsin.watch.store import Store
@@ -62,7 +62,7 @@ def main() -> None:
         with Store(settings.state) as store:
             copy_first_machine(store, given.machines)
             journal = Journal(lambda _line: None, secrets)
-            monitor, seconds = Monitor(settings.monitor[0], settings, store, [], journal), []
+            monitor, seconds = MonitorRunner(settings.monitor[0], settings, store, [], journal), []
             for at in range(HISTORY_ROWS, len(plant)):
                 rows = pd.DataFrame({**plant.iloc[at], "pump": names})
                 rows.iloc[:, 1:-1] *= 1 + rng.normal(0, 1e-3, (len(rows), given.sensors))

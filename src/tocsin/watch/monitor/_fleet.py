@@ -14,11 +14,12 @@ from tocsin.errors import TocsinError
 from tocsin.model.persistence import from_bytes, to_bytes
 from tocsin.model.scoring import Explain, Fitted, Scorer
 from tocsin.model.summary import ModelSummary
+from tocsin.watch.monitor._judged import keep_scores
 from tocsin.watch.monitor._learning import ModelSource, estimate_progress, measure_history
 from tocsin.watch.monitor._recording import record
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.monitor._silence import learn_pace
-from tocsin.watch.monitor._streams import Streams
+from tocsin.watch.monitor._streams import MachineStreams
 from tocsin.watch.store import Feed, Machine, Reading, Store
 
 _CHECKPOINT_ROWS = 200
@@ -36,7 +37,7 @@ class Fleet:
 
     def __init__(self, store: Store, feed: Feed, models: ModelSource, keep_seconds: float) -> None:
         self.machines = {machine.key: machine for machine in store.machines(feed.monitor)}
-        self._models, self._streams = models, Streams()
+        self._models, self._streams = models, MachineStreams()
         self._history = models.history
         self._keep = max(keep_seconds, self._history.seconds)
         watched = [machine for machine in self.machines.values() if not machine.learning]
@@ -61,7 +62,7 @@ class Fleet:
             if not machine.learning:
                 watched[machine_id] = readings
                 continue
-            work.readings += readings
+            work.writes.readings += readings
             estimate_progress(machine, self._history, readings)
             if self._models.given_scorer(machine):
                 machine.progress = 1.0
@@ -89,7 +90,7 @@ class Fleet:
             self._checkpoint(work, work.changed(machine))
 
     def forget(self, work: Round, machine: Machine) -> None:
-        work.forgotten.append(self.machines.pop(machine.key))
+        work.writes.forgotten.append(self.machines.pop(machine.key))
         self._streams.remove(machine.id)
 
     def _start(self, work: Round, machine: Machine, readings: list[Reading]) -> bool:
@@ -97,7 +98,7 @@ class Fleet:
         if model is None or scorer is None:
             if (model := self._learn(work, machine, readings)) is None:
                 return False
-            scorer, work.models[machine.id] = model.scorers[""], to_bytes(_parts(model))
+            scorer, work.writes.models[machine.id] = model.scorers[""], to_bytes(_parts(model))
         machine.learning, machine.problem = False, None
         self._streams.add(machine.id, model, scorer, None)
         return True
@@ -117,7 +118,7 @@ class Fleet:
             machine.problem, machine.progress = str(error) or repr(error), _RETRY_PROGRESS
             notice(f"No model could be fitted for {machine.name or 'it'!r}. {error}", str(error))
             machine.expired = history[0].time
-            work.expiring.append(machine)
+            work.writes.expiring.append(machine)
             return None
         machine.tracked = max(machine.tracked, history[-1].number)
         return model
@@ -126,7 +127,7 @@ class Fleet:
         self, work: Round, arrivals: Mapping[int, list[Reading]], *, checkpoint: bool = False
     ) -> None:
         for scored, places in self._streams.score(arrivals, work.feed.columns, Explain.BAND):
-            record(work, scored, places, arrivals)
+            record(work, keep_scores(work, scored, places, arrivals))
         for machine_id, readings in arrivals.items():
             machine, earliest = work.machines[machine_id], readings[0].time
             machine.threshold = self._streams.threshold(machine_id)
@@ -137,12 +138,12 @@ class Fleet:
                 self._checkpoint(work, machine)
 
     def _checkpoint(self, work: Round, machine: Machine) -> None:
-        work.streams[machine.id] = self._streams.saved(machine.id)
+        work.writes.streams[machine.id] = self._streams.saved(machine.id)
         if machine.replay_from is not None:
             # From the earliest of many times, so that a mistyped one expires nothing early.
             before = min([machine.replay_from, *machine.recent]) - self._keep
             machine.expired = max(before, machine.expired or before)
-            work.expiring.append(machine)
+            work.writes.expiring.append(machine)
         machine.checkpoint, machine.replay_from = machine.rows, None
 
     def _resume(self, store: Store, feed: Feed, machines: list[Machine]) -> None:

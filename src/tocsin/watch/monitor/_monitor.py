@@ -25,7 +25,7 @@ _LONGEST_RETRY_SECONDS = 60
 _BACKLOG_WAIT_SECONDS = 60
 
 
-class Monitor:
+class MonitorRunner:
     """Belongs to one thread. `receivers` are the names that its notifications are addressed to."""
 
     def __init__(

@@ -1,20 +1,15 @@
-"""What a scored batch leaves behind: readings with their scores, and incidents."""
+"""From judged rows to incidents."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import asdict
-from itertools import chain
 
-import numpy as np
-
-from tocsin._types import Floats, Ints
 from tocsin.calibration import INCIDENT_ROWS
 from tocsin.detectors.base import Change
 from tocsin.model.scoring import Scored
 from tocsin.runtime import Alarms, IncidentState, IncidentTracker
 from tocsin.runtime import Incident as Run
 from tocsin.tables.parsing import Span
-from tocsin.tables.schema import Number, Schema
+from tocsin.tables.schema import Schema
+from tocsin.watch.monitor._judged import Judged
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.store import Machine, Reading
 
@@ -24,53 +19,26 @@ _CHANGE_SECONDS = 3_600
 _HIGHEST_SCORE = 1e300  # JSON has no infinity.
 
 
-def record(
-    work: Round, scored: Scored, places: Mapping[int, Ints], arrivals: Mapping[int, list[Reading]]
-) -> None:
-    """`places` has the positions of each machine's `arrivals` in the batch."""
-    names, figures = _figures(scored)
-    bands = np.ascontiguousarray(figures[:, 1:], "<f8")
-    scores = [None if math.isnan(score) else score for score in scored.scores.tolist()]
-    for machine_id, rows in places.items():
-        machine, readings = work.machines[machine_id], arrivals[machine_id]
-        # The others are history, or were scored by the model before this one.
-        new = [at for at, reading in enumerate(readings) if reading.number > machine.tracked]
-        for reading, at in zip(readings, rows.tolist(), strict=True):
-            if reading.score is None:
-                alarm = reading.number > machine.tracked and bool(scored.alarms[at])
-                band = None if scored.band is None else bands[at].tobytes()
-                work.readings.append(Reading(*reading[:4], scores[at], alarm, band))
-        machine.score = scores[rows[-1]]
-        machine.band = dict(zip(names, _without_nan(figures[rows[-1]].T), strict=True))
-        if new:
-            _track(work, machine, scored, rows[new], np.array([readings[at].time for at in new]))
-    _note_changes(work, scored, places, arrivals)
-    for machine_id in places:
-        work.machines[machine_id].tracked = work.machines[machine_id].rows
+def record(work: Round, judged: list[Judged]) -> None:
+    for each in judged:
+        _track(work, each)
+        _note_changes(work, each)
+    latest = {each.machine.id: each for each in judged}
+    for incident in [own for own in work.open_incidents.values() if own.kind == "change"]:
+        if each_of := latest.get(incident.machine_id or -1):
+            shown = max(_CHANGE_SECONDS, INCIDENT_ROWS * (each_of.machine.step or 0))
+            if each_of.readings[-1].time > incident.start + shown:
+                work.resolve(incident)
 
 
-def _figures(scored: Scored) -> tuple[list[str], Floats]:
-    """The columns of numbers, and by row and column their observed, expected, low and high."""
-    schema, values = scored.batch.schema, scored.batch.values
-    numeric = [
-        at for at, own in enumerate(schema.owners) if isinstance(schema.columns[own], Number)
-    ]
-    band = scored.band or np.full((3, *values.shape), np.nan)
-    names = [schema.columns[schema.owners[at]].name for at in numeric]
-    return names, np.stack([values, *band], axis=1)[:, :, numeric]
-
-
-def _without_nan(figures: Floats) -> list[list[float | None]]:
-    return [[value if math.isfinite(value) else None for value in row] for row in figures.tolist()]
-
-
-def _track(work: Round, machine: Machine, scored: Scored, rows: Ints, times: Floats) -> None:
+def _track(work: Round, judged: Judged) -> None:
+    machine, scored, rows, _ = judged
     alarmed = scored.alarms[rows]
     if machine.run is None and not alarmed.any():
         return
     before = IncidentState(machine.rows - len(rows), Run(**machine.run) if machine.run else None)
     alarms = Alarms(
-        times, alarmed, scored.scores[rows], scored.p_values[rows],
+        judged.times, alarmed, scored.scores[rows], scored.p_values[rows],
         lambda at: scored.reasons.get(int(rows[at]), "The readings are unusual."),
     )  # fmt: skip
     # With no clock, a wait between two rounds is no outage.
@@ -92,25 +60,12 @@ def _track(work: Round, machine: Machine, scored: Scored, rows: Ints, times: Flo
             work.resolve(incident)
 
 
-def _note_changes(
-    work: Round, scored: Scored, places: Mapping[int, Ints], arrivals: Mapping[int, list[Reading]]
-) -> None:
+def _note_changes(work: Round, judged: Judged) -> None:
     """Each row at which a stream took a new normal is an incident."""
-    changes: dict[int, list[Change]] = {}
-    for change in sorted(scored.changes):
-        changes.setdefault(change.row, []).append(change)
-    pairs = (zip(places[own].tolist(), arrivals[own], strict=True) for own in places)
-    readings = dict(chain.from_iterable(pairs)) if changes else {}
-    for row, own in changes.items():
-        reading = readings[row]
-        if reading.number > (machine := work.machines[reading.machine]).tracked:
-            _open_change(work, machine, reading, own, scored.batch.schema)
-    for incident in [own for own in work.open_incidents.values() if own.kind == "change"]:
-        if incident.machine_id is not None and incident.machine_id in places:
-            step = work.machines[incident.machine_id].step or 0
-            shown = max(_CHANGE_SECONDS, INCIDENT_ROWS * step)
-            if arrivals[incident.machine_id][-1].time > incident.start + shown:
-                work.resolve(incident)
+    machine, scored, rows, readings = judged
+    for row, reading in zip(rows.tolist(), readings, strict=True) if scored.changes else ():
+        if changes := sorted(change for change in scored.changes if change.row == row):
+            _open_change(work, machine, reading, changes, scored.batch.schema)
 
 
 def _open_change(

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from tocsin.watch.store import Feed, Incident, Kind, Machine, Reading, Store, stable_id
+from tocsin.watch.store import Feed, Incident, Kind, Machine, Store, Writes, stable_id
 
 
 @dataclass
@@ -16,13 +16,9 @@ class Round:
     labels: dict[str, str]
     now: float = field(init=False)
     machines: dict[int, Machine] = field(default_factory=dict)
-    readings: list[Reading] = field(default_factory=list)
-    models: dict[int, bytes] = field(default_factory=dict)
-    streams: dict[int, bytes] = field(default_factory=dict)
+    writes: Writes = field(default_factory=Writes)
     incidents: dict[str, Incident] = field(default_factory=dict)
     taught: list[Incident] = field(default_factory=list)
-    expiring: list[Machine] = field(default_factory=list)
-    forgotten: list[Machine] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.now = time.time()
@@ -60,20 +56,12 @@ class Round:
         """Returns the incidents whose end was put in the outbox."""
         store = self.store
         with store.transaction():
-            store.put_feed(self.feed)
-            store.put_machines(self.machines.values())
-            store.put_readings(self.readings)
-            store.put_files("models", self.models)
-            store.put_files("streams", self.streams)
             store.put_incidents(self.incidents.values())
             store.put_incidents(self._settled_groups())
             store.mark_taught(self.taught)
             ended = [own for own in self.incidents.values() if own.announced and not own.is_open]
             store.post(ended, receivers)
-            for machine in self.expiring:
-                store.expire_readings(machine)
-            for forgotten in self.forgotten:
-                store.drop_machine(forgotten.id)
+            store.write(self.feed, self.machines.values(), self.writes)
         return ended
 
     def _settled_groups(self) -> list[Incident]:

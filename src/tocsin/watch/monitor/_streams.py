@@ -16,7 +16,7 @@ from tocsin.watch.store import Reading
 _ID = " machine"
 
 
-class Streams:
+class MachineStreams:
     """Reading a batch costs more than scoring a row, so machines with equal columns share one."""
 
     def __init__(self) -> None:

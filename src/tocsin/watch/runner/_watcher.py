@@ -14,7 +14,7 @@ from tocsin.deploy.http import Access, listening
 from tocsin.errors import TocsinError
 from tocsin.tables.io import owned_folder
 from tocsin.watch.console import Health, create_app
-from tocsin.watch.monitor import Journal, Monitor, retire_monitors
+from tocsin.watch.monitor import Journal, MonitorRunner, retire_monitors
 from tocsin.watch.notify import Context, Courier, open_receiver, receiver_names
 from tocsin.watch.runner._outcome import MonitorOutcome, Outcome
 from tocsin.watch.runner._workers import Job, Workers
@@ -160,15 +160,15 @@ class Watcher:
             yield store
 
     @contextmanager
-    def _monitor(self, wanted: MonitorSettings, settings: WatchSettings) -> Iterator[Monitor]:
+    def _monitor(self, wanted: MonitorSettings, settings: WatchSettings) -> Iterator[MonitorRunner]:
         receivers = list(receiver_names(settings))
         with (
             Store(settings.state) as store,
-            closing(Monitor(wanted, settings, store, receivers, self._journal)) as monitor,
+            closing(MonitorRunner(wanted, settings, store, receivers, self._journal)) as monitor,
         ):
             yield monitor
 
-    def _catch_up(self, monitor: Monitor) -> None:
+    def _catch_up(self, monitor: MonitorRunner) -> None:
         while monitor.run_round(patient=False) and not self._stop.is_set():
             pass
 

@@ -1,99 +1,20 @@
-"""Every query of the store."""
+"""The queries on incidents, answers and the outbox."""
 
 import json
-import math
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 from tocsin.errors import TocsinError
-from tocsin.watch.store._database import Database
-from tocsin.watch.store._records import Answer, Feed, Incident, Machine, Message, Reading
-
-Files = Literal["models", "streams"]
-
-# An incident's chart shows this many steps on each side, and they are kept for as long as it is.
-CONTEXT_STEPS = 150
+from tocsin.watch.store._readings import ReadingStore
+from tocsin.watch.store._records import Answer, Incident, Message
 
 _WITH_ANSWERS = (
     "SELECT record, incident IS NOT NULL, verdict FROM incidents LEFT JOIN answers ON incident = id"
 )
 
 
-class Store(Database):
+class Store(ReadingStore):
     """Only a monitor's own thread writes its feed, machines, readings and incidents."""
-
-    # Feeds and machines
-
-    def feeds(self) -> dict[str, Feed]:
-        rows = self._sql.execute("SELECT monitor, record FROM feeds ORDER BY monitor")
-        return {monitor: Feed(**json.loads(record)) for monitor, record in rows}
-
-    def put_feed(self, feed: Feed) -> None:
-        self._sql.execute("REPLACE INTO feeds VALUES (?, ?)", (feed.monitor, _record(feed)))
-
-    def drop_feed(self, monitor: str) -> None:
-        """With its machines and all that is theirs. Incidents stay until they expire."""
-        self._sql.execute("DELETE FROM feeds WHERE monitor = ?", [monitor])
-        self._sql.execute("DELETE FROM machines WHERE monitor = ?", [monitor])
-
-    def machines(self, monitor: str) -> list[Machine]:
-        rows = self._sql.execute("SELECT record FROM machines WHERE monitor = ?", [monitor])
-        return [Machine(**json.loads(record)) for (record,) in rows]
-
-    def machine(self, machine: int | None) -> Machine | None:
-        row = self._sql.execute("SELECT record FROM machines WHERE id = ?", [machine]).fetchone()
-        return Machine(**json.loads(row[0])) if row else None
-
-    def put_machines(self, machines: Iterable[Machine]) -> None:
-        self._sql.executemany(
-            "INSERT INTO machines VALUES (?, ?, ?)"
-            " ON CONFLICT (id) DO UPDATE SET record = excluded.record",
-            ((machine.id, machine.monitor, _record(machine)) for machine in machines),
-        )
-
-    def drop_machine(self, machine: int) -> None:
-        self._sql.execute("DELETE FROM machines WHERE id = ?", [machine])
-
-    def file(self, table: Files, machine: int) -> bytes | None:
-        row = self._sql.execute(f"SELECT file FROM {table} WHERE machine = ?", [machine]).fetchone()
-        return row[0] if row else None
-
-    def put_files(self, table: Files, files: dict[int, bytes]) -> None:
-        self._sql.executemany(f"REPLACE INTO {table} VALUES (?, ?)", files.items())
-
-    # Readings
-
-    def readings(
-        self, machine: int, start: float | None = None, end: float = math.inf
-    ) -> list[Reading]:
-        """In time order."""
-        rows = self._sql.execute(
-            "SELECT * FROM readings WHERE machine = ? AND time BETWEEN ? AND ?"
-            " ORDER BY time, number",
-            (machine, -math.inf if start is None else start, end),
-        )
-        return list(map(Reading._make, rows))
-
-    def times(self, machine: int) -> list[float]:
-        rows = self._sql.execute("SELECT time FROM readings WHERE machine = ?", (machine,))
-        return [time for (time,) in rows]
-
-    def put_readings(self, readings: Iterable[Reading]) -> None:
-        self._sql.executemany("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)", readings)
-
-    def expire_readings(self, machine: Machine) -> None:
-        self._sql.execute(
-            "DELETE FROM readings WHERE machine = :id AND time < :before AND NOT EXISTS ("
-            " SELECT * FROM incidents WHERE machine = :id"
-            " AND time BETWEEN start - :context AND last + :context)",
-            {
-                "id": machine.id,
-                "before": machine.expired,
-                "context": CONTEXT_STEPS * (machine.step or 0),
-            },
-        )
-
-    # Incidents
 
     def incident(self, incident: str) -> Incident | None:
         return next(iter(self._incidents("id = ?", incident)), None)

@@ -1,0 +1,118 @@
+"""The queries on feeds, machines, their models and their readings."""
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tocsin.watch.store._database import Database
+from tocsin.watch.store._machines import Feed, Machine, Reading, RowCounts
+
+Files = Literal["models", "streams"]
+
+# An incident's chart shows this many steps on each side, and they are kept for as long as it is.
+CONTEXT_STEPS = 150
+
+
+@dataclass
+class Writes:
+    """What a round has yet to store, beside its feed, its machines and its incidents."""
+
+    readings: list[Reading] = field(default_factory=list)
+    models: dict[int, bytes] = field(default_factory=dict)
+    streams: dict[int, bytes] = field(default_factory=dict)
+    expiring: list[Machine] = field(default_factory=list)
+    forgotten: list[Machine] = field(default_factory=list)
+
+
+class ReadingStore(Database):
+    def write(self, feed: Feed, machines: Iterable[Machine], writes: Writes) -> None:
+        """Call it after the round's incidents are put, as they keep readings from expiring."""
+        self.put_feed(feed)
+        self.put_machines(machines)
+        self.put_readings(writes.readings)
+        self.put_files("models", writes.models)
+        self.put_files("streams", writes.streams)
+        for machine in writes.expiring:
+            self.expire_readings(machine)
+        for machine in writes.forgotten:
+            self.drop_machine(machine.id)
+
+    def feeds(self) -> dict[str, Feed]:
+        rows = self._sql.execute("SELECT monitor, record FROM feeds ORDER BY monitor")
+        return {monitor: _feed(json.loads(record)) for monitor, record in rows}
+
+    def put_feed(self, feed: Feed) -> None:
+        self._sql.execute("REPLACE INTO feeds VALUES (?, ?)", (feed.monitor, _record(feed)))
+
+    def drop_feed(self, monitor: str) -> None:
+        """With its machines and all that is theirs. Incidents stay until they expire."""
+        self._sql.execute("DELETE FROM feeds WHERE monitor = ?", [monitor])
+        self._sql.execute("DELETE FROM machines WHERE monitor = ?", [monitor])
+
+    def machines(self, monitor: str) -> list[Machine]:
+        rows = self._sql.execute("SELECT record FROM machines WHERE monitor = ?", [monitor])
+        return [Machine(**json.loads(record)) for (record,) in rows]
+
+    def machine(self, machine: int | None) -> Machine | None:
+        row = self._sql.execute("SELECT record FROM machines WHERE id = ?", [machine]).fetchone()
+        return Machine(**json.loads(row[0])) if row else None
+
+    def put_machines(self, machines: Iterable[Machine]) -> None:
+        self._sql.executemany(
+            "INSERT INTO machines VALUES (?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET record = excluded.record",
+            ((machine.id, machine.monitor, _record(machine)) for machine in machines),
+        )
+
+    def drop_machine(self, machine: int) -> None:
+        self._sql.execute("DELETE FROM machines WHERE id = ?", [machine])
+
+    def file(self, table: Files, machine: int) -> bytes | None:
+        row = self._sql.execute(f"SELECT file FROM {table} WHERE machine = ?", [machine]).fetchone()
+        return row[0] if row else None
+
+    def put_files(self, table: Files, files: dict[int, bytes]) -> None:
+        self._sql.executemany(f"REPLACE INTO {table} VALUES (?, ?)", files.items())
+
+    # Readings
+
+    def readings(
+        self, machine: int, start: float | None = None, end: float = math.inf
+    ) -> list[Reading]:
+        """In time order."""
+        rows = self._sql.execute(
+            "SELECT * FROM readings WHERE machine = ? AND time BETWEEN ? AND ?"
+            " ORDER BY time, number",
+            (machine, -math.inf if start is None else start, end),
+        )
+        return list(map(Reading._make, rows))
+
+    def times(self, machine: int) -> list[float]:
+        rows = self._sql.execute("SELECT time FROM readings WHERE machine = ?", (machine,))
+        return [time for (time,) in rows]
+
+    def put_readings(self, readings: Iterable[Reading]) -> None:
+        self._sql.executemany("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)", readings)
+
+    def expire_readings(self, machine: Machine) -> None:
+        self._sql.execute(
+            "DELETE FROM readings WHERE machine = :id AND time < :before AND NOT EXISTS ("
+            " SELECT * FROM incidents WHERE machine = :id"
+            " AND time BETWEEN start - :context AND last + :context)",
+            {
+                "id": machine.id,
+                "before": machine.expired,
+                "context": CONTEXT_STEPS * (machine.step or 0),
+            },
+        )
+
+
+def _feed(record: dict[str, Any]) -> Feed:
+    counts = RowCounts(**record.pop("counts", {}))
+    return Feed(**record, counts=counts)
+
+
+def _record(value: Any) -> str:
+    return json.dumps(vars(value), separators=(",", ":"), default=vars)
