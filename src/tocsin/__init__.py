@@ -10,15 +10,20 @@ if TYPE_CHECKING:
     from tocsin.model import Model, Stream, load
     from tocsin.runtime import events
     from tocsin.tables.io import read
+    from tocsin.tables.volumes import bucket
     from tocsin.validation import evaluate
 
 __version__ = "0.2.0"
-__all__ = ["Model", "Stream", "TocsinError", "detect", "evaluate", "events", "fit", "load", "read"]
+__all__ = [
+    "Model", "Stream", "TocsinError", "bucket", "detect", "evaluate", "events", "fit", "load",
+    "read",
+]  # fmt: skip
 
 # Resolved on first use, so that `tocsin --help` imports no numerical library.
 _HOMES = {
     "Model": "model",
     "Stream": "model",
+    "bucket": "tables.volumes",
     "detect": "api",
     "evaluate": "validation",
     "events": "runtime",

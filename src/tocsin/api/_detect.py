@@ -22,6 +22,7 @@ from tocsin.tables.io import (
     read_whole,
     write_table,
 )
+from tocsin.tables.volumes import notice_if_log
 
 
 def detect(
@@ -91,6 +92,8 @@ def _detected(
     prepared, detector = options.set_up(frame, within=True)
     model, scored = look_within(prepared, detector, options.missing, explain)
     _notice_ties(scored)
+    if not prepared.in_time:
+        notice_if_log(frame, prepared.schema)
     summary = Tally().add(model, scored).summary(model, [])
     if prepared.labels is not None:
         summary = replace(summary, labels=_against_labels(prepared.labels, scored))

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from tocsin._feedback import collect_notices
+from tocsin.api._counting import counting_for
 from tocsin.deploy.dask import connect, fit_by_machine
 from tocsin.errors import TocsinError
 from tocsin.model import Model, fitted_of
@@ -116,6 +117,7 @@ def fit_file(
     output: Path,
     report: Path | None,
     cluster: str | None = None,
+    bucket: str | None = None,
 ) -> Model:
     """`tocsin fit`. The options are made once the table's columns are known."""
     check_outputs(model=output, report=report, inputs=[source])
@@ -124,7 +126,7 @@ def fit_file(
         options = options_for(frame)
         with connect(cluster) if cluster else nullcontext():
             fitted = _fitted(frame, options, selector, parts=[frame] if cluster else None)
-    schema = replace(fitted.schema, time_format=reading.time_format)
+    schema = replace(fitted.schema, time_format=reading.time_format, bucket=bucket)
     model = _finished(replace(fitted, schema=schema), notices, source)
     with all_or_nothing():
         model.save(output)
@@ -150,6 +152,7 @@ def recalibrate_file(
     old = replace(load_model(model_file), n_jobs=n_jobs)
     with collect_notices() as notices:
         reading = replace(reading, wanted=wanted_by(old.schema, label))
+        reading = counting_for(old, reading, None, label, anomaly_label)
         renewed = recalibrated(old, read_table(source, reading), label, anomaly_label, rate)
     model = Model(renewed.with_summary(notices=notices))
     model.save(output)

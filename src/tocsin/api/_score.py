@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tocsin._feedback import collect_notices
+from tocsin.api._counting import counting_for
 from tocsin.api._outputs import Collector, Outputs
 from tocsin.deploy.dask import score_on_cluster
 from tocsin.errors import TocsinError
@@ -29,6 +30,7 @@ def score_files(
     state_file: Path | None = None,
     cluster: str | None = None,
     n_jobs: int | None = None,
+    bucket: str | None = None,
 ) -> RunSummary:
     """A run resumes from `state_file` if that exists, and saves it only if all else succeeds."""
     if cluster and (outputs.report or outputs.events or state_file):
@@ -38,6 +40,10 @@ def score_files(
     _check_paths(model_file, source, outputs, state_file, on_cluster=bool(cluster))
     model = replace(load_model(model_file), n_jobs=n_jobs)
     collector = Collector(outputs, model, scoring.label, scoring.anomaly_label)
+    reading = counting_for(model, scoring.reading, bucket, scoring.label, scoring.anomaly_label)
+    if cluster and reading.reshape:
+        raise TocsinError("Counting events needs the rows in one place. Leave out `cluster`.")
+    scoring = replace(scoring, reading=reading)
     scoring = replace(scoring, band=bool(outputs.report) and model.summary.kind == "series")
     with all_or_nothing():
         if cluster:

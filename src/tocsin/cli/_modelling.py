@@ -1,14 +1,17 @@
 """The options that `fit`, `detect` and `score` share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from tocsin.cli import _options as options
 from tocsin.cli._guidance import Role, declared_roles
 from tocsin.errors import TocsinError
+
+if TYPE_CHECKING:
+    from tocsin.tables.io import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Modelling:
     no_time: options.NoTime = False
     row_order: options.RowOrder = False
     by: options.By = None
+    bucket: options.Bucket = None
     columns: options.Columns = None
     ignore: options.Ignore = None
     role: Role = None
@@ -48,6 +52,21 @@ class Modelling:
     random_state: options.Seed = 0
     n_jobs: options.Jobs = None
 
+    def read_as(self, reading: options.Reading, timezone: str | None = None) -> "ReadOptions":
+        """How to read the data. With --bucket, its events are counted on the way."""
+        from tocsin.tables.volumes import COUNT, Bucketing
+
+        def volumes(frame: Any) -> Any:
+            ignore = options.column_names(self.ignore, frame) or []
+            return Bucketing.whole_log(
+                frame, str(self.bucket), by=options.column_names(self.by, frame),
+                time=self.time or "auto", timezone=timezone, label=self.label,
+                anomaly_label=self.anomaly_label, ignore=[name for name in ignore if name != COUNT],
+            )  # fmt: skip
+
+        read_as = reading.for_fit(self.columns, self.ignore)
+        return read_as if self.bucket is None else replace(read_as, reshape=volumes)
+
     def keywords(self, frame: Any, **more: Any) -> Any:
         """The keywords of `tocsin.fit` and `tocsin.detect`, for a table with these columns."""
         from tocsin.model.training import Options
@@ -61,6 +80,10 @@ class Modelling:
             "roles": declared_roles(self.role),
             "detector": self._detector(frame),
         }
+        if self.bucket is not None:
+            # Counting has left out the ignored columns, and made each label 0 or 1.
+            ignored = options.column_names(self.ignore, frame) or ()
+            more |= {"ignore": [name for name in ignored if name in frame], "anomaly_label": None}
         return Options.among(vars(self) | spelled_otherwise | more)
 
     def _detector(self, frame: Any) -> Any:

@@ -66,6 +66,10 @@ RowOrder = Annotated[bool, Option("--row-order", help="Treat the rows as a serie
 By = Annotated[
     list[str] | None, Option(metavar="COL,…", help="Model each machine named here on its own.")
 ]
+Bucket = Annotated[
+    str | None,
+    Option(metavar="PERIOD", help="For a log of events: judge their counts and sums, as by 1h."),
+]
 Columns = Annotated[
     list[str] | None, Option(metavar="COL,…", help="Use only these columns. Repeatable.")
 ]

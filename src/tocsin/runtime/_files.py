@@ -59,7 +59,7 @@ class FileScoring:
         observers: Sequence[Observer] = (),
     ) -> tuple[Tally, State]:
         """The files of a folder or pattern are one table. `output` is a file, or a folder."""
-        if (parts := find_parts(source)) is None:
+        if self.reading.reshape or (parts := find_parts(source)) is None:
             return self.one_file(model, state, source, output, observers)
         tally = Tally()
         with ExitStack() as stack:

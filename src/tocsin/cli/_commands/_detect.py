@@ -30,7 +30,7 @@ def detect(
         return modelling.keywords(frame, **knowledge.known(frame))
 
     outputs = Outputs(output, report, **vars(merging))
-    read_as = reading.for_fit(modelling.columns, modelling.ignore)
+    read_as = modelling.read_as(reading, knowledge.timezone)
     run = detect_file(data, read_as, options, outputs, details=details)
     text = describe_run(run, with_model=True)
     show(text, run.to_dict(), as_json=as_json, stdout_taken=outputs.take_stdout)

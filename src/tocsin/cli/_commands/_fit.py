@@ -40,6 +40,6 @@ def fit(
     def options(frame: Any) -> Any:
         return modelling.keywords(frame, **knowledge.known(frame), **vars(monitoring))
 
-    read_as = reading.for_fit(modelling.columns, modelling.ignore)
-    model = fit_file(data, read_as, options, selector, output, report, cluster)
+    read_as = modelling.read_as(reading, knowledge.timezone)
+    model = fit_file(data, read_as, options, selector, output, report, cluster, modelling.bucket)
     show(f"{model}\n{'Saved':<13}{output}", model.summary, as_json=as_json)

@@ -1,7 +1,8 @@
 from dataclasses import replace
 
 from tocsin.cli import _options as options
-from tocsin.cli._guidance import Role, declared_roles
+from tocsin.cli._guidance import Role
+from tocsin.cli._modelling import Modelling
 from tocsin.cli._output import show
 
 
@@ -15,6 +16,7 @@ def inspect(
     no_time: options.NoTime = False,
     row_order: options.RowOrder = False,
     by: options.By = None,
+    bucket: options.Bucket = None,
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     role: Role = None,
@@ -29,16 +31,13 @@ def inspect(
     from tocsin._feedback import collect_notices
     from tocsin.tables.io import read_table
 
+    chosen = Modelling(
+        label=label, anomaly_label=anomaly_label, time=time, no_time=no_time, row_order=row_order,
+        by=by, bucket=bucket, columns=columns, ignore=ignore, role=role,
+    )  # fmt: skip
     with collect_notices() as notices:
-        frame = read_table(data, reading.for_fit(columns, ignore))
-        found = validation.inspect(
-            frame,
-            label=label,
-            anomaly_label=anomaly_label,
-            time=options.time_setting(time, no_time, row_order),
-            by=options.column_names(by, frame),
-            columns=options.column_names(columns, frame),
-            ignore=options.column_names(ignore, frame),
-            roles=declared_roles(role),
-        )
+        frame = read_table(data, chosen.read_as(reading))
+        keywords = vars(chosen.keywords(frame))
+        names = ("label", "anomaly_label", "time", "by", "columns", "ignore", "roles")
+        found = validation.inspect(frame, **{name: keywords[name] for name in names})
     show(found, replace(found, notices=tuple(notices)).to_dict(), as_json=as_json)

@@ -6,6 +6,7 @@ from typer import Option
 from tocsin.cli._modelling import Events
 from tocsin.cli._options import (
     AnomalyLabel,
+    Bucket,
     Data,
     Details,
     Jobs,
@@ -33,6 +34,7 @@ def score(
         bool, Option("--normal-range", help="Add each row's limits, for a model with --response.")
     ] = False,
     details: Details = False,
+    bucket: Bucket = None,
     state: Annotated[
         Path | None, Option(metavar="FILE", help="Resume the stream from here, and save it here.")
     ] = None,
@@ -57,7 +59,14 @@ def score(
     outputs = Outputs(output, report, **vars(merging))
     scoring = FileScoring(reading.options, label, anomaly_label, normal_range, details)
     run = score_files(
-        model, data, scoring, outputs, state_file=state, cluster=cluster, n_jobs=n_jobs
+        model,
+        data,
+        scoring,
+        outputs,
+        state_file=state,
+        cluster=cluster,
+        n_jobs=n_jobs,
+        bucket=bucket,
     )
     text = describe_run(run, with_model=False)
     show(text, run.to_dict(), as_json=as_json, stdout_taken=outputs.take_stdout)

@@ -86,7 +86,7 @@ def validate(
 
     check_outputs(report=report, inputs=[data])
     with collect_notices() as notices:
-        frame = read_table(data, reading.for_fit(comparing.columns, comparing.ignore))
+        frame = read_table(data, comparing.read_as(reading, knowledge.timezone))
         options = comparing.arguments(frame, **knowledge.known(frame), **vars(monitoring))
         result = tocsin.validation.validate(
             frame, folds=folds, split=split, group=group, gap=gap, metric=metric,

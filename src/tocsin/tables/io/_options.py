@@ -1,6 +1,9 @@
 """What a user may say about a file, where it cannot be told from the file itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+
+import pandas as pd
 
 from tocsin.errors import TocsinError
 from tocsin.tables.parsing import Notation, Wanted
@@ -20,6 +23,8 @@ class ReadOptions:
     sheet: str | None = None
     time_format: str | None = None
     wanted: Wanted = field(default_factory=Wanted)
+    # Makes another table of the whole one, as in counting events. It is then read in its place.
+    reshape: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):

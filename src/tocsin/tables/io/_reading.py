@@ -5,6 +5,7 @@ import itertools
 import os
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,11 @@ def read_with_originals(
 def _chunks(
     source: Source | bytes, options: ReadOptions, *, live: bool = False, whole: bool = False
 ) -> Iterator[Chunk]:
+    if options.reshape and not isinstance(source, bytes):
+        table = read_whole(source, replace(options, reshape=None), keep_original=False)
+        frame = options.reshape(table.frame)
+        yield Chunk(frame, frame, pd.DataFrame({"row": frame.index + 1}), None, table.separator)
+        return
     parts = None if isinstance(source, bytes | Part) else find_parts(source)
     if parts is None:
         yield from _file_chunks(source, options, live, whole)

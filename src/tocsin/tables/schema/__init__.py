@@ -9,6 +9,7 @@ from tocsin.tables.schema._machines import (
     by_columns,
     machine_names,
     machine_of,
+    machine_parts,
     machine_rows,
 )
 from tocsin.tables.schema._preparing import Names, Prepared, checked_roles, prepare
@@ -18,5 +19,6 @@ from tocsin.tables.schema._schema import Schema
 __all__ = [
     "FEATURES", "MAX_MACHINES", "By", "Calendar", "Category", "Column", "Entity", "Guidance",
     "Kind", "Names", "Number", "Prepared", "Schema", "as_by", "as_frame", "by_columns",
-    "checked_roles", "machine_names", "machine_of", "machine_rows", "prepare", "role_of",
+    "checked_roles", "machine_names", "machine_of", "machine_parts", "machine_rows", "prepare",
+    "role_of",
 ]  # fmt: skip

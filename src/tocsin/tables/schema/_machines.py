@@ -1,5 +1,6 @@
 """The rows of each machine in a fleet."""
 
+import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -38,6 +39,16 @@ def machine_of(frame: pd.DataFrame, by: str | list[str]) -> pd.Series:
     parts = [_part_of_name(frame[name]) for name in by]
     names = pc.binary_join_element_wise(*parts, _SEPARATOR)
     return pd.Series(pd.array(names, dtype=pd.StringDtype("pyarrow")), index=frame.index)
+
+
+def machine_parts(names: list[str], by: list[str]) -> pd.DataFrame:
+    """The reverse of `machine_of`: the `by` columns of the machines with these names."""
+    if len(by) == 1:
+        return pd.DataFrame({by[0]: names})
+    part = re.compile(rf'(?:"((?:[^"]|"")*)"|(.*?)){_SEPARATOR}', re.DOTALL)
+    found = (part.findall(name + _SEPARATOR) for name in names)
+    rows = [[quoted.replace('""', '"') or plain for quoted, plain in parts] for parts in found]
+    return pd.DataFrame(rows, columns=by)
 
 
 def _part_of_name(column: pd.Series) -> pa.Array:

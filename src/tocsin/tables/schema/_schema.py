@@ -30,6 +30,8 @@ class Schema:
     time_format: str | None = None
     # Where several columns name a machine, their order in its name.
     machine_columns: tuple[str, ...] = ()
+    # The period by which the fit counted a log of events, if it did.
+    bucket: str | None = None
 
     def with_levels_of(self, frame: pd.DataFrame) -> Self:
         """The same columns, knowing only the levels of these rows."""
@@ -85,6 +87,11 @@ class Schema:
     def bind(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`frame` with its columns under the names they had in training."""
         available, known = list(frame.columns), list(self.roles)
+        if self.bucket and not any(match_columns(available, ["count"])):
+            raise TocsinError(
+                f"The model is for events that were counted by {self.bucket}. Count these with "
+                "tocsin.bucket first."
+            )
         found = dict(zip(known, match_columns(available, known), strict=True))
         needed = [name for name in known if self.roles[name] in ("number", "category", "machine")]
         optional = self.optional
