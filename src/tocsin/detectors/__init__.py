@@ -1,6 +1,18 @@
 """Detectors for rows of numbers. Each is a scikit-learn estimator with calibrated alarms."""
 
-from tocsin.detectors.base import Adapter, Band, Cause, Detector, Rows, SeriesDetector, Tags
+from tocsin.detectors.base import (
+    Adapter,
+    AdaptiveDetector,
+    Advance,
+    Band,
+    Cause,
+    Detector,
+    Feedback,
+    OnlineDetector,
+    Rows,
+    SeriesDetector,
+    Tags,
+)
 from tocsin.detectors.cells import Cells
 from tocsin.detectors.methods import (
     KNN,
@@ -18,7 +30,8 @@ from tocsin.detectors.methods import (
 from tocsin.detectors.regression import Conditional, Logistic
 
 __all__ = [
-    "KNN", "LOF", "PCA", "SVM", "Adapter", "Band", "Cause", "Cells", "Conditional", "Detector",
-    "EmpiricalTail", "GaussianMixture", "Hotelling", "IsolationForest", "Logistic", "NearestSample",
-    "OneClassSVM", "RobustHotelling", "Rows", "SeriesDetector", "Tags",
+    "KNN", "LOF", "PCA", "SVM", "Adapter", "AdaptiveDetector", "Advance", "Band", "Cause", "Cells",
+    "Conditional", "Detector", "EmpiricalTail", "Feedback", "GaussianMixture", "Hotelling",
+    "IsolationForest", "Logistic", "NearestSample", "OneClassSVM", "OnlineDetector",
+    "RobustHotelling", "Rows", "SeriesDetector", "Tags",
 ]  # fmt: skip

@@ -43,7 +43,7 @@ class Metrics(Collector):
     def _of_rows(self) -> Iterator[Metric]:
         counts = self._service.counts()
         rows = CounterMetricFamily("tocsin_rows", "Rows received.", labels=["status"])
-        for status in ("ok", "partial", "unscored"):
+        for status in ("ok", "partial", "unscored", "changed"):
             rows.add_metric([status], counts[status])
         yield rows
         yield CounterMetricFamily("tocsin_alarms", "Rows that alarmed.", counts["alarms"])

@@ -23,7 +23,7 @@ _RESULT = {
     "score": {"type": ["number", "null"], "description": "Higher is stranger."},
     "p_value": {"type": ["number", "null"]},
     "alarm": {"type": "boolean"},
-    "status": {"enum": ["ok", "partial", "unscored"]},
+    "status": {"enum": ["ok", "partial", "unscored", "changed"]},
     "reason": {"type": "string", "description": "Empty unless the row alarms."},
 }
 _REFUSAL = {

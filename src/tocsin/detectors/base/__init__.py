@@ -1,7 +1,14 @@
 """What every detector is built on: its base class, its input and its calibration."""
 
 from tocsin.detectors.base._adapter import Adapter, adapted, unfitted
-from tocsin.detectors.base._cause import Advance, Band, Basis, Cause, Change, Symptom
+from tocsin.detectors.base._adaptive import (
+    AdaptiveDetector,
+    Advance,
+    Change,
+    Feedback,
+    OnlineDetector,
+)
+from tocsin.detectors.base._cause import Band, Basis, Cause, Symptom
 from tocsin.detectors.base._constraints import Constraints
 from tocsin.detectors.base._detector import Detector, SeriesDetector
 from tocsin.detectors.base._likelihood import LikelihoodDetector, log_units
@@ -11,7 +18,8 @@ from tocsin.detectors.base._supervised import Supervised
 from tocsin.detectors.base._tags import Tags
 
 __all__ = [
-    "SCALINGS", "Adapter", "Advance", "Band", "Basis", "Cause", "Change", "Constraints", "Detector",
-    "LikelihoodDetector", "Rows", "Scaling", "SeriesDetector", "Supervised", "Symptom", "Tags",
-    "adapted", "log_units", "unfitted",
+    "SCALINGS", "Adapter", "AdaptiveDetector", "Advance", "Band", "Basis", "Cause", "Change",
+    "Constraints", "Detector", "Feedback", "LikelihoodDetector", "OnlineDetector", "Rows",
+    "Scaling", "SeriesDetector", "Supervised", "Symptom", "Tags", "adapted", "log_units",
+    "unfitted",
 ]  # fmt: skip

@@ -1,9 +1,9 @@
 """Why a row is strange, as data. `model/scoring/_reasons.py` puts it into words."""
 
 from enum import StrEnum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tocsin._types import Bools, Floats
+from tocsin._types import Floats
 
 
 class Symptom(StrEnum):
@@ -56,28 +56,3 @@ class Band(NamedTuple):
     expected: Floats
     low: Floats
     high: Floats
-
-
-class Change(NamedTuple):
-    """At this row a stream took a lasting change as the new normal. Levels are in its units."""
-
-    row: int
-    feature: int
-    old: float
-    new: float
-
-
-class Advance(NamedTuple):
-    """An adapting detector's verdicts on new rows, and its state after them.
-
-    `causes` has an entry for each alarm, if they were asked for. A row with no value scores NaN.
-    """
-
-    scores: Floats
-    p_values: Floats
-    alarms: Bools
-    partial: Bools
-    causes: list[list[Cause]]
-    band: Band | None
-    changes: list[Change]
-    state: Any

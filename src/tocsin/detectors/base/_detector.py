@@ -12,8 +12,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tocsin._checks import require_choice
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import RULES, check_rate
-from tocsin.detectors.base._cause import Advance
-from tocsin.detectors.base._constraints import Constraints
 from tocsin.detectors.base._fitting import fit_and_calibrate
 from tocsin.detectors.base._method import Method
 from tocsin.detectors.base._rows import Rows
@@ -189,15 +187,3 @@ class SeriesDetector(Detector):
     @property
     def tags(self) -> Tags:
         return Tags(series=True)
-
-    def _advance(self, rows: Rows, state: Any, *, explain: bool, band: bool) -> Advance:
-        """If it `adapts`: judge new rows, then learn from them. The first `state` is None."""
-        raise NotImplementedError
-
-    def _threshold(self, state: Any, given: Constraints | None) -> float:
-        """If it `adapts`: the threshold that it has learned so far."""
-        raise NotImplementedError
-
-    def _teach(self, rows: Rows, state: Any, *, normal: bool) -> Any:
-        """If it `adapts`: the state, given that these past rows were normal, or were a fault."""
-        raise NotImplementedError

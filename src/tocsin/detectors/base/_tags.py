@@ -17,7 +17,7 @@ class Tags:
         explains: It always gives its own causes, so a series needs no second model for them.
         fills: It takes a table with NaN, so no second model fills the gaps or gives the causes.
         constrains: It honours the direction, tolerance and context in `Rows.constraints` itself.
-        adapts: It goes on learning as it scores, through `_advance` and `_teach`.
+        adapts: Its streams go on learning, as an `AdaptiveDetector`.
         reads_entities: It can use the code of a repeated ID as context. Others are not given one.
         follows_growth: It can watch a sensor that only grows. Others are not given one unasked.
         unknown_scale: Its scores may grow with the number of training rows.

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tocsin._types import Floats, Ints
+from tocsin._types import Bools, Floats, Ints
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import Clock, Wanted
 from tocsin.tables.schema import Schema, by_columns, machine_of, machine_rows
@@ -15,12 +15,16 @@ from tocsin.tables.schema import Schema, by_columns, machine_of, machine_rows
 
 @dataclass(frozen=True)
 class Batch:
-    """A frame whose columns have the model's names, with its features and its times."""
+    """A frame whose columns have the model's names, with its features and its times.
+
+    Rows that are `excluded` teach nothing, and alarm only if they are past a limit.
+    """
 
     schema: Schema
     frame: pd.DataFrame
     values: Floats
     clock: Clock | None
+    excluded: Bools | None = None
 
     @classmethod
     def of(cls, schema: Schema, table: pd.DataFrame) -> Self:

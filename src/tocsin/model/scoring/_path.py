@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 from tocsin._feedback import counted, listing, notice
+from tocsin.detectors.base import Feedback
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model.scoring._batch import Batch
@@ -64,7 +65,10 @@ def score_batch(
             if key not in model.scorers or not len(rows):
                 continue
             track = state.get(key, Track())
-            verdicts, tracks[key] = model.scorers[key].judge(*batch.part(rows), track, explain)
+            excluded = None if batch.excluded is None else batch.excluded[rows]
+            verdicts, tracks[key] = model.scorers[key].judge(
+                *batch.part(rows), track, explain, excluded
+            )
             scored.add(rows, verdicts)
             late_rows += verdicts.late
     alarm_on_text(scored, model.scorers)
@@ -80,15 +84,20 @@ def score_batch(
     return scored, tracks
 
 
-def teach(model: Fitted, batch: Batch, state: State, *, normal: bool) -> State:
-    """The state of an adapting stream, once told that these past rows were normal, or a fault."""
+def teach(model: Fitted, batch: Batch, state: State, *, normal: bool, excuse: bool = True) -> State:
+    """The state of an adapting stream, once told that these past rows were normal, or a fault.
+
+    If they were normal, it accepts the level that they reached. With `excuse`, departures like
+    theirs also stop alarming.
+    """
+    feedback = (Feedback.NORMAL if excuse else Feedback.ACCEPT) if normal else Feedback.FAULT
     if not model.adapts:
         raise TocsinError("Only a model fitted with adapt=True can be taught.")
     if unknown := [key for key in batch.machines if key not in state]:
         whose = f" of the machine {listing(unknown)}" if model.summary.by else ""
         raise TocsinError(f"The stream has seen no rows{whose}, so it has nothing to be told of.")
     return dict(state) | {
-        key: model.scorers[key].teach(*batch.part(rows), state[key], normal=normal)
+        key: model.scorers[key].teach(*batch.part(rows), state[key], feedback)
         for key, rows in batch.machines.items()
         if len(rows)
     }

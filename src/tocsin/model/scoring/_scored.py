@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tocsin._types import Floats, Ints
+from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Band, Cause, Change
 from tocsin.model.scoring._batch import Batch
 from tocsin.model.scoring._reasons import reasons
@@ -16,7 +16,7 @@ from tocsin.model.scoring._verdicts import Verdicts
 from tocsin.model.summary import NewNormal
 from tocsin.tables.schema import Number
 
-_STATUSES = ["ok", "partial", "unscored"]
+_STATUSES = ["ok", "partial", "unscored", "changed"]
 _TEXT = pd.Series([""]).dtype
 # Half the width, in spreads, of the range around a cause that has no limits of its own.
 _SPREADS = 3
@@ -32,6 +32,7 @@ class Scored:
         self.causes: dict[int, list[Cause]] = {}
         self.band: Band | None = None
         self.changes: list[Change] = []
+        self._accepted: Floats | None = None
 
     def add(self, rows: Ints, verdicts: Verdicts) -> None:
         self.scores[rows], self.p_values[rows] = verdicts.scores, verdicts.p_values
@@ -42,6 +43,28 @@ class Scored:
             self.band = self.band or Band(*np.full((3, *self.batch.values.shape), np.nan))
             for whole, own in zip(self.band, verdicts.band, strict=True):
                 whole[rows] = own
+        if verdicts.accepted is not None:
+            self._accepted = self.accepted.copy() if self._accepted is None else self._accepted
+            self._accepted[rows] = verdicts.accepted
+
+    @cached_property
+    def changed(self) -> Bools:
+        """By row and feature, whether it is away from its accepted level. It may also alarm."""
+        return ~np.isnan(self.accepted)
+
+    @property
+    def accepted(self) -> Floats:
+        """By row and feature, the level that it has `changed` from, or NaN."""
+        if self._accepted is None:
+            return np.broadcast_to(np.nan, self.batch.values.shape)
+        return self._accepted
+
+    @property
+    def carried(self) -> Bools:
+        """The rows whose status is "changed": away from normal, but no longer news."""
+        if self._accepted is None:
+            return np.zeros(len(self.batch), dtype=bool)
+        return np.any(self.changed, axis=1) & ~self.alarms & ~np.isnan(self.scores)
 
     @cached_property
     def reasons(self) -> dict[int, str]:
@@ -88,7 +111,10 @@ class Scored:
             "score": self.scores,
             "p_value": self.p_values,
             "alarm": self.alarms,
-            "status": texts(_STATUSES, np.where(np.isnan(self.scores), 2, self.partial)),
+            "status": texts(
+                _STATUSES,
+                np.where(np.isnan(self.scores), 2, np.where(self.carried, 3, self.partial)),
+            ),
             "reason": texts(["", *self.reasons.values()], reason_codes),
         }
 
@@ -99,6 +125,7 @@ class Scored:
         if self.band is not None:
             departures = _departures(values, self.band)
             features = np.where(departures.max(axis=1) < 0, -1, departures.argmax(axis=1))
+            features = np.where(self.carried, self.changed.argmax(axis=1), features)
             figures[:] = [own[rows, features] for own in self.band]
         for row, (cause, *_) in self.causes.items():
             reach = _SPREADS * cause.spread

@@ -8,7 +8,7 @@ import numpy as np
 from tocsin._feedback import notice
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import Reference
-from tocsin.detectors.base import Cause, Constraints, Detector, Rows, SeriesDetector
+from tocsin.detectors.base import AdaptiveDetector, Cause, Constraints, Detector, Feedback, Rows
 from tocsin.kernels import blocks
 from tocsin.model.scoring._constraining import with_limits, without_excused
 from tocsin.model.scoring._expectations import Expectations
@@ -53,18 +53,27 @@ class Scorer:
         return max(own, self.explainer.history if self.explainer else 0)
 
     def judge(
-        self, values: Floats, clock: Clock | None, track: Track, explain: Explain
+        self,
+        values: Floats,
+        clock: Clock | None,
+        track: Track,
+        explain: Explain,
+        excluded: Bools | None = None,
     ) -> tuple[Verdicts, Track]:
-        """The verdicts on rows in arrival order, and the track after them."""
+        """The verdicts on rows in arrival order, and the track after them.
+
+        The detector does not see the values of `excluded` rows. Limits hold for all.
+        """
+        seen = values if excluded is None else np.where(excluded[:, None], np.nan, values)
         clock, pieces = (clock or Clock.unknown(len(values))).in_zone(self.zone), []
 
         def judge_run(run: slice, track: Track) -> Track:
-            verdicts, track = self._judge_run(values[run], clock.take(run), track, explain)
+            verdicts, track = self._judge_run(seen[run], clock.take(run), track, explain)
             pieces.append(verdicts)
             return track
 
         track = track.through(clock.times, self.pace, judge_run)
-        return Verdicts.joined(pieces), track
+        return self.limited(Verdicts.joined(pieces), values), track
 
     def skip(self, last: Floats, clock: Clock, track: Track) -> Track:
         """Move the track past rows unscored. `clock` covers them all, `last` only the final few."""
@@ -85,17 +94,17 @@ class Scorer:
 
         return track.through(early, self.pace, pass_time).through(clock.times, self.pace, remember)
 
-    def teach(self, values: Floats, clock: Clock | None, track: Track, *, normal: bool) -> Track:
-        assert isinstance(self.detector, SeriesDetector)
+    def teach(self, values: Floats, clock: Clock | None, track: Track, feedback: Feedback) -> Track:
+        assert isinstance(self.detector, AdaptiveDetector)
         rows = self._record(values, (clock or Clock.unknown(len(values))).in_zone(self.zone))
-        learned = self.detector._teach(rows, self._learned(track), normal=normal)
+        learned = self.detector.teach(rows, self._learned(track), feedback)
         return replace(track, learned=learned, learner=self.fingerprint, before_leap=None)
 
     def threshold(self, track: Track) -> float:
         """The score above which the next row alarms. In an adapting stream it moves."""
-        if not isinstance(self.detector, SeriesDetector) or not self.detector.tags.adapts:
-            return self.detector.calibration_.threshold
-        return self.detector._threshold(self._learned(track), self.constraints)
+        if isinstance(self.detector, AdaptiveDetector) and self.detector.tags.adapts:
+            return self.detector.threshold(self._learned(track))
+        return self.detector.calibration_.threshold
 
     def filled(self, values: Floats) -> Floats:
         """A table's rows as its detector takes them."""
@@ -153,8 +162,8 @@ class Scorer:
         return replace(record, given=self.constraints)
 
     def _adapt(self, rows: Rows, track: Track, explain: Explain) -> tuple[Verdicts, Track]:
-        assert isinstance(self.detector, SeriesDetector)
-        step = self.detector._advance(
+        assert isinstance(self.detector, AdaptiveDetector)
+        step = self.detector.advance(
             rows,
             self._learned(track),
             explain=explain > Explain.NOTHING,
@@ -169,15 +178,18 @@ class Scorer:
             causes,
             step.band,
             tuple(step.changes),
+            accepted=step.accepted,
         )
         track = replace(track, learned=step.state, learner=self.fingerprint)
-        return self._limited(verdicts, rows.table), track
+        return verdicts, track
 
     def _learned(self, track: Track) -> Any:
-        if track.learner in ("", self.fingerprint):
+        assert isinstance(self.detector, AdaptiveDetector)
+        if track.learner not in ("", self.fingerprint):
+            notice("The stream learned under another model, so it starts again from this one.")
+        elif track.learned is not None:
             return track.learned
-        notice("The stream learned under another model, so it starts again from this one.")
-        return None
+        return self.detector.start()
 
     def _verdicts(
         self, rows: Rows, values: Floats, scores: Floats, partial: Bools, explain: Explain
@@ -193,9 +205,10 @@ class Scorer:
         verdicts = Verdicts(scores, p_values, alarms, partial, causes, band)
         if given and excusing:
             verdicts = without_excused(verdicts, values, given, calibration)
-        return self._limited(verdicts, values)
+        return verdicts
 
-    def _limited(self, verdicts: Verdicts, values: Floats) -> Verdicts:
+    def limited(self, verdicts: Verdicts, values: Floats) -> Verdicts:
+        """With an alarm on each row that is past a limit, whatever the detector said."""
         if self.constraints is None:
             return verdicts
         return with_limits(verdicts, values, self.constraints, self.detector.calibration_)

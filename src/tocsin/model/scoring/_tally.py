@@ -24,7 +24,7 @@ class Tally:
     """Holds no model, so that a worker can send it back."""
 
     def __init__(self) -> None:
-        self.counts = Counter(rows=0, alarms=0, partial=0, unscored=0)
+        self.counts = Counter(rows=0, alarms=0, partial=0, unscored=0, changed=0)
         self._top: list[TopAlarm] = []
         self._confusion: list[Ints] = []
         self._window = DriftWindow()
@@ -58,7 +58,8 @@ class Tally:
         self._top = _strangest(self._top + top)
         before = self.counts["rows"]
         self._changes += (replace(own, row=before + own.row) for own in scored.new_normals)
-        incomplete = int((scored.partial & ~unscored).sum())
+        incomplete = int((scored.partial & ~unscored & ~scored.carried).sum())
+        self.counts["changed"] += int(scored.carried.sum())
         self.counts.update(
             rows=len(frame), alarms=len(alarms), partial=incomplete, unscored=int(unscored.sum())
         )
@@ -88,6 +89,7 @@ class Tally:
             alarms=counts["alarms"],
             partial=counts["partial"],
             unscored=counts["unscored"],
+            changed=counts["changed"] or None,
             alarm_rate=counts["alarms"] / scored if scored else None,
             top_alarms=self._top,
             model=replace(model.summary, machines={}),

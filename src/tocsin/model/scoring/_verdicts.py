@@ -24,7 +24,10 @@ class Explain(IntEnum):
 
 
 class Verdicts(NamedTuple):
-    """On some of a machine's rows. `causes` are keyed by position among them."""
+    """On some of a machine's rows. `causes` are keyed by position among them.
+
+    `accepted` has, by row and feature, the level that the feature is still away from, or NaN.
+    """
 
     scores: Floats
     p_values: Floats
@@ -34,20 +37,29 @@ class Verdicts(NamedTuple):
     band: Band | None
     changes: tuple[Change, ...] = ()
     late: int = 0
+    accepted: Floats | None = None
 
     @classmethod
     def joined(cls, pieces: list["Verdicts"]) -> "Verdicts":
         if len(pieces) == 1:
             return pieces[0]
         starts = np.cumsum([0, *(len(piece.scores) for piece in pieces)]).tolist()
-        *by_row, causes, bands, changes, late = zip(*pieces, strict=True)
+        *by_row, causes, bands, changes, late, levels = zip(*pieces, strict=True)
         scores, p_values, alarms, partial = map(np.concatenate, by_row)
         all_causes = {starts[i] + at: own[at] for i, own in enumerate(causes) for at in own}
         all_changes = tuple(
             one._replace(row=starts[i] + one.row) for i, own in enumerate(changes) for one in own
         )
         band = bands[0] and Band(*map(np.concatenate, zip(*bands, strict=True)))
-        return cls(scores, p_values, alarms, partial, all_causes, band, all_changes, sum(late))
+        accepted = None
+        for start, given in zip(starts, levels, strict=False):
+            if given is not None:
+                if accepted is None:
+                    accepted = np.full((len(scores), given.shape[1]), np.nan)
+                accepted[start : start + len(given)] = given
+        return cls(
+            scores, p_values, alarms, partial, all_causes, band, all_changes, sum(late), accepted
+        )
 
 
 def raise_to_alarm(

@@ -14,6 +14,7 @@ from tocsin.model.summary._records import (
     RunSummary,
     SelectionSummary,
     Sensitivity,
+    Stretch,
     TopAlarm,
     flood_share,
 )
@@ -39,7 +40,7 @@ from tocsin.model.summary._text import (
 __all__ = [
     "Criteria", "Flood", "LabelCounts", "MachineSummary", "ModelSummary", "NewNormal", "Promise",
     "Provenance", "Recalibration", "RowCounts", "RunSummary", "SelectionSummary", "Sensitivity",
-    "TopAlarm", "budget_text", "describe", "describe_run", "drift_advice", "drift_lines",
+    "Stretch", "TopAlarm", "budget_text", "describe", "describe_run", "drift_advice", "drift_lines",
     "duration_text", "false_alarms_a_day", "flood_advice", "flood_share", "flood_text",
     "has_failed", "limits_text", "model_lines", "percent", "roughly",
 ]  # fmt: skip

@@ -82,6 +82,17 @@ class Criteria(Record):
     bic: float
 
 
+@dataclass(frozen=True)
+class Stretch(Record):
+    """Rows of a history that were taken for a fault in `column`. They count from 1."""
+
+    first_row: int
+    last_row: int
+    start: str | None
+    end: str | None
+    column: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class MachineSummary(Record):
     name: str | None = None
@@ -90,6 +101,7 @@ class MachineSummary(Record):
     calibration: Promise
     likelihood: Criteria | None = None
     sensitivity: dict[str, Sensitivity] | None = None
+    set_aside: list[Stretch] | None = None
     notices: Sequence[str] = ()
 
 
@@ -275,6 +287,7 @@ class RunSummary(Record):
     drift: Drift | None = None
     floods: list[Flood] | None = None
     new_normals: list[NewNormal] | None = None
+    changed: int | None = None
     events: int | None = None
 
     def to_dict(self) -> dict[str, Any]:

@@ -35,6 +35,8 @@ def _run_lines(summary: RunSummary, with_model: bool) -> Iterator[tuple[str, str
     share = f" ({percent(summary.alarms / summary.scored)})" if summary.alarms else ""
     events = f", in {counted(summary.events, 'event')}" if summary.events else ""
     yield "Alarms", f"{summary.alarms:,} of {counted(summary.rows, 'row')}{share}{events}"
+    if summary.changed:
+        yield "Changed", f"{counted(summary.changed, 'more row')} stayed away from the normal level"
     if summary.partial or summary.unscored:
         yield "Incomplete", f"{summary.partial:,} partial, {summary.unscored:,} unscored"
     if summary.labels:

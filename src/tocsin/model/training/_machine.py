@@ -159,7 +159,7 @@ class MachineFit:
             return scorer, None
         known = np.full(len(values), np.nan)
         known[used] = detector.training_scores_
-        return scorer, scorer.judge_table(values, self.within, known=known)
+        return scorer, scorer.limited(scorer.judge_table(values, self.within, known=known), values)
 
     def _fit_series(
         self,
@@ -205,7 +205,8 @@ class MachineFit:
         scores[used] = detector.training_scores_
         dropped = ~used & ~np.isnan(values).all(axis=1)
         scores[dropped] = detector._score_all(everything.take(dropped))
-        return scorer, scorer.judge_steps(everything, self.within, scores=scores)
+        verdicts = scorer.judge_steps(everything, self.within, scores=scores)
+        return scorer, scorer.limited(verdicts, values)
 
 
 def _with_reference(scorer: Scorer, values: Floats, used: Bools, normal: Bools) -> Scorer:

@@ -79,16 +79,8 @@ class Learner:
             np.concatenate(part)[rows.steps] for part in zip(*pieces, strict=True)
         )
         sides = [np.concatenate(side)[rows.steps] for side in zip(*bands, strict=True)]
-        return Advance(
-            scores,
-            p_values,
-            alarms,
-            partial,
-            causes,
-            Band(*sides) if band else None,
-            changes,
-            state,
-        )
+        whole_band = Band(*sides) if band else None
+        return Advance(state, scores, p_values, alarms, partial, causes, whole_band, None, changes)
 
     def rate_of(self, counts: ScoreCounts) -> float:
         budget = self.given and self.given.incident_rate

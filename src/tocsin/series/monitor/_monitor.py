@@ -9,7 +9,16 @@ import numpy as np
 
 from tocsin._feedback import collect_notices, listing, notice
 from tocsin._types import Floats, Ints
-from tocsin.detectors.base import Advance, Band, Cause, Constraints, Rows, SeriesDetector, Tags
+from tocsin.detectors.base import (
+    AdaptiveDetector,
+    Advance,
+    Band,
+    Cause,
+    Constraints,
+    Feedback,
+    Rows,
+    Tags,
+)
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map
 from tocsin.series.base import choose_period, excerpt_rows, pieces
@@ -29,7 +38,7 @@ from tocsin.series.monitor._teaching import taught_fault, taught_normal
 _Result = TypeVar("_Result")
 
 
-class Monitor(SeriesDetector):
+class Monitor(AdaptiveDetector):
     """Sees spikes, level shifts, drifts, stuck sensors, changes of shape and broken relations.
 
     It takes the calendar out of each sensor, and compares what is left with its usual level, its
@@ -129,19 +138,20 @@ class Monitor(SeriesDetector):
             self.counts_ = ScoreCounts.of(normal)
         return normal
 
-    def _advance(self, rows: Rows, state: State | None, *, explain: bool, band: bool) -> Advance:
+    def advance(self, rows: Rows, state: State, *, explain: bool, band: bool) -> Advance:
         learner = self._learner(rows.given)
-        return learner.advance(rows, state or self._start(), explain=explain, band=band)
+        return learner.advance(rows, state, explain=explain, band=band)
 
-    def _threshold(self, state: State | None, given: Constraints | None) -> float:
-        counts = self.counts_ if state is None else state.counts
-        return counts.threshold(self._learner(given).rate_of(counts))
+    def threshold(self, state: State) -> float:
+        budget, counts = self.calibration_.incident_rate, state.counts
+        return counts.threshold(counts.rate_for(budget) if budget else self._learner(None).rate)
 
-    def _teach(self, rows: Rows, state: State | None, *, normal: bool) -> State:
+    def teach(self, rows: Rows, state: State, feedback: Feedback) -> State:
+        normal = feedback is not Feedback.FAULT
         learner, teach = self._learner(rows.given), taught_normal if normal else taught_fault
-        return teach(learner, state or self._start(), Record.of(rows, slice(None)))
+        return teach(learner, state, Record.of(rows, slice(None)))
 
-    def _start(self) -> State:
+    def start(self) -> State:
         return State.new(self.panel_, self.counts_, self.schedule_.calendar)
 
     def _learner(self, given: Constraints | None) -> Learner:
