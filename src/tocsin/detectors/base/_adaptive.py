@@ -107,7 +107,7 @@ class OnlineDetector(AdaptiveDetector):
     def advance(self, rows: Rows, state: Any, *, explain: bool, band: bool) -> Advance:
         scores, state = self._run(rows, state)
         p_values = np.where(np.isnan(scores), np.nan, self.calibration_.p_values(scores))
-        partial = np.isnan(rows.table).any(axis=1)
+        partial = np.any(np.isnan(rows.table), axis=1)
         return Advance(state, scores, p_values, self.calibration_.alarms(scores), partial)
 
     def score_rows(self, rows: Rows) -> Floats:
