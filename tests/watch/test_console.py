@@ -15,6 +15,10 @@ TOKEN = "open-sesame"
 SCRIPT = '<script>window.ran=1</script>"\\'
 COLUMN = "<b>temp</b> %{y}"
 FLEET = ["a", "b", "c"]
+WRONG = [
+    "/monitor?name=x", "/monitor", "/machines/1", "/machines/x", "/incidents/x", "/a/b/c",
+    "/incidents/x/normal",
+]  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -71,13 +75,15 @@ def fits_the_screen(page):
 def test_an_incident_is_found_read_and_answered_on_a_phone(plant, console, page):
     page.goto(console)
     assert page.inner_text("h1") == "2 open incidents"
-    assert page.locator(".chips a").all_inner_texts() == [SCRIPT, "gone", "new · 17%", *FLEET]
+    assert page.locator(".chips a").all_inner_texts() == [
+        f"{SCRIPT} · incident", "gone · silent", "new · 17%", *FLEET,
+    ]  # fmt: skip
     assert fits_the_screen(page)
     page.click("#verdict a:has-text('script')")
     page.wait_for_selector("body.drawn")
     assert page.inner_text(".reason").startswith(COLUMN)
     assert page.locator(".annotation-text").all_text_contents()[0] == COLUMN
-    assert "expected band" in page.locator(".legendtext").all_text_contents()
+    assert "band is several times wider" in page.inner_text("main")
     assert fits_the_screen(page)
     for button, verdict in (("Acknowledge", None), ("a fault", "fault"), ("normal", "normal")):
         page.click(f"button:has-text('{button}')")
@@ -114,6 +120,7 @@ def test_another_site_can_neither_press_a_button_nor_frame_one(plant, console, p
         assert any("frame-ancestors" in text for text in page.trouble)
         page.click("button")
         assert "not the console's" in page.inner_text("#verdict")
+        page.wait_for_url(target)  # So a reload does not post again.
         site.shutdown()
     page.trouble.clear()
     assert not incident_of(plant, "gone")["acknowledged"]
@@ -127,9 +134,30 @@ def test_only_health_answers_without_the_token(plant, console):
     assert httpx.get(f"{console}/health").json() == {"status": "ok"}
 
 
-@pytest.mark.parametrize("path", ["/monitor?name=x", "/machines/1", "/incidents/x"])
-def test_what_is_not_there_is_said_to_be_missing(client, path):
-    assert client.get(path).status_code == 404
+@pytest.mark.parametrize("path", WRONG)
+def test_a_wrong_address_gets_a_page_with_a_way_back(client, path):
+    answer = client.get(path)
+    assert (answer.status_code, "Back to the overview" in answer.text) == (404, True)
+
+
+def test_a_page_keeps_itself_current_and_its_zoom_and_admits_when_it_cannot(plant, console, page):
+    page.clock.install()
+    page.goto(f"{console}/machines/{plant.machines()['a'].id}")
+    page.wait_for_selector("body.drawn")
+    page.evaluate("document.querySelector('h1').textContent = 'old'")
+    stretch = "document.querySelector('.chart').layout.xaxis.range"
+    whole, top = page.evaluate(stretch), page.locator(".chart").bounding_box()["y"]
+    page.mouse.move(150, top + 80)
+    page.mouse.down()
+    page.mouse.move(250, top + 80, steps=3)
+    page.mouse.up()
+    zoom = eventually(lambda: (now := page.evaluate(stretch)) != whole and now, seconds=20)
+    page.clock.fast_forward(11_000)
+    page.wait_for_selector("h1:text-is('a')")
+    assert page.evaluate(stretch) == zoom
+    page.context.set_offline(True)
+    eventually(lambda: page.clock.fast_forward(11_000) or page.is_visible("#outdated"), seconds=20)
+    page.trouble.clear()
 
 
 def test_metrics_give_each_machine_and_all_that_the_rules_use(client, request):

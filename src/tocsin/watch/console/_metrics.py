@@ -1,87 +1,124 @@
 """The watcher's figures, for Prometheus. Its client library escapes the text in labels."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from tocsin.watch.console._status import MonitorStatus, monitor_statuses
-from tocsin.watch.store import Store
+from tocsin.watch.console._health import Health
+from tocsin.watch.console._status import STATES, MonitorStatus
+from tocsin.watch.store import Machine, Store, with_labels
 
-_MONITOR, _MACHINE = ["monitor"], ["monitor", "machine"]
-_COLUMN = [*_MACHINE, "column"]
-_GAUGES = {
-    "monitor_up": (_MONITOR, "0 while the monitor's rounds fail."),
-    "monitor_round_age_seconds": (_MONITOR, "Time since the monitor last finished a round."),
-    "monitor_interval_seconds": (_MONITOR, "Time between the monitor's rounds."),
-    "monitor_open_incidents": (_MONITOR, "Open incidents, with a fleet's counted as one."),
-    "receiver_up": (["receiver"], "0 while the receiver does not accept notifications."),
-    "undelivered_notifications": (["receiver"], "Notifications that wait in the outbox."),
-    "open_incidents": (_MACHINE, "The machine's open incidents."),
-    "learning": (_MACHINE, "1 until the machine has a model."),
-    "last_row_age_seconds": (_MACHINE, "Time since the machine's last row arrived."),
-    "score": (_MACHINE, "The score of the last row."),
-    "threshold": (_MACHINE, "The score above which a row alarms."),
-    "observed": (_COLUMN, "The value in the last row."),
-    "expected": (_COLUMN, "The value that was expected there."),
-    "expected_low": (_COLUMN, "The lower edge of the expected band."),
-    "expected_high": (_COLUMN, "The upper edge of the expected band."),
+# More would take longer than the ten seconds for which Prometheus waits.
+EXPORTED_MACHINES = 10_000
+
+_HELP = {
+    "settings_up": "0 while the file was refused at a reload, and older settings are at work.",
+    "receiver_up": "0 while the receiver does not accept notifications.",
+    "undelivered_notifications": "Notifications that wait in the outbox.",
+    "monitor_up": "0 while the monitor's rounds fail, or cannot be stored.",
+    "monitor_round_age_seconds": "Time since the monitor last finished a round.",
+    "monitor_interval_seconds": "Time between the monitor's rounds.",
+    "monitor_open_incidents": "Open incidents, with a group counted as one.",
+    "machines": "Machines in each of the console's states.",
+    "unexported_machines": "The least urgent machines, which have no series of their own here.",
+    "rows_total": "Rows taken in as new readings.",
+    "rows_read_total": "Rows read: the sum of those scored, waiting, repeated and rejected.",
+    "rows_scored_total": "Rows that were judged.",
+    "rows_waiting": "Rows that have yet to be judged.",
+    "rows_repeated_total": "Rows that had been read before.",
+    "rows_rejected_total": "Rows that could not be used, by reason.",
+    "open_incidents": "The machine's open incidents.",
+    "learning": "1 until the machine has a model.",
+    "last_row_age_seconds": "Time since the machine's last row arrived.",
+    "score": "The score of the last row.",
+    "threshold": "The score above which a row alarms.",
+    "observed": "The value in the last row.",
+    "expected": "The value that was expected there.",
+    "expected_low": "The lower edge of the expected band.",
+    "expected_high": "The upper edge of the expected band.",
 }
 _BAND = ("observed", "expected", "expected_low", "expected_high")
 
-_Sample = tuple[str, list[str], float | None]
+_Sample = tuple[str, dict[str, str], float | None]
 
 
-def exposition(store: Store, receivers: Mapping[str, str | None]) -> bytes:
+def exposition(store: Store, health: Health, monitors: list[MonitorStatus], most: int) -> bytes:
+    """Of each monitor, the `most` urgent machines get series of their own."""
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_Figures(store, receivers))
+    registry.register(_Figures(_samples(store, health, monitors, most)))
     return generate_latest(registry)
 
 
 class _Figures(Collector):
-    def __init__(self, store: Store, receivers: Mapping[str, str | None]) -> None:
-        self._store, self._receivers = store, receivers
+    def __init__(self, samples: Iterator[_Sample]) -> None:
+        self._samples = samples
 
     def collect(self) -> Iterator[Metric]:
-        gauges = {
-            name: GaugeMetricFamily(f"tocsin_watch_{name}", text, labels=labels)
-            for name, (labels, text) in _GAUGES.items()
+        metrics = {
+            name: Metric(
+                f"tocsin_watch_{name.removesuffix('_total')}",
+                text,
+                "counter" if name.endswith("_total") else "gauge",
+            )
+            for name, text in _HELP.items()
         }
-        rows = CounterMetricFamily("tocsin_watch_rows", "Rows taken in.", labels=_MONITOR)
-        samples = list(self._of_receivers())
-        for monitor in monitor_statuses(self._store):
-            rows.add_metric([monitor.feed.monitor], monitor.feed.rows)
-            samples += _of_monitor(monitor, time.time())
-        for name, labels, value in samples:
+        for name, labels, value in self._samples:
             if value is not None:
-                gauges[name].add_metric(labels, value)
-        yield from (rows, *gauges.values())
-
-    def _of_receivers(self) -> Iterator[_Sample]:
-        waiting = self._store.undelivered()
-        for name, problem in self._receivers.items():
-            yield "receiver_up", [name], problem is None
-            yield "undelivered_notifications", [name], waiting.get(name, 0)
+                metrics[name].add_sample(f"tocsin_watch_{name}", labels, value)
+        yield from metrics.values()
 
 
-def _of_monitor(monitor: MonitorStatus, now: float) -> Iterator[_Sample]:
-    feed, name = monitor.feed, [monitor.feed.monitor]
-    yield "monitor_up", name, feed.problem is None
-    yield "monitor_round_age_seconds", name, now - (feed.checked_at or feed.started_at)
-    yield "monitor_interval_seconds", name, feed.every
-    yield "monitor_open_incidents", name, sum(not own.part_of for own in monitor.incidents)
-    for status in monitor.machines:
-        if (machine := status.machine).retired:
-            continue
-        labels = [*name, machine.name]
-        yield "open_incidents", labels, len(status.incidents)
-        yield "learning", labels, machine.learning
-        yield "last_row_age_seconds", labels, now - machine.heard_at
-        yield "score", labels, machine.score
-        yield "threshold", labels, machine.threshold
-        for column, figures in machine.band.items():
-            for gauge, figure in zip(_BAND, figures, strict=True):
-                yield gauge, [*labels, column], figure
+def _samples(
+    store: Store, health: Health, monitors: list[MonitorStatus], most: int
+) -> Iterator[_Sample]:
+    yield "settings_up", {}, health.settings is None
+    waiting = store.undelivered()
+    for name, problem in health.receivers.copy().items():
+        yield "receiver_up", {"receiver": name}, problem is None
+        yield "undelivered_notifications", {"receiver": name}, waiting.get(name, 0)
+    for monitor in monitors:
+        yield from _of_monitor(monitor)
+        name = monitor.feed.monitor
+        current = [status.id for status in monitor.machines if status.state != "retired"]
+        yield "unexported_machines", {"monitor": name}, len(current[most:])
+        if chosen := set(current[:most]):
+            incidents = Counter(incident.machine_id for incident in store.open_incidents(name))
+            for machine in store.each_machine(name, chosen):
+                yield from _of_machine(machine, incidents[machine.id])
+
+
+def _of_monitor(monitor: MonitorStatus) -> Iterator[_Sample]:
+    feed, labels = monitor.feed, {"monitor": monitor.feed.monitor}
+    yield "monitor_up", labels, monitor.problem is None
+    yield "monitor_round_age_seconds", labels, time.time() - (feed.checked_at or feed.started_at)
+    yield "monitor_interval_seconds", labels, feed.every
+    yield "monitor_open_incidents", labels, len(monitor.incidents)
+    for state in STATES:
+        yield "machines", labels | {"state": state}, monitor.counts[state]
+    yield "rows_total", labels, feed.rows
+    yield "rows_read_total", labels, feed.counts.read
+    yield "rows_scored_total", labels, feed.counts.scored
+    yield "rows_waiting", labels, feed.counts.waiting
+    yield "rows_repeated_total", labels, feed.counts.repeats
+    for reason, count in feed.counts.rejected.items():
+        yield "rows_rejected_total", labels | {"reason": reason}, count
+
+
+def _of_machine(machine: Machine, incidents: int) -> Iterator[_Sample]:
+    ours = {"monitor": machine.monitor, "machine": machine.name, "column": ""}
+    labels = with_labels(ours, machine.labels)
+    del labels["column"]
+    yield "open_incidents", labels, incidents
+    yield "learning", labels, machine.learning
+    yield "last_row_age_seconds", labels, time.time() - machine.heard_at
+    yield "score", labels, machine.score
+    yield "threshold", labels, machine.threshold
+    for column, figures in machine.band.items():
+        with_column = labels | {"column": column}
+        for name, figure in zip(_BAND, figures, strict=True):
+            yield name, with_column, figure

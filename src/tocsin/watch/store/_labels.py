@@ -20,4 +20,6 @@ def with_labels(ours: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str,
 def _valid(name: str) -> str:
     """Alertmanager before 0.27 and Prometheus before 3 refuse a name such as `service.name`."""
     name = re.sub(r"[^A-Za-z0-9_]", "_", name)
+    if name.startswith("__"):  # Such names are Prometheus' own.
+        return f"exported{name}"
     return name if re.match(r"[A-Za-z_]", name) else f"_{name}"

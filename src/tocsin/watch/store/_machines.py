@@ -7,6 +7,8 @@ the data. Both are seconds since 1970.
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from tocsin._feedback import counted
+
 
 @dataclass
 class RowCounts:
@@ -21,6 +23,14 @@ class RowCounts:
     def reject(self, reason: str, rows: int) -> None:
         if rows:
             self.rejected[reason] = self.rejected.get(reason, 0) + rows
+
+    def __str__(self) -> str:
+        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in self.rejected.items())
+        return (
+            f"{counted(self.read, 'row')} read: {self.scored:,} scored, {self.waiting:,} waiting, "
+            f"{self.repeats:,} repeated, {sum(self.rejected.values()):,} rejected"
+            + (f" ({reasons})." if reasons else ".")
+        )
 
 
 @dataclass

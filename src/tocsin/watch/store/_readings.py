@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ Files = Literal["models", "streams"]
 
 # An incident's chart shows this many steps on each side, and they are kept for as long as it is.
 CONTEXT_STEPS = 150
+_MACHINES_AT_ONCE = 1_000
 
 
 @dataclass
@@ -54,6 +55,23 @@ class ReadingStore(Database):
     def machines(self, monitor: str) -> list[Machine]:
         rows = self._sql.execute("SELECT record FROM machines WHERE monitor = ?", [monitor])
         return [Machine(**json.loads(record)) for (record,) in rows]
+
+    def each_machine(self, monitor: str, ids: Iterable[int] | None = None) -> Iterator[Machine]:
+        """Some of a monitor's machines or all, for a thread that runs beside the rounds.
+
+        It reads many as one row, since after each row it must wait for the interpreter's lock.
+        """
+        if ids is None:
+            every = "SELECT json_group_array(id) FROM machines WHERE monitor = ?"
+            ids = json.loads(self._sql.execute(every, [monitor]).fetchone()[0])
+        chosen = sorted(ids)
+        for at in range(0, len(chosen), _MACHINES_AT_ONCE):
+            (records,) = self._sql.execute(
+                "SELECT group_concat(record) FROM machines"
+                " WHERE id IN (SELECT value FROM json_each(?))",
+                [json.dumps(chosen[at : at + _MACHINES_AT_ONCE])],
+            ).fetchone()
+            yield from (Machine(**record) for record in json.loads(f"[{records or ''}]"))
 
     def machine(self, machine: int | None) -> Machine | None:
         row = self._sql.execute("SELECT record FROM machines WHERE id = ?", [machine]).fetchone()

@@ -1,0 +1,62 @@
+// Keeps a page current without losing a zoom or a form, and says so when it cannot.
+const refreshSeconds = 10;
+const staleSeconds = 60;
+let refreshedAt = Date.now();
+let edited = false;
+
+// The answer to a form is never posted again by a reload.
+if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address);
+addEventListener("input", (event) => (edited ||= event.target.form?.method === "post"));
+
+function isBusy() {
+  return edited || document.activeElement.matches("input, select") || !getSelection().isCollapsed;
+}
+
+async function refresh() {
+  const answer = await fetch(location.origin + location.pathname + location.search, {
+    signal: AbortSignal.timeout(staleSeconds * 1000),
+  });
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const drawn = [...document.querySelectorAll(".chart")];
+  const blanks = page.querySelectorAll(".chart");
+  if (!page.querySelector("main#console")) throw new Error("That is not the console's answer.");
+  if (blanks.length !== drawn.length) return location.reload();
+  const focused = document.activeElement.getAttribute("href");
+  blanks.forEach((blank, at) => {
+    drawn[at].style.height = blank.style.height;
+    blank.replaceWith(drawn[at]);
+  });
+  const scrolled = scrollY;
+  for (const part of ["main", "footer"]) {
+    document.querySelector(part).replaceWith(page.querySelector(part));
+  }
+  scrollTo(0, scrolled);
+  document.querySelector(`main a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  document.title = page.title;
+  for (const chart of drawn) {
+    const { data, layout } = JSON.parse(chart.nextElementSibling.textContent);
+    await Plotly.react(chart, data, layout, config);
+  }
+  refreshedAt = Date.now();
+}
+
+function markAge(failed) {
+  const old = Date.now() - refreshedAt > staleSeconds * 1000;
+  document.body.classList.toggle("outdated", failed || old);
+}
+
+async function keepCurrent() {
+  try {
+    if (!document.hidden && !isBusy()) await refresh();
+    markAge(false);
+  } catch {
+    markAge(true);
+  }
+  setTimeout(keepCurrent, refreshSeconds * 1000);
+}
+
+if ("live" in document.body.dataset) {
+  setTimeout(keepCurrent, refreshSeconds * 1000);
+  // A page that slept in a pocket must not show its old green.
+  document.addEventListener("visibilitychange", () => markAge(false));
+}

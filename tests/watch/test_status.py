@@ -1,0 +1,112 @@
+"""What the console and the metrics say of a machine, without a browser."""
+
+import re
+
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+from watch.plant import readings
+
+from tocsin.deploy.http import Access
+from tocsin.watch.console import Health, create_app
+
+FAULT = [("north", 200, 215)]
+
+
+def console(plant, **problems):
+    health = Health(problems or {"pumps": None})
+    return TestClient(create_app(plant.folder / "state", Access("127.0.0.1", 0), health))
+
+
+def figures(client, name, query=""):
+    families = text_string_to_metric_families(client.get(f"/metrics{query}").text)
+    samples = (sample for family in families for sample in family.samples)
+    return [sample for sample in samples if sample.name == f"tocsin_watch_{name}"]
+
+
+def states(client):
+    return {each.labels["state"]: each.value for each in figures(client, "machines") if each.value}
+
+
+def is_green(client, path="/"):
+    return bool(re.search(r'class="(good|normal)"', client.get(path).text))
+
+
+def test_green_means_judged_just_now(plant, wait):
+    plant.once(readings(0, 150))
+    assert (states(client := console(plant)), is_green(client)) == ({"normal": 2}, True)
+    wait(250)
+    assert (states(client), is_green(client)) == ({"stale": 2}, False)
+    plant.once(readings(150, 151))
+    assert states(client) == {"normal": 2}
+
+
+def test_no_machine_is_green_while_its_source_is_dead(plant):
+    plant.once(readings(0, 150))
+    plant.feed.unlink()
+    plant.feed.mkdir()
+    assert plant.once().failed
+    assert (states(client := console(plant)), is_green(client)) == ({"stale": 2}, False)
+
+
+def test_no_machine_is_green_after_its_monitor_left_the_file(plant):
+    plant.once(readings(0, 150))
+    north = plant.machines()["north"].id
+    plant.file.write_text(plant.file.read_text().replace('"pumps"', '"renamed"'))
+    plant.once()
+    for path in ("/monitor?name=pumps", f"/machines/{north}"):
+        assert not is_green(console(plant, renamed=None), path)
+
+
+def test_a_store_that_cannot_be_written_fails_the_monitor(plant):
+    plant.once(readings(0, 150))
+    plant.append(readings(150, 160))
+    with plant.store() as store:
+        refusal = "BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END"
+        store._sql.execute(f"CREATE TRIGGER full_disk BEFORE INSERT ON machines {refusal}")
+    assert "disk is full" in plant.once().monitors[0].problem
+    client = console(plant, pumps="Its disk is full.", unstarted="So is this one's.")
+    assert [each.value for each in figures(client, "monitor_up")] == [0, 0]
+    assert ("Its disk is full." in client.get("/").text, is_green(client)) == (True, False)
+
+
+def test_a_button_works_after_a_restart(plant):
+    plant.once(readings(0, 210, faults=FAULT))
+    page = f"/incidents/{plant.incidents()[0]['id']}"
+    key = re.search(r'name="key" value="(.+?)"', console(plant).get(page).text)[1]
+    assert console(plant).post(f"{page}/fault", data={"key": "x"}).status_code == 403
+    after = console(plant).post(f"{page}/fault", data={"key": key})
+    assert re.search(r"open · \w+ · called a fault", after.text)
+
+
+def test_find_ignores_spaces_and_case(plant):
+    plant.once(readings(0, 10))
+    assert "<h2>1 machine" in console(plant).get("/monitor?name=pumps&find=+NORTH+").text
+
+
+@pytest.mark.parametrize("stop", [210, 260])
+def test_the_column_at_fault_is_drawn_first(plant, stop):
+    rows = readings(0, stop, ["north"], FAULT)
+    others = {f"c{at}": readings(0, stop, [f"c{at}"])["flow"] for at in range(10)}
+    plant.once(pd.concat([pd.DataFrame(others), rows], axis=1))
+    path = f"/machines/{plant.machines()['north'].id}"
+    first, second = (
+        re.findall(r'"name":"(temp|flow|c\d)"', console(plant).get(f"{path}?page={page}").text)
+        for page in (1, 2)
+    )
+    assert (first[0], len({*first, *second})) == ("temp", 12)
+
+
+def test_metrics_keep_the_labels_of_the_source(plant):
+    plant.once(readings(0, 150))
+    north = plant.machines()["north"]
+    north.labels = {"instance": "a:1", "service.name": "b", "column": "c", "__name__": "d"}
+    with plant.store() as store:
+        store.put_machines([north])
+    (sample,) = figures(console(plant), "score", "?machines=1")
+    assert sample.labels == {
+        "monitor": "pumps", "machine": "north", "instance": "a:1", "service_name": "b",
+        "exported_column": "c", "exported__name__": "d",
+    }  # fmt: skip
+    assert figures(console(plant), "unexported_machines", "?machines=1")[0].value == 1
