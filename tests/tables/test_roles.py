@@ -7,7 +7,7 @@ import pytest
 import tocsin
 from tocsin import TocsinError
 from tocsin.tables.io import read_table
-from tocsin.tables.schema import prepare
+from tocsin.tables.schema import id_column, prepare
 
 N = 600
 
@@ -74,6 +74,67 @@ def test_readings_are_a_series(rng):
         prepared = settled(readings)
         assert prepared.in_time
         assert prepared.schema.with_role("machine") is None
+
+
+def test_logs_are_tables_though_neighbouring_rows_are_alike(rng):
+    order = np.repeat(np.arange(N), rng.integers(1, 12, N))
+    lines = pd.DataFrame({
+        "time": at_random_times(rng)[order],
+        "count": rng.choice([1, 12, 48], N)[order] * rng.integers(1, 4, len(order)),
+        "price": rng.lognormal(size=len(order)),
+    })  # fmt: skip
+    shot = rng.integers(0, 4, N)
+    plays = pd.DataFrame({
+        "time": pd.Timestamp("2025-05-01") + pd.to_timedelta(rng.gamma(6, 4, N).cumsum(), "s"),
+        "set": np.arange(N) // 40 % 5, "shot": np.array(["lob", "drive", "slice", "smash"])[shot],
+        "speed": rng.normal(40 + 20 * shot, 4), "spin": rng.normal(shot % 2, 0.1),
+    })  # fmt: skip
+    posts = pd.DataFrame({
+        "time": at_random_times(rng), "text": [f"post number {at}" for at in range(N)],
+        "likes": np.linspace(0, 3, N) + rng.normal(size=N),
+    })  # fmt: skip
+    assert not any(settled(log).in_time for log in (lines, plays, posts))
+
+
+def test_sensors_with_a_coarse_clock_or_a_few_notes_stay_series(rng):
+    coarse = hourly(value=wave(rng), noise=rng.normal(size=N))
+    coarse["time"] = coarse["time"].dt.floor("4h")
+    on_change = pd.DataFrame(
+        {"time": at_random_times(rng), "value": wave(rng) + rng.normal(size=N) / 2}
+    )
+    noted = on_change.assign(note=[f"checked on round {at}" * (at % 30 == 0) for at in range(N)])
+    slow = np.sin(np.arange(N) / 30)
+    uneven = on_change.assign(time=on_change["time"].dt.floor("3h"), value=slow)
+    assert all(settled(readings).in_time for readings in (coarse, on_change, noted, uneven))
+
+
+def test_codes_that_are_mostly_digits_are_no_numbers(rng):
+    numbers = rng.integers(70_000, 70_300, 3000)
+    data = pd.DataFrame({
+        "item": [f"{own}{'B' * int(own % 40 == 0)}" for own in numbers],
+        "weight": [f"{own}{' kg' * int(own % 40 == 0)}" for own in rng.permutation(numbers)],
+    })  # fmt: skip
+    assert roles_of(data) == {"item": "entity", "weight": "number"}
+
+
+def test_whole_numbers_are_an_entity_if_they_explain_as_a_name_and_not_as_a_size(rng):
+    who = rng.integers(0, 80, N)
+    distance = rng.integers(100, 3000, 40)[route := rng.integers(0, 40, N)]
+    data = pd.DataFrame({
+        "salary": rng.integers(20_000, 90_000, 80)[who], "x": who + 500,
+        "height": rng.normal(170, 9, 80)[who] + rng.normal(size=N), "age": rng.integers(20, 60, N),
+        "distance": distance, "minutes": distance * rng.normal(1, 0.1, N),
+        "gate": np.array(list("abcde"))[route % 5],
+    })  # fmt: skip
+    assert [name for name, role in roles_of(data).items() if role == "entity"] == ["x"]
+    assert roles_of(data, roles={"x": "number"})["x"] == "number"
+
+
+def test_a_row_is_named_by_its_own_id_before_a_repeated_one(rng):
+    data = ledger(rng).assign(**{"Unnamed: 0": range(N)})
+    numbered = data.assign(invoice_no=np.arange(N) + 7000)
+    names = [id_column(own, settled(own).schema) for own in (numbered, data, data[["amount"]])]
+    assert names == ["invoice_no", "customer", None]
 
 
 def test_records_are_a_series_when_asked(rng):

@@ -13,12 +13,13 @@ from tocsin.tables.schema._machines import (
     machine_rows,
 )
 from tocsin.tables.schema._preparing import Names, Prepared, checked_roles, prepare
-from tocsin.tables.schema._roles import FEATURES, role_of
+from tocsin.tables.schema._roles import FEATURES, id_column, role_of
 from tocsin.tables.schema._schema import Schema
 
 __all__ = [
     "FEATURES", "MAX_MACHINES", "By", "Calendar", "Category", "Column", "Entity", "Guidance",
     "Kind", "Names", "Number", "Prepared", "Schema", "as_by", "as_frame", "by_columns",
-    "checked_roles", "machine_names", "machine_of", "machine_parts", "machine_rows", "prepare",
+    "checked_roles", "id_column",
+    "machine_names", "machine_of", "machine_parts", "machine_rows", "prepare",
     "role_of",
 ]  # fmt: skip

@@ -15,6 +15,7 @@ from tocsin.tables.parsing import (
 )
 from tocsin.tables.schema._calendar import date_parts
 from tocsin.tables.schema._columns import Calendar, Category, Column, Entity, Number
+from tocsin.tables.schema._entities import numbered_entities
 from tocsin.tables.schema._machines import By, as_by, by_columns, largest, machine_rows
 from tocsin.tables.schema._names import named_like
 from tocsin.tables.schema._ordering import are_readings, machine_columns
@@ -28,11 +29,11 @@ from tocsin.tables.schema._roles import (
 from tocsin.tables.schema._schema import Schema
 
 _WHY_LEFT_OUT = {
-    "label": "named like a label (--label puts one to use)",
+    "label": "named like a label (`label` puts one to use)",
     "date": "dates",
     "date part": "parts of the date",
     "ID": "IDs",
-    "counter": "running counters (--time makes one the clock)",
+    "counter": "running counters (`time` makes one the clock)",
     "text": "free text",
     "empty": "empty",
 }
@@ -106,6 +107,9 @@ class Assignment:
 
     def settle_entities(self, *, in_time: bool) -> None:
         """An entity is context for the other columns of a record, which a series has no use for."""
+        if not in_time:
+            found = numbered_entities(self.frame, self.roles, self.chosen)
+            self.roles |= dict.fromkeys(found, "entity")
         alone = not self._having("number", "category", "date")
         for name in self._having("entity"):
             if not (in_time or alone):
@@ -139,7 +143,7 @@ class Assignment:
         if all(isinstance(column, Entity) for column in columns):
             found = "; ".join(f"{name!r}: {role}" for name, role in list(self.roles.items())[:8])
             raise TocsinError(
-                f"No column is left to learn from ({found}). --columns insists on one."
+                f"No column is left to learn from ({found}). `columns` insists on one."
             )
         dated = any(holds_times(frame[name]) for name in self._having("clock"))
         by = self._by()
@@ -166,13 +170,15 @@ class Assignment:
             notice(why)
             return False
         if not certain:
-            notice(f"{name!r} is the clock, so the rows are a series. --no-time makes it a table.")
+            notice(
+                f"{name!r} is the clock, so the rows are a series. `time=False` makes it a table."
+            )
         if by != self._by():
             keys, count = by_columns(by), len(machine_rows(frame, by))
             notice(
                 f"{listing(keys)} {'together name' if keys[1:] else 'names'} {count:,} series that "
-                "run side by side, so each gets its own model, as with --by. "
-                f"--role {keys[0]}=category makes them one."
+                "run side by side, so each gets its own model, as with `by`. "
+                f"`roles={ {keys[0]: 'category'} }` makes them one."
             )
         self.roles = roles | {name: "clock"}
         return True
@@ -183,11 +189,11 @@ class Assignment:
         frame, by = self.frame, self._by()
         machines = machine_rows(frame, by).values()
         if sum(len(rows) for rows in machines if runs_in_order(times[rows])) <= len(frame) / 2:
-            return f"{date!r} does not run in order, so it is not the clock. --time makes it one."
+            return f"{date!r} does not run in order, so it is not the clock. `time` makes it one."
         if not (wanted or are_readings(frame, roles, times, by)):
             return (
                 f"The rows are in order of {date!r}, but do not follow from one another, so they "
-                "are records in a table. --time makes them a series."
+                "are records in a table. `time` makes them a series."
             )
         return None
 
@@ -209,7 +215,7 @@ class Assignment:
         if entities := [name for name in self._having("entity") if name not in self.declared]:
             notice(
                 f"Taken as repeated IDs, so a rare or new one is normal: {listing(entities)}. "
-                "--role COL=category overrules that."
+                f"`roles={ {entities[0]: 'category'} }` overrules that."
             )
 
     def _having(self, *roles: str) -> list[str]:

@@ -9,6 +9,7 @@ _ENTITIES = (
 )
 _PATTERNS = {
     "id": r"(.*_)?(id|uuid|guid)|unnamed_0|index_level_\d+",
+    "saved index": r"unnamed_0|index_level_\d+",
     # These also end the names of measurements, so they count only where values hardly repeat.
     "serial": r"(.*_)?(no|nr|num|number|serial|key)",
     "position": r"(.*_)?(row|index|idx|seq|sequence|offset|record|order|invoice|ticket)|n|i",

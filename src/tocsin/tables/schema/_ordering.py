@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin._types import Floats, Ints
-from tocsin.tables.parsing import as_levels, parse_numbers, runs_in_order
+from tocsin.tables.parsing import as_levels, parse_numbers, present, runs_in_order
 from tocsin.tables.schema._machines import MAX_MACHINES, By, by_columns, largest, machine_rows
 from tocsin.tables.schema._names import named_like
 
@@ -15,6 +15,8 @@ _ROWS_JUDGED = 5_000
 # Fewer rows show neither a pace nor a correlation.
 _FEWEST_ROWS = 30
 _LEAST_CORRELATION = 0.3
+_CLOSE_CORRELATION = 0.7  # The row before then explains half of the variance.
+_MANY = 24  # More levels than a state or a wind direction has.
 _MOST_KEY_COLUMNS = 8
 
 
@@ -22,14 +24,25 @@ _MOST_KEY_COLUMNS = 8
 class _Evidence:
     """What the first rows show, in time order.
 
-    `following` has the number columns that correlate with their previous row. `shuffled` has the
-    columns of levels that change from row to row, as the customer does in a ledger.
+    Attributes:
+        regular: Most steps of the clock are near the usual one.
+        timed: They are as even as a timer makes them, and people do not.
+        batched: Rows share their time in groups of uneven size, as the lines of an order do.
+        correlations: For each number, that with the row at the time before.
+        least: A lower correlation could be chance.
+        shuffled: The columns of levels that change from row to row, as the product in a ledger.
+        explained: How many numbers one of those predicts better than the row before does.
+        named: Whether a row tells whom or what it is about, among many.
     """
 
     regular: bool
-    numbers: pd.DataFrame
-    following: list[str]
-    shuffled: dict[str, Ints]
+    timed: bool
+    batched: bool
+    correlations: Floats
+    least: float
+    shuffled: int
+    explained: int
+    named: bool
 
     @classmethod
     def of(cls, frame: pd.DataFrame, roles: dict[str, str], times: Floats, rows: Ints) -> Self:
@@ -44,24 +57,44 @@ class _Evidence:
                 codes = as_levels(first[name]).dictionary_encode().indices.to_numpy()
                 if np.count_nonzero(np.diff(codes)) > len(codes) / 3:
                     shuffled[name] = codes
-        least = max(_LEAST_CORRELATION, 3 / np.sqrt(len(first) + 1))
-        following = [name for name, own in ranks.items() if _autocorrelation(own) > least]
-        return cls(is_regular(times[rows]), pd.DataFrame(ranks), following, shuffled)
+        numbers = pd.DataFrame(ranks, index=range(len(first)))
+        _, starts, sizes = np.unique(times[rows[: len(first)]], True, return_counts=True)
+        # A fast sensor with a coarse clock repeats each time about equally often.
+        batched = len(starts) >= _FEWEST_ROWS and 1.5 < sizes.mean() < 2.5 * sizes.std()
+        apart = numbers.iloc[starts] if batched else numbers
+        correlations = np.array([_autocorrelation(apart[name]) for name in apart])
+        by_level = [_share_explained(numbers, codes) for codes in shuffled.values()]
+        best = np.max([np.zeros(len(ranks)), *by_level], axis=0)
+        named = [roles[name] == "entity" or own.max() >= _MANY for name, own in shuffled.items()]
+        texts = (first[name] for name, role in roles.items() if role == "text")
+        named += [len(present(as_levels(text))) > len(first) / 2 for text in texts]
+        return cls(
+            regular=is_regular(times[rows]),
+            timed=is_regular(times[rows], tolerance=0.1),
+            batched=bool(batched),
+            correlations=correlations,
+            least=max(_LEAST_CORRELATION, 3 / np.sqrt(len(apart) + 1)),
+            shuffled=len(shuffled),
+            explained=int((best > np.maximum(correlations**2, 0.5)).sum()),
+            named=any(named),
+        )
 
-    def is_series(self, roles: dict[str, str]) -> bool:
-        numbers, following = self.numbers.shape[1], len(self.following)
-        if not self.shuffled:
-            return self.regular or 4 * following >= numbers
-        if self.regular:
-            return following > 0 or not any(
-                roles[name] == "entity" or self._explains_a_number(codes)
-                for name, codes in self.shuffled.items()
-            )
-        return 2 * following >= numbers + len(self.shuffled)
+    @property
+    def following(self) -> int:
+        """How many numbers correlate with the row before."""
+        return int((self.correlations > self.least).sum())
 
-    def _explains_a_number(self, codes: Ints) -> bool:
-        residuals = self.numbers - self.numbers.groupby(codes).transform("mean")
-        return bool((residuals.var() < self.numbers.var() / 2).any())
+    def is_series(self) -> bool:
+        numbers = len(self.correlations)
+        if self.timed and (self.following or not self.shuffled):
+            return True
+        if self.regular and not (self.shuffled and self.named):
+            return self.following >= self.explained
+        if self.named or self.batched or self.explained:
+            # Neighbouring records are a little alike too, through the season or a shared order.
+            closely = (self.correlations > max(self.least, _CLOSE_CORRELATION)).sum()
+            return bool(2 * closely >= numbers + self.shuffled + self.named)
+        return (2 if self.shuffled else 4) * self.following >= numbers + self.shuffled
 
 
 def are_readings(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: By) -> bool:
@@ -71,7 +104,7 @@ def are_readings(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: 
         return True
     if not {"category", "entity"} & set(roles.values()) and is_regular(times[machines[0]]):
         return True  # The usual series, for which the columns need not be read.
-    votes = [_Evidence.of(frame, roles, times, rows).is_series(roles) for rows in machines]
+    votes = [_Evidence.of(frame, roles, times, rows).is_series() for rows in machines]
     return 2 * sum(votes) >= len(votes)
 
 
@@ -140,20 +173,18 @@ def _splits_into_series(frame: pd.DataFrame, roles: dict[str, str], times: Float
         runs_in_order(times[rows]) and _repeated(times[rows]) <= 0.02 for rows in tried
     ):
         return False
-    numbers = {
-        name: role
-        for name, role in roles.items()
-        if role == "number" and name not in by_columns(by)
-    }
-    each = [_Evidence.of(frame, numbers, times, rows) for rows in tried]
-    following = [2 * len(own.following) > own.numbers.shape[1] for own in each]
+    others = {name: role for name, role in roles.items() if name not in by_columns(by)}
+    each = [_Evidence.of(frame, others, times, rows) for rows in tried]
+    if 2 * sum(own.is_series() for own in each) < len(each):
+        return False
+    following = [2 * own.following > len(own.correlations) for own in each]
     if not all(own.regular or follows for own, follows in zip(each, following, strict=True)):
         return False
     # A shift or a mode also cuts a series into series, but those take turns.
     together = np.sort(np.concatenate(tried))
     if _repeated(times[together]) > 0.1 or _cover_the_same_span([times[rows] for rows in tried]):
         return True
-    return all(following) and not _Evidence.of(frame, numbers, times, together).following
+    return all(following) and not _Evidence.of(frame, others, times, together).following
 
 
 def _cover_the_same_span(clocks: list[Floats]) -> bool:
@@ -172,4 +203,11 @@ def _repeated(times: Floats) -> float:
 
 def _autocorrelation(values: pd.Series) -> float:
     centred = values.dropna().to_numpy() - values.mean()
-    return float(centred[1:] @ centred[:-1] / (centred @ centred))
+    return float(centred[1:] @ centred[:-1] / (centred @ centred or 1.0))
+
+
+def _share_explained(numbers: pd.DataFrame, codes: Ints) -> Floats:
+    """Of each number's variance, by its level's mean, less what that many levels give by chance."""
+    residuals = numbers - numbers.groupby(codes).transform("mean")
+    freedom = (numbers.count() - len(np.unique(codes))).clip(lower=0) / numbers.count()
+    return np.nan_to_num((1 - residuals.var() / freedom / numbers.var()).to_numpy(float), neginf=0)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tocsin._types import Floats
@@ -9,17 +10,19 @@ from tocsin.tables.parsing import (
     as_levels,
     could_be_epoch,
     holds_dates,
+    matches,
     named_like_label,
     parse_numbers,
     present,
     spread_sample,
 )
 from tocsin.tables.schema._names import named_like
+from tocsin.tables.schema._schema import Schema
 
 # The roles of the columns that a model reads. A date whose hour or weekday it reads is "calendar".
 FEATURES = ("number", "category", "entity", "calendar")
 MAX_LEVELS = 10_000
-_FEW_LEVELS = 20
+FEW_LEVELS = 20
 _MANY_LEVELS = 200
 _FEWEST_FOR_A_PATTERN = 10
 _FIRST_LOOK = 1_000
@@ -60,15 +63,28 @@ def role_of_levels(column: pd.Series, *, wanted: bool = False) -> str:
     distinct = len(counts)
     if not distinct:
         return "empty"
-    mostly_distinct = distinct > max(len(levels) / 2, min(_FEW_LEVELS, len(levels) - 1), 4)
+    mostly_distinct = distinct > max(len(levels) / 2, min(FEW_LEVELS, len(levels) - 1), 4)
     if distinct > MAX_LEVELS or (mostly_distinct and not wanted):
         spaced = pc.mean(pc.match_substring(levels[:100], " ").cast("int8")).as_py() > 0.5
         return "text" if spaced else "ID"
     # The share of rows whose level is seen once estimates how often a new one comes (Good 1953).
     often_new = (counts == 1).sum() > 0.01 * len(levels)
     named = named_like(column.name, "entity")
-    many = distinct > _MANY_LEVELS or (distinct > _FEW_LEVELS and (often_new or named))
+    many = distinct > _MANY_LEVELS or (distinct > FEW_LEVELS and (often_new or named))
     return "entity" if many else "category"
+
+
+def id_column(frame: pd.DataFrame, schema: Schema) -> str | None:
+    """The column by which a person would look a row up: its own ID, or else a repeated one."""
+
+    def having(*roles: str) -> list[str]:
+        return [name for name, role in schema.roles.items() if role in roles and name in frame]
+
+    # A frame's saved index only repeats the line number.
+    unique = [name for name in having("ID", "counter") if not named_like(name, "saved index")]
+    named = [name for name in unique if named_like(name, "id", "serial", "position")]
+    repeated = sorted(having("entity"), key=lambda name: not named_like(name, "id", "serial"))
+    return next(iter([*named, *(name for name in having("ID") if name in unique), *repeated]), None)
 
 
 def counts_rows_or_time(column: pd.Series, times: Floats | None) -> bool:
@@ -96,14 +112,26 @@ def _holds_numbers(column: pd.Series) -> bool:
     sample = spread_sample(column)
     numbers, words = parse_numbers(sample)
     numbers = numbers[~np.isnan(numbers)]
-    kinds_of_word = len(pc.unique(as_levels(sample[words])))
-    return len(numbers) > 9 * words.sum() or len(np.unique(numbers)) > 2 * kinds_of_word + 1
+    kinds = pc.unique(as_levels(sample[words]))
+    if _are_codes(numbers, kinds):
+        return False
+    return len(numbers) > 9 * words.sum() or len(np.unique(numbers)) > 2 * len(kinds) + 1
+
+
+def _are_codes(numbers: Floats, words: pa.Array) -> bool:
+    """Whether long whole numbers of one length stand among the like of 85123A and C536379."""
+    if len(words) < 3 or not len(numbers) or (numbers % 1).any() or numbers.min() < 0:
+        return False
+    lengths = np.log10(numbers.clip(1, _HUGE)).astype(np.int64) + 1
+    digits = int(np.median(lengths))
+    coded = matches(words, rf"^([a-z]+[-_]?\d{{{digits}}}[a-z]*|\d{{{digits}}}[-_]?[a-z]{{1,2}})$")
+    return bool(digits >= 4 and (lengths == digits).mean() > 0.9 and coded.sum() >= 3)
 
 
 def _distinct_whole(numbers: Floats) -> int:
     """How many distinct values there are, if they are many and all whole. Otherwise 0."""
     distinct = pd.unique(numbers[np.isfinite(numbers)])
-    return len(distinct) if len(distinct) > _FEW_LEVELS and (distinct % 1 == 0).all() else 0
+    return len(distinct) if len(distinct) > FEW_LEVELS and (distinct % 1 == 0).all() else 0
 
 
 def _plainly_measured(first: Floats) -> bool:
