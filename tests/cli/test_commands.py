@@ -115,7 +115,7 @@ def test_a_totals_row_is_not_the_top_anomaly(cli, table):
         ("detect data.csv -o data.csv", "already an input"),
         ("detect data.csv -o - --events -", "Only one output"),
         ("detect data.csv -o absent/out.csv", "folder"),
-        ("detect data.csv -o out.xlsx", ".parquet"),
+        ("detect data.csv -o out.xls", ".parquet"),
         ("fit data.csv", "--output"),
         ("score data.csv data.csv -o out.csv", "data.csv"),
         ("score absent.tocsin data.csv", "absent.tocsin"),

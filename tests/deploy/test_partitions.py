@@ -149,7 +149,7 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, monitor, readings, tmp
         """The first worker to start writing part 9 stalls there, and tells who it is."""
 
         def one_file(self, model, state, source, output):
-            def stall(scored, result):
+            def stall(chunk, scored, result):
                 if source.path.name == "part-9.parquet" and not marker.exists():
                     marker.with_suffix(".new").write_text(str(os.getpid()))
                     marker.with_suffix(".new").rename(marker)

@@ -123,7 +123,7 @@ def test_chunks_make_no_difference_to_the_report(plant):
         recording = Recording(fitted_of(model).summary, label="label")
         for start in range(0, 600, size):
             rows = today[start : start + size]
-            recording.add(rows, result[start : start + size], np.zeros(len(rows), int))
+            recording.add(rows, result[start : start + size], {})
         pages.append(run_page(recording, RunSummary.from_dict(result.attrs["summary"])))
     whole, chunked = pages
     assert (whole.found, whole.trust) == (chunked.found, chunked.trust)
@@ -147,7 +147,7 @@ def test_a_million_rows_keep_every_peak_in_under_10_mb_and_little_memory(page):
         peaks[chunk["time"][at]] = peak
         result = model.score(chunk)
         values = chunk[names].to_numpy()
-        recording.add(chunk, result, np.zeros(len(chunk), int), np.stack([values - 1, values + 1]))
+        recording.add(chunk, result, {}, np.stack([values - 1, values + 1]))
         held.append(len(pickle.dumps(recording)))
         alarms += result["alarm"].sum()
     summary = result.attrs["summary"] | {"rows": 1_048_576, "alarms": alarms}
@@ -174,7 +174,7 @@ def test_machines_are_kept_apart_and_the_worst_comes_first(plant, page):
     model = tocsin.fit(both, by="pump", detector="hotelling")
     data = pd.concat([history[:600].assign(pump="North", label=0), today.assign(pump="South")])
     write_report(model.score(data), page, data=data, label="label")
-    assert re.findall('<section id="(\\w+)"', page.read_text())[1:3] == ["overview", "machines"]
+    assert re.findall('<section id="(\\w+)"', page.read_text())[1:3] == ["machines", "overview"]
     assert "What happened: South" in words(page, "timeline")
     assert "dashed line: threshold" in part(page, "timeline_2")
     assert "of 2 labelled faults" in words(page)
@@ -188,7 +188,7 @@ def test_a_model_that_floods_has_failed_whatever_it_caught(plant, page):
     data = today.assign(pressure_bar=today["pressure_bar"] + 5 * (today.index >= 20))
     write_report(model.score(data), page, data=data, label="label", quiet_period="1h")
     assert re.match(r"The model failed: 9\d% of normal rows alarmed", words(page))
-    assert "caught" not in words(page) and "--adapt" in words(page)
+    assert "caught" not in words(page) and "`adapt=True`" in words(page)
     write_report(model.score(data), page, data=data)
     assert f"of rows have alarmed since {data['time'][20]:%Y-%m-%d %H:%M}" in words(page)[:60]
 
@@ -273,7 +273,8 @@ def test_the_score_command_reports_as_the_library_does(plant, cli):
     today.to_csv("today.csv", index=False)
     options = ("--label", "label", "--quiet-period", "2h", "--report", "command.html")
     assert cli("score", "plant.tocsin", "today.csv", *options).code == 0
-    write_report(model.score(today), "own.html", data=today, label="label", quiet_period="2h")
+    keywords = {"data": "today.csv", "label": "label", "quiet_period": "2h"}
+    write_report(model.score(today), "own.html", **keywords)
     for name in ("verdict", "events"):
         assert words("command.html", name) == words("own.html", name)
     assert drawn("command.html")["data"][1] == drawn("own.html")["data"][1]

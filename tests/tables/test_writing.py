@@ -72,7 +72,7 @@ def test_a_compressed_output_opens_elsewhere(tmp_path, name):
 @pytest.mark.parametrize(
     "outputs",
     [
-        *({"tables": [name]} for name in ("a.parquet.gz", "a.feather", "a.xlsx", "a.html")),
+        *({"tables": [name]} for name in ("a.parquet.gz", "a.feather", "a.xls", "a.html")),
         {"report": "a.pdf"},
         {"report": "a.html.gz"},
         {"model": "a.csv"},

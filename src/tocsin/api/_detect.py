@@ -1,7 +1,6 @@
 """Look within data that has no clean history."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from tocsin.tables.io import (
     all_or_nothing,
     beside,
     check_outputs,
+    check_sheet,
     read_whole,
     write_table,
 )
@@ -55,8 +55,9 @@ def detect(
     """
     options = Options.among(locals())
     with collect_notices() as notices:
-        _, scored, summary = _detected(options.read(data), options, Explain.of(details))
-    return result_frame(scored, replace(summary, notices=notices), details=details)
+        model, scored, labels = _detected(options.read(data), options, Explain.of(details))
+    summary = Tally().add(model, scored).summary(model, notices, labels=labels)
+    return result_frame(scored, summary, details=details)
 
 
 def detect_file(
@@ -68,36 +69,37 @@ def detect_file(
     details: bool = False,
 ) -> RunSummary:
     """`tocsin detect`. The options are made once the table's columns are known."""
-    check_outputs(tables=[outputs.rows, outputs.events], report=outputs.report, inputs=[source])
+    tables = [outputs.rows, *outputs.other_tables]
+    check_outputs(tables=tables, report=outputs.report, inputs=[source])
     with collect_notices() as notices:
-        table = read_whole(source, reading, keep_original=bool(outputs.rows))
-        frame = table.frame
-        explain = max(Explain.of(details), Explain.BAND if outputs.report else Explain.NOTHING)
-        model, scored, summary = _detected(frame, options := options_for(frame), explain)
-    result, in_time = scored.frame(details=details), summary.model.kind == "series"
-    collector = Collector(outputs, model, options.label, options.anomaly_label, count=in_time)
-    collector.observe(scored, result)
-    with all_or_nothing():
-        if outputs.rows:
-            write_table(
-                beside(table.for_output(wanted_by(model.schema, options.label)), result),
-                outputs.rows,
-            )
-        return collector.write(replace(summary, notices=notices), source)
+        shows_rows = bool(outputs.rows or outputs.report or outputs.cleaned)
+        table = read_whole(source, reading, keep_original=shows_rows)
+        if outputs.sheet:
+            check_sheet(*table.frame.shape)
+        wants_band = outputs.report or outputs.fill
+        explain = max(Explain.of(details), Explain.BAND if wants_band else Explain.NOTHING)
+        model, scored, labels = _detected(table.frame, options := options_for(table.frame), explain)
+    result, in_time = scored.frame(details=details), model.summary.kind == "series"
+    labelling = options.label, options.anomaly_label
+    with all_or_nothing(), Collector(outputs, model, *labelling, count=in_time) as collector:
+        collector.observe(table, scored, result)
+        if outputs.rows and not outputs.sheet:
+            inputs = table.for_output(wanted_by(model.schema, options.label))
+            write_table(beside(inputs, result), outputs.rows)
+        tally = Tally().add(model, scored, places=table.places)
+        return collector.write(tally, notices, source, labels)
 
 
 def _detected(
     frame: pd.DataFrame, options: Options, explain: Explain
-) -> tuple[Fitted, Scored, RunSummary]:
+) -> tuple[Fitted, Scored, LabelCounts | None]:
     prepared, detector = options.set_up(frame, within=True)
     model, scored = look_within(prepared, detector, options.missing, explain)
     _notice_ties(scored)
     if not prepared.in_time:
         notice_if_log(frame, prepared.schema)
-    summary = Tally().add(model, scored).summary(model, [])
-    if prepared.labels is not None:
-        summary = replace(summary, labels=_against_labels(prepared.labels, scored))
-    return model, scored, summary
+    labels = prepared.labels
+    return model, scored, None if labels is None else _against_labels(labels, scored)
 
 
 def _notice_ties(scored: Scored) -> None:

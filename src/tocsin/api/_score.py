@@ -33,25 +33,28 @@ def score_files(
     bucket: str | None = None,
 ) -> RunSummary:
     """A run resumes from `state_file` if that exists, and saves it only if all else succeeds."""
-    if cluster and (outputs.report or outputs.events or state_file):
+    gathered = (outputs.report, outputs.events, outputs.cleaned, outputs.sheet, state_file)
+    if cluster and any(gathered):
         raise TocsinError(
-            "--report, --events and --state need the rows in one place. Leave out --cluster."
+            "A workbook, `report`, `events`, `cleaned` and `state` need the rows in one place. "
+            "Leave out `cluster`."
         )
     _check_paths(model_file, source, outputs, state_file, on_cluster=bool(cluster))
     model = replace(load_model(model_file), n_jobs=n_jobs)
-    collector = Collector(outputs, model, scoring.label, scoring.anomaly_label)
     reading = counting_for(model, scoring.reading, bucket, scoring.label, scoring.anomaly_label)
     if cluster and reading.reshape:
         raise TocsinError("Counting events needs the rows in one place. Leave out `cluster`.")
-    scoring = replace(scoring, reading=reading)
-    scoring = replace(scoring, band=bool(outputs.report) and model.summary.kind == "series")
-    with all_or_nothing():
+    wants_band = bool(outputs.report or outputs.fill)
+    scoring = replace(scoring, reading=reading, band=wants_band and model.summary.kind == "series")
+    labelling = scoring.label, scoring.anomaly_label
+    with all_or_nothing(), Collector(outputs, model, *labelling) as collector:
         if cluster:
             return score_on_cluster(model, source, outputs.rows, scoring, cluster)
         state = load_state(model, state_file) if state_file and state_file.exists() else {}
+        plain_rows = None if outputs.sheet else outputs.rows
         with collect_notices() as notices:
-            tally, state = scoring.run(model, state, source, outputs.rows, [collector.observe])
-        summary = collector.write(tally.summary(model, notices), source)
+            tally, state = scoring.run(model, state, source, plain_rows, [collector.observe])
+        summary = collector.write(tally, notices, source)
         if state_file:
             save_state(model, state, state_file)
     return summary
@@ -62,12 +65,12 @@ def _check_paths(
 ) -> None:
     with collect_notices(mute=True):
         parts = find_parts(source)
-    tables, in_folder = [outputs.rows, outputs.events], []
+    tables, in_folder = [outputs.rows, *outputs.other_tables], []
     if outputs.rows and (on_cluster or (parts and names_a_folder(outputs.rows))):
         if not (names_a_folder(outputs.rows) or format_of(outputs.rows) == "parquet"):
             raise TocsinError(f"A cluster writes a folder of results, not {outputs.rows}.")
         names = [output_name(part) for part in parts] if parts else [Path(source).name]
-        tables, in_folder = [outputs.events], [Path(outputs.rows, name) for name in names]
+        tables, in_folder = [*outputs.other_tables], [Path(outputs.rows, name) for name in names]
     check_outputs(
         tables=tables, in_folder=in_folder, report=outputs.report, model=state_file,
         inputs=[model_file, source],

@@ -36,7 +36,8 @@ Output = Annotated[
     str | None,
     Option(
         "--output", "-o", metavar="OUT",
-        help="Write the input's columns and the result's: .csv, .tsv, .parquet, .jsonl, or -.",
+        help="Write the input's columns and the result's: .csv, .tsv, .parquet, .jsonl, or -. "
+        "With .xlsx, a sheet to review, strangest rows first.",
     ),
 ]  # fmt: skip
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
@@ -50,6 +51,13 @@ Token = Annotated[
 ]
 NoToken = Annotated[bool, Option("--no-token", help="Serve anyone who can reach --host.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report for a browser.")]
+Cleaned = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Copy DATA with the blamed cells emptied, and list each change."),
+]
+Fill = Annotated[
+    bool, Option("--fill", help="With --cleaned, fill a series' cells with what was expected.")
+]
 Details = Annotated[
     bool, Option("--details", help="Add the column that departs most, and its expected range.")
 ]

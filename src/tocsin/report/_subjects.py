@@ -3,7 +3,6 @@
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
@@ -24,7 +23,7 @@ from tocsin.report.pages import (
     run_page,
     validation_page,
 )
-from tocsin.tables.io import ReadOptions, read_table
+from tocsin.tables.io import Chunk, ReadOptions, read_table, read_whole
 from tocsin.tables.parsing import Duration, Wanted
 from tocsin.tables.schema import by_columns
 from tocsin.validation.benchmarking import Benchmark
@@ -71,16 +70,19 @@ def figures(subject: Any, *, data: Any = None, **run: Any) -> dict[str, Figure]:
 def _page(subject: Any, data: Any, run: dict[str, Any]) -> Page:
     with collect_notices(mute=True):  # It has been read once, with all its notices.
         reading = ReadOptions(wanted=Wanted(features=()))
-        frame = None if data is None else read_table(data, reading)
+        if isinstance(data, str | PathLike):
+            table: Chunk | None = read_whole(data, reading)
+        else:
+            table = None if data is None else Chunk.of(read_table(data, reading))
     if isinstance(subject, pd.DataFrame) and "summary" in subject.attrs:
-        return _result_page(subject, frame, **run)
+        return _result_page(subject, table, **run)
     if run:
         raise TocsinError(f"{next(iter(run))} is only for a result of detect or score.")
     if aurocs := member_aurocs(subject):
         return members_page(aurocs)
     match subject:
         case Model():
-            return model_page(fitted_of(subject), frame)
+            return model_page(fitted_of(subject), table and table.frame)
         case Validation():
             return validation_page(subject)
         case Evaluation():
@@ -95,7 +97,7 @@ def _page(subject: Any, data: Any, run: dict[str, Any]) -> Page:
 
 def _result_page(
     result: pd.DataFrame,
-    frame: pd.DataFrame | None,
+    table: Chunk | None,
     *,
     model: Model | None = None,
     label: str | None = None,
@@ -113,11 +115,11 @@ def _result_page(
     about = fitted.summary if fitted else summary.model
     recording = Recording(about, fitted, label, anomaly_label, min_duration, quiet_period)
     band = _band_of_details(result, about.columns)
-    if frame is None:
+    if table is None:
         if needed := by_columns(label or summary.model.by):
             raise TocsinError(f"Pass the data too: the report needs its column {listing(needed)}.")
         frame = pd.DataFrame(index=result.index)
-    elif len(frame) != len(result):
+    elif len(frame := table.frame) != len(result):
         raise TocsinError(f"The data has {len(frame):,} rows, but the result {len(result):,}.")
     elif fitted is None:
         frame = recording.readings.bound(frame)
@@ -125,10 +127,7 @@ def _result_page(
         with collect_notices(mute=True):
             frame = fitted.schema.bind(frame)
         band = expected_band(fitted, frame)
-    blamed = np.full(len(result), -1)
-    if len(columns := result.attrs.get("blamed", "").split()) == result["alarm"].sum():
-        blamed[result["alarm"]] = columns
-    recording.add(frame, result, blamed, band)
+    recording.add(frame, result, dict(result.attrs.get("blamed", ())), band, table)
     return run_page(recording, summary)
 
 

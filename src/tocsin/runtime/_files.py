@@ -20,6 +20,7 @@ from tocsin.model.scoring import (
     wanted_by,
 )
 from tocsin.tables.io import (
+    Chunk,
     Part,
     ReadOptions,
     beside,
@@ -34,7 +35,7 @@ from tocsin.tables.io import (
 from tocsin.tables.parsing import find_column, read_labels
 
 # Sees each scored chunk, with the result that was made of it.
-Observer = Callable[[Scored, pd.DataFrame], None]
+Observer = Callable[[Chunk, Scored, pd.DataFrame], None]
 # Where a file's results go: to a path, to a writer that is already open, or nowhere.
 Output = str | Path | Callable[[pd.DataFrame], None] | None
 
@@ -75,11 +76,9 @@ class FileScoring:
 
     def chunks(
         self, model: Fitted, source: str | PathLike[str], *, live: bool = False
-    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """Each chunk as the model reads it, and as an output repeats it."""
-        wanted = wanted_by(model.schema, self.label)
-        for chunk in read_with_originals(source, replace(self.reading, wanted=wanted), live=live):
-            yield chunk.frame, chunk.for_output(wanted)
+    ) -> Iterator[Chunk]:
+        reading = replace(self.reading, wanted=wanted_by(model.schema, self.label))
+        return read_with_originals(source, reading, live=live)
 
     def one_file(
         self,
@@ -89,24 +88,25 @@ class FileScoring:
         output: Output,
         observers: Sequence[Observer] = (),
     ) -> tuple[Tally, State]:
-        tally, in_path = Tally(), []
+        tally, in_path, used = Tally(), [], wanted_by(model.schema, self.label)
         explain = max(Explain.of(self.details), Explain.BAND if self.band else Explain.NOTHING)
         if isinstance(source, Part) and isinstance(output, Path) and format_of(output) == "parquet":
             in_path = list(source.partition)  # Readers refuse a column that is in both places.
         with (
             table_writer(output) if isinstance(output, str | Path) else nullcontext(output) as write
         ):
-            for chunk, copied in self.chunks(model, source, live=source == output == "-"):
-                batch, labels = Batch.of(model.schema, chunk), None
+            for chunk in self.chunks(model, source, live=source == output == "-"):
+                batch, labels = Batch.of(model.schema, chunk.frame), None
                 scored, state = score_batch(model, batch, state, explain)
                 result = scored.frame(details=self.details)
                 if self.normal_range:
                     result = pd.concat([result, normal_ranges(model, batch)], axis=1)
                 if self.label is not None:
-                    labels = read_labels(chunk[find_column(chunk, self.label)], self.anomaly_label)
+                    column = chunk.frame[find_column(chunk.frame, self.label)]
+                    labels = read_labels(column, self.anomaly_label)
                 if write:
-                    write(beside(copied.drop(columns=in_path), result))
-                tally.add(model, scored, labels)
+                    write(beside(chunk.for_output(used).drop(columns=in_path), result))
+                tally.add(model, scored, labels, chunk.places)
                 for observe in observers:
-                    observe(scored, result)
+                    observe(chunk, scored, result)
         return tally, state

@@ -2,7 +2,17 @@ from typing import Any
 
 from tocsin.cli._guidance import Knowledge
 from tocsin.cli._modelling import Events, Modelling
-from tocsin.cli._options import Data, Details, Json, Output, Reading, Report, option_groups
+from tocsin.cli._options import (
+    Cleaned,
+    Data,
+    Details,
+    Fill,
+    Json,
+    Output,
+    Reading,
+    Report,
+    option_groups,
+)
 from tocsin.cli._output import show
 
 
@@ -12,6 +22,8 @@ def detect(
     *,
     output: Output = None,
     report: Report = None,
+    cleaned: Cleaned = None,
+    fill: Fill = False,
     details: Details = False,
     modelling: Modelling,
     knowledge: Knowledge,
@@ -29,7 +41,7 @@ def detect(
     def options(frame: Any) -> Any:
         return modelling.keywords(frame, **knowledge.known(frame))
 
-    outputs = Outputs(output, report, **vars(merging))
+    outputs = Outputs(output, report, **vars(merging), cleaned=cleaned, fill=fill)
     read_as = modelling.read_as(reading, knowledge.timezone)
     run = detect_file(data, read_as, options, outputs, details=details)
     text = describe_run(run, with_model=True)

@@ -7,8 +7,10 @@ from tocsin.cli._modelling import Events
 from tocsin.cli._options import (
     AnomalyLabel,
     Bucket,
+    Cleaned,
     Data,
     Details,
+    Fill,
     Jobs,
     Json,
     Label,
@@ -28,6 +30,8 @@ def score(
     *,
     output: Output = None,
     report: Report = None,
+    cleaned: Cleaned = None,
+    fill: Fill = False,
     label: Label = None,
     anomaly_label: AnomalyLabel = None,
     normal_range: Annotated[
@@ -56,7 +60,7 @@ def score(
     from tocsin.model.summary import describe_run
     from tocsin.runtime import FileScoring
 
-    outputs = Outputs(output, report, **vars(merging))
+    outputs = Outputs(output, report, **vars(merging), cleaned=cleaned, fill=fill)
     scoring = FileScoring(reading.options, label, anomaly_label, normal_range, details)
     run = score_files(
         model,

@@ -165,8 +165,8 @@ def _score_frame(model: Fitted, before: State, part: pd.DataFrame, details: bool
 
 def _file_batches(model: Fitted, job: _Job) -> Iterable[Batch]:
     with naming(job.name):
-        for chunk, _ in job.scoring.chunks(model, job.source):
-            yield Batch.of(model.schema, chunk)
+        for chunk in job.scoring.chunks(model, job.source):
+            yield Batch.of(model.schema, chunk.frame)
 
 
 def _score_file(model: Fitted, before: State, job: _Job) -> tuple[Tally, Sequence[str]]:

@@ -3,6 +3,7 @@
 from tocsin.model.scoring._batch import Batch, wanted_by
 from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._expectations import Expectations
+from tocsin.model.scoring._naming import RowNames
 from tocsin.model.scoring._path import Fitted, State, score_batch, teach
 from tocsin.model.scoring._ranges import normal_ranges
 from tocsin.model.scoring._scored import Scored
@@ -13,7 +14,7 @@ from tocsin.model.scoring._track import Track, with_gaps
 from tocsin.model.scoring._verdicts import Explain, Verdicts
 
 __all__ = [
-    "Batch", "DriftWindow", "Expectations", "Explain", "Fitted", "Scored", "Scorer", "State",
-    "Tally", "Track", "Verdicts", "alarm_on_text", "normal_ranges", "result_frame", "score_batch",
-    "teach", "wanted_by", "with_gaps",
+    "Batch", "DriftWindow", "Expectations", "Explain", "Fitted", "RowNames", "Scored", "Scorer",
+    "State", "Tally", "Track", "Verdicts", "alarm_on_text", "normal_ranges", "result_frame",
+    "score_batch", "teach", "wanted_by", "with_gaps",
 ]  # fmt: skip

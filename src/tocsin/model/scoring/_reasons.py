@@ -23,6 +23,7 @@ _SYMPTOMS = {
     Symptom.TEXT: ("", ""),
     Symptom.UNUSUAL: ("unusual {}", "over {:,} rows"),
 }
+_OF_WHOLE_ROWS = (Symptom.LIKE_LABELLED,)
 _BASES = {
     Basis.OWN: "",
     Basis.OVERALL: "its usual range",
@@ -88,6 +89,21 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
             parts.setdefault(position, text)
         texts[row] = "; ".join(parts.values())
     return texts
+
+
+def blamed_cells(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, dict[str, Cause]]:
+    """For each row, the columns whose cells its reason calls wrong, if it blames any cell."""
+    names = [batch.schema.columns[position].name for position in batch.schema.owners]
+    blamed: dict[int, dict[str, Cause]] = {}
+    for row, its_causes in causes.items():
+        for place, cause in enumerate(its_causes):
+            is_aside = place and cause.symptom is Symptom.VALUE
+            if cause.symptom in _OF_WHOLE_ROWS or (
+                is_aside and _looks_ordinary(batch.values[row, cause.feature], cause)
+            ):
+                continue
+            blamed.setdefault(row, {}).setdefault(names[cause.feature], cause)
+    return blamed
 
 
 def _looks_ordinary(observed: float, cause: Cause) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Band, Cause, Change
 from tocsin.model.scoring._batch import Batch
-from tocsin.model.scoring._reasons import reasons
+from tocsin.model.scoring._reasons import blamed_cells, reasons
 from tocsin.model.scoring._verdicts import Verdicts
 from tocsin.model.summary import NewNormal
 from tocsin.tables.schema import Number
@@ -71,14 +71,14 @@ class Scored:
         """Each alarm's causes in words, by row."""
         return reasons(self.batch, {at: own for at, own in self.causes.items() if self.alarms[at]})
 
+    @cached_property
+    def blamed(self) -> dict[int, dict[str, Cause]]:
+        """For each alarm's row, the columns that its reason blames, the strongest first."""
+        return blamed_cells(self.batch, self._alarm_causes)
+
     @property
-    def blamed(self) -> Ints:
-        """For each row, the position among the schema's `names` of its first cause, or −1."""
-        schema, columns = self.batch.schema, np.full(len(self.batch), -1)
-        features = [own[0].feature for own in self.causes.values()]
-        places = pd.Index(schema.names).get_indexer([column.name for column in schema.columns])
-        columns[list(self.causes)] = places[schema.owners[features]]
-        return columns
+    def _alarm_causes(self) -> dict[int, list[Cause]]:
+        return {row: causes for row, causes in self.causes.items() if self.alarms[row]}
 
     @property
     def new_normals(self) -> list[NewNormal]:

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from tocsin._types import Floats, Ints
+from tocsin.model.scoring._attendance import Attendance
 from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._floods import AlarmCount
+from tocsin.model.scoring._naming import RowNames
 from tocsin.model.scoring._path import Fitted
 from tocsin.model.scoring._scored import Scored
-from tocsin.model.summary import Flood, LabelCounts, NewNormal, RunSummary, TopAlarm
+from tocsin.model.summary import CleanedCells, Flood, LabelCounts, NewNormal, RunSummary, TopAlarm
 
 _MOST_LISTED = 5
 _MOST_CHANGES = 1_000
@@ -30,23 +32,25 @@ class Tally:
         self._window = DriftWindow()
         self._changes: deque[NewNormal] = deque(maxlen=_MOST_CHANGES)
         self._alarms: dict[str, AlarmCount] = {}
+        self._attendance = Attendance()
 
-    def add(self, model: Fitted, scored: Scored, labels: Floats | None = None) -> Self:
-        frame, time = scored.batch.frame, model.summary.time
+    def add(
+        self,
+        model: Fitted,
+        scored: Scored,
+        labels: Floats | None = None,
+        places: pd.DataFrame | None = None,
+    ) -> Self:
+        """`places` says where the rows stand in their file, as for a `Chunk`."""
+        frame, names = scored.batch.frame, RowNames(scored, places, self.counts["rows"])
         alarms, unscored = np.flatnonzero(scored.alarms), np.isnan(scored.scores)
         order = np.lexsort((-scored.scores[alarms], scored.p_values[alarms]))
 
         def described(rows: Ints, place: int) -> TopAlarm:
-            at = int(rows[place])
-            return TopAlarm(
-                row=self.counts["rows"] + at + 1,
-                time=str(frame[time].iloc[at]) if time in frame else None,
-                machine=scored.batch.machine_at(at),
-                score=float(scored.scores[at]),
-                p_value=float(scored.p_values[at]),
-                reason=scored.reasons.get(at, ""),
-            )
+            return names.alarm(int(rows[place]))
 
+        if _is_fleet(model):
+            self._attendance.add(scored)
         if _checks_drift(model) and model.summary.kind == "series":
             for key, rows in scored.batch.machines.items():
                 if key in model.scorers and len(rows):
@@ -76,11 +80,21 @@ class Tally:
         self.counts.update(later.counts)
         self._confusion += later._confusion
         self._changes += later._changes
+        self._attendance.extend(later._attendance)
         self._window = self._window.extended(later._window.recent())
         for key, own in later._alarms.items():
             self._add_alarms(key, own, file)
 
-    def summary(self, model: Fitted, notices: Sequence[str]) -> RunSummary:
+    def summary(
+        self,
+        model: Fitted,
+        notices: Sequence[str],
+        *,
+        labels: LabelCounts | None = None,
+        events: int | None = None,
+        cleaned: CleanedCells | None = None,
+    ) -> RunSummary:
+        """The keywords add what the caller has counted."""
         counts, machines = self.counts, model.summary.machines
         scored = counts["rows"] - counts["unscored"]
         confusion = self._confusion and np.sum(self._confusion, axis=0).reshape(2, 2).tolist()
@@ -95,10 +109,13 @@ class Tally:
             model=replace(model.summary, machines={}),
             notices=list(notices),
             thresholds={key: own.calibration.threshold for key, own in machines.items()} or None,
-            labels=LabelCounts(confusion) if confusion else None,
+            labels=LabelCounts(confusion) if confusion else labels,
             drift=self._window.summary(model) if _checks_drift(model) else None,
             new_normals=list(self._changes) or None,
             floods=self._floods(model) or None,
+            events=events,
+            silent=self._attendance.silent(model.summary) or None if _is_fleet(model) else None,
+            cleaned=cleaned,
         )
 
     def _add_alarms(self, key: str, later: AlarmCount, file: str | None = None) -> None:
@@ -111,13 +128,23 @@ class Tally:
         return sorted(filter(None, found), key=lambda flood: -flood.rows * flood.alarm_rate)
 
 
+class _Shared(tuple):
+    """pandas copies a frame's attrs item by item in each operation. This needs no copy."""
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+
 def result_frame(scored: Scored, summary: RunSummary, *, details: bool) -> pd.DataFrame:
     """What `score` and `detect` return. A report needs its `attrs`."""
     result = scored.frame(details=details)
-    # As one string, since pandas copies the attrs item by item in each operation.
-    blamed = " ".join(map(str, scored.blamed[scored.alarms].tolist()))
+    blamed = _Shared((row, tuple(columns)) for row, columns in scored.blamed.items())
     result.attrs = {"summary": summary.to_dict(), "blamed": blamed}
     return result
+
+
+def _is_fleet(model: Fitted) -> bool:
+    return bool(model.summary.by) and model.summary.kind == "series"
 
 
 def _checks_drift(model: Fitted) -> bool:

@@ -212,7 +212,7 @@ class ModelSummary(MachineSummary):
 
 @dataclass(frozen=True, kw_only=True)
 class TopAlarm(Record):
-    """`row` counts from 1, within its `file` if there are several."""
+    """`row` and `line` count from 1, within their `file`. `id` is the cell in `id_column`."""
 
     row: int
     time: str | None
@@ -221,6 +221,9 @@ class TopAlarm(Record):
     p_value: float
     reason: str
     file: str | None = None
+    line: int | None = None
+    id_column: str | None = None
+    id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -244,12 +247,36 @@ class NewNormal(Record):
     new: float
 
     def __str__(self) -> str:
-        return f"{time_and_machine(self)}: {self.column} went from {self.old:.4g} to {self.new:.4g}"
+        when = self.time or f"row {self.row:,}"
+        where = "" if self.machine is None else f" on {self.machine!r}"
+        return f"{when}{where}: {self.column} went from {self.old:.4g} to {self.new:.4g}"
 
 
-def time_and_machine(row: TopAlarm | NewNormal) -> str:
-    when = row.time or f"row {row.row:,}"
-    return when if row.machine is None else f"{when} on {row.machine!r}"
+@dataclass(frozen=True)
+class SilentMachine(Record):
+    """A machine that stopped before the rest of its fleet. With no `last` time, it sent nothing."""
+
+    machine: str
+    last: str | None
+
+
+@dataclass(frozen=True)
+class CellChange(Record):
+    alarm: TopAlarm
+    column: str
+    old: str
+    new: float | None
+
+
+@dataclass(frozen=True)
+class CleanedCells(Record):
+    """What was written to `file`. `first` are the first changes, and `changes_file` has all."""
+
+    file: str
+    changes_file: str
+    emptied: int
+    filled: int
+    first: list[CellChange]
 
 
 @dataclass(frozen=True)
@@ -289,6 +316,8 @@ class RunSummary(Record):
     new_normals: list[NewNormal] | None = None
     changed: int | None = None
     events: int | None = None
+    silent: list[SilentMachine] | None = None
+    cleaned: CleanedCells | None = None
 
     def to_dict(self) -> dict[str, Any]:
         data = super().to_dict()

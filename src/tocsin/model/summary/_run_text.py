@@ -1,19 +1,21 @@
 """A run's summary in words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from tocsin._feedback import counted
+from tocsin._feedback import counted, listing
 from tocsin.calibration import LEAST_ROWS, Drift
 from tocsin.metrics.base import binomial_interval
 from tocsin.model.summary._records import (
+    CleanedCells,
     Flood,
     LabelCounts,
     ModelSummary,
     Promise,
     RunSummary,
+    SilentMachine,
     TopAlarm,
     flood_share,
-    time_and_machine,
 )
 from tocsin.model.summary._text import model_lines, percent, promise_lines, titled
 
@@ -39,6 +41,7 @@ def _run_lines(summary: RunSummary, with_model: bool) -> Iterator[tuple[str, str
         yield "Changed", f"{counted(summary.changed, 'more row')} stayed away from the normal level"
     if summary.partial or summary.unscored:
         yield "Incomplete", f"{summary.partial:,} partial, {summary.unscored:,} unscored"
+    yield from _listed("Silent", _silence_texts(summary.silent or []), "more machine")
     if summary.labels:
         yield from _label_lines(summary.labels, model.calibration)
     if floods := summary.floods:
@@ -50,7 +53,28 @@ def _run_lines(summary: RunSummary, with_model: bool) -> Iterator[tuple[str, str
     if summary.drift:
         yield from drift_lines(summary.drift)
     for place, top in enumerate(summary.top_alarms):
-        yield "" if place else "Strangest", f"{_where(top)}: {top.reason}"
+        yield "" if place else "Strangest", f"{row_text(top)}: {top.reason}"
+    if summary.cleaned:
+        yield from _cleaning_lines(summary.cleaned)
+
+
+def _silence_texts(silent: list[SilentMachine]) -> list[str]:
+    absent = [one.machine for one in silent if one.last is None]
+    stopped = [f"{one.machine!r} has sent nothing since {one.last}" for one in silent if one.last]
+    return [f"{listing(absent, _MOST_LISTED)} sent nothing"] * bool(absent) + stopped
+
+
+def _cleaning_lines(cleaned: CleanedCells) -> Iterator[tuple[str, str]]:
+    count = cleaned.emptied + cleaned.filled
+    done = (
+        f"{cleaned.filled:,} filled, {cleaned.emptied:,} emptied" if cleaned.filled else "emptied"
+    )
+    yield "Cleaned", f"{counted(count, 'cell')} in {cleaned.file}: {done}"
+    for change in cleaned.first:
+        now = "empty" if change.new is None else f"{change.new:.15g}"
+        yield "", f"{row_text(change.alarm)}: {change.column} was {change.old[:60]}, is {now}"
+    if count:
+        yield "", f"{cleaned.changes_file} lists all {count:,}"
 
 
 def has_failed(rate: float | None, false_alarms: int, normal_rows: int) -> bool:
@@ -74,14 +98,18 @@ def _label_lines(labels: LabelCounts, promise: Promise) -> Iterator[tuple[str, s
     yield "Labels", text + (f"; AU-ROC {labels.auroc:.4f}" if labels.auroc else "")
 
 
-def flood_text(flood: Flood) -> str:
+def flood_text(flood: Flood, since: str = "") -> str:
+    """`since` names its first row in another way."""
     share, reason = percent(flood.alarm_rate), flood.onset.reason
-    text = f"{share} of {counted(flood.rows, 'row')} have alarmed since {_where(flood.onset)}"
+    onset = row_text(replace(flood.onset, line=None) if flood.onset.time else flood.onset)
+    text = f"{share} of {counted(flood.rows, 'row')} have alarmed since {since or onset}"
     return f"{text}, when {reason}" if reason else text
 
 
 def flood_advice(model: ModelSummary) -> str:
-    remedy = "fit again" if model.adapt else "fit again with --adapt, which follows such changes"
+    remedy = (
+        "fit again" if model.adapt else "fit again with `adapt=True`, which follows such changes"
+    )
     return f"Find out what changed then. Only if it was intended, {remedy}"
 
 
@@ -114,5 +142,13 @@ def _listed(title: str, texts: list[str], noun: str) -> Iterator[tuple[str, str]
         yield "", f"and {counted(rest, noun)}; --json lists them"
 
 
-def _where(alarm: TopAlarm) -> str:
-    return time_and_machine(alarm) + (f" in {alarm.file}" if alarm.file else "")
+def row_text(alarm: TopAlarm) -> str:
+    """What finds a row in its file, as in "invoice_id INV-7, line 971"."""
+    names = [alarm.time, alarm.id and f"{alarm.id_column} {alarm.id[:60]}"]
+    if alarm.line is not None:
+        names.append(f"line {alarm.line}")
+    elif not alarm.time:
+        names.append(f"row {alarm.row:,}")
+    first, *others = filter(None, names)
+    first += "" if alarm.machine is None else f" on {alarm.machine!r}"
+    return ", ".join([first, *others]) + (f" in {alarm.file}" if alarm.file else "")

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
-from tocsin._types import Floats
 from tocsin.report.charts._axis import Axis
 from tocsin.report.charts._stack import merged
-from tocsin.report.layout import AMBER, GRID, RED, Spec, chart, named_rows
+from tocsin.report.layout import AMBER, GRID, PURPLE, RED, Spec, chart, named_rows
 
 MOST_RASTER_ROWS = 50
 
@@ -21,15 +21,17 @@ class RasterRow(NamedTuple):
     """Each field but `name` holds a start and an end per row."""
 
     name: str
-    watched: Floats
-    events: Floats
-    labelled: Floats
+    watched: ArrayLike = ()
+    events: ArrayLike = ()
+    labelled: ArrayLike = ()
+    changed: ArrayLike = ()
 
 
 def raster(axis: Axis, rows: Sequence[RasterRow], noun: str = "Event") -> Figure:
     traces = [
         _strokes(axis, [row.watched for row in rows], "Scored", GRID, 18, 0),
         _strokes(axis, [row.labelled for row in rows], "Labelled anomalous", AMBER, 6, 0.23),
+        _strokes(axis, [row.changed for row in rows], "Changed", PURPLE, 5, -0.13),
         _strokes(axis, [row.events for row in rows], noun, RED, 11, -0.13),
     ]
     return chart(
@@ -40,10 +42,10 @@ def raster(axis: Axis, rows: Sequence[RasterRow], noun: str = "Event") -> Figure
 
 
 def _strokes(
-    axis: Axis, spans: list[Floats], name: str, colour: str, width: int, offset: float
+    axis: Axis, periods: list[ArrayLike], name: str, colour: str, width: int, offset: float
 ) -> Spec:
     """A stroke for each span, with a tick at each end so that the shortest can still be seen."""
-    spans = [merged(own, _MOST_SPANS) for own in spans]
+    spans = [merged(row, _MOST_SPANS) for row in periods]
     places = np.repeat(np.arange(len(spans)) + offset, [len(own) for own in spans])
     look = {"color": colour, "width": width}
     return {

@@ -1,6 +1,7 @@
 """The input's own columns: reading them for charts, their missing values, and their VIF."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -57,8 +58,8 @@ class Readings:
         if self._time in frame:
             dated = holds_times(frame[self._time])
             clock = Clock.read(frame[self._time], epoch=dated)
-            zoned = self.axis.zoned or bool(clock.offsets.any())
-            self.axis = Axis(self.axis.dated or dated, str(self._time), zoned)
+            axis = replace(self.axis, dated=self.axis.dated or dated, title=str(self._time))
+            self.axis = axis.with_offsets(clock.times, clock.offsets)
             times = filled_times(clock.times)
         if self.names[0] not in frame:
             return times, np.empty((len(frame), 0))

@@ -3,6 +3,7 @@
 from tocsin.report.layout._names import short_names, shortened
 from tocsin.report.layout._page import (
     MOST_TABLE_ROWS,
+    Cell,
     Page,
     Panel,
     Table,
@@ -31,6 +32,6 @@ from tocsin.report.layout._style import (
 
 __all__ = [
     "AMBER", "BLUE", "DISTINCT", "GREY", "GRID", "GUIDE", "INK", "MOST_TABLE_ROWS", "MUTED",
-    "PURPLE", "RED", "Page", "Panel", "Spec", "Table", "Tile", "Tone", "Zoom", "chart", "facts",
-    "literal", "named_rows", "short_names", "shortened", "upright",
+    "PURPLE", "RED", "Cell", "Page", "Panel", "Spec", "Table", "Tile", "Tone", "Zoom", "chart",
+    "facts", "literal", "named_rows", "short_names", "shortened", "upright",
 ]  # fmt: skip

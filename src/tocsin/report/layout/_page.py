@@ -11,6 +11,7 @@ from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 from tocsin import __version__
+from tocsin._feedback import wording
 from tocsin.errors import TocsinError
 from tocsin.report.layout._names import shortened
 from tocsin.tables.io import atomic_path
@@ -18,7 +19,6 @@ from tocsin.tables.io import atomic_path
 Tone = Literal["good", "warn", "bad", "plain"]
 
 MOST_TABLE_ROWS = 2_000
-_UNFOLDED_ROWS = 30
 _LONGEST_TEXT = 600
 
 
@@ -38,11 +38,20 @@ class Zoom(NamedTuple):
     end: str | float
 
 
+class Cell(NamedTuple):
+    """One cell of the user's own row."""
+
+    column: str
+    text: str | None
+    marked: bool = False
+
+
 @dataclass(frozen=True)
 class Table:
     """Cells by heading. `numeric` columns are flush right, and `prose` ones wrap.
 
-    `zooms` and `tones` have one entry per row, or none.
+    `zooms`, `tones` and `originals` have one entry per row, or none. An original is the user's
+    row, and is shown below. Rows after the `unfolded` ones take a click.
     """
 
     columns: dict[str, list[str]]
@@ -50,6 +59,8 @@ class Table:
     zooms: Sequence[Zoom | None] = ()
     tones: Sequence[Tone] = ()
     prose: Sequence[str] = ()
+    originals: Sequence[Sequence[Cell]] = ()
+    unfolded: int = 30
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
@@ -97,13 +108,13 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        templates.filters["brief"] = lambda text: shortened(text, _LONGEST_TEXT)
+        templates.filters["brief"] = lambda text, most=_LONGEST_TEXT: shortened(text, most)
+        templates.filters["worded"] = wording.get()
         html = templates.get_template("page.html").render(
             page=self,
             title=title,
             plotly=get_plotlyjs(),
             most_rows=MOST_TABLE_ROWS,
-            unfolded_rows=_UNFOLDED_ROWS,
             version=__version__,
             written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         )

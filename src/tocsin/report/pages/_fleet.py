@@ -1,100 +1,148 @@
 """The overview that opens the report of a fleet."""
 
 from collections.abc import Iterator
-
-import numpy as np
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 from tocsin.model.summary import RunSummary, percent
 from tocsin.report.charts import MOST_RASTER_ROWS, RasterRow, raster
-from tocsin.report.layout import Panel, Table, Tone, Zoom
-from tocsin.report.pages._recording import MachineRows, Recording
+from tocsin.report.layout import Panel, Table, Tone
+from tocsin.report.pages._recording import Recording
+from tocsin.report.pages._timelines import Timelines
 from tocsin.report.pages._verdict import Verdict
 
-OVERVIEW = "overview"
+# Of each kind of serious trouble, so many machines come before any more of another kind.
+_LEADING = 2
 
 
-def most_urgent_first(run: Recording, verdict: Verdict) -> list[str]:
-    """The machines' keys: those that flooded or failed, and then by their share of alarms."""
+class _Urgency(IntEnum):
+    PAST_LIMIT = auto()
+    FAR_OUT = auto()
+    SILENT = auto()
+    FLOODED = auto()
+    DOUBTFUL = auto()
+    QUIET = auto()
 
-    def urgency(key: str) -> tuple[bool, float]:
-        return key in verdict.floods or key in verdict.failed, _share(run.machines[key])
 
-    return sorted(run.machines, key=urgency, reverse=True)
+class Standing(NamedTuple):
+    """How one machine is doing."""
+
+    key: str
+    name: str
+    urgency: _Urgency
+    text: str
+
+    @property
+    def tone(self) -> Tone:
+        if self.urgency < _Urgency.DOUBTFUL:
+            return "bad"
+        return "warn" if self.urgency is _Urgency.DOUBTFUL else "plain"
 
 
-def in_overview(run: Recording, verdict: Verdict) -> list[str]:
-    ranked = most_urgent_first(run, verdict) if run.in_time else []
-    return [key for key in ranked if len(run.machines[key].times)][:MOST_RASTER_ROWS]
+def most_urgent_first(run: Recording, verdict: Verdict, summary: RunSummary) -> list[Standing]:
+    """By the kind of trouble, and then by the strongest alarm. Never by the count of alarms."""
+    names = {key: silent.machine for key, silent in verdict.silent.items()}
+    names |= {key: machine.name for key, machine in run.machines.items()}
+    strengths = {key: row.strength for key, row in run.strongest.by_machine.items()}
+    by_kind: dict[_Urgency, list[Standing]] = {urgency: [] for urgency in _Urgency}
+    for key in sorted(names, key=lambda key: strengths.get(key, (1.0, 0.0))):
+        urgency, text = _state(run, verdict, summary, key)
+        by_kind[urgency].append(Standing(key, names[key], urgency, text))
+    serious = [by_kind[urgency] for urgency in _Urgency if urgency < _Urgency.DOUBTFUL]
+    return [
+        *(standing for kind in serious for standing in kind[:_LEADING]),
+        *(standing for kind in serious for standing in kind[_LEADING:]),
+        *by_kind[_Urgency.DOUBTFUL],
+        *by_kind[_Urgency.QUIET],
+    ]
+
+
+def _state(run: Recording, verdict: Verdict, summary: RunSummary, key: str) -> tuple[_Urgency, str]:
+    """The most urgent thing that is true of a machine, with all of them in words."""
+    states = sorted(_troubles(run, verdict, key))
+    if key in run.machines and not states:
+        drifts = summary.drift.machines if summary.drift else None
+        if (drift := (drifts or {}).get(run.machines[key].name)) and drift.findings:
+            return _Urgency.DOUBTFUL, f"{drift.verdict.title()}: {drift.findings[0]}"
+    if states:
+        return states[0][0], ". ".join(text for _, text in states)
+    alarmed = key in run.strongest.by_machine
+    return _Urgency.QUIET, "Only faint alarms" if alarmed else ""
+
+
+def _troubles(run: Recording, verdict: Verdict, key: str) -> Iterator[tuple[_Urgency, str]]:
+    if key in verdict.silent:
+        yield _Urgency.SILENT, f"Silent: {verdict.silence_of(key)}"
+    if (machine := run.machines.get(key)) is None:
+        return
+    axis, worst = run.readings.axis, run.strongest.by_machine.get(key)
+    if not machine.scored:
+        yield _Urgency.DOUBTFUL, "Not scored"
+    if worst and (machine.past_limit or verdict.is_far_out(worst)):
+        urgency = _Urgency.PAST_LIMIT if machine.past_limit else _Urgency.FAR_OUT
+        start = "Broke a limit. Worst at" if machine.past_limit else "At"
+        yield urgency, f"{start} {verdict.place_of(worst)}: {worst.reason}"
+    elif verdict.alarms_too_often(key):
+        yield _Urgency.DOUBTFUL, "More alarms than chance explains"
+    if flood := verdict.floods.get(key):
+        yield _Urgency.FLOODED, f"Flooded since {axis.text(run.time_of(flood.onset))}"
+    elif key in verdict.failed:
+        share = percent(machine.false_alarms / machine.normal)
+        yield _Urgency.FLOODED, f"Failed: {share} of normal rows alarmed"
+    if machine.changed.is_open:
+        since = axis.text(machine.changed.spans[-1, 0])
+        yield _Urgency.DOUBTFUL, f"Changed by {since}, and not back"
 
 
 def fleet_panels(
-    run: Recording, verdict: Verdict, summary: RunSummary, ranked: list[str], charts: dict[str, str]
+    run: Recording, verdict: Verdict, ranked: list[Standing], charts: Timelines
 ) -> Iterator[Panel]:
     if not run.model.by:
         return
-    if shown := in_overview(run, verdict):
-        yield _overview(run, shown)
-    machines, events = [run.machines[key] for key in ranked], run.events["machine"].value_counts()
+    yield _machines(run, verdict, ranked, charts)
+    if run.in_time and any(len(machine.times) for machine in run.machines.values()):
+        yield _overview(run, ranked)
+
+
+def _machines(run: Recording, verdict: Verdict, ranked: list[Standing], charts: Timelines) -> Panel:
+    machines = [run.machines.get(standing.key) for standing in ranked]
     columns = {
-        "Machine": [machine.name for machine in machines],
-        "Rows": [f"{machine.envelope.seen:,}" for machine in machines],
-        "Alarmed": [percent(_share(machine)) for machine in machines],
+        "Rows": [f"{one.envelope.seen if one else 0:,}" for one in machines],
+        "Alarmed": [
+            percent(one.alarms / one.scored) if one and one.scored else "-" for one in machines
+        ],
     }
     if run.in_time:
-        columns["Events"] = [f"{events.get(key, 0):,}" for key in ranked]
-    if any(len(machine.labelled) for machine in machines):
+        events = run.events["machine"].value_counts()
+        columns["Events"] = [f"{events.get(standing.key, 0):,}" for standing in ranked]
+    if any(machine.labelled for machine in run.machines.values()):
         columns["Faults caught"] = [
-            f"{verdict.caught[key]:,} of {len(own.labelled):,}"
-            if key in verdict.caught and len(own.labelled)
+            f"{verdict.caught[standing.key]:,} of {len(machine.labelled):,}"
+            if machine and machine.labelled and standing.key in verdict.caught
             else "-"
-            for key, own in zip(ranked, machines, strict=True)
+            for standing, machine in zip(ranked, machines, strict=True)
         ]
-    states = [_state(run, verdict, summary, key) for key in ranked]
     table = Table(
-        columns | {"State": [text for text, _ in states]}, list(columns)[1:],
-        [_whole_chart(run, key, charts) for key in ranked], [tone for _, tone in states], ["State"],
+        {"Machine": [one.name for one in ranked], "State": [one.text for one in ranked]} | columns,
+        list(columns), [charts.whole(one.key) for one in ranked], [one.tone for one in ranked],
+        ["State"], unfolded=10,
     )  # fmt: skip
     caption = "Each has a model and a threshold of its own."
-    if len(machines) > len(charts):
-        caption += f" The first {len(charts)} are drawn in full below."
-    yield Panel("machines", "Machines, most urgent first", caption, table=table, wide=True)
+    if len(run.machines) > len(charts.machines):
+        caption += f" The first {len(charts.machines)} that sent rows are drawn below."
+    return Panel("machines", "Machines, most urgent first", caption, table=table, wide=True)
 
 
-def _overview(run: Recording, keys: list[str]) -> Panel:
+def _overview(run: Recording, ranked: list[Standing]) -> Panel:
     spans, events = run.events[["start", "end"]].to_numpy(), run.events.groupby("machine").indices
-    rows = [
-        RasterRow(own.name, own.times[None, [0, -1]], spans[events.get(key, [])], own.labelled)
-        for key in keys
-        for own in [run.machines[key]]
-    ]
+    rows = []
+    for key, name, *_ in ranked[:MOST_RASTER_ROWS]:
+        if (machine := run.machines.get(key)) and len(machine.times):
+            periods = spans[events.get(key, [])], machine.labelled.spans, machine.changed.spans
+            rows.append(RasterRow(name, machine.times[None, [0, -1]], *periods))
+        else:
+            rows.append(RasterRow(name))
     caption = "Events that line up across machines may share a cause."
-    if len(keys) < len(run.machines):
-        caption += f" These are the {len(keys)} most urgent of {len(run.machines):,}."
-    return Panel(OVERVIEW, "The fleet", caption, raster(run.readings.axis, rows), wide=True)
-
-
-def _state(run: Recording, verdict: Verdict, summary: RunSummary, key: str) -> tuple[str, Tone]:
-    machine = run.machines[key]
-    drift = (summary.drift.machines or {}).get(machine.name) if summary.drift else None
-    if not machine.scored:
-        return "Not scored", "warn"
-    if flood := verdict.floods.get(key):
-        return f"Flooded since {run.readings.axis.text(run.time_of(flood.onset))}", "bad"
-    if key in verdict.failed:
-        return (
-            f"Failed: {percent(machine.false_alarms / machine.normal)} of normal rows alarmed",
-            "bad",
-        )
-    if drift and drift.findings:
-        return f"{drift.verdict.title()}: {drift.findings[0]}", "warn"
-    return "", "plain"
-
-
-def _whole_chart(run: Recording, key: str, charts: dict[str, str]) -> Zoom | None:
-    if key not in charts or not len(times := run.machines[key].times):
-        return None
-    return Zoom(charts[key], *run.readings.axis.shown(np.take(times, [0, -1])).tolist())
-
-
-def _share(machine: MachineRows) -> float:
-    return machine.alarms / max(machine.scored, 1)
+    if len(rows) < len(ranked):
+        caption += f" These are the {len(rows)} most urgent of {len(ranked):,}."
+    return Panel("overview", "The fleet", caption, raster(run.readings.axis, rows), wide=True)

@@ -1,56 +1,77 @@
 """The tables of a run: its events or alarms, and the changes that it took as normal."""
 
-from collections.abc import Iterator
-
-import numpy as np
+from collections.abc import Iterator, Sequence
 
 from tocsin._feedback import counted
 from tocsin.model.summary import NewNormal
 from tocsin.report.charts import rarity
-from tocsin.report.layout import MOST_TABLE_ROWS, Panel, Table, Zoom
-from tocsin.report.pages._fleet import OVERVIEW, in_overview
-from tocsin.report.pages._recording import Recording
+from tocsin.report.layout import MOST_TABLE_ROWS, Panel, Table
+from tocsin.report.pages._recording import MOST_NUMBERED, Recording
+from tocsin.report.pages._strongest import AlarmedRow
+from tocsin.report.pages._timelines import Timelines
 from tocsin.report.pages._verdict import Verdict
 
 
-def event_table(run: Recording, verdict: Verdict, charts: dict[str, str]) -> Iterator[Panel]:
-    """`charts` names the timeline of each machine that has one."""
+def event_table(run: Recording, verdict: Verdict, charts: Timelines) -> Iterator[Panel]:
     top, axis = run.events.head(MOST_TABLE_ROWS), run.readings.axis
+    kept = {(row.machine, row.time): row for row in run.strongest.rows}
+    peaks = [kept.get(peak) for peak in zip(top["machine"], top["peak"], strict=True)]
     columns = {"#": [str(place + 1) for place in top.index]}
     if run.model.by:
         columns["Machine"] = [run.machines[key].name for key in top["machine"]]
-        charts = dict.fromkeys(in_overview(run, verdict), OVERVIEW) | charts
     for title, times in (("From", top["start"]), ("To", top["end"])):
         columns[title] = [axis.text(time) for time in times]
     columns["Rows"] = [f"{rows:,}" for rows in top["rows"]]
     columns["Why, at its peak"] = top["reason"].tolist()
+    columns |= _places(peaks)
     if run.confusion.any():
-        columns["Labelled"] = ["yes" if own else "no" for own in verdict.is_labelled()[: len(top)]]
+        columns["Labelled"] = ["yes" if one else "no" for one in verdict.is_labelled()[: len(top)]]
     columns["Rarity"] = list(map(rarity, top["p_value"]))
-    zooms = [_zoom(run, charts, own.machine, own.start, own.end) for own in top.itertuples()]
-    caption = _about_listing(len(top), len(run.events), "event", "--events")
-    table = Table(columns, ("From", "To", "Rows", "Rarity"), zooms, prose=["Why, at its peak"])
+    table = Table(
+        columns, ("Rows", "Line", "Rarity"),
+        [charts.zoom(one.machine, one.column, one.start, one.end) for one in top.itertuples()],
+        prose=["Why, at its peak"], originals=[row.shown_cells if row else () for row in peaks],
+        unfolded=MOST_NUMBERED,
+    )  # fmt: skip
+    caption = _about_listing(len(top), len(run.events), "event", "`events`")
+    if any(table.originals):
+        caption = f"Below each is the row at its peak. {caption}"
     yield Panel("events", "Events, strongest first", caption, table=table, wide=True)
 
 
-def alarm_table(run: Recording) -> Iterator[Panel]:
-    if (top := run.top_alarms).empty:
+def alarm_table(run: Recording, verdict: Verdict) -> Iterator[Panel]:
+    if not (rows := run.strongest.rows):
         return
-    columns = {"Row": [f"{row:,}" for row in top["row"]]}
+    columns = {}
+    if name := verdict.id_column:
+        # A heading must be unique, and the user's may be one of those below.
+        columns[f"{name} "] = [verdict.id_of(row) for row in rows]
+    columns |= _places(rows)
+    if "Line" not in columns:
+        columns["Row"] = [f"{row.row:,}" for row in rows]
     if run.model.by:
-        columns["Machine"] = list(map(str, top["machine"]))
-    columns["Why"] = top["reason"].tolist()
-    columns["Score"] = [f"{score:,.4g}" for score in top["score"]]
-    columns["Rarity"] = list(map(rarity, top["p_value"]))
+        columns["Machine"] = [run.machines[row.machine].name for row in rows]
+    columns["Why"] = [row.reason for row in rows]
+    columns["Score"] = [f"{row.score:,.4g}" for row in rows]
+    columns["Rarity"] = [rarity(row.p_value) for row in rows]
     count = sum(machine.alarms for machine in run.machines.values())
-    yield Panel(
-        "alarms", "Alarms, strongest first", _about_listing(len(top), count, "alarm", "-o"),
-        table=Table(columns, ("Score", "Rarity"), prose=["Why"]), wide=True,
-    )  # fmt: skip
+    originals = [row.shown_cells for row in rows]
+    table = Table(columns, ("Score", "Rarity"), prose=["Why"], originals=originals, unfolded=20)
+    caption = _about_listing(len(rows), count, "alarm", "`output`")
+    yield Panel("alarms", "Alarms, strongest first", caption, table=table, wide=True)
+
+
+def _places(rows: Sequence[AlarmedRow | None]) -> dict[str, list[str]]:
+    """Their files and lines, if they have any."""
+    columns = {
+        "File": [(row and row.file) or "" for row in rows],
+        "Line": [str((row and row.line) or "") for row in rows],
+    }
+    return {heading: cells for heading, cells in columns.items() if any(cells)}
 
 
 def new_normal_table(
-    run: Recording, changes: list[NewNormal], charts: dict[str, str]
+    run: Recording, changes: list[NewNormal], charts: Timelines
 ) -> Iterator[Panel]:
     if not changes:
         return
@@ -63,7 +84,8 @@ def new_normal_table(
     columns["Old level"] = [f"{own.old:,.6g}" for own in shown]
     columns["New level"] = [f"{own.new:,.6g}" for own in shown]
     zooms = [
-        _zoom(run, charts, run.key_of(own), at, at) for own, at in zip(shown, times, strict=True)
+        charts.zoom(run.key_of(own), own.column, at, at)
+        for own, at in zip(shown, times, strict=True)
     ]
     caption = "Each lasted so long that it stopped alarming. Check that none of them is a fault."
     if len(shown) < len(changes):
@@ -72,18 +94,6 @@ def new_normal_table(
     yield Panel("new_normals", "Taken as the new normal", caption, table=table, wide=True)
 
 
-def _zoom(
-    run: Recording, charts: dict[str, str], key: str, start: float, end: float
-) -> Zoom | None:
-    """The stretch, with enough on each side to show what is usual."""
-    if key not in charts or np.isnan(end - start):
-        return None
-    times = run.machines[key].times
-    margin = max(end - start, 100 * np.ptp(times) / max(len(times), 2_000))
-    ends = np.clip([start - margin, end + margin], times[0], times[-1])
-    return Zoom(charts[key], *run.readings.axis.shown(ends).tolist())
-
-
-def _about_listing(shown: int, count: int, noun: str, flag: str) -> str:
-    part = f"The strongest {shown:,} of {counted(count, noun)}; {flag} writes them all. "
+def _about_listing(shown: int, count: int, noun: str, keyword: str) -> str:
+    part = f"The strongest {shown:,} of {counted(count, noun)}; {keyword} writes them all. "
     return f"{part * (shown < count)}Rarity is how seldom a normal row scores as high."

@@ -1,38 +1,49 @@
 """Watch a run chunk by chunk, and keep only what its report will show."""
 
 from collections import Counter
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices
-from tocsin._types import Floats, Ints
-from tocsin.metrics.base import Ranking, runs
+from tocsin._types import Bools, Floats, Ints
+from tocsin.metrics.base import Ranking
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored, score_batch
-from tocsin.model.summary import ModelSummary, NewNormal, Promise, TopAlarm
-from tocsin.report.charts import MOST_LANES, Curve, Envelope, Members, Readings, Sample
+from tocsin.model.summary import ModelSummary, NewNormal, Promise, SilentMachine, TopAlarm
+from tocsin.report.charts import MOST_LANES, Curve, Envelope, Members, Readings, Sample, spans_of
+from tocsin.report.pages._strongest import StrongestRows
 from tocsin.runtime import EventLog
+from tocsin.tables.io import Chunk
 from tocsin.tables.parsing import Duration, as_levels, find_column, read_clock, read_labels
 from tocsin.tables.schema import MAX_MACHINES, Number, by_columns, machine_of, machine_rows
 
 MOST_NUMBERED = 15
 MOST_MACHINES_DRAWN = 6
+# For one machine whose events blame more columns than a chart has lanes.
+MOST_CHARTS = 4
 RATES = np.geomspace(1e-4, 1, 41)
 SCORE, ALARM_SCORE, FIRST_COLUMN = range(3)
 
 # The buckets of one line at most and at least, of all lines on a page, and of all in memory.
 _MOST_BUCKETS, _FEWEST_BUCKETS, _PAGE_BUCKETS, _ALL_BUCKETS = 4_096, 8, 16_384, 2**19
-_MOST_ALARMS = 200
 _RANKED_ROWS = 100_000
 _OF_EVENTS = ("rows", "alarms", "score", "p_value", "reason")
 
 
 def buckets(columns: int, machines: int) -> int:
     """How fine a machine's envelope may be, for the size of the page and for memory."""
-    lines = min(columns, FIRST_COLUMN + MOST_LANES) * min(machines, MOST_MACHINES_DRAWN)
+    charts = min(machines, MOST_MACHINES_DRAWN) if machines > 1 else MOST_CHARTS
+    lines = min(columns * machines, (FIRST_COLUMN + MOST_LANES) * charts)
     most = min(_MOST_BUCKETS, _PAGE_BUCKETS // lines, _ALL_BUCKETS // (columns * machines))
     return max(_FEWEST_BUCKETS, most)
+
+
+def seconds_of(time: str) -> float:
+    """Where a time from a summary lies on the charts."""
+    with collect_notices(mute=True):
+        return float(read_clock(pd.Series([time]))[0])
 
 
 def expected_band(model: Fitted, frame: pd.DataFrame) -> Floats | None:
@@ -55,27 +66,37 @@ def _column_band(scored: Scored) -> Floats | None:
     return np.where(numeric, [scored.band.low[:, features], scored.band.high[:, features]], np.nan)
 
 
+class Periods:
+    """The first and last times of runs of flagged rows, which may go on from chunk to chunk."""
+
+    def __init__(self) -> None:
+        self.spans: Floats = np.empty((0, 2))
+        self.is_open = False
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def add(self, times: Floats, flags: Bools) -> None:
+        spans = spans_of(times, flags)
+        if self.is_open and flags[0]:
+            both = [*self.spans[-1], *spans[0]]
+            self.spans[-1], spans = (min(both), max(both)), spans[1:]
+        self.spans, self.is_open = np.vstack([self.spans, spans]), bool(flags[-1])
+
+
 class MachineRows:
-    """One machine's rows: their envelope, and the stretches that are labelled anomalous."""
+    """One machine's rows: their envelope, their counts, and the periods that a chart marks."""
 
     def __init__(self, name: str, envelope: Envelope, promise: Promise) -> None:
         self.name, self.envelope, self.promise = name, envelope, promise
         self.alarms = self.scored = self.normal = self.false_alarms = self.confirmed = 0
-        self.labelled: Floats = np.empty((0, 2))
-        self._ends_anomalous = False
+        self.past_limit = 0
+        self.labelled, self.changed = Periods(), Periods()
 
     @cached_property
     def times(self) -> Floats:
         """The times that its chart shows."""
         return self.envelope.line(SCORE)[0]
-
-    def add_labels(self, times: Floats, labels: Floats) -> None:
-        starts, stops = runs(labels == 1)
-        spans = np.column_stack([times[starts], times[stops - 1]])
-        if self._ends_anomalous and labels[0] == 1:
-            both = [*self.labelled[-1], *spans[0]]
-            self.labelled[-1], spans = (min(both), max(both)), spans[1:]
-        self.labelled, self._ends_anomalous = np.vstack([self.labelled, spans]), labels[-1] == 1
 
 
 class Recording:
@@ -97,7 +118,7 @@ class Recording:
         self.readings, self.members = Readings(model), Members.of(fitted)
         self.machines: dict[str, MachineRows] = {}
         self.blamed: Counter[str] = Counter()
-        self.top_alarms = pd.DataFrame()
+        self.strongest = StrongestRows(in_time=self.in_time)
         self.confusion = np.zeros((2, 2), dtype=np.int64)
         # Of the rows not known to be anomalous, how many have a p-value up to each of RATES.
         self.within_rate = np.zeros(len(RATES), dtype=np.int64)
@@ -105,31 +126,36 @@ class Recording:
         self._log = EventLog.of(model, min_duration, quiet_period)
         self._scores_by_class = (Sample(1, _RANKED_ROWS), Sample(1, _RANKED_ROWS))
 
-    def observe(self, scored: Scored, result: pd.DataFrame) -> None:
-        self.add(scored.batch.frame, result, scored.blamed, _column_band(scored))
+    def observe(self, chunk: Chunk, scored: Scored, result: pd.DataFrame) -> None:
+        self.add(scored.batch.frame, result, scored.blamed, _column_band(scored), chunk)
 
     def add(
-        self, frame: pd.DataFrame, result: pd.DataFrame, blamed: Ints, band: Floats | None = None
+        self,
+        frame: pd.DataFrame,
+        result: pd.DataFrame,
+        blamed: Mapping[int, Collection[str]],
+        band: Floats | None = None,
+        chunk: Chunk | None = None,
     ) -> None:
-        """`frame` is the bound input, if any, and `blamed` each alarm's column by position."""
+        """`frame` is the bound input, if any, and `chunk` the same rows as their file has them."""
         if not len(result):
             return
         rows = self.readings.rows + 1 + np.arange(len(result))
-        scores, alarms = result["score"].to_numpy(), result["alarm"].to_numpy()
+        chunk = chunk or Chunk(frame, frame, pd.DataFrame({"row": rows}))
+        first_blamed = {row: next(iter(columns)) for row, columns in blamed.items()}
+        self.blamed.update(first_blamed.values())
         with collect_notices(mute=True):  # The run itself has told of these rows.
             times, values = self.readings.add(frame)
             labels = self._labels(frame)
             if self.in_time:
-                self._log.add(frame, result, pd.Index(rows), blamed)
-        # A table has no lanes of readings: the order of its rows means nothing.
-        drawn = [scores, np.where(alarms, scores, np.nan), values[:, : None if self.in_time else 0]]
-        if band is not None and self.in_time and values.shape[1]:
-            band = np.pad(band, ((0, 0), (0, 0), (FIRST_COLUMN, 0)), constant_values=np.nan)
-        else:
-            band = None
-        self._add_machines(frame, times, np.column_stack(drawn), band, labels)
-        self._add_alarms(frame, result, rows, times)
-        self.blamed.update(self.model.columns[at] for at in blamed[alarms & (blamed >= 0)])
+                columns = np.full(len(result), -1)
+                places = pd.Index(self.model.columns).get_indexer(list(first_blamed.values()))
+                columns[list(first_blamed)] = places
+                self._log.add(frame, result, pd.Index(rows), columns)
+        machines = self._machines_in(frame, times, result["score"].to_numpy())
+        self._add_lines(machines, times, result, values, band)
+        self._add_counts(machines, times, result, values, labels)
+        self.strongest.add(chunk, frame.columns, result, times, machines, blamed)
         self._add_outcomes(result, labels)
         if self.members and values.shape[1]:
             self.members.add(frame, labels)
@@ -149,15 +175,12 @@ class Recording:
         events["column"] = [self.model.columns[at] if at >= 0 else None for at in found["blamed"]]
         return events.sort_values(["p_value", "score"], ascending=[True, False], ignore_index=True)
 
-    def key_of(self, moment: TopAlarm | NewNormal) -> str:
+    def key_of(self, moment: TopAlarm | NewNormal | SilentMachine) -> str:
         """The key of the machine that something in the run's summary is about."""
         return as_levels(pd.Series([moment.machine]))[0].as_py() if self.model.by else ""
 
     def time_of(self, moment: TopAlarm | NewNormal) -> float:
-        if moment.time is None:
-            return moment.row
-        with collect_notices(mute=True):
-            return float(read_clock(pd.Series([moment.time]))[0])
+        return moment.row if moment.time is None else seconds_of(moment.time)
 
     @property
     def curve(self) -> Curve:
@@ -173,48 +196,71 @@ class Recording:
             return None
         return read_labels(frame[find_column(frame, self._label)], self._anomaly_label)
 
-    def _add_machines(
-        self,
-        frame: pd.DataFrame,
-        times: Floats,
-        drawn: Floats,
-        band: Floats | None,
-        labels: Floats | None,
-    ) -> None:
-        by, width = self.model.by, drawn.shape[1]
-        count = self.model.n_machines
+    def _machines_in(self, frame: pd.DataFrame, times: Floats, scores: Floats) -> dict[str, Ints]:
+        """Each machine's rows, in time order."""
+        by, found = self.model.by, {}
+        # A table has no lanes of readings: the order of its rows means nothing.
+        has_lanes = self.in_time and self.model.columns[0] in frame
+        width = FIRST_COLUMN + len(self.model.columns) * has_lanes
         for key, rows in machine_rows(frame, by).items():
             if key not in self.machines:
-                if len(self.machines) >= MAX_MACHINES and np.isnan(drawn[rows, SCORE]).all():
+                if len(self.machines) >= MAX_MACHINES and np.isnan(scores[rows]).all():
                     continue  # The model does not know it, and there may be no end of those.
-                envelope = Envelope(width, buckets(width, count))
+                envelope = Envelope(width, buckets(width, self.model.n_machines))
                 name = str(machine_of(frame.iloc[rows[:1]], by).iloc[0]) if by else ""
                 promise = self.model.machines.get(key, self.model).calibration
                 self.machines[key] = MachineRows(name, envelope, promise)
-            machine, rows = self.machines[key], rows[np.argsort(times[rows], kind="stable")]
-            machine.envelope.add(times[rows], drawn[rows], None if band is None else band[:, rows])
-            alarms = ~np.isnan(drawn[rows, ALARM_SCORE])
-            machine.alarms += int(alarms.sum())
-            machine.scored += int(np.count_nonzero(~np.isnan(drawn[rows, SCORE])))
+            found[key] = rows[np.argsort(times[rows], kind="stable")]
+        return found
+
+    def _add_lines(
+        self,
+        machines: dict[str, Ints],
+        times: Floats,
+        result: pd.DataFrame,
+        values: Floats,
+        band: Floats | None,
+    ) -> None:
+        scores, values = result["score"].to_numpy(), values[:, : None if self.in_time else 0]
+        drawn = np.column_stack([scores, np.where(result["alarm"], scores, np.nan), values])
+        if band is not None and values.shape[1]:
+            band = np.pad(band, ((0, 0), (0, 0), (FIRST_COLUMN, 0)), constant_values=np.nan)
+        for key, rows in machines.items():
+            its_band = band[:, rows] if band is not None and values.shape[1] else None
+            self.machines[key].envelope.add(times[rows], drawn[rows], its_band)
+
+    def _add_counts(
+        self,
+        machines: dict[str, Ints],
+        times: Floats,
+        result: pd.DataFrame,
+        values: Floats,
+        labels: Floats | None,
+    ) -> None:
+        alarms, scored = result["alarm"].to_numpy(), result["score"].notna().to_numpy()
+        changed = (result["status"] == "changed").to_numpy(bool)
+        past_limit = alarms & self._past_limits(values)
+        for key, rows in machines.items():
+            machine = self.machines[key]
+            machine.alarms += int(alarms[rows].sum())
+            machine.scored += int(scored[rows].sum())
+            machine.past_limit += int(past_limit[rows].sum())
+            # An alarm or a gap amid changed rows does not end the change.
+            if len(telling := rows[scored[rows] & ~alarms[rows]]):
+                machine.changed.add(times[telling], changed[telling])
             if labels is not None:
                 machine.normal += int((labels[rows] == 0).sum())
-                machine.false_alarms += int(alarms[labels[rows] == 0].sum())
-                machine.confirmed += int(alarms[labels[rows] == 1].sum())
+                machine.false_alarms += int(alarms[rows][labels[rows] == 0].sum())
+                machine.confirmed += int(alarms[rows][labels[rows] == 1].sum())
             if labels is not None and self.in_time:
-                machine.add_labels(times[rows], labels[rows])
+                machine.labelled.add(times[rows], labels[rows] == 1)
 
-    def _add_alarms(
-        self, frame: pd.DataFrame, result: pd.DataFrame, rows: np.ndarray, times: Floats
-    ) -> None:
-        if not len(at := np.flatnonzero(result["alarm"])):
-            return
-        alarms = {name: result[name].array[at] for name in ("score", "p_value", "reason")}
-        alarms |= {"row": rows[at], "time": times[at]}
-        if by := self.model.by:
-            alarms["machine"] = machine_of(frame.iloc[at], by).array
-        both = pd.concat([self.top_alarms, pd.DataFrame(alarms)], ignore_index=True)
-        strongest = both.sort_values(["p_value", "score"], ascending=[True, False])
-        self.top_alarms = strongest.head(_MOST_ALARMS)
+    def _past_limits(self, values: Floats) -> Bools:
+        past, limits = np.zeros(len(values), dtype=bool), self.model.limits_by_column or {}
+        for name, column in zip(self.model.columns, values.T, strict=False):
+            low, high = limits.get(name, (None, None))
+            past |= (low is not None and column < low) | (high is not None and column > high)
+        return past
 
     def _add_outcomes(self, result: pd.DataFrame, labels: Floats | None) -> None:
         p_values = result["p_value"].to_numpy()

@@ -12,16 +12,19 @@ from tocsin.calibration import Drift
 from tocsin.metrics.base import binomial_interval
 from tocsin.model.summary import (
     RunSummary,
+    TopAlarm,
     drift_advice,
     flood_advice,
     flood_text,
     has_failed,
     percent,
     roughly,
+    row_text,
 )
-from tocsin.report.charts import promise_sentence
+from tocsin.report.charts import Axis, promise_sentence
 from tocsin.report.layout import Tile, Tone, shortened
-from tocsin.report.pages._recording import Recording
+from tocsin.report.pages._recording import MachineRows, Recording, seconds_of
+from tocsin.report.pages._strongest import AlarmedRow
 
 # Chance is ruled out as the cause of something that it would bring about this seldom.
 _UNLIKELY = 1e-3
@@ -54,6 +57,36 @@ class Verdict:
             key: flood for key, flood in floods.items()
             if (own := run.machines.get(key)) and own.confirmed <= own.alarms / 2
         }  # fmt: skip
+        self.silent = {run.key_of(silent): silent for silent in summary.silent or ()}
+        self.id_column = next((top.id_column for top in summary.top_alarms), None)
+
+    def id_of(self, row: AlarmedRow) -> str:
+        cell = row.cells.get(self.id_column or "")
+        return (cell and cell.text) or ""
+
+    def place_of(self, row: AlarmedRow) -> str:
+        """What finds a row in its file."""
+        has_clock = self._run.readings.axis != Axis()
+        time = self._run.readings.axis.text(row.time) if has_clock else None
+        return row_text(TopAlarm(
+            row=row.row, time=time, score=row.score, p_value=row.p_value, reason=row.reason,
+            file=row.file, line=row.line, id_column=self.id_column, id=self.id_of(row),
+        ))  # fmt: skip
+
+    def silence_of(self, key: str) -> str:
+        if (last := self.silent[key].last) is None:
+            return "sent nothing"
+        return f"sent nothing after {self._run.readings.axis.text(seconds_of(last))}"
+
+    def is_far_out(self, row: AlarmedRow) -> bool:
+        """Whether no normal row would score as high, in all the rows of the run."""
+        return row.p_value * self._scored < _UNLIKELY
+
+    def alarms_too_often(self, key: str) -> bool:
+        """Whether chance would seldom give any machine of the fleet as many."""
+        machine = self._run.machines[key]
+        chance = self._chance_of(machine.alarms, machine.scored, machine.promise.highest_rate)
+        return chance * len(self._run.machines) < _UNLIKELY
 
     def _promised_rates(self) -> tuple[float | None, float]:
         """The rate and the top of its interval, over the machines' rows."""
@@ -70,13 +103,25 @@ class Verdict:
         if not self._scored:
             return f"Nothing could be scored in {rows}"
         if not self._alarms:
-            return f"No alarm in {rows}"
+            return f"No alarm in {rows}{self._but}"
         if trouble := self._trouble:
             return trouble
         count = counted(self._alarms, "alarm")
         if self._run.in_time and len(self._run.events):
             count = counted(len(self._run.events), "event")
-        return f"{count} in {rows}{self._standing[0]}"
+        ending, tone = self._standing
+        return f"{count} in {rows}{ending}{self._but if tone != 'bad' else ''}"
+
+    @property
+    def _but(self) -> str:
+        """What is wrong though it raises no alarm, as the end of the headline."""
+        if self.silent:
+            return f", but {counted(len(self.silent), 'machine')} fell silent"
+        return ", but a change has not gone back" if self._still_changed else ""
+
+    @property
+    def _still_changed(self) -> list[MachineRows]:
+        return [machine for machine in self._run.machines.values() if machine.changed.is_open]
 
     @property
     def _trouble(self) -> str:
@@ -97,26 +142,28 @@ class Verdict:
 
     @property
     def tone(self) -> Tone:
-        if self._trouble:
+        if self._trouble or any(silent.last for silent in self.silent.values()):
             return "bad"
         if self._alarms and self._standing[1] != "good":
             return self._standing[1]
         blind = self._summary.unscored >= self._scored / 10
         drifted = self._drift.verdict in ("stale", "broken")
-        return "warn" if blind or drifted or self._anomalous else "good"
+        return "warn" if blind or drifted or self._anomalous or self._but else "good"
 
     @property
     def _standing(self) -> tuple[str, Tone]:
         """Whether the alarms call for action, as the end of the headline and a tone."""
+        if count := sum(machine.past_limit for machine in self._run.machines.values()):
+            return f": a limit was broken in {counted(count, 'row')}", "bad"
         if self._rate is None:
             return "", "warn"
-        if self._chance_of_so_many(self._highest_rate) < _UNLIKELY:
+        if self._chance_of(self._alarms, self._scored, self._highest_rate) < _UNLIKELY:
             return ": more than false alarms can explain", "bad"
-        if self._run.top_alarms["p_value"].iloc[0] * self._scored < _UNLIKELY:
+        if self.is_far_out(self._run.strongest.rows[0]):
             return ": at least one is far outside normal running", "bad"
         if self._caught:
             return f": {self._caught:,} of the alarms fell on labelled anomalies", "warn"
-        if self._chance_of_so_many(self._rate) < _SURPRISING:
+        if self._chance_of(self._alarms, self._scored, self._rate) < _SURPRISING:
             return ": more than expected, but they could be false alarms", "warn"
         return ": no more than normal running gives", "good"
 
@@ -142,14 +189,16 @@ class Verdict:
         yield text
         if self.floods:
             for flood in list(self.floods.values())[:_MOST_NAMED]:
-                yield f"{shortened(flood_text(flood), 300)}."
+                since = run.readings.axis.text(run.time_of(flood.onset))
+                since += f" on {flood.onset.machine}" if run.model.by else ""
+                yield f"{shortened(flood_text(flood, since), 300)}."
             yield f"{flood_advice(run.model)}."
         elif self._alarms:
-            top = run.top_alarms.iloc[0]
-            where = run.readings.axis.text(top["time"])
-            where += f" on {shortened(top['machine'], 60)}" if run.model.by else ""
-            reason = shortened(top["reason"].partition("; ")[0], 200)
+            top = run.strongest.rows[0]
+            where, reason = self.place_of(top), shortened(top.reason, 300)
+            where += f", on {shortened(run.machines[top.machine].name, 80)}" if run.model.by else ""
             yield f"The strongest was at {where}" + (f": {reason}." if reason else ".")
+        yield from self._about_the_quiet()
         if self._drift.verdict == "broken" and self.tone != "bad":
             yield f"Something broke in the latest rows: {self._drift.findings[0]}."
         if run.in_time and self._alarms and not len(run.events):
@@ -157,6 +206,18 @@ class Verdict:
         if changes := self._summary.new_normals:
             yield f"It took {counted(len(changes), 'lasting change')} as the new normal."
         yield from self._about_faults()
+
+    def _about_the_quiet(self) -> Iterator[str]:
+        """Trouble that raises no alarm."""
+        for key, silent in list(self.silent.items())[:_MOST_NAMED]:
+            yield f"{shortened(silent.machine, 80)} {self.silence_of(key)}."
+        if (more := len(self.silent) - _MOST_NAMED) > 0:
+            yield f"{counted(more, 'more machine')} fell silent."
+        if changed := self._still_changed:
+            names = listing((machine.name for machine in changed), _MOST_NAMED)
+            since = self._run.readings.axis.text(min(one.changed.spans[-1, 0] for one in changed))
+            where = f" on {names}" if self._run.model.by else f", as they have been since {since}"
+            yield f"The last rows no longer alarm, but are still away from the old level{where}."
 
     def _about_faults(self) -> Iterator[str]:
         if self._judges_nothing:
@@ -220,7 +281,7 @@ class Verdict:
         events = self._run.events
         spans, rows = events[["start", "end"]].to_numpy(), events.groupby("machine").indices
         return {
-            key: int(_touches(own.labelled, spans[rows.get(key, [])]).sum())
+            key: int(_touches(own.labelled.spans, spans[rows.get(key, [])]).sum())
             for key, own in self._run.machines.items()
             if key not in self.failed
         }
@@ -231,7 +292,7 @@ class Verdict:
         touching = np.zeros(len(events), dtype=bool)
         for key, at in events.groupby("machine").indices.items():
             spans = events[["start", "end"]].to_numpy()[at]
-            touching[at] = _touches(spans, self._run.machines[key].labelled)
+            touching[at] = _touches(spans, self._run.machines[key].labelled.spans)
         return touching
 
     def _faults(self) -> tuple[int, int, int] | None:
@@ -240,10 +301,10 @@ class Verdict:
         count = sum(len(machine.labelled) for machine in self._run.machines.values())
         return (caught, count, int((~self.is_labelled()).sum())) if count else None
 
-    def _chance_of_so_many(self, rate: float) -> float:
+    def _chance_of(self, alarms: int, rows: int, rate: float) -> float:
+        """Of so many alarms or more, in normal running."""
         burst = _BURST if self._run.in_time else 1
-        quiet = self._scored - self._alarms
-        return float(betainc(self._alarms / burst, quiet / burst + 1, rate))
+        return float(betainc(alarms / burst, (rows - alarms) / burst + 1, rate)) if alarms else 1.0
 
     def _about_false_alarms(self) -> Iterator[str]:
         judgement = {

@@ -30,6 +30,15 @@ class Chunk(NamedTuple):
     day_first: bool | None = None
     separator: str | None = None
 
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Chunk":
+        """For rows that come from no file."""
+        return cls(frame, frame, pd.DataFrame({"row": pd.RangeIndex(1, len(frame) + 1)}))
+
+    def names_in_file(self, bound: pd.DataFrame) -> dict[str, str]:
+        """For each column of this frame once `bound` to a model's names, the file's own name."""
+        return dict(zip(bound.columns, self.original.columns, strict=False))
+
     def for_output(self, used: Wanted) -> pd.DataFrame:
         """The original, but for the `used` columns of a file with no types, which are as read."""
         copy, chosen = self.original.copy(deep=False), used.among(list(self.original))

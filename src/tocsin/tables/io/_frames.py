@@ -1,5 +1,7 @@
-"""Any table in memory as a pandas frame with text names."""
+"""Any table in memory as a pandas frame with text names, and its cells for writing."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import pyarrow as pa
 
 from tocsin.errors import TocsinError
 from tocsin.tables.io._limits import check_width
-from tocsin.tables.parsing import Wanted, checked_names, holds_dates, positional_names
+from tocsin.tables.parsing import Wanted, cell_text, checked_names, holds_dates, positional_names
 
 
 def as_frame(data: Any, wanted: Wanted) -> pd.DataFrame:
@@ -66,6 +68,48 @@ def to_pandas(column: pa.Array | pa.ChunkedArray) -> pd.Series:
     if cells.dtype == object and pd.api.types.infer_dtype(cells) == "bytes":
         return cells.map(bytes.hex, na_action="ignore")
     return cells
+
+
+def in_pandas(column: pd.Series) -> pd.Series:
+    """With pandas' usual type. Lists and structures keep Arrow's."""
+    is_plain_arrow = isinstance(column.dtype, pd.ArrowDtype) and not _is_nested(column)
+    return to_pandas(pa.array(column.array)) if is_plain_arrow else column
+
+
+def python_cells(column: pd.Series) -> list[Any]:
+    """With None for a missing cell, and lists and dictionaries for nested ones."""
+    if _is_nested(column):
+        with suppress(ValueError):
+            return pa.array(column.array).to_pylist()
+        column = to_pandas(pa.array(column.array))
+    column = in_pandas(column)
+    return column.astype(object).where(column.notna(), None).tolist()
+
+
+def cells_text(column: pd.Series) -> pa.Array:
+    """Each cell as a text file has it, with nested ones as JSON."""
+    if column.dtype == object or _is_nested(column):
+        cells = python_cells(column)
+        texts = [json_text(cell) if isinstance(cell, list | dict) else cell for cell in cells]
+        column = pd.Series(texts, dtype=object, name=column.name)
+    return cell_text(in_pandas(column))
+
+
+def json_text(value: Any) -> str:
+    try:
+        return json.dumps(value, default=_as_text, ensure_ascii=False, allow_nan=False)
+    except ValueError:  # JSON has no NaN or infinity, at any depth.
+        text = json.dumps(value, default=_as_text)
+        return json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
+
+
+def _as_text(value: Any) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _is_nested(column: pd.Series) -> bool:
+    kind = column.dtype
+    return isinstance(kind, pd.ArrowDtype) and pa.types.is_nested(kind.pyarrow_dtype)
 
 
 def _index_columns(index: pd.Index) -> dict[str, Any]:

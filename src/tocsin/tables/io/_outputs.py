@@ -12,7 +12,8 @@ from tocsin.tables.io._formats import TABLE_FORMATS, TEXT_FORMATS, format_of, is
 from tocsin.tables.io._parts import find_parts
 
 _NAMES = {
-    "table": "A table is .csv, .tsv or .jsonl, also with .gz, .zst or .zip, or else .parquet.",
+    "table": "A table is .csv, .tsv or .jsonl, also with .gz, .zst or .zip, or else .parquet "
+    "or .xlsx.",
     "report": "A report is .html.",
     "model": "A model or a state is best named .tocsin.",
 }
@@ -61,7 +62,8 @@ def _input_folder_of(output: Path, sources: list[Path]) -> Path | None:
 def _suits(kind: str, output: Path) -> bool:
     named = format_of(output)
     if kind == "table":
-        return named in (None, *TEXT_FORMATS) or (named == "parquet" and not is_compressed(output))
+        is_binary = named == "parquet" or output.suffix.lower() == ".xlsx"
+        return named in (None, *TEXT_FORMATS) or (is_binary and not is_compressed(output))
     if kind == "report":
         return named in (None, "page") and not is_compressed(output)
     return named not in (*TABLE_FORMATS, "page") and (

@@ -1,9 +1,9 @@
 """Write results, so that a failed run leaves nothing behind and text stays text."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -15,11 +15,12 @@ from tocsin._feedback import listing, notice
 from tocsin.tables.io._compression import compressing
 from tocsin.tables.io._drafts import atomic_path, final_name
 from tocsin.tables.io._formats import format_of
-from tocsin.tables.io._frames import to_pandas
+from tocsin.tables.io._frames import cells_text, in_pandas, json_text, python_cells
 from tocsin.tables.io._limits import chunk_rows
 from tocsin.tables.io._outputs import check_outputs
 from tocsin.tables.io._parquet import ParquetWriter
-from tocsin.tables.parsing import NUMBER, cell_text, matches, plain_numbers, typed
+from tocsin.tables.io._sheet_writing import check_sheet, write_sheet
+from tocsin.tables.parsing import NUMBER, matches, plain_numbers, typed
 
 Write = Callable[[pd.DataFrame], None]
 
@@ -46,11 +47,16 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
 
 
 @contextmanager
-def table_writer(path: str | PathLike[str]) -> Iterator[Write]:
+def table_writer(path: str | PathLike[str], separator: str = ",") -> Iterator[Write]:
     """Yield a function that appends a chunk. The suffix picks the format; "-" is CSV on a pipe."""
     check_outputs(tables=[path])
     if str(path) == "-":
         yield _delimited_writer(sys.stdout.buffer, ",")
+        return
+    if format_of(path) == "workbook":
+        chunks: list[pd.DataFrame] = []
+        yield partial(_hold_for_sheet, chunks)
+        write_sheet(pd.concat(chunks, ignore_index=True), path)
         return
     with atomic_path(path) as draft, draft.open("wb") as raw, ExitStack() as stack:
         file, kind = compressing(raw, final_name(path), stack), format_of(path)
@@ -61,44 +67,18 @@ def table_writer(path: str | PathLike[str]) -> Iterator[Write]:
         elif kind == "json":
             yield lambda chunk: file.write(_json_lines(chunk))
         else:
-            yield _delimited_writer(file, "\t" if kind == "tsv" else ",")
+            yield _delimited_writer(file, "\t" if kind == "tsv" else separator)
+
+
+def _hold_for_sheet(chunks: list[pd.DataFrame], chunk: pd.DataFrame) -> None:
+    chunks.append(chunk)
+    check_sheet(sum(map(len, chunks)), chunk.shape[1])
 
 
 def _json_lines(chunk: pd.DataFrame) -> bytes:
-    columns = {name: _python_cells(typed(column)) for name, column in chunk.items()}
+    columns = {name: python_cells(typed(column)) for name, column in chunk.items()}
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    return "".join(f"{_json(row)}\n" for row in rows).encode(errors="backslashreplace")
-
-
-def _json(value: Any) -> str:
-    try:
-        return json.dumps(value, default=_as_text, ensure_ascii=False, allow_nan=False)
-    except ValueError:  # JSON has no NaN or infinity, at any depth.
-        text = json.dumps(value, default=_as_text)
-        return json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
-
-
-def _as_text(value: Any) -> str:
-    return value.hex() if isinstance(value, bytes) else str(value)
-
-
-def _python_cells(column: pd.Series) -> list[Any]:
-    """With None for a missing cell, and lists and dictionaries for nested ones."""
-    if _is_nested(column):
-        with suppress(ValueError):
-            return pa.array(column.array).to_pylist()
-    column = _in_pandas(column)
-    return column.astype(object).where(column.notna(), None).tolist()
-
-
-def _is_nested(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.ArrowDtype) and pa.types.is_nested(
-        column.dtype.pyarrow_dtype
-    )
-
-
-def _in_pandas(column: pd.Series) -> pd.Series:
-    return to_pandas(pa.array(column.array)) if isinstance(column.dtype, pd.ArrowDtype) else column
+    return "".join(f"{json_text(row)}\n" for row in rows).encode(errors="backslashreplace")
 
 
 def _same_columns(chunk: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -127,15 +107,10 @@ def _delimited_writer(file: Any, delimiter: str) -> Write:
 
 def _cells(column: pd.Series) -> pa.Array:
     """Arrow's own writer quotes every string, and pandas' is ten times slower."""
-    if column.dtype == object or _is_nested(column):
-        cells = (
-            _json(own) if isinstance(own, list | dict) else own for own in _python_cells(column)
-        )
-        column = pd.Series(list(cells), dtype=object, name=column.name)
-    column = _in_pandas(column)
+    column = in_pandas(column) if column.dtype.kind in "fiub" else column
     if column.dtype == bool:
         return pc.if_else(pa.array(column), "True", "False")
-    text = cell_text(column).cast(pa.string())
+    text = cells_text(column).cast(pa.string())
     if column.dtype.kind in "fiu" or plain_numbers(text) is not None:
         return text
     special = matches(text, r'^[^\w.]|[,;\t"\n\r]')

@@ -44,6 +44,7 @@ from tocsin.tables.parsing._values import (
     spelled,
     spread_sample,
     typed,
+    typed_cells,
 )
 from tocsin.tables.parsing._zones import (
     Clock,
@@ -60,5 +61,5 @@ __all__ = [
     "holds_dates", "holds_times", "in_time_order", "is_value", "is_word", "is_zone", "iso_seconds",
     "match_columns", "matches", "named_like_label", "ordered_clock", "parse_numbers",
     "plain_numbers", "positional_names", "present", "read_clock", "read_labels", "row_name",
-    "runs_in_order", "spelled", "spread_sample", "typed", "written_offsets",
+    "runs_in_order", "spelled", "spread_sample", "typed", "typed_cells", "written_offsets",
 ]  # fmt: skip

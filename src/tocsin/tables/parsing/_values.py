@@ -117,6 +117,15 @@ def typed(column: pd.Series) -> pd.Series:
     return pd.Series(numbers, index=column.index)
 
 
+def typed_cells(column: pd.Series) -> pd.Series:
+    """For a text column of numbers: each cell as a number if it is one, and otherwise as it is."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column
+    text = as_text(column)
+    is_number = matches(text, spellings.PLAIN_NUMBER) & ~matches(text, _CODE)
+    return column.astype(object).mask(is_number, parse_numbers(column)[0])
+
+
 def holds_dates(column: pd.Series) -> bool:
     if column.dtype.kind in "Mfiubm":
         return column.dtype.kind == "M"
