@@ -38,6 +38,7 @@ def fit(
     anomaly_label: object = None,
     time: str | bool = "auto",
     by: str | Sequence[str] | None = None,
+    group: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
@@ -70,6 +71,8 @@ def fit(
         time: "auto" takes a date that runs in order as the clock, unless the rows are records.
             Otherwise a column's name, True (row order is time) or False (a plain table).
         by: The column that names machines, or several that do. Each machine gets its own model.
+        group: The column in which machines that are peers have one value. A machine that is new,
+            or has few rows, is judged by what its group has learned.
         columns: Use only these.
         ignore: Use none of these.
         roles: By column, "number", "category", "id" or "counter", in place of the guess.

@@ -19,6 +19,10 @@ def fit(
     knowledge: Knowledge,
     monitoring: Monitoring,
     selecting: Selecting,
+    group: Annotated[
+        str | None,
+        Option(metavar="COL", help="Machines with one value here are peers, and teach new ones."),
+    ] = None,
     cluster: Annotated[
         str | None,
         Option(metavar="local|ADDRESS", help="Fit the machines of --by on Dask."),
@@ -38,7 +42,7 @@ def fit(
     )
 
     def options(frame: Any) -> Any:
-        return modelling.keywords(frame, **knowledge.known(frame), **vars(monitoring))
+        return modelling.keywords(frame, group=group, **knowledge.known(frame), **vars(monitoring))
 
     read_as = modelling.read_as(reading, knowledge.timezone)
     model = fit_file(data, read_as, options, selector, output, report, cluster, modelling.bucket)

@@ -131,6 +131,10 @@ def _tasks(
     shared = delayed(replace(model, n_jobs=1), traverse=False)
     if not any(own.pace or own.detector.tags.series for own in model.scorers.values()):
         return [delayed(score)(shared, {}, part) for part in parts]
+    if model.schema.group:
+        raise TocsinError(
+            "A series model with `group` cannot be shared out. Score it in one place."
+        )
     if model.adapts and len(model.scorers) == 1 and len(parts) > 1:
         raise TocsinError(
             "One adapting series cannot be split, since each row depends on all before it. Score "

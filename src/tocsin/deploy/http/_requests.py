@@ -170,7 +170,7 @@ def _check_count(count: int, most: int) -> None:
 def _cells_by_column(rows: list[Any], schema: Schema) -> dict[str, list[Any]]:
     """Only the columns that the model reads. The clock may be left out."""
     clock = schema.with_role("clock")
-    names = [name for name in (*schema.names, *by_columns(schema.by), clock) if name]
+    names = [name for name in (*schema.names, *by_columns(schema.by), schema.group, clock) if name]
     cells: dict[str, list[Any]] = {name: [] for name in names}
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict):

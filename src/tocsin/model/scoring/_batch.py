@@ -9,7 +9,7 @@ import pandas as pd
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Clock, Wanted
+from tocsin.tables.parsing import Clock, Wanted, as_levels
 from tocsin.tables.schema import Schema, by_columns, machine_of, machine_rows
 
 
@@ -53,6 +53,17 @@ class Batch:
         """The positions of each machine's rows."""
         return machine_rows(self.frame, self.schema.by)
 
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """For each machine that has a group, the key of that group's model."""
+        if (column := self.schema.group) is None or column not in self.frame:
+            return {}
+        lasts = [rows[-1] for rows in self.machines.values()]
+        pairs = zip(
+            self.machines, as_levels(self.frame[column].iloc[lasts]).to_pylist(), strict=True
+        )
+        return {key: group_key(column, level) for key, level in pairs if level}
+
     def machine_at(self, row: int) -> str | None:
         """The name of a row's machine, if the model has machines."""
         return None if self._names is None else str(self._names.iloc[row])
@@ -68,10 +79,15 @@ class Batch:
         return self.values[rows], self.clock and self.clock.take(rows)
 
 
+def group_key(column: str, level: str) -> str:
+    """A group's model stands among those of the machines, under this key and name."""
+    return f"{column}={level}".lower()
+
+
 def wanted_by(schema: Schema, label: str | None = None) -> Wanted:
     """The columns that the reader is to put in standard notation for a model."""
     by = by_columns(schema.by)
-    others = (*by, schema.with_role("clock"), label)
+    others = (*by, schema.group, schema.with_role("clock"), label)
     formats = [
         (name, schema.time_format)
         for name, role in schema.roles.items()

@@ -48,6 +48,12 @@ class Fitted:
             return self, None
         return replace(self, schema=self.schema.named_by(column)), column
 
+    def with_newcomers(self, batch: Batch) -> Self:
+        """With its group's scorer for each machine of the batch that has none."""
+        known = self.scorers
+        borrowed = {key: known[group] for key, group in batch.groups.items() if group in known}
+        return replace(self, scorers=borrowed | known) if borrowed else self
+
     def with_summary(self, **changes: Any) -> Self:
         return replace(self, summary=replace(self.summary, **changes))
 
@@ -56,7 +62,7 @@ def score_batch(
     model: Fitted, batch: Batch, state: State, explain: Explain = Explain.ALARMS
 ) -> tuple[Scored, State]:
     """Score the rows that follow `state`, and give the state after them."""
-    time = model.schema.with_role("clock")
+    model, time = model.with_newcomers(batch), model.schema.with_role("clock")
     if time is not None and batch.clock is None and not state:
         notice(f"There is no column {time!r}, so rows are taken to follow without gaps.")
     scored, tracks, late_rows = Scored(batch), dict(state), 0
@@ -96,6 +102,7 @@ def teach(model: Fitted, batch: Batch, state: State, *, normal: bool, excuse: bo
     if unknown := [key for key in batch.machines if key not in state]:
         whose = f" of the machine {listing(unknown)}" if model.summary.by else ""
         raise TocsinError(f"The stream has seen no rows{whose}, so it has nothing to be told of.")
+    model = model.with_newcomers(batch)
     return dict(state) | {
         key: model.scorers[key].teach(*batch.part(rows), state[key], feedback)
         for key, rows in batch.machines.items()

@@ -24,8 +24,8 @@ from tocsin.model.training._guidance import (
 )
 from tocsin.model.training._machine import MISSING
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Span, Wanted
-from tocsin.tables.schema import Prepared, checked_roles, prepare
+from tocsin.tables.parsing import Span, Wanted, find_column, find_columns
+from tocsin.tables.schema import Prepared, by_columns, checked_roles, prepare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,7 @@ class Options:
     anomaly_label: object = None
     time: str | bool = "auto"
     by: str | Sequence[str] | None = None
+    group: str | None = None
     columns: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
     roles: Mapping[str, str] | None = None
@@ -70,6 +71,8 @@ class Options:
             check_rate(self.false_alarm_rate)
         if self.relearn_after is not None:
             Span.parse(self.relearn_after, "`relearn_after`", zero=False)
+        if self.group is not None and self.by is None:
+            raise TocsinError("`group` says which machines are peers, so it needs `by`.")
         checked_roles(self.roles)
         checked_timezone(self.timezone)
         check_constraints(self.direction, self.limits, self.tolerance)
@@ -92,9 +95,12 @@ class Options:
         self.check()
         default = isinstance(self.detector, str) and self.detector == "auto"
         tags = self.choose_detector(in_time=True, within=within).tags
+        group, ignore = None if self.group is None else find_column(frame, self.group), self.ignore
+        if group and group not in find_columns(frame, by_columns(self.by)):
+            ignore = [*by_columns(ignore), group]
         prepared = prepare(
             frame, label=self.label, anomaly_label=self.anomaly_label, time=self.time, by=self.by,
-            columns=self.columns, ignore=self.ignore, roles=self.roles, timezone=self.timezone,
+            columns=self.columns, ignore=ignore, roles=self.roles, timezone=self.timezone,
             within=within, keeps_counters=default or tags.follows_growth,
             wants_series=bool(self.adapt or self.false_incidents or (tags.series and not default)),
         )  # fmt: skip
@@ -107,7 +113,7 @@ class Options:
             timezone=self.timezone,
             incidents_per_second=self._budget(),
         )
-        return replace(prepared, guidance=guidance)
+        return replace(prepared, schema=replace(prepared.schema, group=group), guidance=guidance)
 
     def _budget(self) -> float | None:
         if self.false_incidents is None:

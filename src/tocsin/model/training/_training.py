@@ -11,6 +11,7 @@ from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored, alarm_on_text
 from tocsin.model.training._machine import MachineFit, Outcome
+from tocsin.model.training._peers import machines_and_groups
 from tocsin.model.training._summarising import model_summary
 from tocsin.tables.parsing import calendar_zone
 from tocsin.tables.schema import MAX_MACHINES, Prepared, Schema, machine_names
@@ -43,6 +44,8 @@ def train(
     if detector.tags.supervised and prepared.labels is None:
         raise TocsinError(f"{type(detector).__name__} learns from labels. Give `label`.")
     job = _job(prepared, detector, missing, None)
+    if elsewhere is not None and job.schema.group:
+        raise TocsinError("A cluster fits each machine by itself, so it cannot take `group`.")
     if elsewhere is not None:
         return _assembled(job, elsewhere(job))
     return _assembled(job, fit_machines(job, Batch.of(job.schema, prepared.frame), prepared.labels))
@@ -66,10 +69,11 @@ def look_within(
 
 def fit_machines(job: MachineFit, batch: Batch, labels: Floats | None) -> Results:
     """One machine's failure leaves the others to go on."""
-    _check_count(len(batch.machines))
+    machines = machines_and_groups(batch, in_time=job.in_time) if batch.groups else batch.machines
+    _check_count(len(machines))
     names, results = machine_names(batch.frame, job.schema.by), {}
-    with thread_limit(job.template.n_jobs), progress("Fitting", len(names)) as advance:
-        for key, rows in batch.machines.items():
+    with thread_limit(job.template.n_jobs), progress("Fitting", len(machines)) as advance:
+        for key, rows in machines.items():
             outcome: Outcome | TocsinError
             with collect_notices(mute=True) as notices:
                 try:
@@ -77,7 +81,7 @@ def fit_machines(job: MachineFit, batch: Batch, labels: Floats | None) -> Result
                 except TocsinError as error:
                     outcome = error
                     notice(f"No model could be fitted, so rows are unscored. {error}")
-            results[key] = MachineResult(names[key], rows, outcome, notices)
+            results[key] = MachineResult(names.get(key, key), rows, outcome, notices)
             advance(1)
     return results
 

@@ -32,6 +32,8 @@ class Schema:
     machine_columns: tuple[str, ...] = ()
     # The period by which the fit counted a log of events, if it did.
     bucket: str | None = None
+    # The column in which machines that are peers have one value.
+    group: str | None = None
 
     def with_levels_of(self, frame: pd.DataFrame) -> Self:
         """The same columns, knowing only the levels of these rows."""
