@@ -51,7 +51,10 @@ def test_a_watcher_goes_on_from_a_backup(plant, hook, cli, tmp_path):
     assert restored.incidents("machine") == [("north",), ("south",)]
 
 
-def test_a_backup_cannot_replace_the_store(plant, cli):
+def test_a_backup_replaces_only_an_earlier_one(plant, cli):
     assert "nothing to back up" in cli("watch", plant.file, "--backup", plant.folder / "b").err
     plant.once(readings(0, 10))
-    assert cli("watch", plant.file, "--backup", plant.folder / "state" / "watch.sqlite").code == 2
+    for target in ("state/watch.sqlite", "watch.toml", "readings.csv", "state", "no/such/folder"):
+        assert cli("watch", plant.file, "--backup", plant.folder / target).code == 2
+    for _ in range(2):
+        assert cli("watch", plant.file, "--backup", plant.folder / "copy").code == 0

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from tocsin.cli._options import Host, Json, NoToken, Port, Token
+from tocsin.cli._options import Host, Json, NoToken, Port, Report, Token
 from tocsin.cli._output import show
 from tocsin.errors import TocsinError
 
@@ -20,6 +20,10 @@ def watch(
         bool, Option("--once", help="Take what is there, send what is due, and exit.")
     ] = False,
     demo: Annotated[bool, Option("--demo", help="Watch generated pumps, with no FILE.")] = False,
+    backtest: Annotated[
+        bool, Option("--backtest", help="Show what it would have sent. Store and send nothing.")
+    ] = False,
+    report: Report = None,
     send_test: Annotated[
         bool, Option("--send-test", help="Send each receiver a test message, and exit.")
     ] = False,
@@ -34,19 +38,23 @@ def watch(
 ) -> None:
     """Follow live data, page a person when something is wrong, and serve a console.
 
-    SIGHUP makes it read FILE again. With --once or --send-test, the exit code is 1 if a monitor or
-    a receiver failed. Example: tocsin watch --demo
+    SIGHUP makes it read FILE again. With --once, --backtest or --send-test, the exit code is 1 if a
+    monitor or a receiver failed. Example: tocsin watch --demo
     """
     from tocsin._extras import require_extra
 
     if demo == (file is not None):
         raise TocsinError("Give either a FILE, such as watch.toml, or --demo.")
-    modes = {"--once": once, "--send-test": send_test, "--backup": backup}
+    modes = {"--once": once, "--backtest": backtest, "--send-test": send_test, "--backup": backup}
     if len(asked := [flag for flag, given in modes.items() if given]) > 1:
         raise TocsinError(f"Give only one of {' and '.join(asked)}.")
+    if report and not backtest:
+        raise TocsinError("--report needs --backtest.")
     require_extra("watch")
     from tocsin.deploy.http import Access
+    from tocsin.tables.io import check_outputs
     from tocsin.watch.runner import Watcher, back_up, demo_feed
+    from tocsin.watch.runner import backtest as run_backtest
     from tocsin.watch.toml import state_folder
 
     def announce(url: str) -> None:
@@ -58,6 +66,11 @@ def watch(
         if backup:
             back_up(state_folder(path), backup)
             show(f"The store is copied to {backup}.", {"backup": backup}, as_json=as_json)
+        elif backtest:
+            check_outputs(report=report, inputs=[path])
+            replay = run_backtest(path, _log, report)
+            show(replay, replay.to_dict(), as_json=as_json)
+            failed = replay.failed
         elif send_test:
             problems = Watcher(path, _log).send_test()
             lines = (

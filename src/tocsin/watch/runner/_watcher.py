@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tocsin._feedback import counted
 from tocsin.deploy.http import Access, listening
@@ -28,11 +29,16 @@ _TEST_TEXT = "This is a test of `tocsin watch`. Nothing is wrong, and you can cl
 
 
 class Watcher:
-    """Making one checks the file, and nothing else. `log` gets each line of the log."""
+    """Making one checks the file, and nothing else. `log` gets each line of the log.
 
-    def __init__(self, file: Path, log: Callable[[str], None]) -> None:
+    A `document` stands for the file's contents.
+    """
+
+    def __init__(
+        self, file: Path, log: Callable[[str], None], document: dict[str, Any] | None = None
+    ) -> None:
         self._file = file
-        self._settings, self._secrets = read_settings(file)
+        self._settings, self._secrets = read_settings(file, document=document)
         self._journal, self._health = Journal(log, self._secrets), Health()
         self._stop, self._reload = threading.Event(), threading.Event()
         self._address: str | None = None

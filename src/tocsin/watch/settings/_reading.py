@@ -21,9 +21,15 @@ _WORDS = {
 }
 
 
-def read_settings(path: Path, known: Secrets | None = None) -> tuple[WatchSettings, Secrets]:
-    """The file's secrets are added to any that are `known` from an earlier reading."""
-    secrets, document, folder = known or Secrets(), read_toml(path), path.parent.resolve()
+def read_settings(
+    path: Path, known: Secrets | None = None, document: dict[str, Any] | None = None
+) -> tuple[WatchSettings, Secrets]:
+    """Its secrets are added to any that are `known`. A `document` stands for its contents."""
+    secrets, document, folder = (
+        known or Secrets(),
+        document or read_toml(path),
+        path.parent.resolve(),
+    )
     try:
         expanded = secrets.expanded(document)
         settings = WatchSettings.model_validate(expanded, context={"folder": folder})

@@ -1,0 +1,86 @@
+"""The report of `--backtest`."""
+
+from tocsin._feedback import counted
+from tocsin.report.layout import Page, Panel, Table, Tile, Tone
+from tocsin.watch.console import incident_chart
+from tocsin.watch.runner._replay import BUDGETS, Replay, pages_of, plain_rate
+from tocsin.watch.store import SEVERITIES, Incident, Store, plain_span, plain_time
+
+_MOST_DRAWN = 6
+_WEEK = 604_800
+_TONES: dict[str, Tone] = {"critical": "bad", "warning": "warn"}
+
+
+def backtest_page(replay: Replay, store: Store) -> Page:
+    monitors, pages = replay.monitors, sum(monitor.pages for monitor in replay.monitors)
+    rates = [monitor.pages_a_week for monitor in monitors if monitor.pages_a_week is not None]
+    worst = sorted(replay.paged, key=lambda i: (-SEVERITIES.index(i.severity), -(i.score or 0)))
+    trust = [
+        "This is the watcher's own code, on what the sources hold now. Nothing was sent.",
+        "Pages count real faults and false alarms alike. Nobody answered them, and answering "
+        "“normal” would have kept some repeats quiet.",
+    ]
+    if short := [monitor.name for monitor in monitors if 0 < monitor.judged_seconds < _WEEK]:
+        trust.append(f"Less than a week was judged, so the rate is rough: {', '.join(short)}.")
+    headline = f"It would have paged {counted(pages, 'time')}" if rates else "No row was judged"
+    tiles = [
+        Tile(plain_rate(sum(rates) if rates else None), "pages a week"),
+        Tile(f"{sum(incident.is_open for incident in worst):,}", "incidents still open"),
+        Tile(f"{sum(monitor.machines for monitor in monitors):,}", "machines"),
+        Tile(f"{sum(monitor.rows.scored for monitor in monitors):,}", "rows scored"),
+    ]
+    return Page(
+        "Backtest of the watcher",
+        headline + (", but a monitor failed" if replay.failed and rates else ""),
+        "warn" if replay.failed or len(rates) < len(monitors) else "plain",
+        [monitor.finding for monitor in monitors],
+        trust,
+        tiles,
+        [_budgets(replay), *([_listing(worst)] if worst else []), *_drawn(store, worst)],
+    )
+
+
+def _budgets(replay: Replay) -> Panel:
+    rates = {"As written": [monitor.pages_a_week for monitor in replay.monitors]}
+    rates |= {budget: [each.budgets.get(budget) for each in replay.monitors] for budget in BUDGETS}
+    cells = {
+        heading: ["" if rate is None else plain_rate(rate) for rate in column]
+        for heading, column in rates.items()
+    }
+    table = Table({"Monitor": [each.name for each in replay.monitors]} | cells, list(cells))
+    caption = "With each value of false_incidents, the false incidents allowed for one machine."
+    return Panel("budgets", "Pages a week", caption, table=table, wide=True)
+
+
+def _listing(incidents: list[Incident]) -> Panel:
+    columns: dict[str, list[str]] = {
+        "Severity": [incident.severity for incident in incidents],
+        "Where": [incident.subject for incident in incidents],
+        "Start": [plain_time(incident.start, incident.zoned) for incident in incidents],
+        "Lasted": [_lasted(incident) for incident in incidents],
+        "Pages": [str(pages_of(incident)) for incident in incidents],
+        "Reason": [incident.reason for incident in incidents],
+    }
+    tones = [_TONES.get(incident.severity, "plain") for incident in incidents]
+    table = Table(columns, ["Pages"], tones=tones, prose=["Reason"])
+    return Panel("incidents", "Incidents", "The worst first.", table=table, wide=True)
+
+
+def _lasted(incident: Incident) -> str:
+    if incident.is_open:
+        return "still open"
+    return plain_span(incident.last - incident.start) if incident.last > incident.start else "1 row"
+
+
+def _drawn(store: Store, incidents: list[Incident]) -> list[Panel]:
+    return [
+        Panel(
+            f"incident_{incident.id}",
+            f"{incident.subject}, {plain_time(incident.start, incident.zoned)}",
+            f"{incident.reason.rstrip('.')}. {chart.caption}",
+            chart.figure,
+            wide=True,
+        )
+        for incident in incidents[:_MOST_DRAWN]
+        if (chart := incident_chart(store, incident, store.members(incident.id)))
+    ]
