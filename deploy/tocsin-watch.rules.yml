@@ -1,5 +1,5 @@
 # Prometheus alert rules for the watcher itself. They expect a scrape job named tocsin-watch.
-# Incidents need no rule: the watcher sends them to Alertmanager. See docs/watch.md.
+# Incidents need no rule: the watcher sends them to Alertmanager. See docs/paging.md.
 groups:
   - name: tocsin-watch
     rules:
@@ -34,3 +34,11 @@ groups:
           severity: critical
         annotations:
           summary: The receiver {{ $labels.receiver }} does not accept notifications.
+
+      - alert: TocsinSettingsRefused
+        expr: tocsin_watch_settings_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The watch file has a mistake. Older settings are at work, and a restart would fail.
