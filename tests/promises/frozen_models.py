@@ -27,6 +27,12 @@ _KNOWN = {
 _SMALL = {"n_estimators": 2, "max_rounds": 2}
 
 
+def agreement(alarms, before, echo=10):
+    """The first monitor let a gross value spoil its next forecasts. Those alarms are not missed."""
+    after_alarm = (alarms & before).rolling(echo + 1, min_periods=1).max().astype(bool)
+    return (alarms == before) | (before & after_alarm & ~before.shift(echo + 2, fill_value=False))
+
+
 def rows_for(model):
     """The rows that a frozen model scores."""
     kind = "records" if "sold" in model.columns else model.summary["kind"]

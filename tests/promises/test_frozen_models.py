@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from promises.frozen_models import FOLDER, STREAMED, rows_for
+from promises.frozen_models import FOLDER, STREAMED, agreement, rows_for
 
 import tocsin
 
@@ -13,8 +13,8 @@ def assert_as_frozen(result, path, start=0):
     if tocsin.load(path.with_suffix(".tocsin")).summary["kind"] == "table":
         assert_frame_equal(result[expected.columns], expected, check_dtype=False, rtol=1e-4)
     else:
-        assert (result["alarm"] == expected["alarm"]).mean() >= 0.97
-        assert result["alarm"].iloc[-3] >= expected["alarm"].iloc[-3]  # The gross fault.
+        assert agreement(result["alarm"], expected["alarm"]).mean() >= 0.97
+        assert result["alarm"].iloc[-5] >= expected["alarm"].iloc[-5]  # The gross fault.
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.tocsin")), ids=lambda path: path.stem)

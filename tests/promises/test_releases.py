@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from promises.frozen_models import agreement
 from promises.releases import END, EXCUSED, FOLDER, GROSS, SAVED_AT, between, write_readings
 
 import tocsin
@@ -35,7 +36,8 @@ def agrees(path, stream):
     alarms, before = stream.update(rows)["alarm"], pd.read_csv(path.with_suffix(".csv.gz"))["alarm"]
     gross = (rows["pump"] == "north") & rows["time"].isin(map(at, GROSS))
     first_day = rows["time"] < at(SAVED_AT + 24)
-    same = alarms == before
+    pumps = rows.groupby("pump").groups.values()
+    same = pd.concat(agreement(alarms[pump], before[pump]) for pump in pumps)
     return alarms[gross].all() and same.mean() >= 0.97 and same[first_day].mean() >= 0.95
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tocsin.series.base import Calendar, Sensors, known_median
+from tocsin.series.base import Calendar, Transform, known_median
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def test_counters_are_told_from_growth_and_from_a_sawtooth(rng):
     rises, row = rng.poisson(50, 2000), np.arange(2000)
     resetting = pd.Series(rises).groupby(row // 300).cumsum()
     columns = [rises.cumsum(), resetting, 25.0 * row + rng.normal(0, 5, 2000), row % 24, rises]
-    sensors = Sensors.learn(values := np.column_stack(columns).astype(float))
+    sensors = Transform.learn(values := np.column_stack(columns).astype(float))
     assert sensors.counter.tolist() == [True, True, False, False, False]
     rates = sensors.amounts(values)[:, 1]
     np.testing.assert_array_equal(rates, np.where(row % 300, rises, np.nan))
@@ -28,7 +28,7 @@ def test_counters_are_told_from_growth_and_from_a_sawtooth(rng):
 
 def test_a_counters_rate_is_per_step_of_the_clock(rng):
     times = rng.uniform(30, 90, 500).cumsum()
-    sensors = Sensors.learn(values := 2 * times[:, None], times)
+    sensors = Transform.learn(values := 2 * times[:, None], times)
     np.testing.assert_allclose(sensors.amounts(values, times)[1:], 2 * sensors.step)
 
 
@@ -36,14 +36,14 @@ def test_only_noise_that_grows_with_the_level_is_read_on_a_log_scale(rng):
     wave = 2 + np.sin(np.arange(3000) / 20)
     columns = [rng.lognormal(5, 0.6, 3000), wave**3 * rng.normal(1, 0.1, 3000)]
     columns += [wave + rng.normal(0, 0.1, 3000), rng.normal(size=3000), rng.integers(0, 2, 3000)]
-    sensors = Sensors.learn(values := np.column_stack(columns))
+    sensors = Transform.learn(values := np.column_stack(columns))
     assert (sensors.knee > 0).tolist() == [True, True, False, False, False]
     np.testing.assert_allclose(sensors.undo(sensors.levels(values)), values, atol=1e-9)
 
 
 def test_rounding_counts_only_where_it_is_coarser_than_in_the_history(rng):
     values = rng.normal(20, 1, (1000, 2)).round(4)
-    sensors = Sensors.learn(values)
+    sensors = Transform.learn(values)
     values[500:, 0] = values[500:, 0].round(1)
     steps = sensors.rounding(values) * sensors.unit
     np.testing.assert_allclose(steps[503:, 0], 0.1)

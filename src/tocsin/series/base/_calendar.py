@@ -15,8 +15,8 @@ from scipy.ndimage import uniform_filter1d
 from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels import calendar_effects
 from tocsin.registry import part
-from tocsin.series.base._sensors import usual_step
-from tocsin.series.base._steadiness import known_mean, known_median
+from tocsin.series.base._steadiness import cell_means, known_mean, known_median, shrunk
+from tocsin.series.base._transform import usual_step
 
 DAY = 86_400.0
 _MOST_SLOTS = 1_440
@@ -70,12 +70,8 @@ class Calendar:
             return None
         day, slot = np.divmod(blank.cells(times), blank.slots)
         days, day = np.unique(day, return_inverse=True)
-        cell, size, seen = day * blank.slots + slot, len(days) * blank.slots, np.isfinite(levels)
-        sums = [np.bincount(cell, column, size) for column in np.where(seen, levels, 0.0).T]
-        counts = [np.bincount(cell, column, size) for column in seen.T]
-        with np.errstate(invalid="ignore"):
-            means = np.divide(sums, counts).T.reshape(len(days), blank.slots, width)
-        calendar = blank.fitted(means, days)
+        means = cell_means(levels, day * blank.slots + slot, len(days) * blank.slots)
+        calendar = blank.fitted(means.reshape(len(days), blank.slots, width), days)
         return calendar if calendar.table.any() else None
 
     def fitted(self, means: Floats, days: Ints, weeks: int | None = None) -> Self:
@@ -100,7 +96,8 @@ class Calendar:
             if chosen.sum() < 2:
                 continue
             lift = _lift(level, chosen) if line.sum() < 7 else 0.0
-            shape = _shape(shapes[chosen], daily / np.sqrt(chosen.sum())) if self.slots > 1 else 0.0
+            error = daily / np.sqrt(chosen.sum())
+            shape = steady_shape(shapes[chosen], error) if self.slots > 1 else 0.0
             level[chosen] -= lift
             shapes[chosen] -= shape
             table[line] += lift + shape
@@ -153,12 +150,12 @@ def _weekly_median(daily: Floats) -> Floats:
 def _lift(level: Floats, chosen: Bools) -> Floats:
     """By how much the chosen days lie above the others."""
     lift, count = known_median(level[chosen]), np.isfinite(level[chosen]).sum(axis=0)
-    own = known_median(np.abs(level[chosen] - lift))
+    scatter = known_median(np.abs(level[chosen] - lift))
     sizes = np.abs(level - chosen[:, None] * lift)
     # A day is often its own week's median, so small sizes say little about the noise.
     pooled = known_mean(np.minimum(sizes, 5 * known_median(np.where(sizes > 0, sizes, np.nan))))
-    variance = np.fmax(1.5 * own, 1.25 * pooled) ** 2 / count.clip(1)
-    return np.where(count >= 2, _shrunk(lift, lift**2, _LONE_ERRORS**2 * variance), 0.0)
+    variance = np.fmax(1.5 * scatter, 1.25 * pooled) ** 2 / count.clip(1)
+    return np.where(count >= 2, shrunk(lift, lift**2, _LONE_ERRORS**2 * variance), 0.0)
 
 
 def _disagreement(shapes: Floats) -> Floats:
@@ -168,8 +165,8 @@ def _disagreement(shapes: Floats) -> Floats:
     return (known_median(shapes[half]) - known_median(shapes[~half])) / 2
 
 
-def _shape(shapes: Floats, usual_error: Floats) -> Floats:
-    """The part of these days' median shape that stands out from its error."""
+def steady_shape(shapes: Floats, usual_error: Floats) -> Floats:
+    """The part of the median shape of these days, or years, that stands out from its error."""
     error = _disagreement(shapes)
     whole = np.where(np.isnan(error), 0.0, [known_median(shapes), error, usual_error])
     left, kept = whole.copy(), np.zeros_like(error)
@@ -177,15 +174,9 @@ def _shape(shapes: Floats, usual_error: Floats) -> Floats:
     for width in [*(width for width in widths if width > 1), 1]:
         band = uniform_filter1d(left, width, axis=1, mode="wrap")
         power = np.mean(band**2, axis=1)
-        kept += _shrunk(band[0], power[0], _BAND_ERRORS**2 * power[1:].max(axis=0))
+        kept += shrunk(band[0], power[0], _BAND_ERRORS**2 * power[1:].max(axis=0))
         left -= band
     # A job that runs at one time of day is too narrow to count in any band.
     rest, squares = whole[0] - kept, whole[1:] ** 2
     variance = np.maximum(squares[0], squares.mean(axis=1).max(axis=0))
-    return kept + _shrunk(rest, rest**2, _LONE_ERRORS**2 * variance)
-
-
-def _shrunk(effect: Floats, power: Floats, doubt: Floats) -> Floats:
-    """Nothing of an effect whose power is within doubt, and nearly all of one well beyond it."""
-    share = (doubt + 1e-18) / np.maximum(power, doubt + 1e-18)
-    return np.nan_to_num(effect * (1 - share**2))
+    return kept + shrunk(rest, rest**2, _LONE_ERRORS**2 * variance)

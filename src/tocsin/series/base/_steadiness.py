@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tocsin._types import Floats
+from tocsin._types import Floats, Ints
 
 _BLOCKS = 32
 # With this many looks, as much slow movement is still to come as has been seen.
@@ -72,3 +72,17 @@ def known_median(values: Floats, axis: int = 0) -> Floats:
     count = (ordered == ordered).sum(axis=axis, keepdims=True)
     low, high = (np.take_along_axis(ordered, at, axis) for at in ((count - 1) // 2, count // 2))
     return (low / 2 + high / 2).squeeze(axis)
+
+
+def cell_means(values: Floats, cells: Ints, count: int) -> Floats:
+    """For each of `count` cells, the mean of its rows' known values in each column, or NaN."""
+    known = np.isfinite(values)
+    sums = [np.bincount(cells, column, count) for column in np.where(known, values, 0.0).T]
+    with np.errstate(invalid="ignore"):
+        return np.divide(sums, [np.bincount(cells, column, count) for column in known.T]).T
+
+
+def shrunk(effect: Floats, power: Floats, noise: Floats) -> Floats:
+    """Nothing of an effect whose power is within the noise, and nearly all of one far above it."""
+    share = (noise + 1e-18) / np.maximum(power, noise + 1e-18)
+    return np.nan_to_num(effect * (1 - share**2))

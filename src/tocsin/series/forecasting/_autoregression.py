@@ -94,7 +94,7 @@ class Autoregression(SeriesDetector):
         levels, first = self.scaling_.apply(values, missing=np.nan), int(steps.min())
         own, joint = (
             Expectation(value[steps - first], spread[steps - first])
-            for value, spread in self.forecaster_.expect(levels, levels, first)
+            for value, spread in self.forecaster_.expect(levels, first)
         )
         blind = np.isnan(own.value)
         own = Expectation(

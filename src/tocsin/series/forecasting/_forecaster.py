@@ -35,8 +35,8 @@ class Forecaster:
     earlier cycles and, if it `reverts`, from its level. `cross` then corrects that by the errors of
     a few partners, now and one row back. `unseasoned` widens the spread until a cycle has passed.
 
-    A forecast that lacks some of its terms errs in another way than its partners' do. If `strict`,
-    as all but those of older files are, it neither corrects another nor is corrected.
+    A forecast that lacks some of its terms errs in another way than its partners' do. So it
+    neither corrects another nor is corrected.
     """
 
     own: NestedRegression
@@ -44,7 +44,6 @@ class Forecaster:
     order: int
     period: int | None
     unseasoned: Floats
-    strict: bool = False
 
     def __post_init__(self) -> None:
         if self.order < 0 or (self.period is not None and self.period < 1):
@@ -57,7 +56,7 @@ class Forecaster:
         """Learn from `steps`. With no `order`, each sensor takes the one that suits it."""
         width = levels.shape[1]
         lags = DEFAULT_ORDER if order is None else order
-        inputs, _ = _inputs(levels, levels, 0, period)
+        inputs, _ = _inputs(levels, 0, period)
         inputs[:, :width] *= reverts
         # Pairs of a block of `_inputs` and a lag.
         terms = [(0, 1), *((1, lag) for lag in range(1, lags + 1))]
@@ -71,11 +70,11 @@ class Forecaster:
             np.tile(term_lags, (width, 1)),
             least=1 if order is None else 1 + order,
         )
-        alone = cls(own, own, lags, period, np.ones(width), strict=True)
-        errors = alone._comparable_errors(levels, *alone._from_own_past(levels, levels, 0))
+        alone = cls(own, own, lags, period, np.ones(width))
+        errors = _comparable_errors(levels, *alone._from_own_past(levels, 0))
         if period:
             without = replace(alone, own=replace(own, lengths=np.minimum(own.lengths, lags + 1)))
-            blind = without._from_own_past(levels, levels, 0)[0].errors(levels)
+            blind = without._from_own_past(levels, 0)[0].errors(levels)
             factor = tail_spread(blind[steps]) / np.maximum(tail_spread(errors[steps]), 1.0)
             alone = replace(alone, unseasoned=np.maximum(factor, 1.0))
         candidates = np.hstack([errors, delayed(errors)])[steps]
@@ -99,33 +98,21 @@ class Forecaster:
         order = np.argsort(~used, axis=1, kind="stable")
         return np.take_along_axis(np.where(used, cross.columns, -1), order, axis=1)
 
-    def expect(
-        self, levels: Floats, trusted: Floats, first: int
-    ) -> tuple[Expectation, Expectation]:
-        """For the rows from `first` on: given a sensor's own past, and given the others too.
-
-        Earlier cycles are read from `trusted`: the levels, less any that are known to be false.
-        """
+    def expect(self, levels: Floats, first: int) -> tuple[Expectation, Expectation]:
+        """For the rows from `first` on: given a sensor's own past, and given the others too."""
         start = max(0, first - 1)
-        alone, whole = self._from_own_past(levels, trusted, start)
-        errors = self._comparable_errors(levels, alone, whole)
+        alone, whole = self._from_own_past(levels, start)
+        errors = _comparable_errors(levels, alone, whole)
         shift, share = self.cross.predict(errors, first - start)
-        if self.strict:
-            whole = whole[first - start :]
-            shift, share = np.where(whole, shift, 0.0), np.where(whole, share, 1.0)
+        whole = whole[first - start :]
+        shift, share = np.where(whole, shift, 0.0), np.where(whole, share, 1.0)
         value, spread = alone.value[first - start :], alone.spread[first - start :]
         return Expectation(value, spread), Expectation(value + shift * spread, spread * share)
 
-    def _comparable_errors(self, levels: Floats, alone: Expectation, whole: Bools) -> Floats:
-        errors = alone.errors(levels)
-        return np.where(whole, errors, np.nan) if self.strict else errors
-
-    def _from_own_past(
-        self, levels: Floats, trusted: Floats, first: int
-    ) -> tuple[Expectation, Bools]:
+    def _from_own_past(self, levels: Floats, first: int) -> tuple[Expectation, Bools]:
         """Also returns whether each forecast had all its terms."""
         start = max(0, first - self.order - 2)
-        inputs, cycles = _inputs(levels, trusted, start, self.period)
+        inputs, cycles = _inputs(levels, start, self.period)
         change, spread = self.own.predict(inputs, first - start)
         whole = spread == self.own.full_spread
         if cycles is not None:
@@ -141,14 +128,16 @@ def history_of(order: int | None, period: int | None) -> int:
     return (DEFAULT_ORDER if order is None else order) + 2 + CYCLES * (period or 0)
 
 
-def _inputs(
-    levels: Floats, trusted: Floats, start: int, period: int | None
-) -> tuple[Floats, Ints | None]:
+def _comparable_errors(levels: Floats, alone: Expectation, whole: Bools) -> Floats:
+    return np.where(whole, alone.errors(levels), np.nan)
+
+
+def _inputs(levels: Floats, start: int, period: int | None) -> tuple[Floats, Ints | None]:
     """Side by side from row `start`: levels, their changes, and the changes in earlier cycles."""
     recent = levels[start:]
     blocks, cycles = [recent, recent - delayed(recent)], None
     if period:
-        medians, cycles = seasonal_medians(trusted, start, period, CYCLES)
+        medians, cycles = seasonal_medians(levels, start, period, CYCLES)
         blocks.append(medians - delayed(medians))
     return np.hstack(blocks), cycles
 

@@ -12,7 +12,7 @@ from tocsin.calibration import CONSERVATIVE, thinned
 from tocsin.detectors.base import Cause, Rows, SeriesDetector, Tags
 from tocsin.kernels import blocks, parallel_map
 from tocsin.series.base import (
-    Sensors,
+    Transform,
     choose_period,
     column_period,
     commonest,
@@ -155,10 +155,10 @@ class Hindsight(SeriesDetector):
         return _Judgement(rows.values, scores, asked | (evidence >= SUSPICIOUS), suspects)
 
 
-def _sensors(rows: Rows) -> Sensors:
+def _sensors(rows: Rows) -> Transform:
     # A logarithm would bend a sensor's line against its context.
     counter, linear = rows.constraints.counter, bool(rows.constraints.context.any())
-    return Sensors.learn(rows.values, rows.times, counter=counter, linear=linear)
+    return Transform.learn(rows.values, rows.times, counter=counter, linear=linear)
 
 
 def _as_scores(evidence: Floats) -> Floats:

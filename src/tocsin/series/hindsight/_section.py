@@ -6,7 +6,7 @@ from tocsin._feedback import Advance
 from tocsin._types import Bools, Floats
 from tocsin.detectors.base import Rows
 from tocsin.kernels import blocks, parallel_map
-from tocsin.series.base import Calendar, Sensors, bridged
+from tocsin.series.base import Calendar, Transform, bridged
 from tocsin.series.hindsight._evidence import (
     Finding,
     Sensor,
@@ -27,7 +27,7 @@ _ROUNDING_SPREAD = 0.4
 class Section:
     """`levels` are the readings on an even scale, less the effect of context, by column."""
 
-    def __init__(self, rows: Rows, sensors: Sensors, periods: Floats, sample_size: int) -> None:
+    def __init__(self, rows: Rows, sensors: Transform, periods: Floats, sample_size: int) -> None:
         self.values, self.periods, self.given = rows.values, periods, rows.constraints
         self.sample_size, context = sample_size, self.given.context
         self.amounts = np.ascontiguousarray(sensors.amounts(rows.values, rows.times).T)

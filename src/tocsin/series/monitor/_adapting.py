@@ -13,8 +13,8 @@ import numpy as np
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Advance, Band, Cause, Change, Constraints, Rows
 from tocsin.kernels import alarm_pressure
+from tocsin.series.forecasting import Record
 from tocsin.series.monitor import _constants as tuned
-from tocsin.series.monitor._baseline import Record
 from tocsin.series.monitor._judgement import Judgement
 from tocsin.series.monitor._new_normal import has_returned, relearned
 from tocsin.series.monitor._normal_scores import runs_reaching
@@ -153,7 +153,8 @@ class Learner:
         rests = state.former[0], self.panel.charts["level"].centre + state.charts.shift[0]
         old = np.where(np.isnan(rests[0]), found.results[0].chart.centre, rests[0])
         old, new = (
-            self.panel.baseline.undo(rest + found.levels.explained[-1]) for rest in (old, rests[1])
+            self.panel.baseline.transform.undo(rest + found.levels.explained[-1])
+            for rest in (old, rests[1])
         )
         return state, [
             Change(0, j, float(old[j]), float(new[j])) for j in np.flatnonzero(lasted).tolist()

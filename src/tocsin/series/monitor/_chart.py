@@ -29,7 +29,6 @@ class ControlChart:
     """For each column, its centre and the spread of its mean over each of `spans` rows.
 
     `spreads` hold above the centre and `below` under it. Means clip each reading at `limit`.
-    A chart of an older file has no `below`: it is symmetric, and its means never restart.
 
     Where the signal is a logarithm, in `log_unit`s, a reading far above the centre counts by its
     ratio again. Otherwise a spike of twenty times the level would look like one of five.
@@ -39,7 +38,7 @@ class ControlChart:
     limit: Floats
     spans: Ints
     spreads: Floats
-    below: Floats | None = None
+    below: Floats
     log_unit: Floats | None = None
 
     def __post_init__(self) -> None:
@@ -90,12 +89,12 @@ class ControlChart:
 
     @property
     def sides(self) -> tuple[Floats, Floats]:
-        return self.spreads, self.spreads if self.below is None else self.below
+        return self.spreads, self.below
 
     @cached_property
     def reach(self) -> int:
         """How many earlier rows of the signal a departure reads."""
-        return int(self.spans[-1]) + (0 if self.below is None else 2 * int(self.spans[1]))
+        return int(self.spans[-1]) + 2 * int(self.spans[1])
 
     def moved(self, shift: Floats, gains: Floats) -> Self:
         """This chart with its centre shifted, and widened by `gains` above and below."""
@@ -111,10 +110,10 @@ class ControlChart:
         """For the last `count` rows, the strongest departure in spreads, signed, and its span."""
         if signal.shape[1] != len(self.centre):
             raise ValueError(f"expected {len(self.centre)} columns, got {signal.shape[1]}")
-        signal, restarts = signal[-count - self.reach :], self.below is not None
+        signal = signal[-count - self.reach :]
         first = len(signal) - count
         departure, span = strongest_means(
-            signal, first, self.centre, self.limit, self.spans, *self.sides, restarts
+            signal, first, self.centre, self.limit, self.spans, *self.sides, True
         )
         if self.log_unit is not None and self.log_unit.any():
             row = (signal[first:] - self.centre) / self.spreads[0]

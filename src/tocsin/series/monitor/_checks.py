@@ -7,9 +7,16 @@ import numpy as np
 
 from tocsin._types import Floats
 from tocsin.detectors.base import Basis, Cause, Symptom
-from tocsin.kernels import trailing_medians
-from tocsin.series.base import CYCLES, seasonal_swing, widening
-from tocsin.series.forecasting import FINEST, Expectation, Forecaster, NestedRegression, delayed
+from tocsin.kernels import nearest_allowed, trailing_medians
+from tocsin.series.base import CYCLES, seasonal_swing
+from tocsin.series.forecasting import (
+    FINEST,
+    Expectation,
+    Forecaster,
+    Leeway,
+    NestedRegression,
+    delayed,
+)
 
 
 @dataclass
@@ -19,15 +26,13 @@ class Window:
     Attributes:
         levels: Standardised readings, less what the calendar and the context explain.
         trusted: The same, with NaN for each reading that a check has found false so far.
-        recent: What forecasts and relations read. That is `trusted`, but in older files `levels`.
-        doubt: How far each level may be off by rounding, or for want of a time or a context.
+        leeway: The planes of `Leeway`, or None if they would change nothing.
         learned: The part of the calendar that a stream has learned since the history.
     """
 
     levels: Floats
     trusted: Floats
-    recent: Floats
-    doubt: Floats | None = None
+    leeway: Floats | None = None
     learned: Floats | None = None
     _forecasts: dict[int, tuple[Expectation, Expectation]] = field(default_factory=dict)
 
@@ -35,11 +40,11 @@ class Window:
     def unlearned(self) -> "Window":
         assert self.learned is not None
         trusted = self.trusted + self.learned
-        return Window(self.levels + self.learned, trusted, trusted, self.doubt)
+        return Window(self.levels + self.learned, trusted, self.leeway)
 
     def forecasts(self, forecaster: Forecaster, first: int) -> tuple[Expectation, Expectation]:
         if first not in self._forecasts:
-            self._forecasts[first] = forecaster.expect(self.recent, self.trusted, first)
+            self._forecasts[first] = forecaster.expect(self.trusted, first)
         return self._forecasts[first]
 
 
@@ -68,23 +73,35 @@ class Check:
     recentred = True
     signed = True
 
-    def expect(self, window: Window, first: int) -> Expectation:
-        """What each sensor should read, from row `first` on."""
+    def predict(self, window: Window, first: int) -> Expectation:
+        """What each sensor should read in an ordinary row, from row `first` on."""
         raise NotImplementedError
 
+    def expect(self, window: Window, first: int, move: Floats | float = 0.0) -> Expectation:
+        """The prediction, raised by a stream's `move`, with each row's own leeway."""
+        value, spread = self.predict(window, first)
+        if window.leeway is None:
+            return Expectation(value + move, spread)
+        leeway = window.leeway[:, first:]
+        value = nearest_allowed(value + move, window.levels[first:], *leeway[Leeway.BELOW :])
+        return Expectation(value, spread * self.widening(*leeway[: Leeway.INEXACT]))
+
+    def widening(self, spread: Floats, noise: Floats) -> Floats:
+        """The factor on this check's spread, given those on the level's and on its changes'."""
+        return np.maximum(spread, noise)
+
     def signal(self, window: Window, expected: Expectation) -> Floats:
-        """What the chart watches: the errors, less what is in doubt."""
+        """What the chart watches: the errors, less what inexact levels could account for."""
         errors = expected.errors(window.levels)
         first = len(window.levels) - len(errors)
-        if window.doubt is None or not window.doubt[max(0, first - 1) :].any():
+        if window.leeway is None or not window.leeway[Leeway.INEXACT, max(0, first - 1) :].any():
             return errors
-        doubt = self.doubt(window, first) / expected.spread
-        return errors - errors.clip(-doubt, doubt)
+        bound = self.error_bound(window.leeway[Leeway.INEXACT], first) / expected.spread
+        return errors - errors.clip(-bound, bound)
 
-    def doubt(self, window: Window, first: int) -> Floats:
+    def error_bound(self, inexact: Floats, first: int) -> Floats:
         """How far each error may be off, if its level and the expected one both are."""
-        assert window.doubt is not None
-        return 2 * window.doubt[first:]
+        return 2 * inexact[first:]
 
     def finest(self, resolution: Floats) -> tuple[Floats, Floats]:
         """The least spread of a row's signal and of its means, given each sensor's least step."""
@@ -101,9 +118,12 @@ class LevelCheck(Check):
 
     name, screens = "level", True
 
-    def expect(self, window: Window, first: int) -> Expectation:
+    def predict(self, window: Window, first: int) -> Expectation:
         shape = window.levels[first:].shape
         return Expectation(np.zeros(shape), np.ones(shape))
+
+    def widening(self, spread: Floats, noise: Floats) -> Floats:
+        return spread
 
 
 class ShiftCheck(Check):
@@ -116,8 +136,17 @@ class ShiftCheck(Check):
         self.lag = stride * (length + 1) // 2
         self.stride, self.length, self.drift = stride, length, drift
 
-    def expect(self, window: Window, first: int) -> Expectation:
+    def predict(self, window: Window, first: int) -> Expectation:
         level = trailing_medians(window.trusted, first, self.stride, self.length, self.drift)
+        if window.leeway is not None and (angle := window.leeway[Leeway.TURN, -1] > 0).any():
+            # The median of angles on both sides of a wrap would lie opposite to them.
+            radian = window.leeway[Leeway.TURN, -1, angle] / (2 * np.pi)
+            radians, still = np.ascontiguousarray(window.trusted[:, angle] / radian), 0 * radian
+            sine, cosine = (
+                trailing_medians(part(radians), first, self.stride, self.length, still)
+                for part in (np.sin, np.cos)
+            )
+            level[:, angle] = np.arctan2(sine, cosine) * radian
         return Expectation(level, np.ones(level.shape))
 
 
@@ -126,13 +155,12 @@ class SeasonCheck(Check):
 
     name = "season"
 
-    def __init__(self, period: int, *, widens: bool) -> None:
-        """Older files allow for a swing that rests on few cycles, and so `widens` their spread."""
-        self.period, self.reach, self.widens = period, (CYCLES + 1) * period, widens
+    def __init__(self, period: int) -> None:
+        self.period, self.reach = period, (CYCLES + 1) * period
 
-    def expect(self, window: Window, first: int) -> Expectation:
-        swing, cycles = seasonal_swing(window.trusted, first, self.period)
-        return Expectation(swing, widening(cycles) if self.widens else np.ones(swing.shape))
+    def predict(self, window: Window, first: int) -> Expectation:
+        swing = seasonal_swing(window.trusted, first, self.period)[0]
+        return Expectation(swing, np.ones(swing.shape))
 
     def describe(self, cause: Cause, departure: float) -> Cause:
         return super().describe(cause, departure)._replace(basis=Basis.CYCLE)
@@ -163,15 +191,19 @@ class RelationCheck(_RegressionCheck):
 
     name, reads_others = "relation", True
 
-    def expect(self, window: Window, first: int) -> Expectation:
-        value, spread = self.regression.predict(window.recent, first)
+    def predict(self, window: Window, first: int) -> Expectation:
+        value, spread = self.regression.predict(window.trusted, first)
         # With no partner to go by, the level's own check applies.
         value[spread == self.regression.spreads[:, 0]] = np.nan
         return Expectation(value, spread)
 
-    def doubt(self, window: Window, first: int) -> Floats:
-        assert window.doubt is not None
-        return window.doubt[first:] + self.regression.error_bound(window.doubt, first)
+    def widening(self, spread: Floats, noise: Floats) -> Floats:
+        # What varies in step with the partners is no part of this error.
+        unshared = (self.unit / self.regression.spreads[:, 0]) ** 2
+        return 1 + unshared.clip(0, 1) * (np.maximum(spread, noise) - 1)
+
+    def error_bound(self, inexact: Floats, first: int) -> Floats:
+        return inexact[first:] + self.regression.error_bound(inexact, first)
 
 
 class ForecastCheck(_RegressionCheck):
@@ -183,8 +215,11 @@ class ForecastCheck(_RegressionCheck):
         super().__init__(forecaster.own)
         self.forecaster, self.reach = forecaster, forecaster.history
 
-    def expect(self, window: Window, first: int) -> Expectation:
+    def predict(self, window: Window, first: int) -> Expectation:
         return window.forecasts(self.forecaster, first)[0]
+
+    def widening(self, spread: Floats, noise: Floats) -> Floats:
+        return noise
 
 
 class JointForecastCheck(ForecastCheck):
@@ -196,12 +231,15 @@ class JointForecastCheck(ForecastCheck):
         super().__init__(forecaster)
         self.regression, self.unit = forecaster.cross, self.unit * forecaster.cross.full_spread
 
-    def expect(self, window: Window, first: int) -> Expectation:
+    def predict(self, window: Window, first: int) -> Expectation:
         return window.forecasts(self.forecaster, first)[1]
 
-    def doubt(self, window: Window, first: int) -> Floats:
-        own, spread = super().doubt(window, 0), self.forecaster.own.full_spread
-        return own[first:] + spread * self.regression.error_bound(own / spread, first)
+    def widening(self, spread: Floats, noise: Floats) -> Floats:
+        return 1 + self.regression.full_spread.clip(0, 1) ** 2 * (noise - 1)
+
+    def error_bound(self, inexact: Floats, first: int) -> Floats:
+        alone, spread = super().error_bound(inexact, 0), self.forecaster.own.full_spread
+        return alone[first:] + spread * self.regression.error_bound(alone / spread, first)
 
 
 class NoiseCheck(JointForecastCheck):

@@ -44,8 +44,6 @@ class Judgement:
     @cached_property
     def scores(self) -> Floats:
         """The strongest departure, and more where several sensors depart at once."""
-        if not self.panel.screened:
-            return self.by_sensor.max(axis=1)
         sensors = softened(self.by_sensor)
         # Summed in order, so that the batch's shape cannot change the last bit.
         excess = np.cumsum(np.maximum(sensors - tuned.JOINT_FROM, 0.0) ** 2, axis=1)[:, -1]
@@ -84,7 +82,7 @@ class Judgement:
 
     def band(self, threshold: float) -> Band:
         """The readings that no check would alarm on alone, around the sharpest expectation."""
-        reach = hardened(threshold) if self.panel.screened else threshold
+        reach = hardened(threshold)
         (expected, spreads), (values, units) = self._expectations, self._predictions
         limits = np.array([result.chart.interval(reach) for result in self._sources])
         lows, highs = values + units * limits.swapaxes(0, 1)[:, :, None]
@@ -129,8 +127,7 @@ class Judgement:
         return np.where(unknown, expected[0], expected), np.where(unknown, spreads[0], spreads)
 
     def _in_units(self, rest: Floats) -> Floats:
-        levels = self.found.levels
-        return self.panel.baseline.undo(rest + levels.explained) + levels.origin
+        return self.panel.baseline.readings(self.found.levels, rest)
 
 
 def softened(strength: Floats) -> Floats:

@@ -22,10 +22,9 @@ from tocsin.detectors.base import (
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map
 from tocsin.series.base import choose_period, excerpt_rows, pieces
-from tocsin.series.forecasting import checked_order, warm_up
+from tocsin.series.forecasting import Baseline, Record, checked_order, warm_up
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._adapting import Learner
-from tocsin.series.monitor._baseline import Baseline, Record
 from tocsin.series.monitor._judgement import Judgement, hardened
 from tocsin.series.monitor._normal_scores import normal_scores
 from tocsin.series.monitor._panel import Panel
@@ -81,7 +80,7 @@ class Monitor(AdaptiveDetector):
             )
         baseline = Baseline.learn(rows, cycles=self.period is not None)
         with collect_notices(mute=baseline.calendar is not None):
-            rates = replace(rows, values=baseline.sensors.amounts(rows.values, rows.times))
+            rates = replace(rows, values=baseline.transform.amounts(rows.values, rows.times))
             period = choose_period(self.period, rates)
         self.period_ = period or baseline.period
         # A stream that adapts follows the level itself, so it needs no long memory of it.
@@ -91,7 +90,7 @@ class Monitor(AdaptiveDetector):
         )
         if self.adapt:
             self.schedule_ = Schedule.of(
-                rows, baseline.sensors.step, self.relearn_after, self.period is not None
+                rows, baseline.transform.step, self.relearn_after, self.period is not None
             )
         if (wandering := self.panel_.wandering & ~rows.constraints.context).any():
             names = rows.names or tuple(f"x{j}" for j in range(rows.width))
@@ -115,22 +114,15 @@ class Monitor(AdaptiveDetector):
 
     @property
     def sensitivity_(self) -> Floats:
-        return sensitivity(self._panel, hardened(self.threshold_))
+        return sensitivity(self.panel_, hardened(self.threshold_))
 
     @property
     def history(self) -> int:
-        return self._panel.history
+        return self.panel_.history
 
     @property
     def warm_up(self) -> int:
         return warm_up(self.order)
-
-    @property
-    def _panel(self) -> Panel:
-        """An older file holds the parts that it has one by one."""
-        saved = vars(self)
-        parts = ("scaling_", "stuck_", "forecaster_", "relations_", "gauges_")
-        return saved.get("panel_") or Panel(*(saved[name] for name in parts))
 
     def _normal_scores(self, held_out: Floats, rows: Rows) -> Floats:
         normal = normal_scores(held_out, len(rows))
@@ -161,7 +153,7 @@ class Monitor(AdaptiveDetector):
     def _judge(self, rows: Rows) -> tuple[Judgement, Ints]:
         """The verdicts from the first step to the last, and each step's place among them."""
         assert rows.steps is not None
-        panel = self._panel
+        panel = self.panel_
         kept, steps = excerpt_rows(rows.steps, panel.history)
         places = steps - steps.min()
         found = panel.read(Record.of(rows, kept), int(places.max()) + 1)

@@ -1,7 +1,7 @@
 """The monitor's fitted parts, and how they judge rows together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -9,12 +9,20 @@ import numpy as np
 from scipy.special import ndtr
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.detectors.base import Rows, Scaling
+from tocsin.detectors.base import Rows
 from tocsin.registry import part
-from tocsin.series.base import ROUNDING_ROWS, Calendar, excerpt_rows, known_median, learning_steps
-from tocsin.series.forecasting import Expectation, Forecaster, NestedRegression, history_of
+from tocsin.series.base import Calendar, excerpt_rows, known_median, learning_steps
+from tocsin.series.forecasting import (
+    Baseline,
+    Expectation,
+    Forecaster,
+    Leeway,
+    Levels,
+    NestedRegression,
+    Record,
+    history_of,
+)
 from tocsin.series.monitor import _constants as tuned
-from tocsin.series.monitor._baseline import Baseline, Levels, Record
 from tocsin.series.monitor._chart import ControlChart
 from tocsin.series.monitor._checks import (
     Check,
@@ -72,17 +80,17 @@ class Panel:
     """A control chart for each check, and the models that the checks consult.
 
     `strides` are those of the shift checks, longest first, and `drift` is each sensor's steady rise
-    per row. The panel of an older file has a plain scaling for its baseline, and no shift checks.
+    per row.
     """
 
-    baseline: Baseline | Scaling
+    baseline: Baseline
     stuck: RunLengths
     forecaster: Forecaster
     relations: NestedRegression
     charts: dict[str, ControlChart]
-    strides: tuple[int, ...] = ()
-    median_length: int = 0
-    drift: Floats = field(default_factory=lambda: np.empty(0))
+    strides: tuple[int, ...]
+    median_length: int
+    drift: Floats
 
     @classmethod
     def learn(
@@ -103,10 +111,12 @@ class Panel:
             + 2 * tuned.LONGEST_REST
         )
         kept, steps = excerpt_rows(learning_steps(rows, history + tuned.BLOCKS * 64), history)
-        record = Record.of(rows, kept)
-        levels, sensors = baseline.levels(record), baseline.sensors
+        record = Record.of(rows, kept).without_codes()
+        levels, sensors = baseline.levels(record), baseline.transform
         stuck = RunLengths.learn(levels.plain, steps)
-        window = _window(levels._replace(doubt=None), stuck.read(levels.plain)[0], screened=True)
+        if levels.leeway is not None:
+            levels.leeway[Leeway.INEXACT] = 0.0
+        window = Window(levels.rest, levels.trusted(stuck.read(levels.plain)[0]), levels.leeway)
         resolution = sensors.resolution * sensors.slope(sensors.undo(np.zeros(1)))
         charts: dict[str, ControlChart] = {}
 
@@ -119,7 +129,7 @@ class Panel:
                 window.trusted[learned.outliers(signal)] = np.nan
             charts[check.name] = learned
 
-        drift = _steady_drift(window.levels, steps)
+        drift = _steady_drift(window.levels, steps) * (sensors.turn == 0)
         for check in _screening_checks(strides, length, drift):
             chart(check)
         # Levels are for other checks to judge, so the forecasts follow a sensor wherever it goes.
@@ -147,18 +157,13 @@ class Panel:
             self.forecaster,
         )
         if forecaster.period:
-            checks.append(SeasonCheck(forecaster.period, widens=not self.screened))
+            checks.append(SeasonCheck(forecaster.period))
         if self.relations.lengths.any():
             checks.append(RelationCheck(self.relations))
         checks.append(ForecastCheck(forecaster))
-        if forecaster.cross.lengths.any() or not self.screened:
+        if forecaster.cross.lengths.any():
             checks.append(JointForecastCheck(forecaster))
         return [*checks, NoiseCheck(forecaster)]
-
-    @property
-    def screened(self) -> bool:
-        """Whether outliers are kept from later checks, as they are not in older files."""
-        return isinstance(self.baseline, Baseline)
 
     @property
     def wandering(self) -> Bools:
@@ -167,31 +172,22 @@ class Panel:
     @cached_property
     def reaches(self) -> list[int]:
         """For each check, for how many rows before the judged ones it must run."""
-        charted = self.charts["level"].reach + self.screened
+        charted = self.charts["level"].reach + 1
         back = charted + max(check.reach for check in self.checks if not check.screens)
         reaches = []
         for check in reversed(self.checks):
-            reaches.append(back if check.screens and self.screened else charted)
+            reaches.append(back if check.screens else charted)
             back += check.reach * check.screens
         return reaches[::-1]
 
     @cached_property
     def history(self) -> int:
         """How many earlier rows can affect a score."""
-        if isinstance(self.baseline, Baseline):
-            return self.reaches[0] + self.stuck.memory + ROUNDING_ROWS
-        forecasts, period = self.reaches[0] + self.forecaster.history, self.forecaster.period
-        return (
-            forecasts + period + self.stuck.memory if period else max(forecasts, self.stuck.memory)
-        )
+        return self.reaches[0] + self.stuck.memory + self.baseline.reach
 
     def read(self, record: Record, count: int, adjusted: Adjustments | None = None) -> Findings:
         """Judge the last `count` rows."""
-        if isinstance(self.baseline, Baseline):
-            levels = self.baseline.levels(record, adjusted.calendar if adjusted else None)
-        else:
-            plain = self.baseline.apply(record.values, missing=np.nan)
-            levels = Levels(plain, np.zeros(plain.shape), plain, np.zeros(plain.shape))
+        levels = self.baseline.levels(record, adjusted.calendar if adjusted else None)
         stuck, held = self.stuck.read(levels.plain)
         if levels.rounding is not None:
             # Coarse rounding makes a sensor rest. It is stuck only if chance cannot explain that.
@@ -203,7 +199,7 @@ class Panel:
             for low, high in adjusted.excused:
                 excused = (levels.rest >= low) & (levels.rest <= high)
                 levels.rest[excused], stuck[excused] = np.nan, 0.0
-        window = _window(levels, stuck, screened=self.screened)
+        window = Window(levels.rest, levels.trusted(stuck), levels.leeway, levels.learned)
         results = list(self._results(window, count, charts))
         departures = np.array([*(result.departure for result in results), stuck[-count:]])
         return Findings(levels.last(count), results, departures, held[-count:])
@@ -217,7 +213,7 @@ class Panel:
             signal = check.signal(window, expected)
             if check.regresses and window.learned is not None:
                 expected, signal = _with_or_without_learned(check, chart, window, expected, signal)
-            if check.screens and self.screened:
+            if check.screens:
                 window.trusted[first:][chart.outliers(signal)] = np.nan
             departure, span = chart.read(signal, count)
             if not check.signed:
@@ -242,13 +238,6 @@ def _with_or_without_learned(
 
 def _screening_checks(strides: tuple[int, ...], length: int, drift: Floats) -> list[Check]:
     return [LevelCheck(), *(ShiftCheck(stride, length, drift) for stride in strides)]
-
-
-def _window(levels: Levels, stuck: Floats, *, screened: bool) -> Window:
-    rest = levels.rest
-    # Otherwise a sensor that stuck for cycles would look wrong for as long once mended.
-    trusted = np.where(stuck > 0, np.nan, rest)
-    return Window(rest, trusted, trusted if screened else rest, levels.doubt, levels.learned)
 
 
 def _steady_drift(levels: Floats, steps: Ints) -> Floats:

@@ -26,6 +26,7 @@ def sensitivity(panel: Panel, threshold: float) -> Floats:
             steps.append(np.where(heard, sizes, np.inf).min(axis=0) * check.unit)
             drifts.append(steps[-1] / min(check.lag, horizon))
     step, centre = np.min(steps, axis=0), panel.charts["level"].centre
-    size = panel.baseline.undo(centre + step) - panel.baseline.undo(centre)
+    transform = panel.baseline.transform
+    size = transform.undo(centre + step) - transform.undo(centre)
     known = (step < 1e20) & np.isfinite(size)
     return np.where(known, [size, size * (np.min(drifts, axis=0) / step)], np.nan).T

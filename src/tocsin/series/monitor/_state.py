@@ -8,7 +8,7 @@ import numpy as np
 from tocsin._types import Bools, Floats, Ints
 from tocsin.registry import part
 from tocsin.series.base import Calendar
-from tocsin.series.monitor._baseline import Record
+from tocsin.series.forecasting import Record
 from tocsin.series.monitor._chart_memory import ChartMemory
 from tocsin.series.monitor._panel import Adjustments, Findings, Panel
 from tocsin.series.monitor._recent_days import RecentDays

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from tocsin.errors import TocsinError
+from tocsin.series.forecasting import Record
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._adapting import Learner
-from tocsin.series.monitor._baseline import Record
 from tocsin.series.monitor._new_normal import relearned
 from tocsin.series.monitor._state import State
 

@@ -4,7 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from tocsin._feedback import notice
-from tocsin.model.persistence.upgrades import _to_2_names, _to_2_series, _to_2_tables
+from tocsin.model.persistence.upgrades import (
+    _to_2_names,
+    _to_2_predictors,
+    _to_2_series,
+    _to_2_tables,
+)
 from tocsin.model.persistence.upgrades._tree import Saved, rebuilt
 
 
@@ -19,6 +24,7 @@ def upgraded(tree: Any, written: int) -> Any:
 
 def _to_format_2(tree: Any) -> Any:
     rewriters = {**_to_2_names.REWRITERS, **_to_2_tables.REWRITERS, **_to_2_series.REWRITERS}
+    rewriters |= _to_2_predictors.REWRITERS
 
     def rewritten(saved: Saved) -> Any:
         return rewriters[saved.name](saved) if saved.name in rewriters else saved

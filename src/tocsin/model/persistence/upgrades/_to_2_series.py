@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tocsin.model.persistence.upgrades._to_2_predictors import with_panel
 from tocsin.model.persistence.upgrades._tree import Rewriters, Saved
 
 
@@ -9,4 +10,4 @@ def mend_summary(summary: dict[str, Any], scorers: list[Saved]) -> None:
     """Bring a model's summary up to date, in place."""
 
 
-REWRITERS: Rewriters = {}
+REWRITERS: Rewriters = {"monitor": with_panel}

@@ -1,0 +1,236 @@
+"""What is expected of each sensor, and how closely, before its own recent readings are seen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tocsin._types import Bools, Floats, Ints
+from tocsin.detectors.base import Rows
+from tocsin.registry import part
+from tocsin.series.base import (
+    DAY,
+    SETTLING_ROWS,
+    YEAR,
+    Calendar,
+    Modes,
+    SpecialDays,
+    Transform,
+    Year,
+    counts_things,
+    excerpt_rows,
+    in_order,
+    known_mean,
+    learning_steps,
+    switch_columns,
+)
+from tocsin.series.forecasting._levels import Leeway, Levels, Record
+from tocsin.series.forecasting._regression import NestedRegression, choose_partners
+from tocsin.series.forecasting._row_spread import Circumstances, RowSpread
+
+_MOST_CELLS = 1_000_000
+# A context column this many deviations from its mean is faulty, and explains nothing.
+_GROSS = 30.0
+
+
+@part("baseline")
+@dataclass(frozen=True)
+class Baseline:
+    """A transform to levels, and the parts that explain them. Each learns what the earlier leave.
+
+    A part is None if the history shows no such effect.
+    """
+
+    transform: Transform
+    modes: Modes | None = None
+    calendar: Calendar | None = None
+    year: Year | None = None
+    context: NestedRegression | None = None
+    special_days: SpecialDays | None = None
+    spread: RowSpread | None = None
+
+    @classmethod
+    def learn(cls, rows: Rows, *, cycles: bool, holidays: str | None = None) -> Self:
+        """Learn from rows that may hold faults. With no `cycles`, the clock explains nothing."""
+        assert rows.steps is not None
+        context, counter = rows.constraints.context, rows.constraints.counter
+        kept, steps = excerpt_rows(learning_steps(rows, SETTLING_ROWS), 1)
+        record = Record.of(rows, kept)
+        values = np.full(record.values.shape, np.nan)
+        values[steps] = record.values[steps]
+        # A logarithm would bend a sensor's line against its context.
+        transform = Transform.learn(
+            values, record.times, names=rows.names, counter=counter, linear=bool(context.any())
+        )
+        switches = switch_columns(np.where(transform.counter, np.nan, values))
+        # The calendar needs many days, but no more than a row a minute.
+        steps, most = in_order(rows.steps), max(_MOST_CELLS // rows.width, 50_000)
+        stride = int(np.clip(len(steps) / most + 1, 1, max(1, 60 // (transform.step or 1e-9))))
+        history = SETTLING_ROWS if len(switches) else 2
+        kept, steps = excerpt_rows(steps[-most * stride :: stride], history)
+        record = Record.of(rows, kept).without_codes()
+        baseline = cls(transform)._with_clock(record, steps, cycles=cycles)
+        if len(switches):
+            baseline = baseline._with_modes(record, steps, switches, cycles=cycles)
+        if context.any():
+            rest = baseline._explaining(baseline.levels(record).rest)
+            terms = _context_terms(rest[steps], context)
+            fitted = NestedRegression.learn(rest, rest, steps, terms, 0 * terms)
+            baseline = replace(baseline, context=fitted)
+        levels, circumstances = baseline._explain(record, None)
+        if record.local_times is not None and (cycles or holidays) and transform.step < 1.5 * DAY:
+            special = SpecialDays.learn(
+                transform,
+                levels.explained[steps],
+                levels.rest[steps],
+                record.local_times[steps],
+                holidays,
+                baseline._traffic(record.values),
+            )
+            if special is not None:
+                baseline = replace(baseline, special_days=special)
+                levels = baseline.levels(record)
+        spread = RowSpread.learn(transform, levels, circumstances, steps, hourly=cycles)
+        return replace(baseline, spread=spread)
+
+    @property
+    def reach(self) -> int:
+        """How many earlier rows a level reads."""
+        return 1 + (SETTLING_ROWS + 1 if self.modes else self.transform.reach)
+
+    @property
+    def period(self) -> int | None:
+        """The calendar's shortest cycle in rows: a day, a week of daily rows, or else a year."""
+        if self.calendar is not None:
+            return round(DAY / self.transform.step) if self.calendar.slots > 1 else 7
+        return round(YEAR / self.transform.step) if self.year else None
+
+    def covers(self, period: int | None) -> bool:
+        """Whether this cycle in rows is a day, a week or a year that the baseline follows."""
+        cycles = [DAY, 7 * DAY] * (self.calendar is not None) + [YEAR] * (self.year is not None)
+        return any(abs((period or 0) * self.transform.step / each - 1) < 0.05 for each in cycles)
+
+    def levels(self, record: Record, learned: Calendar | None = None) -> Levels:
+        """`learned` has calendar effects that a stream has found since the history."""
+        levels, circumstances = self._explain(record, learned)
+        times = circumstances.times
+        special = self.special_days.on(times) if self.special_days else None
+        if self.spread is None and special is None and not self._turn.any():
+            return levels
+        leeway = Leeway.none(*levels.plain.shape) if levels.leeway is None else levels.leeway
+        leeway[Leeway.TURN] = self._turn
+        if self.spread is not None:
+            self.spread.scale(leeway[: Leeway.INEXACT], circumstances)
+        if special is not None:
+            rows = special.any(axis=1)
+            allowed = self._allowed(special[rows], levels.explained[rows], times[rows])
+            leeway[Leeway.BELOW, rows], leeway[Leeway.ABOVE, rows] = allowed
+        return levels._replace(leeway=leeway)
+
+    def readings(self, levels: Levels, rest: Floats) -> Floats:
+        """The readings that would have left this `rest`, which may have leading axes."""
+        return self.transform.undo(rest + levels.explained) + levels.origin
+
+    def _explain(self, record: Record, learned: Calendar | None) -> tuple[Levels, Circumstances]:
+        transform, times = self.transform, self._mended_times(record)
+        amounts = transform.amounts(record.values, record.times)
+        plain, rounding = transform.standardised(amounts), transform.rounding(record.values)
+        explained, inexact = np.zeros(plain.shape), [] if rounding is None else [rounding / 2]
+        cells = effects = None
+        if self.modes is not None:
+            effects = self.modes.at(*(cells := self.modes.cells(plain)))
+            explained += np.nan_to_num(effects)
+            inexact.append(np.isnan(effects) * np.abs(self.modes.table).max(axis=(0, 1)))
+        for cycle in (self.calendar, self.year, learned):
+            if cycle is not None:
+                explained += (effects := cycle.at(times))
+                if (undated := np.isnan(times)).any():
+                    most = np.abs(cycle.table).reshape(-1, plain.shape[1]).max(axis=0)
+                    inexact.append(undated[:, None] * most)
+        if self.context is not None:
+            value, spread = self.context.predict(self._explaining(plain - explained))
+            explained += value
+            inexact.append(4 * np.maximum(spread - self.context.full_spread, 0.0))
+        rest, leeway = plain - explained, None
+        if inexact:
+            leeway = Leeway.none(*plain.shape)
+            leeway[Leeway.INEXACT] = sum(inexact)
+        origin = transform.origin(record.values, amounts)
+        levels = Levels(
+            plain, explained, rest, origin, rounding, leeway, effects if learned else None
+        )
+        return levels, Circumstances(times, amounts, explained, cells)
+
+    def _with_clock(self, record: Record, steps: Ints, *, cycles: bool) -> Self:
+        if not cycles or record.local_times is None:
+            return self
+        rest, times = self.levels(record).rest[steps], record.local_times[steps]
+        if (calendar := Calendar.learn(rest, times)) is not None:
+            rest = rest - calendar.at(times)
+        return replace(self, calendar=calendar, year=Year.learn(rest, times, self.transform.step))
+
+    def _with_modes(self, record: Record, steps: Ints, switches: Ints, *, cycles: bool) -> Self:
+        """This baseline, or one that follows the switches if that serves some sensor far better."""
+        levels = self.levels(record)
+        if (modes := Modes.learn(levels.plain, steps, switches)) is None:
+            return self
+        other = type(self)(self.transform, modes)._with_clock(record, steps, cycles=cycles)
+        rests = levels.rest[steps], other.levels(record).rest[steps]
+        before, after = (known_mean(np.minimum((x - known_mean(x)) ** 2, 9.0)) for x in rests)
+        # A plant that always started on time is explained as well by either, and may yet be late.
+        return other if (after < 1.5 * before)[modes.table.any(axis=(0, 1))].mean() > 0.5 else self
+
+    def _traffic(self, values: Floats) -> Bools:
+        """The sensors that count things, or that the calendar takes a long way towards 0."""
+        counts = np.array(list(map(counts_things, values.T))) | self.transform.counter
+        if self.calendar is None:
+            return counts
+        table = self.calendar.table
+        low, high = self.transform.undo(np.array([table.min(axis=(0, 1)), table.max(axis=(0, 1))]))
+        return counts | ((self.transform.low == 0) & (low < 0.75 * high))
+
+    def _allowed(self, special: Bools, explained: Floats, times: Floats) -> tuple[Floats, Floats]:
+        """How far below and above what is explained a level may lie on these special days."""
+        assert self.special_days is not None
+        sunday = explained
+        if self.calendar is not None:
+            later = times + DAY * ((3 - times // DAY) % 7)
+            sunday = explained + self.calendar.at(later) - self.calendar.at(times)
+        ordinary, sunday = self.transform.undo(np.array([explained, sunday]))
+        allowed = np.array(self.special_days.allowed(special, ordinary, sunday))
+        low, high = self.transform.standardised(allowed) - explained
+        return np.where(low < -1e-6, -low, 0.0), np.where(high > 1e-6, high, 0.0)
+
+    @staticmethod
+    def _explaining(rest: Floats) -> Floats:
+        return np.where(np.abs(rest) < _GROSS, rest, np.nan)
+
+    @cached_property
+    def _turn(self) -> Floats:
+        return self.transform.turn / self.transform.unit
+
+    def _mended_times(self, record: Record) -> Floats:
+        """A row whose time is missing or repeated is taken to follow the row before it."""
+        times = record.local_times
+        if times is None or record.times is None:
+            return np.full(len(record.values), np.nan)
+        if len(times) == 1:
+            return times
+        stalled = np.isnan(times[1:]) | (record.times[1:] == record.times[:-1])
+        if stalled.any():
+            times = np.append(
+                times[0], np.where(stalled, times[:-1] + self.transform.step, times[1:])
+            )
+        return times
+
+
+def _context_terms(levels: Floats, context: Bools) -> Ints:
+    """For each sensor, the context columns that explain it, best first, then −1."""
+    inputs = np.flatnonzero(context)
+    terms = np.full((len(context), min(len(inputs), 16)), -1)
+    for sensor in np.flatnonzero(~context):
+        candidates = levels[:, np.append(sensor, inputs)]
+        chosen = choose_partners(candidates, len(inputs) + 1, terms.shape[1])[0]
+        terms[sensor] = np.append(-1, inputs)[chosen.clip(0)]
+    return terms
