@@ -13,7 +13,6 @@ from fastapi import Path as InPath
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from plotly.offline import get_plotlyjs
-from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
@@ -94,7 +93,7 @@ def create_app(folder: Path, access: Access, health: Health) -> FastAPI:
         store: opened, machines: Annotated[int, Query(ge=0)] = EXPORTED_MACHINES
     ) -> Response:
         text = exposition(store, health, pages.statuses.all(store), machines)
-        return Response(text, media_type=CONTENT_TYPE_LATEST)
+        return Response(text, media_type="text/plain; version=0.0.4")
 
     @routes.get("/charts.js")
     def charts() -> Response:

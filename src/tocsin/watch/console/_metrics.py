@@ -1,18 +1,20 @@
-"""The watcher's figures, for Prometheus. Its client library escapes the text in labels."""
+"""The watcher's figures, in Prometheus' text format.
+
+The client library checks and escapes each label of each sample anew, which takes longer for a
+large fleet than Prometheus waits. So a machine's labels are written once, here.
+"""
 
 import time
 from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-from prometheus_client.core import Metric
-from prometheus_client.registry import Collector
 
 from tocsin.watch.console._health import Health
 from tocsin.watch.console._status import STATES, MonitorStatus
 from tocsin.watch.store import Machine, Store, with_labels
 
-# More would take longer than the ten seconds for which Prometheus waits.
+# With six columns, these are 290,000 series and 36 MB a scrape.
 EXPORTED_MACHINES = 10_000
 
 _HELP = {
@@ -42,50 +44,44 @@ _HELP = {
     "expected_high": "The upper edge of the expected band.",
 }
 _BAND = ("observed", "expected", "expected_low", "expected_high")
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
-_Sample = tuple[str, dict[str, str], float | None]
+_Sample = tuple[str, str, float | None]
 
 
 def exposition(store: Store, health: Health, monitors: list[MonitorStatus], most: int) -> bytes:
     """Of each monitor, the `most` urgent machines get series of their own."""
-    registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
-    registry.register(_Figures(_samples(store, health, monitors, most)))
-    return generate_latest(registry)
+    lines: dict[str, list[str]] = {name: [] for name in _HELP}
+    for name, labels, value in _samples(store, health, monitors, most):
+        if value is not None:
+            lines[name].append(f"tocsin_watch_{name}{{{labels}}} {float(value)}\n")
+    families = (
+        f"# HELP tocsin_watch_{name} {text}\n"
+        f"# TYPE tocsin_watch_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
+        + "".join(lines.pop(name))
+        for name, text in _HELP.items()
+    )
+    ProcessCollector(registry=(process := CollectorRegistry()))
+    return generate_latest(process) + "".join(families).encode(errors="replace")
 
 
-class _Figures(Collector):
-    def __init__(self, samples: Iterator[_Sample]) -> None:
-        self._samples = samples
-
-    def collect(self) -> Iterator[Metric]:
-        metrics = {
-            name: Metric(
-                f"tocsin_watch_{name.removesuffix('_total')}",
-                text,
-                "counter" if name.endswith("_total") else "gauge",
-            )
-            for name, text in _HELP.items()
-        }
-        for name, labels, value in self._samples:
-            if value is not None:
-                metrics[name].add_sample(f"tocsin_watch_{name}", labels, value)
-        yield from metrics.values()
+def _written(**labels: str) -> str:
+    return ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in labels.items())
 
 
 def _samples(
     store: Store, health: Health, monitors: list[MonitorStatus], most: int
 ) -> Iterator[_Sample]:
-    yield "settings_up", {}, health.settings is None
+    yield "settings_up", "", health.settings is None
     waiting = store.undelivered()
     for name, problem in health.receivers.copy().items():
-        yield "receiver_up", {"receiver": name}, problem is None
-        yield "undelivered_notifications", {"receiver": name}, waiting.get(name, 0)
+        yield "receiver_up", _written(receiver=name), problem is None
+        yield "undelivered_notifications", _written(receiver=name), waiting.get(name, 0)
     for monitor in monitors:
         yield from _of_monitor(monitor)
         name = monitor.feed.monitor
         current = [status.id for status in monitor.machines if status.state != "retired"]
-        yield "unexported_machines", {"monitor": name}, len(current[most:])
+        yield "unexported_machines", _written(monitor=name), len(current[most:])
         if chosen := set(current[:most]):
             incidents = Counter(incident.machine_id for incident in store.open_incidents(name))
             for machine in store.each_machine(name, chosen):
@@ -93,32 +89,33 @@ def _samples(
 
 
 def _of_monitor(monitor: MonitorStatus) -> Iterator[_Sample]:
-    feed, labels = monitor.feed, {"monitor": monitor.feed.monitor}
+    feed, labels = monitor.feed, _written(monitor=monitor.feed.monitor)
     yield "monitor_up", labels, monitor.problem is None
     yield "monitor_round_age_seconds", labels, time.time() - (feed.checked_at or feed.started_at)
     yield "monitor_interval_seconds", labels, feed.every
     yield "monitor_open_incidents", labels, len(monitor.incidents)
     for state in STATES:
-        yield "machines", labels | {"state": state}, monitor.counts[state]
+        yield "machines", f"{labels},{_written(state=state)}", monitor.counts[state]
     yield "rows_total", labels, feed.rows
     yield "rows_read_total", labels, feed.counts.read
     yield "rows_scored_total", labels, feed.counts.scored
     yield "rows_waiting", labels, feed.counts.waiting
     yield "rows_repeated_total", labels, feed.counts.repeats
     for reason, count in feed.counts.rejected.items():
-        yield "rows_rejected_total", labels | {"reason": reason}, count
+        yield "rows_rejected_total", f"{labels},{_written(reason=reason)}", count
 
 
 def _of_machine(machine: Machine, incidents: int) -> Iterator[_Sample]:
     ours = {"monitor": machine.monitor, "machine": machine.name, "column": ""}
-    labels = with_labels(ours, machine.labels)
-    del labels["column"]
+    named = with_labels(ours, machine.labels)
+    del named["column"]
+    labels = _written(**named)
     yield "open_incidents", labels, incidents
     yield "learning", labels, machine.learning
     yield "last_row_age_seconds", labels, time.time() - machine.heard_at
     yield "score", labels, machine.score
     yield "threshold", labels, machine.threshold
     for column, figures in machine.band.items():
-        with_column = labels | {"column": column}
+        with_column = f"{labels},{_written(column=column)}"
         for name, figure in zip(_BAND, figures, strict=True):
             yield name, with_column, figure

@@ -16,9 +16,8 @@ STATES = ("incident", "silent", "failing", "unusual", "stale", "learning", "norm
 # A judgement is out of date after this many of the machine's steps and the monitor's rounds.
 _FRESH_STEPS = 3
 _FRESH_SECONDS = 60
-# A status that took this long to read is shown again for ten times as long.
-_SLOW_SECONDS = 0.25
-_REUSE_FACTOR = 10
+_LARGE_FLEET = 5_000
+_REUSE_SECONDS = 10
 
 
 class MachineStatus(NamedTuple):
@@ -94,7 +93,7 @@ class MonitorStatus:
 
 
 class Statuses:
-    """Reads statuses from the store, but spends no more than a tenth of the time on a large fleet.
+    """Reads statuses from the store, but that of a large fleet only once in ten seconds.
 
     So a console that is left open on many screens cannot delay the rounds.
     """
@@ -114,10 +113,10 @@ class Statuses:
 
     def of(self, store: Store, feed: Feed) -> MonitorStatus:
         with self._lock:
-            problem, start = self.problem(feed), time.monotonic()
+            problem = self.problem(feed)
             until, status = self._kept.get(feed.monitor, (0.0, None))
-            if status is None or start >= until or status.problem != problem:
+            if status is None or time.monotonic() >= until or status.problem != problem:
                 status = MonitorStatus.read(store, feed, problem)
-                if (took := time.monotonic() - start) > _SLOW_SECONDS:
-                    self._kept[feed.monitor] = start + _REUSE_FACTOR * took, status
+                if len(status.machines) > _LARGE_FLEET:
+                    self._kept[feed.monitor] = time.monotonic() + _REUSE_SECONDS, status
             return status

@@ -14,6 +14,8 @@ Files = Literal["models", "streams"]
 # An incident's chart shows this many steps on each side, and they are kept for as long as it is.
 CONTEXT_STEPS = 150
 _MACHINES_AT_ONCE = 1_000
+# Python writes infinity in a way that SQLite does not take for JSON.
+_BRIEF_RECORD = "iif(json_valid(record), json_remove(record, '$.band', '$.recent'), record)"
 
 
 @dataclass
@@ -57,21 +59,23 @@ class ReadingStore(Database):
         return [Machine(**json.loads(record)) for (record,) in rows]
 
     def each_machine(self, monitor: str, ids: Iterable[int] | None = None) -> Iterator[Machine]:
-        """Some of a monitor's machines or all, for a thread that runs beside the rounds.
+        """Some machines, or else all without `band` and `recent`, which are slow to parse.
 
-        It reads many as one row, since after each row it must wait for the interpreter's lock.
+        This is for a thread that runs beside the rounds. It reads many machines as one row, since
+        after each row it must wait for the interpreter's lock.
         """
+        record = "record" if ids is not None else _BRIEF_RECORD
         if ids is None:
             every = "SELECT json_group_array(id) FROM machines WHERE monitor = ?"
             ids = json.loads(self._sql.execute(every, [monitor]).fetchone()[0])
         chosen = sorted(ids)
         for at in range(0, len(chosen), _MACHINES_AT_ONCE):
             (records,) = self._sql.execute(
-                "SELECT group_concat(record) FROM machines"
+                f"SELECT group_concat({record}) FROM machines"
                 " WHERE id IN (SELECT value FROM json_each(?))",
                 [json.dumps(chosen[at : at + _MACHINES_AT_ONCE])],
             ).fetchone()
-            yield from (Machine(**record) for record in json.loads(f"[{records or ''}]"))
+            yield from (Machine(**fields) for fields in json.loads(f"[{records or ''}]"))
 
     def machine(self, machine: int | None) -> Machine | None:
         row = self._sql.execute("SELECT record FROM machines WHERE id = ?", [machine]).fetchone()
