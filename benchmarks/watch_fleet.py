@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin.datasets import make_plant
+from tocsin.watch.incidents import Dispatcher
 from tocsin.watch.monitor import Journal, MonitorRunner
 from tocsin.watch.runner import Watcher
 from tocsin.watch.settings import read_settings
@@ -62,7 +63,8 @@ def main() -> None:
         with Store(settings.state) as store:
             copy_first_machine(store, given.machines)
             journal = Journal(lambda _line: None, secrets)
-            monitor, seconds = MonitorRunner(settings.monitor[0], settings, store, [], journal), []
+            monitor, seconds = MonitorRunner(settings.monitor[0], settings, store, journal), []
+            dispatcher = Dispatcher(store, settings, [])
             for at in range(HISTORY_ROWS, len(plant)):
                 rows = pd.DataFrame({**plant.iloc[at], "pump": names})
                 rows.iloc[:, 1:-1] *= 1 + rng.normal(0, 1e-3, (len(rows), given.sensors))
@@ -72,6 +74,7 @@ def main() -> None:
                 start = time.perf_counter()
                 while monitor.run_round():
                     pass
+                dispatcher.run(patient=False)
                 seconds.append(time.perf_counter() - start)
             assert store.feeds()["fleet"].rows == HISTORY_ROWS + len(seconds) * given.machines
             assert all(machine.score is not None for machine in store.machines("fleet"))

@@ -19,6 +19,9 @@ def incidents(
     fault: Annotated[
         list[str] | None, Option(metavar="ID", help="Say that this was a fault. Repeatable.")
     ] = None,
+    undo: Annotated[
+        list[str] | None, Option(metavar="ID", help="Take back its answers. Repeatable.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print a list of JSON objects.")] = False,
 ) -> None:
     """List the watcher's incidents, oldest first, or answer some.
@@ -29,7 +32,7 @@ def incidents(
     from tocsin.watch.toml import state_folder
 
     given: dict[Answer, list[str] | None]
-    given = {"acknowledge": acknowledge, "normal": normal, "fault": fault}
+    given = {"undo": undo, "acknowledge": acknowledge, "normal": normal, "fault": fault}
     if answers := [(id, answer) for answer, ids in given.items() for id in ids or ()]:
         found = answer_incidents(state_folder(file), answers)
     else:

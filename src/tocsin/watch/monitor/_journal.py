@@ -35,7 +35,11 @@ class Journal:
             self.say(subject, text)
 
     def incident(self, incident: Incident) -> None:
-        event = "opened" if incident.is_open else "resolved"
+        event = (
+            ("opened" if incident.pages < 2 else "was sent again")
+            if incident.is_open
+            else "resolved"
+        )
         moment = plain_time(incident.start if incident.is_open else incident.last, incident.zoned)
         reason = f": {incident.reason}" if incident.is_open else "."
         line = f"Incident {incident.id} {event} at {moment}{reason}"

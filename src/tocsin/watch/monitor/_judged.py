@@ -2,38 +2,27 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from tocsin._types import Floats, Ints
 from tocsin.model.scoring import Scored
+from tocsin.tables.parsing import match_columns
 from tocsin.tables.schema import Number
+from tocsin.watch.incidents import Evidence
+from tocsin.watch.monitor._intake import table_of
 from tocsin.watch.monitor._round import Round
-from tocsin.watch.store import Machine, Reading
-
-
-class Judged(NamedTuple):
-    """One machine's new `readings`, in the order judged. `rows` are their places in `scored`."""
-
-    machine: Machine
-    scored: Scored
-    rows: Ints
-    readings: list[Reading]
-
-    @property
-    def times(self) -> Floats:
-        return np.array([reading.time for reading in self.readings])
+from tocsin.watch.store import Reading
 
 
 def keep_scores(
     work: Round, scored: Scored, places: Mapping[int, Ints], arrivals: Mapping[int, list[Reading]]
-) -> list[Judged]:
+) -> None:
     """`places` has the positions of each machine's `arrivals` in the batch."""
     names, figures = _figures(scored)
     bands = np.ascontiguousarray(figures[:, 1:], "<f8")
     scores = [None if math.isnan(score) else score for score in scored.scores.tolist()]
-    judged = []
+    times, judged = np.empty(len(scores)), {}
     for machine_id, rows in places.items():
         machine, readings = work.machines[machine_id], arrivals[machine_id]
         # The others are history, or were scored by the model before this one.
@@ -49,8 +38,30 @@ def keep_scores(
         machine.tracked = machine.rows
         if new:
             machine.watched_from = machine.watched_from or readings[new[0]].time
-            judged.append(Judged(machine, scored, rows[new], [readings[at] for at in new]))
-    return judged
+            judged[machine_id] = rows if len(new) == len(rows) else rows[new]
+            times[rows] = [reading.time for reading in readings]
+    work.ledger.observe(Evidence.of_scored(scored, times, judged), work.machines)
+
+
+def keep_unscored(
+    work: Round, held: Mapping[int, list[Reading]], skipped: list[str | None]
+) -> None:
+    """Limits hold for rows that no model judges. The `skipped` columns are no readings."""
+    readings: list[Reading] = []
+    places = {}
+    for machine_id, rows in held.items():
+        machine = work.machines[machine_id]
+        if new := [reading for reading in rows if reading.number > machine.tracked]:
+            places[machine_id] = np.arange(len(readings), len(readings) + len(new))
+            machine.tracked = max(reading.number for reading in new)
+            readings += new
+    if readings:
+        table, columns = table_of(readings, work.feed.columns), work.feed.columns
+        table = table.drop(
+            columns=[*filter(None, match_columns(columns, [*filter(None, skipped)]))]
+        )
+        times = np.array([reading.time for reading in readings])
+        work.ledger.observe(Evidence.of_table(table, times, places), work.machines)
 
 
 def _figures(scored: Scored) -> tuple[list[str], Floats]:

@@ -1,4 +1,4 @@
-"""One monitor's rounds: fetch, score, commit, announce. Nothing that fails here stops another."""
+"""One monitor's rounds: fetch, score, commit. Nothing that fails here stops another."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -7,8 +7,7 @@ from sqlite3 import Error as StoreError
 from tocsin._feedback import collect_notices, counted, notice
 from tocsin.errors import TocsinError
 from tocsin.runtime import ReloadingModel
-from tocsin.watch.monitor._announcing import announce
-from tocsin.watch.monitor._answers import act_on_answers
+from tocsin.watch.incidents import Ledger
 from tocsin.watch.monitor._fleet import Fleet
 from tocsin.watch.monitor._intake import take_in
 from tocsin.watch.monitor._journal import Journal
@@ -21,23 +20,20 @@ from tocsin.watch.sources import Fetched, Source, open_source
 from tocsin.watch.store import Machine, Store
 
 _LONGEST_RETRY_SECONDS = 60
-# While a backlog is being read, incidents wait this long for others that started with them.
-_BACKLOG_WAIT_SECONDS = 60
 
 
 class MonitorRunner:
-    """Belongs to one thread. `receivers` are the names that its notifications are addressed to."""
+    """Belongs to one thread."""
 
     def __init__(
         self,
         settings: MonitorSettings,
         shared: WatchSettings,
         store: Store,
-        receivers: list[str],
         journal: Journal,
     ) -> None:
         self._settings, self._shared, self._store = settings, shared, store
-        self._receivers, self._journal = receivers, journal
+        self._journal = journal
         self._feed = open_feed(store, settings)
         self._model: ReloadingModel | None = None
         self._models = ModelSource(settings, None)
@@ -46,19 +42,18 @@ class MonitorRunner:
         self._logged: str | None = None
         self.pause = settings.every
 
-    def run_round(self, *, patient: bool = True) -> bool:
-        """Returns whether more work is waiting. If not `patient`, no incident waits for others."""
+    def run_round(self) -> bool:
+        """Returns whether more work is waiting."""
         with collect_notices(mute=True) as notices:
             try:
-                more = self._round(patient)
+                more = self._round()
                 self.pause = self._settings.every
             except Exception as error:
                 more = False
                 self.pause = max(self._settings.every, min(2 * self.pause, _LONGEST_RETRY_SECONDS))
                 self._fail(error)
         for text in notices:
-            if getattr(text, "kind", "") != "new normal":  # That is told as an incident.
-                self._journal.notice(self._settings.name, text)
+            self._journal.notice(self._settings.name, text)
         return more
 
     @property
@@ -71,25 +66,28 @@ class MonitorRunner:
             self._source.close()
         self._source = None
 
-    def _round(self, patient: bool) -> bool:
+    def _round(self) -> bool:
         fleet, settings = self._ready_fleet(), self._settings
         self._fleet = None  # Until its changes are committed, it is ahead of the store.
-        if verdicts := self._store.untaught(settings.name):
-            act_on_answers(work := self._begin(), fleet, verdicts)
+        work = self._begin(fleet.ledger)
+        if (lessons := fleet.ledger.heed()) is not None:
+            fleet.teach(work, lessons)
             self._commit(work)
         self._fleet = fleet
         fetched = self._fetch()
         self._fleet = None
-        work = self._begin()
+        work = self._begin(fleet.ledger)
+        fleet.ledger.note_progress(more_rows=fetched.more, more_work=True)
         arrivals = take_in(work, fetched, fleet.machines, self._models.clock, self._models.by)
         fleet.advance(work, arrivals)
         hear(work, arrivals)
         work.feed.cursor = fetched.cursor
         if fleet.due:
             self._commit(work)
-            if started := fleet.start_some(work := self._begin()):
+            if started := fleet.start_some(work := self._begin(fleet.ledger)):
                 self._journal.say(settings.name, f"Started to watch {_names(started)}.")
         more, machines = fetched.more or bool(fleet.due), fleet.machines.values()
+        fleet.ledger.note_progress(more_rows=fetched.more, more_work=more)
         self._note_problem(work, _unfit(machines))
         judge_feed(work, machines, settings.silence)
         if not more:
@@ -97,7 +95,6 @@ class MonitorRunner:
             expire(work, fleet, self._shared.keep_incidents)
         self._commit(work)
         self._fleet = fleet
-        self._announce(machines, _BACKLOG_WAIT_SECONDS if more else settings.group_wait * patient)
         return more
 
     def _ready_fleet(self) -> Fleet:
@@ -112,7 +109,7 @@ class MonitorRunner:
                 self.close()
         if self._fleet is None:
             version = self._model.current.version if self._model else ""
-            self._feed = reconcile(self._begin(), self._models, version, self._receivers)
+            self._feed = reconcile(self._store, self._models, version)
             self._fleet = Fleet(self._store, self._feed, self._models, self._shared.keep_readings)
         return self._fleet
 
@@ -129,11 +126,17 @@ class MonitorRunner:
         self._logged = self._journal.problem(self._settings.name, error, self._logged)
         with suppress(StoreError):  # Then the store is what failed, and that has been logged.
             self._feed = self._store.feeds()[self._settings.name]
-            work, machines = self._begin(), self._store.machines(self._settings.name)
+            fleet, self._fleet = self._fleet, None
+            stored = () if fleet else self._store.machines(self._settings.name)
+            machines = fleet.machines if fleet else {machine.key: machine for machine in stored}
+            work = self._begin(
+                fleet.ledger if fleet else Ledger(self._store, self._settings, machines)
+            )
             self._note_problem(work, error)
-            judge_feed(work, machines, self._settings.silence)
+            judge_feed(work, machines.values(), self._settings.silence)
+            work.ledger.note_progress(more_rows=False, more_work=True)
             self._commit(work)
-            self._announce(machines, 0)
+            self._fleet = fleet
 
     def _note_problem(self, work: Round, error: Exception | None) -> None:
         feed, name = work.feed, self._settings.name
@@ -143,18 +146,13 @@ class MonitorRunner:
         feed.problem, feed.checked_at = self._logged, work.now
         feed.failing_at = (feed.failing_at or work.now) if error else None
 
-    def _begin(self) -> Round:
-        return Round(self._store, self._feed, self._settings.labels)
+    def _begin(self, ledger: Ledger) -> Round:
+        return Round(self._store, self._feed, ledger)
 
     def _commit(self, work: Round) -> None:
         for machine in work.machines.values():
             machine.problem = machine.problem and self._journal.hidden(machine.problem)
-        for incident in work.commit(self._receivers):
-            self._journal.incident(incident)
-
-    def _announce(self, machines: Collection[Machine], wait: float) -> None:
-        for incident in announce(self._store, self._settings.name, machines, self._receivers, wait):
-            self._journal.incident(incident)
+        work.commit()
 
 
 def _unfit(machines: Collection[Machine]) -> TocsinError | None:

@@ -37,12 +37,10 @@ def hear(work: Round, arrivals: Mapping[int, list[Reading]]) -> None:
         machine.recent = machine.recent[-_WITNESSES:]
         machine.heard = max(readings[-1].time, feed.reached or readings[-1].time)
         machine.heard_at = feed.heard_at = work.now
-        machine.retired = feed.retired = False
+        machine.retired = False
+        work.ledger.present(machine, readings[0].time)
         reached += [min(machine.recent)] if len(machine.recent) == _WITNESSES else []
     feed.reached = max(reached, default=feed.reached)
-    for incident in [own for own in work.open_incidents.values() if own.kind == "silence"]:
-        if incident.machine_id is not None and incident.machine_id in arrivals:
-            work.resolve(incident, arrivals[incident.machine_id][0].time)
 
 
 def judge_feed(work: Round, fleet: Collection[Machine], allowed: float | None) -> None:
@@ -53,28 +51,23 @@ def judge_feed(work: Round, fleet: Collection[Machine], allowed: float | None) -
     patience = max(patience, 0 if allowed else 3 * feed.every)
     waited = work.now - (feed.heard_at or feed.started_at)
     failing = feed.failing_at and work.now - feed.failing_at > min(patience, _DEFAULT_PATIENCE)
-    silent = waited > patience and not feed.retired
-    latest = max((machine.recent[-1] for machine in fleet), default=work.now)
-    if incident := work.open_incidents.get(feed.silence or ""):
-        if not (silent or feed.problem):
-            work.resolve(incident, latest)
-    elif silent or (failing and not feed.retired):
+    if waited <= patience and not feed.problem:
+        work.ledger.present(None)
+    elif waited > patience or failing:
+        latest = max((m.recent[-1] for m in fleet if m.recent), default=work.now - waited)
         reason = f"No rows for more than {plain_span(patience)}."
         reason = f"The monitor is failing. {feed.problem}" if feed.problem else reason
-        feed.silence = work.id_of("silence", None, work.now)
-        work.open(feed.silence, "silence", None, latest, reason)
+        work.ledger.absent(None, latest, latest + waited, reason)
 
 
 def judge_machines(work: Round, fleet: Collection[Machine], allowed: float | None) -> None:
     """Only once the feed has been read to its end."""
-    known = {own.machine_id for own in work.open_incidents.values() if own.kind == "silence"}
     for machine in fleet:
         patience, reached = allowed or machine.patience, work.feed.reached
-        if machine.retired or machine.id in known or not (patience and reached and machine.heard):
+        if machine.retired or not (patience and reached and machine.heard):
             continue
-        if reached - machine.heard > patience:
+        if (waited := reached - machine.heard) > patience:
             reason = (
                 f"No rows for more than {plain_span(patience)}, while other machines send some."
             )
-            id = work.id_of("silence", machine, machine.rows)
-            work.open(id, "silence", machine, machine.recent[-1], reason)
+            work.ledger.absent(machine, machine.recent[-1], machine.recent[-1] + waited, reason)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tocsin._types import Ints
+from tocsin._types import Bools, Ints
 from tocsin.model.persistence import from_bytes, to_bytes
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored, Scorer, Track, score_batch, teach
 from tocsin.watch.monitor._intake import table_of
@@ -48,15 +48,24 @@ class MachineStreams:
         return scorer.threshold(self._tracks[str(machine)])
 
     def score(
-        self, arrivals: Mapping[int, list[Reading]], columns: list[str], explain: Explain
+        self,
+        arrivals: Mapping[int, list[Reading]],
+        columns: list[str],
+        explain: Explain,
+        excluded: Mapping[int, Bools],
     ) -> Iterator[tuple[Scored, dict[int, Ints]]]:
-        """Each scored batch, with the positions of its machines' readings."""
+        """Each scored batch, with the positions of its machines' readings.
+
+        Those that are `excluded` teach nothing. It has all the machines, or none.
+        """
         sharing: dict[bytes, list[int]] = defaultdict(list)
         for machine in arrivals:
             sharing[self._fleet_of[machine]].append(machine)
         for key, machines in sharing.items():
             fleet = self._fleets[key]
             batch = _batch(fleet, [own for each in machines for own in arrivals[each]], columns)
+            if excluded:
+                batch = replace(batch, excluded=np.concatenate([excluded[id] for id in machines]))
             before = {name: self._tracks[name] for name in map(str, machines)}
             scored, after = score_batch(fleet, batch, before, explain)
             self._tracks.update(after)
@@ -67,7 +76,7 @@ class MachineStreams:
         name, fleet = str(readings[0].machine), self._fleets[self._fleet_of[readings[0].machine]]
         if fleet.scorers[name].detector.tags.adapts:
             batch, state = _batch(fleet, readings, columns), {name: self._tracks[name]}
-            self._tracks.update(teach(fleet, batch, state, normal=normal))
+            self._tracks.update(teach(fleet, batch, state, normal=normal, excuse=False))
 
 
 def _batch(fleet: Fitted, readings: list[Reading], columns: list[str]) -> Batch:

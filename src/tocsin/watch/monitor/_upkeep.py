@@ -3,6 +3,7 @@
 import time
 
 from tocsin._feedback import notice
+from tocsin.watch.incidents import close_ledger
 from tocsin.watch.monitor._fleet import Fleet
 from tocsin.watch.monitor._learning import ModelSource
 from tocsin.watch.monitor._round import Round
@@ -17,35 +18,36 @@ def open_feed(store: Store, settings: MonitorSettings) -> Feed:
     return feed
 
 
-def retire_monitors(store: Store, settings: WatchSettings, receivers: list[str]) -> None:
+def retire_monitors(store: Store, settings: WatchSettings) -> None:
     """One that has left the file has its incidents resolved, and keeps its state for a while."""
     names = {monitor.name for monitor in settings.monitor}
     for feed in store.feeds().values():
         if feed.monitor not in names:
             feed.removed = True
-            _resolve_all(Round(store, feed, {}), receivers)
-            if time.time() - (feed.checked_at or 0) > settings.keep_incidents:
-                with store.transaction():
+            with store.transaction():
+                close_ledger(store, feed.monitor, time.time())
+                store.put_feed(feed)
+                if time.time() - (feed.checked_at or 0) > settings.keep_incidents:
                     store.drop_feed(feed.monitor)
 
 
-def reconcile(work: Round, models: ModelSource, model_version: str, receivers: list[str]) -> Feed:
+def reconcile(store: Store, models: ModelSource, model_version: str) -> Feed:
     """The stored feed, less whatever an edit of the file or a new model has outdated."""
-    store, settings, source = work.store, models.settings, models.settings.source
+    settings, source = models.settings, models.settings.source
     marks = (getattr(source, key, None) for key in ("step", "cursor"))
     digests = {
         "rows": stable_id(source.kind, *marks, models.by, settings.keywords.get("time")),
         "model": stable_id(model_version, vars(models.history), settings.keywords),
     }
-    feed = work.feed = store.feeds()[settings.name]
+    feed = store.feeds()[settings.name]
     outdated = {key for key in feed.settings if feed.settings[key] != digests[key]}
     if "rows" in outdated:
         notice("Its source, `by` or `time` has changed, so it starts from the beginning.")
-        _resolve_all(work, receivers)
-        feed = Feed(feed.monitor, work.now, feed.every)
+        feed = Feed(feed.monitor, time.time(), feed.every)
     feed.settings = digests
     with store.transaction():
         if "rows" in outdated:
+            close_ledger(store, feed.monitor, feed.started_at)
             store.drop_feed(feed.monitor)
         elif "model" in outdated:
             notice("Its model or settings have changed, so it starts again from the readings kept.")
@@ -65,11 +67,3 @@ def expire(work: Round, fleet: Fleet, keep_seconds: float) -> None:
         return  # While the whole feed is silent, no machine is to blame.
     for machine in [own for own in fleet.machines.values() if own.heard_at < before]:
         fleet.forget(work, machine)
-        for incident in work.incidents_of(machine):
-            work.resolve(incident)
-
-
-def _resolve_all(work: Round, receivers: list[str]) -> None:
-    for incident in list(work.open_incidents.values()):
-        work.resolve(incident)
-    work.commit(receivers)

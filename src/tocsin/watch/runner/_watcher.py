@@ -15,6 +15,7 @@ from tocsin.deploy.http import Access, listening
 from tocsin.errors import TocsinError
 from tocsin.tables.io import owned_folder
 from tocsin.watch.console import Health, create_app
+from tocsin.watch.incidents import Dispatcher
 from tocsin.watch.monitor import Journal, MonitorRunner, retire_monitors
 from tocsin.watch.notify import Context, Courier, open_receiver, receiver_names
 from tocsin.watch.runner._outcome import MonitorOutcome, Outcome
@@ -24,6 +25,7 @@ from tocsin.watch.store import SEVERITIES, Incident, Store
 
 _OUTBOX_SECONDS = 0.5
 _RESTART_SECONDS = 5
+_DISPATCHER = "outbox"
 _GRACE_SECONDS = 10
 _TEST_TEXT = "This is a test of `tocsin watch`. Nothing is wrong, and you can close it."
 
@@ -57,6 +59,7 @@ class Watcher:
             with ThreadPoolExecutor() as pool:
                 try:
                     list(pool.map(self._catch_up, monitors))
+                    self._post(self._dispatcher(store, settings), patient=False)
                     list(pool.map(self._deliver, couriers, couriers.values()))
                 finally:
                     self._stop.set()
@@ -110,7 +113,7 @@ class Watcher:
     # Settings, at the start and after a reload
 
     def _tidy(self, store: Store) -> None:
-        """Let go of the monitors and receivers that have left the file."""
+        """Let go of monitors and receivers that have left the file, and take its planned work."""
         names = list(receiver_names(self._settings))
         self._health.expect([monitor.name for monitor in self._settings.monitor], names)
         for name, count in store.undelivered().items():
@@ -118,18 +121,27 @@ class Watcher:
                 dropped = counted(count, "notification")
                 self._journal.say(name, f"It is no longer in the file: {dropped} dropped.")
                 store.drop_outbox(name)
-        retire_monitors(store, self._settings, names)
+        retire_monitors(store, self._settings)
+        with store.transaction():
+            store.put_planned_of_file(
+                [each.work(from_file=True) for each in self._settings.planned]
+            )
 
     def _jobs(self) -> dict[str, Job]:
         """Each names only the settings that it uses, so a reload restarts no more than it must."""
         settings, receivers = self._settings, receiver_names(self._settings)
-        shared = settings.model_copy(update={"monitor": [], "notify": [], "console_url": None})
+        shared = settings.model_copy(
+            update={"monitor": [], "notify": [], "planned": [], "console_url": None}
+        )
         jobs = {
             f"monitor {monitor.name}": Job(
-                (monitor, shared, set(receivers)), partial(self._watch, monitor, settings)
+                (monitor, shared), partial(self._watch, monitor, settings)
             )
             for monitor in settings.monitor
         }
+        jobs[_DISPATCHER] = Job(
+            (settings.monitor, set(receivers)), partial(self._dispatch, settings)
+        )
         labels = [monitor.labels for monitor in settings.monitor]
         for name, receiver in receivers.items():
             carry = partial(self._carry, name, receiver, settings)
@@ -167,15 +179,14 @@ class Watcher:
 
     @contextmanager
     def _monitor(self, wanted: MonitorSettings, settings: WatchSettings) -> Iterator[MonitorRunner]:
-        receivers = list(receiver_names(settings))
         with (
             Store(settings.state) as store,
-            closing(MonitorRunner(wanted, settings, store, receivers, self._journal)) as monitor,
+            closing(MonitorRunner(wanted, settings, store, self._journal)) as monitor,
         ):
             yield monitor
 
     def _catch_up(self, monitor: MonitorRunner) -> None:
-        while monitor.run_round(patient=False) and not self._stop.is_set():
+        while monitor.run_round() and not self._stop.is_set():
             pass
 
     def _watch(
@@ -200,6 +211,24 @@ class Watcher:
         except Exception as error:
             problems[name] = self._journal.problem(name, error, problems.get(name))
             stop.wait(_RESTART_SECONDS)
+
+    # Incidents
+
+    def _dispatcher(self, store: Store, settings: WatchSettings) -> Dispatcher:
+        return Dispatcher(store, settings, list(receiver_names(settings)))
+
+    def _dispatch(self, settings: WatchSettings, stop: threading.Event) -> None:
+        problems = self._health.receivers
+        while not stop.is_set():
+            with self._restarting(_DISPATCHER, problems, stop), Store(settings.state) as store:
+                dispatcher = self._dispatcher(store, settings)
+                while not stop.wait(_OUTBOX_SECONDS):
+                    self._post(dispatcher, patient=True)
+                    problems.pop(_DISPATCHER, None)
+
+    def _post(self, dispatcher: Dispatcher, *, patient: bool) -> None:
+        for incident in dispatcher.run(patient=patient):
+            self._journal.incident(incident)
 
     # Receivers
 

@@ -1,5 +1,6 @@
 """What the watch file may say, and the checks on it."""
 
+from tocsin.watch.settings._planned import planned_work
 from tocsin.watch.settings._reading import read_settings
 from tocsin.watch.settings._receivers import (
     AlertmanagerSettings,
@@ -24,5 +25,6 @@ from tocsin.watch.settings._sources import (
 __all__ = [
     "FEWEST_HISTORY_ROWS", "AlertmanagerSettings", "AppriseSettings", "FileSettings", "History",
     "HttpReceiverSettings", "MonitorSettings", "PrometheusSettings", "ReceiverSettings",
-    "SourceSettings", "SqlSettings", "WatchSettings", "WebhookSettings", "read_settings",
+    "SourceSettings", "SqlSettings", "WatchSettings", "WebhookSettings", "planned_work",
+    "read_settings",
 ]  # fmt: skip

@@ -61,6 +61,8 @@ def _check_learning(monitor: MonitorSettings) -> None:
         raise TocsinError("model: give either a model or a history to learn from, not both.")
     if not (monitor.model or monitor.history):
         raise TocsinError('history: give a history to learn from, such as "14d", or a model.')
+    if monitor.warn_before and not (monitor.model or monitor.keywords.get("limits")):
+        raise TocsinError("warn_before: it warns of a limit, so give some `limits`.")
     if monitor.model and not monitor.model.is_file():
         raise TocsinError(f"model: there is no file {monitor.model}.")
 

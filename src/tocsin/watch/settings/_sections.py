@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from tocsin.tables import parsing
+from tocsin.watch.settings._planned import PlannedSettings
 from tocsin.watch.settings._receivers import ReceiverSettings
 from tocsin.watch.settings._sources import SourceSettings
 from tocsin.watch.settings._values import (
@@ -64,6 +65,9 @@ class MonitorSettings(Section):
     every: PositiveSpan = 5.0
     silence: Annotated[float, BeforeValidator(_silence)] | None = None
     group_wait: Span = 10.0
+    min_duration: Span = 0.0
+    warn_before: PositiveSpan | None = None
+    depends: dict[str, list[str]] = Field(default_factory=dict)
     labels: Labels = Field(default_factory=dict)
 
     @property
@@ -78,10 +82,14 @@ class WatchSettings(Section):
     keep_incidents: PositiveSpan = 90 * _DAY
     monitor: Annotated[list[MonitorSettings], Field(min_length=1)]
     notify: list[ReceiverSettings] = Field(default_factory=list)
+    planned: list[PlannedSettings] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         for name, count in Counter(monitor.name for monitor in self.monitor).items():
             if count > 1:
                 raise ValueError(f"monitor.name: more than one monitor is named {name!r}")
+        for number, work in enumerate(self.planned, 1):
+            for name in set(work.monitors) - {monitor.name for monitor in self.monitor}:
+                raise ValueError(f"planned[{number}].monitors: there is no monitor {name!r}")
         return self

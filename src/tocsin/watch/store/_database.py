@@ -12,7 +12,7 @@ from tocsin.watch.store.upgrades import VERSION, upgrade
 FILE_NAME = "watch.sqlite"
 _BUSY_SECONDS = 60
 
-# A `record` is the JSON of a class in _records. Columns beside it are only for finding it.
+# A `record` is the JSON of one of the store's records. Columns beside it are only for finding it.
 _TABLES = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE feeds (monitor TEXT PRIMARY KEY, record TEXT NOT NULL);
@@ -25,17 +25,25 @@ CREATE TABLE readings (
     PRIMARY KEY (machine, time, number)
 ) WITHOUT ROWID;
 CREATE TABLE incidents (
-    id TEXT PRIMARY KEY, monitor TEXT NOT NULL, machine INTEGER, part_of TEXT,
-    start REAL NOT NULL, last REAL NOT NULL, announced INTEGER NOT NULL, resolved_at REAL,
-    record TEXT NOT NULL
+    key TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE, monitor TEXT NOT NULL, machine INTEGER,
+    is_group INTEGER NOT NULL, state TEXT NOT NULL, start REAL NOT NULL, last REAL NOT NULL,
+    resolved_at REAL, record TEXT NOT NULL,
+    moved INTEGER NOT NULL, part_of TEXT, pages INTEGER NOT NULL DEFAULT 0, sent INTEGER,
+    acknowledged INTEGER NOT NULL, verdict TEXT, inherited INTEGER NOT NULL DEFAULT 0,
+    unread INTEGER NOT NULL DEFAULT 0, taught TEXT
 );
 CREATE INDEX incidents_by_machine ON incidents (machine);
-CREATE INDEX incidents_by_group ON incidents (part_of, announced);
+CREATE INDEX incidents_by_group ON incidents (part_of);
+CREATE INDEX incidents_by_state ON incidents (state);
 CREATE INDEX incidents_by_start ON incidents (start);
 CREATE INDEX incidents_by_end ON incidents (resolved_at);
-CREATE TABLE answers (
-    incident TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE, verdict TEXT, taught TEXT
-);
+CREATE INDEX incidents_that_moved ON incidents (moved) WHERE moved;
+CREATE INDEX incidents_with_answers ON incidents (unread) WHERE unread > 0;
+CREATE TABLE ledgers (monitor TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE memories (
+    monitor TEXT, machine INTEGER, record TEXT NOT NULL, PRIMARY KEY (monitor, machine)
+) WITHOUT ROWID;
+CREATE TABLE planned (id TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE outbox (
     number INTEGER PRIMARY KEY AUTOINCREMENT, receiver TEXT NOT NULL, record TEXT NOT NULL
 );

@@ -5,7 +5,8 @@ from pathlib import Path
 from tocsin._feedback import notice
 from tocsin.errors import TocsinError
 from tocsin.watch.store._database import FILE_NAME
-from tocsin.watch.store._records import Answer, Incident, plain_span, plain_time
+from tocsin.watch.store._incident_records import Answer, Incident
+from tocsin.watch.store._records import plain_span, plain_time
 from tocsin.watch.store._store import Store
 
 
@@ -31,24 +32,25 @@ def _lasted(incident: Incident) -> str:
 
 
 def incident_table(incidents: list[Incident]) -> str:
-    """A fleet's incident stands for those of its machines."""
+    """A group stands for its members."""
     listed = {incident.id for incident in incidents}
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (
-            own.id,
-            ("open" if own.is_open else "resolved")
-            + (f", {own.verdict or 'acknowledged'}" if own.acknowledged else ""),
-            plain_time(own.start, own.zoned),
-            "" if own.is_open else _lasted(own),
-            own.subject,
-            own.reason,
+            each.id,
+            ("open" if each.is_open else "resolved")
+            + (f", {each.verdict or 'acknowledged'}" if each.acknowledged else ""),
+            each.severity,
+            plain_time(each.start, each.zoned),
+            "" if each.is_open else _lasted(each),
+            each.subject,
+            each.reason,
         )
-        for own in incidents
-        if own.part_of not in listed
+        for each in incidents
+        if each.part_of not in listed
     ]
     if not rows:
         return "No incidents."
-    rows.insert(0, ("Id", "Status", "Start", "Lasted", "Where", "Reason"))
+    rows.insert(0, ("Id", "Status", "Severity", "Start", "Lasted", "Where", "Reason"))
     widths = [min(40, max(map(len, column))) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     return "\n".join(line.replace("\n", " ") for line in lines)

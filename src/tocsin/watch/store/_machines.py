@@ -53,8 +53,6 @@ class Feed:
     checked_at: float | None = None
     failing_at: float | None = None
     problem: str | None = None
-    silence: str | None = None  # The id of its latest incident.
-    retired: bool = False
     removed: bool = False  # From the file.
     rows: int = 0  # Readings taken in.
     counts: RowCounts = field(default_factory=RowCounts)
@@ -77,7 +75,6 @@ class Machine:
     progress: float = 0.0
     problem: str | None = None
     tracked: int = 0  # The last reading that was looked at for incidents.
-    run: dict[str, Any] | None = None  # The incident tracker's open run of alarms.
     checkpoint: int = 0  # The last reading that the stored stream state has seen.
     replay_from: float | None = None  # The earliest time among the readings after that one.
 

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tocsin.errors import TocsinError
+from tocsin.watch.store.upgrades._incidents_2 import upgrade_incidents
 
 _WAIT_SECONDS = 3
 
@@ -34,6 +35,7 @@ def upgrade(path: Path) -> None:
 
 def _to_version_2(sql: sqlite3.Connection) -> None:
     """Foreign keys are not enforced here, so a table can be rebuilt without losing others' rows."""
+    upgrade_incidents(sql)
 
 
 _STEPS: list[Callable[[sqlite3.Connection], None]] = [_to_version_2]

@@ -1,0 +1,231 @@
+"""Follow each machine's alarms, row by row, so that no cutting into rounds changes an incident."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from tocsin._types import Bools, Floats
+from tocsin.calibration import INCIDENT_ROWS
+from tocsin.detectors.base import Symptom
+from tocsin.watch.incidents._book import IncidentBook
+from tocsin.watch.incidents._evidence import Deviation, Evidence
+from tocsin.watch.incidents._extents import covers, extent_of, is_echo, severity_of, widen
+from tocsin.watch.incidents._planned import Schedule
+from tocsin.watch.store import SEVERITIES, Incident, Kind, Machine
+
+TOPIC = "anomaly"
+# For this many steps a fault may grow and spread, and still be the one that was reported.
+_ONSET_STEPS = 10
+# A reported size must grow by these factors for a higher severity, and to be sent again without.
+_GRAVER, _MUCH_WORSE = 2.0, 4.0
+_ECHO_STEPS = 64
+_HIGHEST_SCORE = 1e300  # JSON has no infinity.
+
+
+class Anomalies:
+    """`settled` gathers the new levels that planned work announced, once they are known."""
+
+    def __init__(self, book: IncidentBook, normal: Iterable[Incident], wait: float) -> None:
+        self._book, self._wait = book, wait
+        self._normal: dict[int | None, dict[str, Incident]] = defaultdict(dict)
+        self.settled: list[Incident] = []
+        for incident in normal:
+            self.heed(book.current(incident))
+
+    def heed(self, incident: Incident) -> None:
+        """Excuse what is like an incident for as long as its verdict is `normal`."""
+        self._normal[incident.machine_id].pop(incident.key, None)
+        if incident.verdict == "normal" and incident.topic == TOPIC:
+            self._normal[incident.machine_id][incident.key] = incident
+
+    def follow(
+        self, machine: Machine, rows: Evidence, departing: Bools, bounds: Floats, plan: Schedule
+    ) -> None:
+        places = rows.places[machine.id]
+        planned = plan.covers(machine, rows.times[places])
+        at, later = 0, np.flatnonzero(departing[places])
+        while at < len(places):
+            if self._book.get(machine.id, TOPIC) is None:
+                if not len(later := later[later.searchsorted(at) :]):
+                    return
+                at = int(later[0])
+            row = int(places[at])
+            breaches = rows.breaches(row, bounds) if departing[row] else []
+            if breaches or (departing[row] and not planned[at]):
+                self._depart(machine, rows, row, breaches, plan, bool(planned[at]))
+            else:
+                self._rest(machine, rows, row, bool(planned[at]))
+            at += 1
+
+    def _rest(self, machine: Machine, rows: Evidence, row: int, planned: bool) -> None:
+        """A row counts as quiet only if it could have shown the trouble."""
+        if (incident := self._book.get(machine.id, TOPIC)) is None:
+            return
+        present = dict(zip(rows.columns, ~np.isnan(rows.values[row]), strict=True))
+        judged = not (planned or np.isnan(rows.scores[row]))
+        limits_only = bool(incident.extents) and not any(each.size for each in incident.extents)
+        if (judged or limits_only) and present.get(next(iter(incident.columns), ""), True):
+            self._book.changed(incident).quiet += 1
+            incident.past_limit = False
+            if incident.quiet >= INCIDENT_ROWS:
+                self._book.move(incident, "clear")
+
+    def _depart(
+        self,
+        machine: Machine,
+        rows: Evidence,
+        row: int,
+        breaches: list[Deviation],
+        plan: Schedule,
+        planned: bool,
+    ) -> None:
+        book, time = self._book, float(rows.times[row])
+        incident = book.get(machine.id, TOPIC)
+        found = [] if planned else rows.deviations(row)
+        if not (found or breaches):
+            found = [Deviation("", 0.0, 0.0, 0.0)]  # The detector gives no cause.
+        settling = incident is not None and _is_settling(incident)
+        faults = [] if settling else [d for d in found if not self._excuses(machine, incident, d)]
+        faults = [*(found if breaches else faults), *breaches]
+        tolerated = incident is not None and incident.state in ("excused", "accepted")
+        if incident and not (faults or tolerated):
+            self._rest(machine, rows, row, planned)
+            return
+        if incident and faults and tolerated:
+            book.move(incident, "clear")
+            incident = None
+        if incident is None:
+            kind: Kind = "anomaly" if rows.alarms[row] or breaches else "change"
+            incident = book.open(TOPIC, kind, machine, time, "")
+            incident.severity = "info"
+            if not faults:
+                book.move(incident, "excuse")
+            elif not breaches and (work := plan.new_level(machine, time, found)) is not None:
+                incident.note, incident.verdict, incident.acknowledged = work, "normal", True
+                book.move(incident, "normal")
+                self.heed(incident)
+        self._record(incident, rows, row, faults or found, planned)
+        incident.past_limit = bool(breaches)
+        if planned and incident.state == "pending":
+            incident.note = plan.note(machine, time)
+            book.move(incident, "mute")
+        elif not planned and self._is_confirmed(incident):
+            book.move(incident, "confirm")
+        if settling and incident.state == "accepted" and not _is_settling(incident):
+            self.settled.append(incident)
+
+    def _excuses(self, machine: Machine, running: Incident | None, deviation: Deviation) -> bool:
+        latest = None
+        if running and (running.state == "excused" or running.verdict == "normal"):
+            extents = (each for each in running.extents if each.column == deviation.column)
+            latest = next((extent.latest for extent in extents), None)
+        return any(
+            covers(extent, deviation, latest)
+            for incident in self._normal.get(machine.id, {}).values()
+            for extent in incident.extents
+        )
+
+    def _is_confirmed(self, incident: Incident) -> bool:
+        return incident.severity == "critical" or incident.last - incident.start >= self._wait
+
+    def _record(
+        self, incident: Incident, rows: Evidence, row: int, found: list[Deviation], planned: bool
+    ) -> None:
+        time, step = float(rows.times[row]), incident.step
+        self._book.changed(incident).quiet = 0
+        incident.alarms += bool(rows.alarms[row] or not rows.modelled)
+        if time - incident.last <= _ECHO_STEPS * step:
+            found = [deviation for deviation in found if not is_echo(incident, deviation)]
+        if not found:
+            return
+        lapse = time - incident.last - step
+        if incident.state == "pending" and lapse > max(step, incident.last - incident.start) / 2:
+            incident.start = time  # Two blips are no lasting fault.
+        incident.last = max(incident.last, time)
+        if incident.state == "accepted" and not _is_settling(incident, counted=True):
+            # What was called normal must not grow by what it excuses.
+            for deviation in found:
+                if extent := extent_of(incident, deviation):
+                    extent.latest = deviation.observed
+            return
+        news = [] if planned else [each for each in found if _is_news(incident, each, time)]
+        _take_in(incident, found, news, time)
+        score = min(float(np.nan_to_num(rows.scores[row])), _HIGHEST_SCORE)
+        if (
+            news
+            or not incident.reason
+            or (score > (incident.score or 0) and _leads(incident, found))
+        ):
+            incident.reason = _reason(rows, row, found)
+            first = [deviation.column for deviation in news or found]
+            incident.columns = [*filter(None, dict.fromkeys([*first, *incident.columns]))]
+        incident.score = max(incident.score or 0, score) or None
+        if news:
+            incident.escalated = time
+            self._book.move(incident, "worsen")
+
+
+def _is_settling(incident: Incident, *, counted: bool = False) -> bool:
+    """A new level after planned work is whatever its first alarms show."""
+    announced = incident.state == "accepted" and incident.note is not None
+    return announced and incident.alarms - counted < INCIDENT_ROWS
+
+
+def _is_news(incident: Incident, deviation: Deviation, time: float) -> bool:
+    """Whether an incident that people know of has got worse, or has met another fault."""
+    if incident.state not in ("firing", "acknowledged") or not incident.extents:
+        return False
+    extent, severity = extent_of(incident, deviation), severity_of(deviation)
+    reported = extent.reported if extent else 0.0
+    settled = incident.state == "acknowledged" or _is_past_onset(incident, time)
+    graver = SEVERITIES.index(severity) > SEVERITIES.index(incident.severity)
+    if deviation.symptom is Symptom.PAST_LIMIT:
+        # A gross fault that goes on to break its limit is no news, unless it was called normal.
+        known = extent is not None and (extent.past_limit or incident.state == "firing")
+        return graver or (settled and not known)
+    if graver:
+        return deviation.size >= _GRAVER * reported or not deviation.spread
+    if severity == "info" or not settled:
+        return False
+    if extent is None:
+        return bool(deviation.side) or all(e.column != deviation.column for e in incident.extents)
+    return 0 < _MUCH_WORSE * reported <= deviation.size and deviation.amount > 2 * extent.least
+
+
+def _is_past_onset(incident: Incident, time: float) -> bool:
+    return time - (incident.escalated or incident.start) > _ONSET_STEPS * incident.step
+
+
+def _take_in(
+    incident: Incident, found: list[Deviation], news: list[Deviation], time: float
+) -> None:
+    """Widen the extents. Whatever is sent, or is yet to be, sets the severity."""
+    telling = bool(news) or not incident.extents or incident.state in ("pending", "muted")
+    onset = incident.state == "firing" and not _is_past_onset(incident, time)
+    for deviation in found:
+        extent, severity = widen(incident, deviation, time), severity_of(deviation)
+        graver = SEVERITIES.index(severity) > SEVERITIES.index(incident.severity)
+        if telling or (onset and not graver) or not extent.reported:
+            extent.reported = extent.size
+        if telling and graver:
+            incident.severity = severity
+
+
+def _leads(incident: Incident, found: list[Deviation]) -> bool:
+    """Whether a row may give the reason: it shows the column that people were last told of."""
+    return not incident.escalations or any(each.column in incident.columns[:1] for each in found)
+
+
+def _reason(rows: Evidence, row: int, found: list[Deviation]) -> str:
+    if reason := rows.reason(row):
+        return reason
+    parts = (
+        f"{column} = {observed:.10g}, {'above' if observed > level else 'below'} its limit of "
+        f"{level:.10g}"
+        if symptom is Symptom.PAST_LIMIT
+        else f"{column} = {observed:.4g}, still away from its normal {level:.4g}"
+        for column, observed, level, _, symptom, _ in found
+        if column
+    )
+    return "; ".join(parts) or "The readings are unusual."

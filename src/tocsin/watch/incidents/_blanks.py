@@ -1,0 +1,109 @@
+"""A machine whose rows go on, but whose columns have gone blank, is as good as silent."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tocsin._feedback import listing
+from tocsin._types import Bools, Ints
+from tocsin.watch.incidents._book import IncidentBook
+from tocsin.watch.incidents._evidence import Evidence
+from tocsin.watch.store import Machine, plain_span
+
+TOPIC = "blanks"
+# A column may stay blank for this many times as long as it is known to.
+_PATIENT_GAPS = 3
+# Without a history, as many rows as this must be blank.
+_PATIENT_STEPS = 5
+
+
+@dataclass
+class Gaps:
+    """By column: `since` when it is blank, and the `longest` gap that was no fault.
+
+    Columns that have never had a number are `unused`, as are those of text.
+    """
+
+    since: dict[str, float] = field(default_factory=dict)
+    longest: dict[str, float] = field(default_factory=dict)
+    unused: list[str] = field(default_factory=list)
+
+
+def follow_blanks(
+    book: IncidentBook,
+    machine: Machine,
+    gaps: Gaps,
+    rows: Evidence,
+    planned: Bools,
+    allowed: float | None,
+) -> None:
+    """`allowed` is the user's longest silence. Planned rows count as complete."""
+    places = rows.places[machine.id]
+    names = [name for name, numeric in zip(rows.columns, rows.numeric, strict=True) if numeric]
+    blank = np.isnan(rows.values[places][:, rows.numeric])
+    if rows.modelled:  # Text in a column of numbers has an alarm of its own.
+        gaps.unused = []
+        blank &= ~(rows.alarms[places] & _has_text(rows, places))[:, None]
+    else:
+        for name in [name for name in gaps.unused if name in names]:
+            column = blank[:, names.index(name)]
+            column[: len(column) if column.all() else column.argmin()] = False
+            if not np.isnan(rows.values[places, rows.columns.index(name)]).all():
+                gaps.unused.remove(name)
+    if book.get(machine.id, TOPIC) is None:
+        blank &= ~planned[:, None]
+    gaps.since = {name: since for name, since in gaps.since.items() if name in names}
+    patience = allowed or machine.patience or _PATIENT_STEPS * (machine.step or np.inf)
+    times, used = rows.times[places], len(names) - len(gaps.unused)
+    for at in _telling(blank, bool(gaps.since)):
+        now = {name for name, is_blank in zip(names, blank[at], strict=True) if is_blank}
+        _note(book, machine, gaps, now, float(times[at]))
+        # Until it has learned, a machine is only missed if it has no reading at all.
+        watched = rows.modelled or len(now) >= used
+        _judge(book, machine, gaps, float(times[at]), patience if watched else np.inf, used)
+
+
+def _has_text(rows: Evidence, places: Ints) -> Bools:
+    causes = (rows.causes.get(row, ()) for row in places.tolist())
+    return np.array([any(cause.symptom == "text" for cause in row) for row in causes])
+
+
+def _telling(blank: Bools, was_blank: bool) -> list[int]:
+    """The rows at which a gap starts or ends, those just before, and the last."""
+    edges = np.flatnonzero((blank[1:] != blank[:-1]).any(axis=1))
+    first = [0] if was_blank or blank[0].any() else []
+    return sorted({*first, *edges.tolist(), *(edges + 1).tolist(), len(blank) - 1})
+
+
+def _note(book: IncidentBook, machine: Machine, gaps: Gaps, blank: set[str], time: float) -> None:
+    incident = book.get(machine.id, TOPIC)
+    for name in gaps.since.keys() - blank:
+        length = time - gaps.since.pop(name)
+        if not (incident and incident.is_open and name in incident.columns):
+            gaps.longest[name] = max(gaps.longest.get(name, 0.0), length)
+    gaps.since = dict.fromkeys(sorted(blank), time) | gaps.since
+
+
+def _judge(
+    book: IncidentBook, machine: Machine, gaps: Gaps, time: float, patience: float, used: int
+) -> None:
+    incident = book.get(machine.id, TOPIC)
+    if incident and not gaps.since.keys() & incident.columns:
+        book.end(machine.id, TOPIC, time)
+        incident = None
+    waits = {name: max(patience, _PATIENT_GAPS * gaps.longest.get(name, 0)) for name in gaps.since}
+    lost = [name for name, since in gaps.since.items() if time - since > waits[name]]
+    if incident and incident.state == "accepted" and set(lost) - set(incident.columns):
+        book.end(machine.id, TOPIC, time)
+        incident = None
+    if incident:
+        book.changed(incident).last = max(incident.last, time)
+    if not set(lost) - set(incident.columns if incident else ()):
+        return
+    what = "Its rows have no readings" if len(lost) >= used else f"No reading of {listing(lost)}"
+    reason = f"{what} for more than {plain_span(min(waits[name] for name in lost))}."
+    if incident is None:
+        start = min(gaps.since[name] for name in lost)
+        incident = book.open(TOPIC, "silence", machine, start, reason)
+    incident.reason, incident.columns, incident.last = reason, lost, time
+    book.move(incident, "worsen" if incident.state == "acknowledged" else "confirm")
