@@ -32,7 +32,7 @@ def incident(id="a1", **fields):
 
 
 def ended(opened):
-    return replace(opened, resolved_at=time.time())
+    return replace(opened, state="resolved", resolved_at=time.time())
 
 
 @contextmanager

@@ -23,7 +23,8 @@ def test_kills_at_random_moments_change_nothing(plant, hook, tmp_path):
     undisturbed = Plant(tmp_path / "undisturbed", Hook())
     for own in (plant, undisturbed):
         own.configure(DEFAULTS)
-    undisturbed.once(rows)
+    undisturbed.once(rows[:2])
+    undisturbed.once(rows[2:])
     undisturbed.hook.stop()
     plant.once(rows[:2])
     text = undisturbed.feed.read_bytes()[plant.feed.stat().st_size :]
@@ -68,8 +69,9 @@ def test_a_round_that_fails_half_way_is_done_again(plant, hook, monkeypatch):
 
 
 def test_notifications_wait_in_order_for_a_receiver_that_is_down(plant, hook):
+    plant.once(readings(0, 1))
     hook.stop()
-    assert plant.once(readings(0, 400, faults=FAULTS)).undelivered == {"webhook 1": 4}
+    assert plant.once(readings(1, 400, faults=FAULTS)).undelivered == {"webhook 1": 4}
     hook.start()
     hook.status_for = lambda _body: 503
     assert plant.once().failed
@@ -82,7 +84,8 @@ def test_notifications_wait_in_order_for_a_receiver_that_is_down(plant, hook):
 
 def test_one_refused_notification_holds_back_only_its_own_incident(plant, hook):
     hook.status_for = lambda body: 400 if body["machine"] == "north" and not body["end"] else 200
-    assert plant.once(readings(0, 400, faults=FAULTS)).undelivered == {"webhook 1": 2}
+    plant.once(readings(0, 1))
+    assert plant.once(readings(1, 400, faults=FAULTS)).undelivered == {"webhook 1": 2}
     assert hook.said("machine") == [("south",)] * 2
 
 
@@ -105,7 +108,8 @@ def test_a_store_from_a_newer_version_is_refused(plant):
 
 
 def test_a_machine_whose_state_is_damaged_learns_again_and_repeats_nothing(plant, hook):
-    plant.once(readings(0, 250, faults=FAULTS))
+    plant.once(readings(0, 1))
+    plant.once(readings(1, 250, faults=FAULTS))
     edit_store(plant, "UPDATE streams SET file = substr(file, 1, 40)")
     assert not plant.once(readings(250, 400, faults=FAULTS)).failed
     assert hook.said("machine") == [("north",), ("north",), ("south",), ("south",)]

@@ -51,11 +51,11 @@ def test_a_mistake_names_its_key_before_anything_runs(plant, cli, part, text, na
     assert not (plant.folder / "state").exists()
 
 
-def test_a_limit_may_be_open_on_one_side(plant, hook):
+def test_a_limit_may_be_open_on_one_side(plant):
     plant.configure(PUMPS + "limits = { temp = [-inf, 20.9] }")
     rows = readings(0, 200, ["north"])
     plant.once(rows)
-    assert hook.posts[0]["start"] == rows[120:].query("temp > 20.9")["time"].iloc[0].isoformat()
+    assert plant.incidents()[0]["start"] == rows.query("temp > 20.9")["time"].iloc[0].isoformat()
 
 
 def test_secrets_reach_their_receiver_and_nothing_else(plant, hook, cli, monkeypatch):

@@ -14,29 +14,25 @@ def alarms_from(plant, first):
     return sum(reading.alarm for reading in plant.stored()[""][first:])
 
 
-def test_a_new_normal_is_an_incident_and_calling_it_a_fault_undoes_it(plant, hook, cli):
+def test_a_step_that_is_called_a_fault_never_becomes_normal(plant, hook, cli):
     plant.configure(ADAPTS)
     step = [("north", 700, 2_000)]
-    feed(plant, 0, 1_000, step)
-    opened, resolved = (post for post in hook.posts if post["kind"] == "change")
-    assert opened["reason"].startswith("Taken as the new normal: temp from ")
-    assert (resolved["status"], resolved["columns"]) == ("resolved", ["temp"])
-    assert alarms_from(plant, 950) < 5
-    cli("incidents", plant.file, "--fault", opened["id"])
-    feed(plant, 1_000, 1_030, step)
+    feed(plant, 0, 720, step)
+    cli("incidents", plant.file, "--fault", hook.posts[0]["id"])
+    feed(plant, 720, 1_030, step)
     assert alarms_from(plant, 1_000) > 25
+    assert hook.said("status") == [("open",)]
 
 
 def test_what_was_called_normal_pages_no_more_after_a_restart(plant, hook, cli):
     plant.configure(ADAPTS)
-    batches = [("north", first, first + 15) for first in (700, 800, 900)]
+    batches = [("north", first, first + 15) for first in (700, 900)]
     feed(plant, 0, 850, batches)
-    assert alarms_from(plant, 800) >= 15
-    worst = max(plant.incidents(), key=lambda incident: (incident["alarms"], incident["start"]))
+    worst = max(plant.incidents(), key=lambda incident: incident["alarms"])
     cli("incidents", plant.file, "--normal", worst["id"])
     plant.once()
     feed(plant, 850, 950, batches)
-    assert alarms_from(plant, 850) < 5
+    assert not hook.posts
 
 
 def test_the_threshold_shown_is_the_one_that_the_stream_has_learned(plant):
