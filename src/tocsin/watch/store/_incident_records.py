@@ -119,8 +119,8 @@ class Incident:
         where = self.monitor, self.machine, self.machine_id
         since = {extent.column: extent.since for extent in reversed(self.extents)}
         return self.ranked or [
-            Suspect(*where, column, since.get(column or "", self.start), self.reason, self.labels)
-            for column in [*self.columns] or [None]
+            Suspect(*where, column or None, since.get(column, self.start), self.reason, self.labels)
+            for column in self.columns or [""]
         ]
 
     def to_dict(self) -> dict[str, Any]:
