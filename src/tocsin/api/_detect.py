@@ -44,6 +44,7 @@ def detect(
     tolerance: Mapping[str, float] | None = None,
     context: Sequence[str] | None = None,
     timezone: str | None = None,
+    holidays: str | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
     details: bool = False,

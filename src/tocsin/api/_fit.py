@@ -57,6 +57,7 @@ def fit(
     tolerance: Mapping[str, float] | None = None,
     context: Sequence[str] | None = None,
     timezone: str | None = None,
+    holidays: str | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Model:
@@ -93,6 +94,8 @@ def fit(
         tolerance: By column, an amount. A smaller departure never alarms.
         context: Columns that shape what is expected of the others, and never alarm.
         timezone: The zone of the calendar, such as "Europe/Berlin". None is the clock's own.
+        holidays: A country or region, such as "DE" or "US-CA". On its public holidays a series
+            may leave its weekly pattern.
         random_state: The seed, for a detector that was not given one of its own.
         n_jobs: Threads. None is every core. Results do not depend on it.
 

@@ -36,6 +36,10 @@ class Knowledge:
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="The calendar's zone, such as Europe/Berlin.")
     ] = None
+    holidays: Annotated[
+        str | None,
+        Option(metavar="REGION", help="Expect its public holidays: DE, US-CA and so on."),
+    ] = None
 
     def known(self, frame: Any) -> dict[str, Any]:
         """The keywords of `tocsin.fit` that these flags stand for."""
@@ -49,6 +53,7 @@ class Knowledge:
             "tolerance": _by_column("--tolerance", self.tolerance, float, "COL=AMOUNT"),
             "context": column_names(self.context, frame),
             "timezone": self.timezone,
+            "holidays": self.holidays,
         }
 
 

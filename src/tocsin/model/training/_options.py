@@ -23,6 +23,7 @@ from tocsin.model.training._guidance import (
     incidents_per_second,
 )
 from tocsin.model.training._machine import MISSING
+from tocsin.series.base import checked_region
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import Span, Wanted, find_column, find_columns
 from tocsin.tables.schema import Prepared, by_columns, checked_roles, prepare
@@ -52,6 +53,7 @@ class Options:
     tolerance: Mapping[str, float] | None = None
     context: Sequence[str] | None = None
     timezone: str | None = None
+    holidays: str | None = None
     random_state: int | None = 0
     n_jobs: int | None = None
 
@@ -98,11 +100,12 @@ class Options:
         group, ignore = None if self.group is None else find_column(frame, self.group), self.ignore
         if group and group not in find_columns(frame, by_columns(self.by)):
             ignore = [*by_columns(ignore), group]
+        timed = self.adapt or self.false_incidents or self.holidays
         prepared = prepare(
             frame, label=self.label, anomaly_label=self.anomaly_label, time=self.time, by=self.by,
             columns=self.columns, ignore=ignore, roles=self.roles, timezone=self.timezone,
             within=within, keeps_counters=default or tags.follows_growth,
-            wants_series=bool(self.adapt or self.false_incidents or (tags.series and not default)),
+            wants_series=bool(timed or (tags.series and not default)),
         )  # fmt: skip
         guidance = replace(
             prepared.guidance,
@@ -140,6 +143,13 @@ class Options:
             detector.set_params(random_state=self.random_state)
         if self.adapt or self.relearn_after is not None:
             self._make_adaptive(detector)
+        if self.holidays is not None:
+            if "holidays" not in detector.get_params(deep=False):
+                raise TocsinError(
+                    "`holidays` is for a series with a clock of dates, and its default detector. "
+                    "If these rows are one, name the clock with `time`."
+                )
+            detector.set_params(holidays=checked_region(self.holidays))
         return detector
 
     def _make_adaptive(self, detector: Detector) -> None:

@@ -12,7 +12,7 @@ from tocsin.series.base._season import CYCLES, choose_period, seasonal_swing, wi
 from tocsin.series.base._spread import NODES, PARTS, Spread
 from tocsin.series.base._steadiness import known_mean, known_median, tail_spread, unseen_range
 from tocsin.series.base._stretches import excerpt, excerpt_rows, in_order, learning_steps, pieces
-from tocsin.series.base._transform import Transform, wrapped
+from tocsin.series.base._transform import Transform, usual_step, wrapped
 from tocsin.series.base._year import YEAR, Year
 
 __all__ = [
@@ -21,5 +21,5 @@ __all__ = [
     "column_period", "commonest", "counts_things", "culprits", "excerpt", "excerpt_rows",
     "find_period", "in_order", "known_mean", "known_median", "learnable", "learning_steps",
     "logger_codes", "pieces", "pruned_beyond", "seasonal_swing", "switch_columns", "tail_spread",
-    "turn_of_month", "unseen_range", "whole_windows", "widening", "wrapped",
+    "turn_of_month", "unseen_range", "usual_step", "whole_windows", "widening", "wrapped",
 ]  # fmt: skip

@@ -8,6 +8,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows
+from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.series.base import (
     DAY,
@@ -18,12 +19,14 @@ from tocsin.series.base import (
     SpecialDays,
     Transform,
     Year,
+    checked_region,
     counts_things,
     excerpt_rows,
     in_order,
     known_mean,
     learning_steps,
     switch_columns,
+    usual_step,
 )
 from tocsin.series.forecasting._levels import Leeway, Levels, Record
 from tocsin.series.forecasting._regression import NestedRegression, choose_partners
@@ -54,6 +57,10 @@ class Baseline:
     def learn(cls, rows: Rows, *, cycles: bool, holidays: str | None = None) -> Self:
         """Learn from rows that may hold faults. With no `cycles`, the clock explains nothing."""
         assert rows.steps is not None
+        if holidays is not None:
+            holidays = checked_region(holidays)
+            if not 0 < usual_step(rows.times) < 1.5 * DAY:
+                raise TocsinError("`holidays` needs a clock of dates, and at least a row a day.")
         context, counter = rows.constraints.context, rows.constraints.counter
         kept, steps = excerpt_rows(learning_steps(rows, SETTLING_ROWS), 1)
         record = Record.of(rows, kept)

@@ -54,6 +54,7 @@ class Monitor(AdaptiveDetector):
         order: How many of its own last changes predict a sensor, at most 32. "auto" takes the
             best number up to 8 for each sensor.
         period: The cycle in rows, "auto" to find it, or None for no cycle and no calendar.
+        holidays: A country or region whose public holidays may differ, such as "DE" or "US-CA".
         adapt: Whether the streams of a `Model` go on learning. The detector itself never changes.
         relearn_after: How long an alarm lasts before such a stream takes it as the new normal, as
             a count of rows or a time such as "12h". None is 24 rows, and at least 20 minutes.
@@ -67,6 +68,7 @@ class Monitor(AdaptiveDetector):
     period: int | str | None = "auto"
     adapt: bool = False
     relearn_after: int | str | None = None
+    holidays: str | None = None
 
     @property
     def tags(self) -> Tags:
@@ -78,7 +80,7 @@ class Monitor(AdaptiveDetector):
             raise TocsinError(
                 "A model that adapts sets its own threshold. Leave `calibration` out."
             )
-        baseline = Baseline.learn(rows, cycles=self.period is not None)
+        baseline = Baseline.learn(rows, cycles=self.period is not None, holidays=self.holidays)
         with collect_notices(mute=baseline.calendar is not None):
             rates = replace(rows, values=baseline.transform.amounts(rows.values, rows.times))
             period = choose_period(self.period, rates)

@@ -75,6 +75,7 @@ def validate(
     tolerance: Mapping[str, float] | None = None,
     context: Sequence[str] | None = None,
     timezone: str | None = None,
+    holidays: str | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Validation:
@@ -119,7 +120,8 @@ def validate(
         if group in by_columns(prepared.schema.by):
             raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
         baselines = _baselines(prepared) if detectors is None and selector is None else []
-        frozen = replace(options, adapt=False, relearn_after=None)  # No baseline can adapt.
+        # No baseline can adapt, or knows of holidays.
+        frozen = replace(options, adapt=False, relearn_after=None, holidays=None)
         chosen = {
             name: replace(own, detector=choice).choose_detector(in_time=prepared.in_time)
             for own, choices in ((options, named), (frozen, {name: name for name in baselines}))
