@@ -8,6 +8,7 @@ import pyarrow as pa
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.summary import TopAlarm
 from tocsin.tables.parsing import as_text
+from tocsin.tables.schema import id_column
 
 
 class RowNames:
@@ -36,9 +37,7 @@ class RowNames:
 
     @cached_property
     def _id_column(self) -> str | None:
-        schema = self._scored.batch.schema
-        names = (schema.with_role(role) for role in ("ID", "entity"))
-        return next((name for name in names if name in self._frame), None)
+        return id_column(self._frame, self._scored.batch.schema)
 
     @cached_property
     def _ids(self) -> pa.Array:
