@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
+from tocsin._names import short_names
+
 Advance = Callable[[float], None]
 Display = Callable[[str, float | None], AbstractContextManager[Advance]]
 
@@ -89,9 +91,9 @@ def progress(task: str, total: float | None = None) -> Iterator[Advance]:
 
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Quote names for a message, cut short when there are many."""
-    quoted = [repr(str(name)[:60]) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    whole = list(names)
+    rest = f" and {len(whole) - most:,} more" if len(whole) > most else ""
+    return ", ".join(map(repr, short_names(whole[:most], 60))) + rest
 
 
 def counted(count: int, noun: str) -> str:

@@ -20,10 +20,28 @@ COMMANDS = {
 }
 
 
+# In pixels, the width of A4 and the height of Letter, less their margins.
+PAPER = {"width": 703, "height": 965}
+BEYOND = """({width, height}) => [...document.querySelectorAll("td, th, p, li, .chart .main-svg")]
+    .filter((part) => {
+        const box = part.getBoundingClientRect();
+        const tall = part.matches("svg") && part.closest("section").offsetHeight > height;
+        return box.right > width + 1 || part.scrollWidth > box.width + 1 || tall;
+    })
+    .map((part) => `${part.closest("section").id}: ${part.textContent.slice(0, 40)}`)"""
+
+
+def cut_off_on_paper(page):
+    page.emulate_media(media="print")
+    page.set_viewport_size(PAPER)
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    return page.evaluate(BEYOND, PAPER)
+
+
 @pytest.fixture
 def visit(browser):
     """Opens a report, in a zone far from UTC, and fails on any complaint or request."""
-    page, trouble = browser.new_page(timezone_id="Asia/Seoul"), []
+    page, trouble = browser.new_page(timezone_id="Asia/Seoul", has_touch=True), []
     page.set_default_timeout(300_000)
     page.on("console", lambda said: said.type in ("error", "warning") and trouble.append(said.text))
     page.on("pageerror", lambda error: trouble.append(str(error)))
@@ -65,9 +83,10 @@ def test_a_report_draws_offline_and_shows_names_as_text(command, plant, cli, vis
         for chart in ("#timeline .annotation-text", "#vif .ytick"):
             assert {SCRIPT, MARKUP} <= set(page.locator(chart).all_text_contents())
         assert SCRIPT in page.locator("#model").inner_text()
+    assert cut_off_on_paper(page) == []
 
 
-def test_every_event_is_in_reach_on_a_phone(plant, tmp_path, visit):
+def test_a_phone_reaches_every_event_and_scrolls_over_a_chart_in_the_dark(plant, tmp_path, visit):
     model, history, _ = plant
     data = history.assign(pressure_bar=history["pressure_bar"] + (history.index % 30 == 29))
     result = model.score(data)
@@ -75,9 +94,34 @@ def test_every_event_is_in_reach_on_a_phone(plant, tmp_path, visit):
     page = visit(tmp_path / "report.html")
     page.set_viewport_size({"width": 390, "height": 800})
     page.locator("#events .unfold").click()
-    assert page.locator("#events tbody tr:visible").count() == len(tocsin.events(result, data)) > 30
+    listed = page.locator("#events tbody tr:not(.original):visible")
+    assert listed.count() == len(tocsin.events(result, data)) > 30
     hidden = "box => box.scrollHeight - box.clientHeight + box.scrollWidth - box.clientWidth"
     assert page.locator("#events .scroll").evaluate(hidden) == 0
+
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 15, 17)"
+    chart = page.locator("#timeline .chart")
+    assert "invert" in chart.evaluate("chart => getComputedStyle(chart).filter")
+
+    chart.evaluate("chart => chart.scrollIntoView()")
+    state = "chart => [scrollY, chart.layout.xaxis.range]"
+    (top, shown), fingers = chart.evaluate(state), page.context.new_cdp_session(page)
+    moves = [("touchMove", [{"x": 200 + n * 4, "y": 400 - n * 40}]) for n in range(1, 6)]
+    for kind, points in [("touchStart", [{"x": 200, "y": 400}]), *moves, ("touchEnd", [])]:
+        fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    page.wait_for_function(f"scrollY > {top} + 50", timeout=30_000)
+    assert chart.evaluate(state)[1] == shown
+
+
+def test_a_fleet_with_long_names_fits_on_paper(fleet, tmp_path, visit):
+    result, data = fleet
+    write_report(result, tmp_path / "report.html", data=data)
+    page = visit(tmp_path / "report.html")
+    labels = page.locator("#overview .ytick").all_text_contents()
+    assert len(set(labels)) == len(labels) == 12
+    assert cut_off_on_paper(page) == []
+    assert page.pdf(format="Letter").count(b"/Type /Page\n") < 10
 
 
 def test_an_event_can_be_zoomed_to_at_the_time_that_the_data_gives(plant, tmp_path, visit):

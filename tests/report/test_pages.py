@@ -176,7 +176,7 @@ def test_machines_are_kept_apart_and_the_worst_comes_first(plant, page):
     write_report(model.score(data), page, data=data, label="label")
     assert re.findall('<section id="(\\w+)"', page.read_text())[1:3] == ["machines", "overview"]
     assert "What happened: South" in words(page, "timeline")
-    assert "dashed line: threshold" in part(page, "timeline_2")
+    assert "threshold " in part(page, "timeline_2")
     assert "of 2 labelled faults" in words(page)
     write_report(model, page, data=both)
     assert "The history: South" in words(page, "timeline_2")
@@ -290,3 +290,77 @@ def test_a_failed_requirement_and_a_useless_score_lead_their_pages(line, cli):
     judged = ("--label", "label", "--score", "score", "--report", "e.html")
     assert cli("evaluate", "line.csv", *judged).code == 0
     assert "no better than chance" in words("e.html")
+
+
+def test_a_fleet_leads_with_the_worst_fault_and_the_silent_not_with_the_noisiest(fleet, page):
+    result, data = fleet
+    write_report(result, page, data=data)
+    assert re.findall(r"pump-(\d+)", words(page, "machines"))[:4] == ["7", "3", "5", "1"]
+    assert words(page).startswith("A limit was broken on 1 of 12 machines")
+    assert "pump-7 " in words(page, "timeline") and "up to 207" in part(page, "timeline")
+    assert "pump-5 sent nothing." in words(page) and 'id="timeline_4"' not in page.read_text()
+    # Each time reads as the data has it, on either side of the change of clocks.
+    assert "2025-03-28 02:00 UTC+01:00" in words(page)
+    assert "pump-3 sent nothing after 2025-04-03 08:00 UTC+02:00" in words(page)
+
+
+def test_silence_is_no_all_clear_but_an_earlier_recording_is_not_silent(page):
+    def rows(pump, start, count):
+        time = pd.date_range(start, periods=count, freq="h")
+        return pd.DataFrame({"time": time, "pump": pump, "heat": np.sin(np.arange(count))})
+
+    history = pd.concat([rows(pump, "2025-01-01", 200) for pump in "ab"])
+    model = tocsin.fit(history, by="pump", detector="hotelling", calibration="chi2")
+    for start, headline in (("2025-03-01", ", but 1 machine fell silent"), ("2025-04-01", " What")):
+        data = pd.concat([rows("a", "2025-03-01", 50), rows("b", start, 100)])
+        write_report(model.score(data), page, data=data)
+        assert words(page).startswith(f"No alarm in 150 rows{headline}")
+
+
+def test_a_ledger_shows_each_row_with_its_id_its_line_and_its_wrong_cell(noise, page, tmp_path):
+    data = noise[1].round(2).assign(order_id=[f"A-{n}" for n in range(999)], note="<i>x</i>")
+    data.loc[963, "b"] = 4800
+    (path := tmp_path / "ledger.csv").write_text("Orders\n\n" + data.to_csv(index=False))
+    write_report(tocsin.detect(path, detector="hotelling"), page, data=path)
+    assert "The strongest was at order_id A-963, line 967: b = 4800" in words(page)
+    first = part(page, "alarms").split("</tr>")[1:3]
+    assert ">A-963<" in first[0] and ">967<" in first[0]
+    assert re.findall("<mark>(.*?)<", first[1]) == ["4800.0"] and "&lt;i&gt;x" in first[1]
+
+
+def test_show_goes_to_a_chart_that_has_the_blamed_column(page):
+    rng, names = np.random.default_rng(0), [f"zone_{n:02}" for n in range(20)]
+    data = pd.DataFrame(rng.normal(size=(900, 20)), columns=names)
+    data["time"] = pd.date_range("2025-01-01", periods=900, freq="h")
+    model = tocsin.fit(data[:600], detector="hotelling")
+    for n in range(14):
+        data.iloc[610 + 20 * n, 19 - n] += 40
+    write_report(model.score(data[600:]), page, data=data[600:])
+    pairs = re.findall(r'">(zone_\d+) = .*?data-zoom=\'\["(\w+)', part(page, "events"), re.S)
+    assert len({column for column, _ in pairs}) >= 14
+    assert all(column in part(page, chart) for column, chart in pairs)
+
+
+def test_evaluate_draws_rows_at_their_own_numbers_and_machines_apart():
+    data = pd.DataFrame({"pump": list("ab") * 50, "score": np.arange(100.0), "label": 0.0})
+    data.loc[:19, "label"], data.loc[[90, 92, 51], "label"] = np.nan, 1
+    charts = figures(tocsin.validation.evaluate(data, label="label", by="pump", window=0))
+    for name, first in (("timeline", 21), ("timeline_2", 22)):
+        (line,) = (trace for trace in charts[name].data if trace.name == "Score")
+        assert list(line.x) == list(range(first, 101, 2))
+
+
+def test_a_lead_that_luck_explains_is_no_win(cli):
+    Path("data").mkdir()
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
+    data["label"] = (rng.random(600) < 0.05).astype(int)
+    data["a"] += 0.3 * np.sign(data["a"]) * data["label"]
+    data.to_csv("data/noise.csv", index=False)
+    Path("data/broken.csv").write_text("a,b\n1,2\n")
+    quick = ("--detector", "hotelling", "--no-time", "--report", "r.html")
+    assert "Luck could explain" in cli("benchmark", "data", *quick).out
+    assert words("r.html").startswith("No detector clearly beats chance on 1 file")
+    assert "1 detector " in words("r.html") and "1 run failed" in words("r.html")
+    run = cli("validate", "data/noise.csv", "--label", "label", "--metric", "auroc", *quick)
+    assert "Luck could explain" in run.out and 'class="bad"' in part("r.html", "verdict")[:40]

@@ -94,7 +94,7 @@ def test_units_above_a_single_row(read):
 def test_no_header(read):
     frame = read(lines(*LINES))
     assert (list(frame), len(frame)) == (["x0", "x1", "x2"], 30)
-    assert "--header-row" in read.notices
+    assert "`header_row`" in read.notices
 
 
 def test_flags_override_what_is_found(read):

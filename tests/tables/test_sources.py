@@ -99,8 +99,8 @@ def test_json_lines_keep_long_integers_and_allow_absent_keys(read):
     ("name", "content", "message"),
     [
         ("a.csv", b"", "is empty"),
-        ("a.csv", "a,b\né,1\n".encode("cp1252"), "--encoding"),
-        ("a.csv", "a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
+        ("a.csv", "a,b\né,1\n".encode("cp1252"), "`encoding`"),
+        ("a.csv", "a,b\n1,2\n".encode("utf-16-le"), "`encoding`"),
         ("a.csv.gz", gzip.compress(b"a,b\n1,2\n" * 50, mtime=0)[:-12], "ended before"),
         ("a.parquet", b"a,b\n1,2\n", "Parquet"),
         ("a.parquet.gz", gzip.compress(b"PAR1", mtime=0), "Unpack it"),
@@ -132,7 +132,7 @@ def test_an_encoding_can_be_named(read, encoding):
 
 @pytest.mark.parametrize("encoding", ["klingon", "hex"])
 def test_an_unknown_encoding_is_refused(read, encoding):
-    with pytest.raises(TocsinError, match="--encoding"):
+    with pytest.raises(TocsinError, match="`encoding`"):
         read("a\n1\n", encoding=encoding)
 
 
@@ -157,7 +157,7 @@ def test_the_only_sheet_with_a_table_is_read(tmp_path):
 
 def test_several_tables_need_a_choice(tmp_path):
     path = workbook(tmp_path / "a.xlsx", May=[["a"], [1], [2], [3]], June=[["b"], [4], [5], [6]])
-    with pytest.raises(TocsinError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(TocsinError, match=r"'May', 'June'.*`sheet`"):
         tocsin.read(path)
     with pytest.raises(TocsinError, match="no sheet 'July'"):
         tocsin.read(path, sheet="July")

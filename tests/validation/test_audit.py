@@ -82,7 +82,7 @@ def test_gaps_constants_and_short_series():
     assert "3 missing values of 'value' bridged by a line." in found.notices
     short = audit(pd.DataFrame({"value": [1, 5, 2, 1], "label": [0, 1, 0, 0]}))
     assert short.summary.at["suspect_labels", "undefined"] == 1
-    with pytest.raises(TocsinError, match="--label"):
+    with pytest.raises(TocsinError, match="`label`"):
         audit(series.drop(columns="label"))
 
 

@@ -47,7 +47,7 @@ def test_a_flood_is_not_mistaken_for_few_incidents():
     data.loc[20 * DAY :, "value"] += 20
     backtest = validate(data, budgets="1/week", **QUICK).backtest
     assert backtest.settings["flooded"].tolist() == [1, 1]
-    assert "It flooded" in str(backtest) and "--adapt" in str(backtest)
+    assert "It flooded" in str(backtest) and "`adapt=True`" in str(backtest)
     assert "found" not in backtest.settings and "Without labels" in str(backtest)
 
 

@@ -85,7 +85,7 @@ def test_failed_and_undefined_files_are_counted_and_kept_out_of_means(folder):
     assert own["vus_pr"] == sound.at["hotelling", "vus_pr"]
     assert own[["files", "failed", "undefined"]].tolist() == [3, 1, 1]
     assert found.leaderboard.at["bad", "failed"] == 5
-    assert "broken.csv (hotelling, bad, chance): Name the labels" in str(found)
+    assert "broken.csv (hotelling, bad): Name the labels" in str(found)
     assert "1 file where the labels hold no anomaly" in str(found)
 
 
@@ -124,7 +124,7 @@ def test_ranks_and_tests_agree_with_scipy():
     }
     runs = pd.DataFrame(figures).rename_axis(index="file", columns="detector").stack()
     runs = runs.reset_index(name="auroc").assign(domain="d", status="ok", seconds=1.0)
-    found = summarise(runs, "auroc", "name", "plain", "")
+    found = summarise(runs.assign(luck_p=0.001), "auroc", "name", "plain", "")
     raw = sorted(stats.wilcoxon(figures[x], figures[y]).pvalue for x, y in ("ab", "ac", "bc"))
     assert found.leaderboard["p_value"][1:3].tolist() == pytest.approx([raw[2], 3 * raw[0]])
     assert found.leaderboard.at["c", "mean_rank"] == 3

@@ -97,8 +97,8 @@ def test_a_constant_does_not_win_by_aic(direction):
     [
         ({"select": "forward"}, "needs labels"),
         ({"select": "sideways"}, "forward, backward, stepwise"),
-        ({"n_columns": 2}, "go with --select"),
-        ({"select": "forward", "criterion": "aic"}, "Give --n-columns"),
+        ({"n_columns": 2}, "go with `select`"),
+        ({"select": "forward", "criterion": "aic"}, "Give `n_columns`"),
         ({"select": "forward", "criterion": "aic", "detector": "knn"}, "no likelihood"),
         ({"select": "forward", "label": "label", "n_columns": 5}, "there are 4"),
     ],

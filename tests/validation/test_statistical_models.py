@@ -67,7 +67,7 @@ def test_a_response_in_detect_and_validate(cli):
     frame = batches(0)
     frame.loc[7, "stops"] = 200
     frame.to_csv("data.csv", index=False)
-    options = ["data.csv", "`response`", "stops", "--family", "poisson"]
+    options = ["data.csv", "--response", "stops", "--family", "poisson"]
     assert cli("detect", *options, "-o", "out.csv").code == 0
     assert pd.read_csv("out.csv")["score"].idxmax() == 7
     run = cli("validate", *options, "--detector", "knn,conditional", "--folds", 2, "--json")

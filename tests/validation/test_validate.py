@@ -102,7 +102,8 @@ def test_unlabelled_rows_count_in_no_figure():
 
 def test_shuffling_a_series_draws_a_warning():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0))
-    assert "will flatter" in " ".join(validate(frame, detectors="hotelling").notices)
+    shuffled = validate(frame, detectors="hotelling", split="stratified")
+    assert "will flatter" in " ".join(shuffled.notices)
 
 
 def test_chance_average_precision_is_the_mean_over_every_order():
@@ -153,7 +154,7 @@ def test_the_default_comparison_and_its_report(cli, tmp_path):
         (["--require", "f1>=0.8"], "f1 needs labels"),
         (["--require", "f1"], "in quotes"),
         (["--require", "luck>0.5"], "names no metric"),
-        (["--split", "group"], "--group COL"),
+        (["--split", "group"], "--group go together"),
         (["--folds", 1], "at least 2"),
         (["--detector", "logistic"], "Give --label"),
         (["--detector", "knn", "--response", "a"], "'conditional' only"),

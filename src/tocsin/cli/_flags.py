@@ -9,6 +9,7 @@ _SWITCHES = {
     "time=False": "--no-time",
     "time=True": "--row-order",
     "day_first=False": "--month-first",
+    "resume=False": "--fresh",
 }
 
 

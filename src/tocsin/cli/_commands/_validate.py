@@ -43,7 +43,7 @@ def validate(
     folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
     split: Annotated[
         str | None,
-        Option(metavar="HOW", help="stratified (tables), forward (series), plain or group."),
+        Option(metavar="HOW", help="stratified, blocks, forward (series), plain or group."),
     ] = None,
     group: Annotated[
         str | None, Option(metavar="COL", help="Keep each of these groups within one fold.")

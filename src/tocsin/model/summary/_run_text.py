@@ -132,14 +132,14 @@ def drift_lines(drift: Drift) -> Iterator[tuple[str, str]]:
     yield from _listed("", drift.findings, "more finding")
     others = [checked for checked in (drift.machines or {}).values() if checked.findings]
     if len(others) > 1:
-        yield "", f"also {counted(len(others) - 1, 'other machine')}; --json lists them"
+        yield "", f"also {counted(len(others) - 1, 'other machine')}"
 
 
 def _listed(title: str, texts: list[str], noun: str) -> Iterator[tuple[str, str]]:
     for place, text in enumerate(texts[:_MOST_LISTED]):
         yield "" if place else title, text
     if (rest := len(texts) - _MOST_LISTED) > 0:
-        yield "", f"and {counted(rest, noun)}; --json lists them"
+        yield "", f"and {counted(rest, noun)}"
 
 
 def row_text(alarm: TopAlarm) -> str:

@@ -94,14 +94,15 @@ def limits_text(low: float | None, high: float | None) -> str:
 def _sensitivity_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     rows, unit = (_DAY / summary.step_seconds, "day") if summary.step_seconds else (1, "row")
     sensors = list((summary.sensitivity or {}).items())
-    for place, (name, own) in enumerate(sensors[:_MOST_COLUMNS]):
+    if sensors:
+        where = ", on the machine with fewest rows" * (summary.n_machines > 1)
+        yield "Sensitivity", f"the smallest changes that would alarm{where}"
+    for name, own in sensors[:_MOST_COLUMNS]:
         step = f"a step of {roughly(own.step)}" if own.step else "no step"
         drift = own.drift_per_row and f"a drift of {roughly(own.drift_per_row * rows)} a {unit}"
-        yield "" if place else "Would hear", f"{name}: {step}, {drift or 'no slow drift'}"
+        yield "", f"{name}: {step}, {drift or 'no slow drift'}"
     if len(sensors) > _MOST_COLUMNS:
-        yield "", f"and {len(sensors) - _MOST_COLUMNS:,} more; --json lists them"
-    if sensors and summary.n_machines > 1:
-        yield "", "on the machine with fewest rows; --json has each machine's"
+        yield "", f"and {len(sensors) - _MOST_COLUMNS:,} more"
 
 
 def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:

@@ -9,12 +9,13 @@ from plotly.graph_objects import Figure
 
 from tocsin.report.charts._axis import Axis
 from tocsin.report.charts._stack import merged
-from tocsin.report.layout import AMBER, GRID, PURPLE, RED, Spec, chart, named_rows
+from tocsin.report.layout import AMBER, GRID, PURPLE, RED, Spec, chart, named_rows, short_names
 
 MOST_RASTER_ROWS = 50
 
 _ROW, _MARGINS = 26, 90  # In pixels.
 _MOST_SPANS = 300
+_FAINT = "#dc9a9a"
 
 
 class RasterRow(NamedTuple):
@@ -25,6 +26,7 @@ class RasterRow(NamedTuple):
     events: ArrayLike = ()
     labelled: ArrayLike = ()
     changed: ArrayLike = ()
+    faint: ArrayLike = ()
 
 
 def raster(axis: Axis, rows: Sequence[RasterRow], noun: str = "Event") -> Figure:
@@ -32,11 +34,12 @@ def raster(axis: Axis, rows: Sequence[RasterRow], noun: str = "Event") -> Figure
         _strokes(axis, [row.watched for row in rows], "Scored", GRID, 18, 0),
         _strokes(axis, [row.labelled for row in rows], "Labelled anomalous", AMBER, 6, 0.23),
         _strokes(axis, [row.changed for row in rows], "Changed", PURPLE, 5, -0.13),
+        _strokes(axis, [row.faint for row in rows], f"Faint {noun.lower()}", _FAINT, 8, -0.13),
         _strokes(axis, [row.events for row in rows], noun, RED, 11, -0.13),
     ]
     return chart(
         [trace for trace in traces if len(trace["x"])], height=_MARGINS + _ROW * len(rows),
-        xaxis=axis.spec(), yaxis=named_rows([row.name for row in rows]),
+        xaxis=axis.spec(), yaxis=named_rows(short_names((row.name for row in rows), 22)),
         legend={"traceorder": "reversed", "itemclick": False, "itemdoubleclick": False},
     )  # fmt: skip
 

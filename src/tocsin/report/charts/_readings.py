@@ -51,10 +51,12 @@ class Readings:
             )
         return frame.rename(columns={own: name for name, own in found.items() if own})
 
-    def add(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
-        """The times of a bound chunk, or else its row numbers, and its values."""
+    def add(self, frame: pd.DataFrame, lines: pd.Series | None = None) -> tuple[Floats, Floats]:
+        """The times of a bound chunk, or else its `lines` or row numbers, and its values."""
         times: Floats = self.rows + 1 + np.arange(len(frame), dtype=np.float64)
         self.rows += len(frame)
+        if lines is not None:
+            times, self.axis = lines.to_numpy(float), Axis(title="Line")
         if self._time in frame:
             dated = holds_times(frame[self._time])
             clock = Clock.read(frame[self._time], epoch=dated)

@@ -146,7 +146,9 @@ def _add_readings(stack: Stack, lane: Lane, name: str, height: int) -> str:
     padding = (high - low) / 8 or margin
     low, high, off_scale = low - padding, high + padding, _off_scale(values)
     fixed = {"range": [low, high]} if off_scale.any() else {}
-    y = stack.lane(literal(name, 200), height, nticks=4, tickformat=",.6~g", **fixed)
+    y = stack.lane(
+        literal(name, 200), height, nticks=4 + height // 100, tickformat=",.6~g", **fixed
+    )
     stack.line(times, values, y, BLUE, hovertemplate=_HOVER, name=literal(name, 200))
     if band is not None:
         stack.band(times, np.where(np.isnan(values), np.nan, band), y)
@@ -180,4 +182,4 @@ def _add_scores(stack: Stack, scores: Scores, height: int) -> None:
         stack.line(times, scale(values), y, MUTED, values, name=name, hovertemplate=hover, **look)
     if scores.threshold is not None and np.isfinite(scores.threshold):
         stack.level(float(scale(np.array(scores.threshold))), y)
-        stack.remark(f"dashed line: threshold {scores.threshold:.4g}")
+        stack.remark(f"threshold {scores.threshold:.4g}")

@@ -1,6 +1,6 @@
 """The page and the look that all reports share."""
 
-from tocsin.report.layout._names import short_names, shortened
+from tocsin._names import short_names, shortened
 from tocsin.report.layout._page import (
     MOST_TABLE_ROWS,
     Cell,

@@ -12,8 +12,8 @@ from plotly.offline import get_plotlyjs
 
 from tocsin import __version__
 from tocsin._feedback import wording
+from tocsin._names import shortened
 from tocsin.errors import TocsinError
-from tocsin.report.layout._names import shortened
 from tocsin.tables.io import atomic_path
 
 Tone = Literal["good", "warn", "bad", "plain"]
@@ -28,6 +28,10 @@ class Tile(NamedTuple):
     value: str
     meaning: str
     tone: Tone = "plain"
+
+    @classmethod
+    def of(cls, number: int, noun: str, rest: str = "", tone: Tone = "plain") -> "Tile":
+        return cls(f"{number:,}", f"{noun}{'' if number == 1 else 's'} {rest}".rstrip(), tone)
 
 
 class Zoom(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from tocsin.report.layout._names import short_names, shortened
+from tocsin._names import short_names, shortened
 
 Spec = dict[str, Any]
 

@@ -8,7 +8,7 @@ import pandas as pd
 from tocsin._feedback import counted
 from tocsin.report.charts import Rate, rate_bars, strips
 from tocsin.report.layout import Page, Panel, Table, Tile, Tone
-from tocsin.validation.base import CHANCE, SIGNIFICANCE, figure
+from tocsin.validation.base import CHANCE, LUCK, SIGNIFICANCE, figure
 from tocsin.validation.benchmarking import Benchmark
 from tocsin.validation.evaluation import TITLES, figure_text
 
@@ -39,6 +39,8 @@ def _headline(result: Benchmark, ranked: pd.DataFrame) -> tuple[str, Tone]:
     tone: Tone = "warn" if result.leaderboard["failed"].any() else "good"
     if value <= chance:
         return f"No detector beats chance on {files}", "bad"
+    if ranked["luck_p"].iloc[0] >= LUCK:
+        return f"No detector clearly beats chance on {files}", "bad"
     if len(ranked) == 1:
         return f"{best} reaches {TITLES[result.metric]} {value:.2f} on {files}", tone
     if (ranked["p_value"].iloc[1:] < SIGNIFICANCE).all():
@@ -72,14 +74,14 @@ def _trust(result: Benchmark, ranked: pd.DataFrame) -> Iterator[str]:
 
 def _tiles(result: Benchmark, ranked: pd.DataFrame) -> Iterator[Tile]:
     board, title = result.leaderboard, TITLES[result.metric]
-    yield Tile(f"{board['files'].max():,}", "files compared")
-    yield Tile(f"{len(board) - 1:,}", "detectors")
+    yield Tile.of(int(board["files"].max()), "file", "compared")
+    yield Tile.of(len(board) - 1, "detector")
     if len(ranked):
         best, chance = board.loc[[ranked.index[0], CHANCE], result.metric]
         yield Tile(figure_text(result.metric, best), f"{title} of {ranked.index[0]}")
         yield Tile(figure_text(result.metric, chance), "by chance")
     failed = int(board["failed"].sum())
-    yield Tile(f"{failed:,}", "runs failed", "bad" if failed else "plain")
+    yield Tile.of(failed, "run", "failed", "bad" if failed else "plain")
 
 
 def _leaderboard(result: Benchmark) -> Panel:
@@ -114,7 +116,9 @@ def _charts(result: Benchmark, ranked: pd.DataFrame) -> Iterator[Panel]:
 
 
 def _left_out(runs: pd.DataFrame) -> Iterator[Panel]:
-    spoilt = runs[runs["status"] != "ok"].groupby(["status", "file", "note"], dropna=False)
+    spoilt = runs[(runs["status"] != "ok") & (runs["detector"] != CHANCE)].groupby(
+        ["status", "file", "note"], dropna=False
+    )
     if len(found := spoilt["detector"].agg(", ".join).reset_index()):
         titles = {"file": "File", "detector": "Detectors", "status": "Outcome", "note": "Why"}
         table = Table({title: list(map(str, found[name])) for name, title in titles.items()})

@@ -18,9 +18,13 @@ from tocsin.report.charts import (
     curve_panels,
     spans_of,
     timeline,
+    timeline_name,
 )
 from tocsin.report.layout import AMBER, BLUE, Page, Panel, Table, Tile, Tone, chart
+from tocsin.report.pages._recording import MOST_MACHINES_DRAWN
 from tocsin.tables.parsing import filled_times, holds_times, read_clock
+from tocsin.tables.schema import machine_rows
+from tocsin.validation.base import LUCK
 from tocsin.validation.evaluation import LOWER_IS_BETTER, Evaluation, figure_text
 
 _RECALLS = np.linspace(0, 1, 101)
@@ -30,7 +34,7 @@ def evaluation_page(result: Evaluation) -> Page:
     curve = Curve.of(result.labels, result.scores, result.alarms)
     headline, tone = _headline(result)
     panels = [
-        _timeline(result), *_figures(result.table), *curve_panels({result.name: curve}),
+        *_timelines(result), *_figures(result.table), *curve_panels({result.name: curve}),
         *_volume(result.vus),
     ]  # fmt: skip
     return Page(
@@ -45,6 +49,8 @@ def _headline(result: Evaluation) -> tuple[str, Tone]:
         return "These labels cannot judge the scores", "warn"
     if lead["value"] <= lead["chance_max"]:
         return "These scores find the anomalies no better than chance", "bad"
+    if result.luck_p >= LUCK:
+        return "These scores lead chance by no more than luck could explain", "warn"
     return "These scores find the anomalies better than chance", "warn" if result.tuned else "good"
 
 
@@ -75,21 +81,31 @@ def _tiles(result: Evaluation) -> Iterator[Tile]:
         yield Tile(figure_text(metric, own["value"]), own["title"] + chance)
 
 
-def _timeline(result: Evaluation) -> Panel:
-    axis, times = Axis(), np.arange(1.0, len(result.scores) + 1)
+def _timelines(result: Evaluation) -> Iterator[Panel]:
+    """One for each machine, those with the most anomalous rows first."""
+    axis, times = Axis(), (result.rows + 1).astype(np.float64)
     if result.times is not None:
         axis = Axis(holds_times(result.times), str(result.times.name or "Time"))
         times = filled_times(read_clock(result.times))
     scores = np.where(np.isneginf(result.scores), np.nan, result.scores)
     scores = np.minimum(scores, np.max(scores, where=np.isfinite(scores), initial=0))
-    in_time, events = result._options.in_time, spans_of(times, result.alarms)
-    figure = timeline(
-        axis, [], Scores(times, scores, result.alarms, result.threshold, joined=in_time),
-        events=events if in_time and len(events) <= MOST_SHADED else (),
-        labelled=spans_of(times, result.labels),
-    )  # fmt: skip
-    caption = "Red marks alarms, and amber the labelled anomalies."
-    return Panel("timeline", "Scores against the labels", caption, figure, wide=True)
+    in_time, machines = result._options.in_time, [np.arange(len(scores))]
+    if result.machines is not None:
+        machines = list(machine_rows(result.machines.to_frame("name"), "name").values())
+    machines.sort(key=lambda rows: -result.labels[rows].sum())
+    for place, rows in enumerate(machines[:MOST_MACHINES_DRAWN]):
+        line = Scores(times[rows], scores[rows], result.alarms[rows], result.threshold, in_time)
+        events = spans_of(line.times, line.alarms)
+        figure = timeline(
+            axis, [], line, events=events if in_time and len(events) <= MOST_SHADED else (),
+            labelled=spans_of(line.times, result.labels[rows]),
+        )  # fmt: skip
+        title, caption = "Scores against the labels", "Red marks alarms, and amber the labels."
+        if result.machines is not None:
+            title += f": {result.machines.iloc[rows[0]]}"
+        if not place and len(machines) > MOST_MACHINES_DRAWN:
+            caption += f" Of {len(machines):,} machines, those with most anomalies are drawn."
+        yield Panel(timeline_name(place), title, caption, figure, wide=True)
 
 
 def _figures(table: pd.DataFrame) -> Iterator[Panel]:

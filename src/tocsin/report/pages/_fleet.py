@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from tocsin.model.summary import RunSummary, percent
 from tocsin.report.charts import MOST_RASTER_ROWS, RasterRow, raster
 from tocsin.report.layout import Panel, Table, Tone
-from tocsin.report.pages._recording import Recording
+from tocsin.report.pages._recording import MOST_MACHINES_DRAWN, Recording
 from tocsin.report.pages._timelines import Timelines
 from tocsin.report.pages._verdict import Verdict
 
@@ -45,7 +47,7 @@ def most_urgent_first(run: Recording, verdict: Verdict, summary: RunSummary) -> 
     names |= {key: machine.name for key, machine in run.machines.items()}
     strengths = {key: row.strength for key, row in run.strongest.by_machine.items()}
     by_kind: dict[_Urgency, list[Standing]] = {urgency: [] for urgency in _Urgency}
-    for key in sorted(names, key=lambda key: strengths.get(key, (1.0, 0.0))):
+    for key in sorted(names, key=lambda key: strengths.get(key, (True, 1.0, 0.0))):
         urgency, text = _state(run, verdict, summary, key)
         by_kind[urgency].append(Standing(key, names[key], urgency, text))
     serious = [by_kind[urgency] for urgency in _Urgency if urgency < _Urgency.DOUBTFUL]
@@ -55,6 +57,14 @@ def most_urgent_first(run: Recording, verdict: Verdict, summary: RunSummary) -> 
         *by_kind[_Urgency.DOUBTFUL],
         *by_kind[_Urgency.QUIET],
     ]
+
+
+def worth_drawing(run: Recording, ranked: list[Standing]) -> list[str]:
+    """In a large fleet, no quiet machine is drawn beside those in trouble."""
+    sent = [standing for standing in ranked if standing.key in run.machines]
+    troubled = [standing for standing in sent if standing.urgency < _Urgency.QUIET]
+    drawn = troubled if troubled and len(sent) > MOST_MACHINES_DRAWN else sent
+    return [standing.key for standing in drawn[:MOST_MACHINES_DRAWN]]
 
 
 def _state(run: Recording, verdict: Verdict, summary: RunSummary, key: str) -> tuple[_Urgency, str]:
@@ -78,10 +88,9 @@ def _troubles(run: Recording, verdict: Verdict, key: str) -> Iterator[tuple[_Urg
     axis, worst = run.readings.axis, run.strongest.by_machine.get(key)
     if not machine.scored:
         yield _Urgency.DOUBTFUL, "Not scored"
-    if worst and (machine.past_limit or verdict.is_far_out(worst)):
+    if worst and (machine.past_limit or verdict.is_far_out(worst.p_value)):
         urgency = _Urgency.PAST_LIMIT if machine.past_limit else _Urgency.FAR_OUT
-        start = "Broke a limit. Worst at" if machine.past_limit else "At"
-        yield urgency, f"{start} {verdict.place_of(worst)}: {worst.reason}"
+        yield urgency, f"At {verdict.place_of(worst)}: {worst.reason}"
     elif verdict.alarms_too_often(key):
         yield _Urgency.DOUBTFUL, "More alarms than chance explains"
     if flood := verdict.floods.get(key):
@@ -101,7 +110,7 @@ def fleet_panels(
         return
     yield _machines(run, verdict, ranked, charts)
     if run.in_time and any(len(machine.times) for machine in run.machines.values()):
-        yield _overview(run, ranked)
+        yield _overview(run, verdict, ranked)
 
 
 def _machines(run: Recording, verdict: Verdict, ranked: list[Standing], charts: Timelines) -> Panel:
@@ -129,17 +138,22 @@ def _machines(run: Recording, verdict: Verdict, ranked: list[Standing], charts: 
     )  # fmt: skip
     caption = "Each has a model and a threshold of its own."
     if len(run.machines) > len(charts.machines):
-        caption += f" The first {len(charts.machines)} that sent rows are drawn below."
+        caption += " Those with a button are drawn below."
     return Panel("machines", "Machines, most urgent first", caption, table=table, wide=True)
 
 
-def _overview(run: Recording, ranked: list[Standing]) -> Panel:
+def _overview(run: Recording, verdict: Verdict, ranked: list[Standing]) -> Panel:
     spans, events = run.events[["start", "end"]].to_numpy(), run.events.groupby("machine").indices
+    is_serious = verdict.is_far_out(run.events["p_value"].to_numpy(float))
     rows = []
-    for key, name, *_ in ranked[:MOST_RASTER_ROWS]:
+    for key, name, urgency, _ in ranked[:MOST_RASTER_ROWS]:
         if (machine := run.machines.get(key)) and len(machine.times):
-            periods = spans[events.get(key, [])], machine.labelled.spans, machine.changed.spans
-            rows.append(RasterRow(name, machine.times[None, [0, -1]], *periods))
+            at = np.array(events.get(key, []), dtype=int)
+            strong = is_serious[at] | (urgency in (_Urgency.PAST_LIMIT, _Urgency.FLOODED))
+            rows.append(RasterRow(
+                name, machine.times[None, [0, -1]], spans[at[strong]], machine.labelled.spans,
+                machine.changed.spans, faint=spans[at[~strong]],
+            ))  # fmt: skip
         else:
             rows.append(RasterRow(name))
     caption = "Events that line up across machines may share a cause."

@@ -10,6 +10,10 @@ from tocsin.report.pages._recording import MOST_NUMBERED, Recording
 from tocsin.report.pages._strongest import AlarmedRow
 from tocsin.report.pages._timelines import Timelines
 from tocsin.report.pages._verdict import Verdict
+from tocsin.tables.schema import by_columns
+
+# How many cells of a row are shown, in a table and in a series, whose chart shows more.
+_ROW_CELLS, _PEAK_CELLS = 30, 10
 
 
 def event_table(run: Recording, verdict: Verdict, charts: Timelines) -> Iterator[Panel]:
@@ -27,11 +31,12 @@ def event_table(run: Recording, verdict: Verdict, charts: Timelines) -> Iterator
     if run.confusion.any():
         columns["Labelled"] = ["yes" if one else "no" for one in verdict.is_labelled()[: len(top)]]
     columns["Rarity"] = list(map(rarity, top["p_value"]))
+    named = [run.model.time, *by_columns(run.model.by)]
     table = Table(
         columns, ("Rows", "Line", "Rarity"),
         [charts.zoom(one.machine, one.column, one.start, one.end) for one in top.itertuples()],
-        prose=["Why, at its peak"], originals=[row.shown_cells if row else () for row in peaks],
-        unfolded=MOST_NUMBERED,
+        originals=[row.shown_cells(_PEAK_CELLS, named) if row else () for row in peaks],
+        prose=["Why, at its peak"], unfolded=MOST_NUMBERED,
     )  # fmt: skip
     caption = _about_listing(len(top), len(run.events), "event", "`events`")
     if any(table.originals):
@@ -55,7 +60,7 @@ def alarm_table(run: Recording, verdict: Verdict) -> Iterator[Panel]:
     columns["Score"] = [f"{row.score:,.4g}" for row in rows]
     columns["Rarity"] = [rarity(row.p_value) for row in rows]
     count = sum(machine.alarms for machine in run.machines.values())
-    originals = [row.shown_cells for row in rows]
+    originals = [row.shown_cells(_ROW_CELLS, [name, *by_columns(run.model.by)]) for row in rows]
     table = Table(columns, ("Score", "Rarity"), prose=["Why"], originals=originals, unfolded=20)
     caption = _about_listing(len(rows), count, "alarm", "`output`")
     yield Panel("alarms", "Alarms, strongest first", caption, table=table, wide=True)

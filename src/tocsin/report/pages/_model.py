@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing
+from tocsin._types import Floats
 from tocsin.calibration import Ranks
 from tocsin.model.scoring import Fitted
 from tocsin.model.summary import (
     ModelSummary,
+    Stretch,
     budget_text,
     false_alarms_a_day,
     model_lines,
@@ -37,10 +39,9 @@ from tocsin.report.layout import (
     Tile,
     chart,
     facts,
-    shortened,
     upright,
 )
-from tocsin.report.pages._model_tables import machine_table, sensor_table
+from tocsin.report.pages._model_tables import machine_table, sensor_table, set_aside_table
 from tocsin.report.pages._recording import MOST_MACHINES_DRAWN, buckets, expected_band
 from tocsin.tables.schema import machine_of, machine_rows
 
@@ -54,8 +55,8 @@ def model_page(model: Fitted, data: pd.DataFrame | None) -> Page:
     rate, doubts = calibration.rate, list(_doubts(summary))
     history, columns = _about_data(model, data) if data is not None else ([], [])
     panels = [
-        *machine_table(summary), *history, *sensor_table(summary), *_threshold(model),
-        *_promise(summary), *columns,
+        *machine_table(summary), *history, *set_aside_table(summary), *sensor_table(summary),
+        *_threshold(model), *_promise(summary), *columns,
     ]  # fmt: skip
     headline = f"Learned from {counted(rows.used, 'row')}"
     if budget := calibration.false_incidents_per_week:
@@ -92,6 +93,8 @@ def _learned(summary: ModelSummary) -> Iterator[str]:
     if rows.incomplete:
         text += f"; {rows.incomplete:,} with missing values were {rows.missing}"
     yield f"{text}."
+    if count := sum(len(_set_aside(summary, key)) for key in summary.each_machine):
+        yield f"It set aside {counted(count, 'period')} that looked like a fault."
     if summary.adapt:
         yield "It goes on learning as it scores, and takes a lasting change as the new normal."
     if not budget_text(summary) and (often := false_alarms_a_day(summary)):
@@ -124,7 +127,7 @@ def _doubts(summary: ModelSummary) -> Iterator[str]:
 def _tiles(summary: ModelSummary) -> Iterator[Tile]:
     calibration = summary.calibration
     yield Tile(f"{summary.rows.used:,}", "rows learned from")
-    yield Tile(f"{len(summary.columns):,}", f"column{'s' * (len(summary.columns) > 1)} watched")
+    yield Tile.of(len(summary.columns), "column", "watched")
     if summary.fleet:
         yield Tile(f"{summary.n_machines:,}", "machines")
     else:
@@ -151,29 +154,44 @@ def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Pa
     numeric, by = readings.numeric, summary.by
     if summary.kind != "series" or not len(numeric):
         return [], columns
-    machines = list(machine_rows(frame, by).values())[:MOST_MACHINES_DRAWN]
-    drawn, history, limits = numeric[:MOST_LANES], [], summary.limits_by_column or {}
-    for place, rows in enumerate(machines):
-        rows = rows[np.argsort(times[rows], kind="stable")]
-        envelope = Envelope(len(drawn), buckets(len(drawn), len(machines)))
+    rows_of = machine_rows(frame, by)
+    keys = sorted(rows_of, key=lambda key: not _set_aside(summary, key))[:MOST_MACHINES_DRAWN]
+    history, limits = [], summary.limits_by_column or {}
+    for place, key in enumerate(keys):
+        rows = rows_of[key][np.argsort(times[rows_of[key]], kind="stable")]
+        stretches = _set_aside(summary, key)
+        named = [readings.names[at] in {one.column for one in stretches} for at in numeric]
+        drawn = np.sort(numeric[np.argsort(np.logical_not(named), kind="stable")[:MOST_LANES]])
+        envelope = Envelope(len(drawn), buckets(len(drawn), len(keys)))
         band = expected_band(model, frame.iloc[rows])
         envelope.add(
             times[rows], values[np.ix_(rows, drawn)], band if band is None else band[..., drawn]
         )
         lanes = [
             Lane(name, *envelope.line(at), band=envelope.band(at), limits=limits.get(name, ()))
-            for at, name in enumerate(readings.names[own] for own in drawn)
+            for at, name in enumerate(readings.names[position] for position in drawn)
         ]
-        title = "The history" + (
-            f": {shortened(machine_of(frame, by).iloc[rows[0]], 80)}" if by else ""
-        )
+        title = "The history" + (f": {machine_of(frame, by).iloc[rows[0]]}" if by else "")
         caption = "Any fault in here that has no label was learned as normal. "
+        if stretches:
+            caption = "The grey stretches looked like faults, and were set aside. "
         if len(drawn) < len(numeric):
-            caption += f"These are the first {len(drawn)} of {len(numeric):,} columns. "
+            caption += f"This chart has {len(drawn)} of {len(numeric):,} columns. "
         caption += timeline_caption(lanes, thinned=not envelope.is_whole)
-        figure = timeline(readings.axis, lanes)
+        spans = [_span(stretch, times[rows]) for stretch in stretches]
+        figure = timeline(readings.axis, lanes, set_aside=spans)
         history.append(Panel(timeline_name(place), title, caption, figure, wide=True))
     return history, columns
+
+
+def _set_aside(summary: ModelSummary, key: str) -> list[Stretch]:
+    machine = summary.each_machine.get(key)
+    return (machine and machine.set_aside) or []
+
+
+def _span(stretch: Stretch, times: Floats) -> Floats:
+    """`times` are those of its machine's rows, in order."""
+    return times.take([stretch.first_row - 1, stretch.last_row - 1], mode="clip")
 
 
 def _threshold(model: Fitted) -> Iterator[Panel]:

@@ -1,4 +1,4 @@
-"""The tables of a model's report: its machines, and what it would hear on each column."""
+"""The tables of a model's report: its machines, and the smallest changes that it detects."""
 
 from collections.abc import Callable, Iterator
 
@@ -43,6 +43,23 @@ def machine_table(summary: ModelSummary) -> Iterator[Panel]:
     yield Panel("machines", "Machines", caption, table=table, wide=True)
 
 
+def set_aside_table(summary: ModelSummary) -> Iterator[Panel]:
+    machines = summary.each_machine.values()
+    found = [(machine, stretch) for machine in machines for stretch in machine.set_aside or ()]
+    if not found:
+        return
+    columns = {"Machine": [machine.name or "" for machine, _ in found]} if summary.by else {}
+    columns |= {
+        "Column": [stretch.column for _, stretch in found],
+        "From": [stretch.start or f"row {stretch.first_row:,}" for _, stretch in found],
+        "To": [stretch.end or f"row {stretch.last_row:,}" for _, stretch in found],
+        "Rows": [f"{stretch.last_row - stretch.first_row + 1:,}" for _, stretch in found],
+    }
+    caption = "They looked like faults, so the like of them will alarm. Check that they were."
+    table = Table(columns, ["Rows"], unfolded=10)
+    yield Panel("set_aside", "Set aside from the history", caption, table=table, wide=True)
+
+
 def sensor_table(summary: ModelSummary) -> Iterator[Panel]:
     machines = [own for own in summary.each_machine.values() if own.sensitivity]
     given = [_constraints(summary, name) for name in summary.columns]
@@ -50,10 +67,10 @@ def sensor_table(summary: ModelSummary) -> Iterator[Panel]:
         return
     columns, caption = {"Column": summary.columns}, ""
     if machines:
-        heard = [[_heard(own, name) for own in machines] for name in summary.columns]
+        smallest = [[_smallest(own, name) for own in machines] for name in summary.columns]
         unit = "day" if summary.step_seconds else "row"
         for at, title in enumerate(("Smallest step", f"Slowest drift, a {unit}")):
-            columns[title] = [_range([own[at] for own in sizes if own]) for sizes in heard]
+            columns[title] = [_range([own[at] for own in sizes if own]) for sizes in smallest]
         caption = (
             "The least change that would alarm, in the column's units, measured on the history."
         )
@@ -61,7 +78,7 @@ def sensor_table(summary: ModelSummary) -> Iterator[Panel]:
     numeric = list(columns)[1:]
     if any(given):
         columns["As you set it"] = given
-    title = "What it would hear" if machines else "The columns, as you set them"
+    title = "The smallest detectable changes" if machines else "The columns, as you set them"
     table = Table(columns, numeric, prose=["As you set it"] * any(given))
     yield Panel("sensors", title, caption, table=table, wide=True)
 
@@ -77,7 +94,7 @@ def _constraints(summary: ModelSummary, name: str) -> str:
     return "; ".join(parts)
 
 
-def _heard(machine: MachineSummary, name: str) -> tuple[float | None, float | None] | None:
+def _smallest(machine: MachineSummary, name: str) -> tuple[float | None, float | None] | None:
     """The smallest step and drift, the drift by the day if the machine has dates."""
     if (own := (machine.sensitivity or {}).get(name)) is None:
         return None
@@ -86,7 +103,7 @@ def _heard(machine: MachineSummary, name: str) -> tuple[float | None, float | No
 
 
 def _range(sizes: list[float | None]) -> str:
-    """None stands for a change that no size would make heard."""
+    """None stands for a change that would not alarm at any size."""
     known = sorted(size for size in sizes if size is not None)
     if not known:
         return "none" if sizes else "-"

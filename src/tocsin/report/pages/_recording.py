@@ -145,7 +145,9 @@ class Recording:
         first_blamed = {row: next(iter(columns)) for row, columns in blamed.items()}
         self.blamed.update(first_blamed.values())
         with collect_notices(mute=True):  # The run itself has told of these rows.
-            times, values = self.readings.add(frame)
+            # A table is drawn by its lines, as it is listed.
+            by_line = not self.in_time and set(chunk.places) == {"row", "line"}
+            times, values = self.readings.add(frame, chunk.places["line"] if by_line else None)
             labels = self._labels(frame)
             if self.in_time:
                 columns = np.full(len(result), -1)
@@ -154,8 +156,9 @@ class Recording:
                 self._log.add(frame, result, pd.Index(rows), columns)
         machines = self._machines_in(frame, times, result["score"].to_numpy())
         self._add_lines(machines, times, result, values, band)
-        self._add_counts(machines, times, result, values, labels)
-        self.strongest.add(chunk, frame.columns, result, times, machines, blamed)
+        past_limit = result["alarm"].to_numpy() & self._past_limits(values)
+        self._add_counts(machines, times, result, past_limit, labels)
+        self.strongest.add(chunk, frame.columns, result, times, past_limit, machines, blamed)
         self._add_outcomes(result, labels)
         if self.members and values.shape[1]:
             self.members.add(frame, labels)
@@ -234,12 +237,11 @@ class Recording:
         machines: dict[str, Ints],
         times: Floats,
         result: pd.DataFrame,
-        values: Floats,
+        past_limit: Bools,
         labels: Floats | None,
     ) -> None:
         alarms, scored = result["alarm"].to_numpy(), result["score"].notna().to_numpy()
         changed = (result["status"] == "changed").to_numpy(bool)
-        past_limit = alarms & self._past_limits(values)
         for key, rows in machines.items():
             machine = self.machines[key]
             machine.alarms += int(alarms[rows].sum())

@@ -9,7 +9,7 @@ from tocsin.metrics.base import binomial_interval
 from tocsin.model.summary import RunSummary, drift_lines, model_lines
 from tocsin.report.charts import Rate, bars, curve_panels, promised_rates, rate_bars
 from tocsin.report.layout import BLUE, GUIDE, RED, Page, Panel, chart, facts
-from tocsin.report.pages._fleet import fleet_panels, most_urgent_first
+from tocsin.report.pages._fleet import fleet_panels, most_urgent_first, worth_drawing
 from tocsin.report.pages._listings import alarm_table, event_table, new_normal_table
 from tocsin.report.pages._recording import RATES, Recording
 from tocsin.report.pages._timelines import Timelines
@@ -21,7 +21,7 @@ _MOST_BARS = 8
 def run_page(run: Recording, summary: RunSummary) -> Page:
     verdict = Verdict(run, summary)
     ranked = most_urgent_first(run, verdict, summary)
-    charts = Timelines(run, verdict, summary, (standing.key for standing in ranked))
+    charts = Timelines(run, verdict, summary, worth_drawing(run, ranked))
     halves = [*_blame(run), *_false_alarms(run, verdict, summary)]
     drift = drift_lines(summary.drift) if summary.drift else ()
     listings = [

@@ -3,16 +3,15 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from tocsin._types import Floats, Ints
+from tocsin._types import Bools, Floats, Ints
 from tocsin.metrics.base import runs
-from tocsin.report.layout import Cell
+from tocsin.report.layout import Cell, short_names
 from tocsin.tables.io import Chunk, cells_text
 
 _MOST_KEPT = 200
-_MOST_CELLS = 24
+_LONGEST_NAME = 28
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class AlarmedRow:
     time: float
     score: float
     p_value: float
+    past_limit: bool
     reason: str
     row: int
     line: int | None
@@ -30,16 +30,17 @@ class AlarmedRow:
     cells: dict[str, Cell]
 
     @property
-    def strength(self) -> tuple[float, float]:
-        """Sorts the strongest first."""
-        return self.p_value, -self.score
+    def strength(self) -> tuple[bool, float, float]:
+        """Sorts the strongest first. A broken limit is stronger than any surprise."""
+        return not self.past_limit, self.p_value, -self.score
 
-    @property
-    def shown_cells(self) -> list[Cell]:
+    def shown_cells(self, most: int, without: Collection[str | None]) -> list[Cell]:
         """Of a wide row, the blamed cells and the first of the others."""
-        cells = list(self.cells.values())
-        room = _MOST_CELLS - sum(cell.marked for cell in cells)
-        shown = [cell for place, cell in enumerate(cells) if place < room or cell.marked]
+        cells = [cell for name, cell in self.cells.items() if name not in without or cell.marked]
+        others = most - sum(cell.marked for cell in cells)
+        shown = [cell for place, cell in enumerate(cells) if place < others or cell.marked]
+        names = short_names((cell.column for cell in shown), _LONGEST_NAME)
+        shown = [cell._replace(column=name) for cell, name in zip(shown, names, strict=True)]
         more = len(cells) - len(shown)
         return [*shown, Cell(f"and {more:,} more", None)] if more else shown
 
@@ -58,14 +59,15 @@ class StrongestRows:
         names: Iterable[str],
         result: pd.DataFrame,
         times: Floats,
+        past_limit: Bools,
         machines: Mapping[str, Ints],
         blamed: Mapping[int, Collection[str]],
     ) -> None:
         """`names` are the model's for the chunk's columns. Each machine's rows are in order."""
         alarms, scores, p_values = (result[n].to_numpy() for n in ("alarm", "score", "p_value"))
 
-        def strength(at: int) -> tuple[float, float]:
-            return p_values[at], -scores[at]
+        def strength(at: int) -> tuple[bool, float, float]:
+            return not past_limit[at], p_values[at], -scores[at]
 
         keys: dict[int, str] = {}
         worst = set()
@@ -86,15 +88,16 @@ class StrongestRows:
             }
             line = place.get("line")
             row = AlarmedRow(
-                keys[at], times[at], scores[at], p_values[at], result["reason"].iloc[at],
-                place["row"], None if pd.isna(line) else int(line), place.get("file"), cells,
+                keys[at], times[at], scores[at], p_values[at], bool(past_limit[at]),
+                result["reason"].iloc[at], place["row"], None if pd.isna(line) else int(line),
+                place.get("file"), cells,
             )  # fmt: skip
             self.rows.append(row)
             known = self.by_machine.get(row.machine, row)
             self.by_machine[row.machine] = min(known, row, key=lambda one: one.strength)
         self.rows = sorted(self.rows, key=lambda one: one.strength)[:_MOST_KEPT]
 
-    def _peaks(self, rows: Ints, alarms: np.ndarray, scores: Floats) -> list[int]:
+    def _peaks(self, rows: Ints, alarms: Bools, scores: Floats) -> list[int]:
         if not self._in_time:
             return rows[alarms[rows]].tolist()
         bursts = (rows[start:stop] for start, stop in zip(*runs(alarms[rows]), strict=True))

@@ -1,7 +1,7 @@
 """The charts of a run's readings, and which of them shows a given event."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,6 @@ from tocsin.report.pages._recording import (
     ALARM_SCORE,
     FIRST_COLUMN,
     MOST_CHARTS,
-    MOST_MACHINES_DRAWN,
     MOST_NUMBERED,
     SCORE,
     Recording,
@@ -36,16 +35,16 @@ class _Chart(NamedTuple):
 
 
 class Timelines:
-    """Draws the first of the `ranked` machines, each with the columns of its strongest events."""
+    """Draws these `machines`, each with the columns of its strongest events."""
 
     def __init__(
-        self, run: Recording, verdict: Verdict, summary: RunSummary, ranked: Iterable[str]
+        self, run: Recording, verdict: Verdict, summary: RunSummary, machines: list[str]
     ) -> None:
         self._run, self._marks = run, _marks(run, verdict, summary)
         self._thresholds = summary.thresholds or {"": run.model.calibration.threshold}
         numeric = run.readings.numeric.tolist() if run.in_time else []
         self._numeric = [run.readings.names[at] for at in numeric]
-        self.machines = [key for key in ranked if key in run.machines][:MOST_MACHINES_DRAWN]
+        self.machines = machines
         pairs = [(key, columns) for key in self.machines for columns in self._columns(key, summary)]
         self._charts = [_Chart(timeline_name(place), *pair) for place, pair in enumerate(pairs)]
 
@@ -117,8 +116,8 @@ class Timelines:
         title = "What happened" if run.in_time else "Scores against the threshold"
         if run.model.by:
             title += f": {name}"
-        elif chart != self._charts[0]:
-            title, caption = "More columns that alarmed", []
+        title = title if run.model.by or chart == self._charts[0] else "More columns that alarmed"
+        caption = caption if chart == self._charts[0] else []
         return Panel(chart.name, title, " ".join(caption), figure, wide=True)
 
 

@@ -9,7 +9,7 @@ from tocsin.model.summary import percent
 from tocsin.report.charts import Curve, Rate, curve_panels, rate_bars, strips
 from tocsin.report.layout import BLUE, RED, Page, Panel, Table, Tile, Tone
 from tocsin.report.pages._backtest import backtest_panels
-from tocsin.validation.base import TITLES, figure
+from tocsin.validation.base import LUCK, TITLES, figure
 from tocsin.validation.cross_validation import (
     Validation,
     failed_detectors,
@@ -56,6 +56,8 @@ def _headline(result: Validation, best: str) -> tuple[str, Tone]:
     mean = result.mean
     if not mean.at[best, result.metric] > mean.at["chance", result.metric]:
         return f"No detector beats chance by {TITLES[result.metric]}", "bad"
+    if result.luck_p >= LUCK:
+        return "No detector clearly beats chance", "bad"
     text = f"{best} catches {percent(mean.at[best, 'recall'])} of anomalous rows"
     if exceeded:
         return f"{text}, with too many false alarms", "warn"

@@ -21,7 +21,7 @@ from tocsin.model.summary import (
     roughly,
     row_text,
 )
-from tocsin.report.charts import Axis, promise_sentence
+from tocsin.report.charts import promise_sentence
 from tocsin.report.layout import Tile, Tone, shortened
 from tocsin.report.pages._recording import MachineRows, Recording, seconds_of
 from tocsin.report.pages._strongest import AlarmedRow
@@ -66,7 +66,7 @@ class Verdict:
 
     def place_of(self, row: AlarmedRow) -> str:
         """What finds a row in its file."""
-        has_clock = self._run.readings.axis != Axis()
+        has_clock = self._run.model.time in row.cells
         time = self._run.readings.axis.text(row.time) if has_clock else None
         return row_text(TopAlarm(
             row=row.row, time=time, score=row.score, p_value=row.p_value, reason=row.reason,
@@ -78,9 +78,9 @@ class Verdict:
             return "sent nothing"
         return f"sent nothing after {self._run.readings.axis.text(seconds_of(last))}"
 
-    def is_far_out(self, row: AlarmedRow) -> bool:
+    def is_far_out(self, p_value: float | Floats) -> Bools:
         """Whether no normal row would score as high, in all the rows of the run."""
-        return row.p_value * self._scored < _UNLIKELY
+        return np.less(p_value * self._scored, _UNLIKELY)
 
     def alarms_too_often(self, key: str) -> bool:
         """Whether chance would seldom give any machine of the fleet as many."""
@@ -99,18 +99,25 @@ class Verdict:
 
     @property
     def headline(self) -> str:
-        rows = counted(self._summary.rows, "row")
+        rows, machines = counted(self._summary.rows, "row"), self._run.machines.values()
         if not self._scored:
             return f"Nothing could be scored in {rows}"
         if not self._alarms:
             return f"No alarm in {rows}{self._but}"
         if trouble := self._trouble:
             return trouble
+        if self._run.model.by and (broken := sum(one.past_limit > 0 for one in machines)):
+            return f"A limit was broken on {broken:,} of {self._fleet}"
         count = counted(self._alarms, "alarm")
         if self._run.in_time and len(self._run.events):
             count = counted(len(self._run.events), "event")
         ending, tone = self._standing
         return f"{count} in {rows}{ending}{self._but if tone != 'bad' else ''}"
+
+    @property
+    def _fleet(self) -> str:
+        count = len(self._run.machines.keys() | self.silent)
+        return counted(count, "machine") if self._run.model.by else ""
 
     @property
     def _but(self) -> str:
@@ -126,13 +133,15 @@ class Verdict:
     @property
     def _trouble(self) -> str:
         """A headline for alarms so many that counting them as findings would mislead."""
-        fleet = counted(len(self._run.machines), "machine") if self._run.model.by else ""
+        fleet = self._fleet
         if fleet and self.failed:
             return (
                 f"The model failed on {len(self.failed):,} of {fleet}, with too many false alarms"
             )
         if self._failed_overall:
             return f"The model failed: {percent(self.false / self.normal)} of normal rows alarmed"
+        if any(machine.past_limit for machine in self._run.machines.values()):
+            return ""
         if fleet and self.floods:
             return f"Alarms have not let up on {len(self.floods):,} of {fleet}"
         for flood in self.floods.values():
@@ -142,7 +151,7 @@ class Verdict:
 
     @property
     def tone(self) -> Tone:
-        if self._trouble or any(silent.last for silent in self.silent.values()):
+        if self._trouble or self.floods or any(silent.last for silent in self.silent.values()):
             return "bad"
         if self._alarms and self._standing[1] != "good":
             return self._standing[1]
@@ -159,7 +168,7 @@ class Verdict:
             return "", "warn"
         if self._chance_of(self._alarms, self._scored, self._highest_rate) < _UNLIKELY:
             return ": more than false alarms can explain", "bad"
-        if self.is_far_out(self._run.strongest.rows[0]):
+        if self.is_far_out(self._run.strongest.rows[0].p_value):
             return ": at least one is far outside normal running", "bad"
         if self._caught:
             return f": {self._caught:,} of the alarms fell on labelled anomalies", "warn"
@@ -187,17 +196,17 @@ class Verdict:
         if self._rate is not None:
             text += f" Normal running alone would give about {roughly(self._rate * self._scored)}."
         yield text
-        if self.floods:
-            for flood in list(self.floods.values())[:_MOST_NAMED]:
-                since = run.readings.axis.text(run.time_of(flood.onset))
-                since += f" on {flood.onset.machine}" if run.model.by else ""
-                yield f"{shortened(flood_text(flood, since), 300)}."
-            yield f"{flood_advice(run.model)}."
-        elif self._alarms:
+        if self._alarms:
             top = run.strongest.rows[0]
             where, reason = self.place_of(top), shortened(top.reason, 300)
             where += f", on {shortened(run.machines[top.machine].name, 80)}" if run.model.by else ""
             yield f"The strongest was at {where}" + (f": {reason}." if reason else ".")
+        for flood in list(self.floods.values())[:_MOST_NAMED]:
+            since = run.readings.axis.text(run.time_of(flood.onset))
+            since += f" on {flood.onset.machine}" if run.model.by else ""
+            yield f"{shortened(flood_text(flood, since), 300)}."
+        if self.floods:
+            yield f"{flood_advice(run.model)}."
         yield from self._about_the_quiet()
         if self._drift.verdict == "broken" and self.tone != "bad":
             yield f"Something broke in the latest rows: {self._drift.findings[0]}."
@@ -251,10 +260,10 @@ class Verdict:
 
     def tiles(self) -> Iterator[Tile]:
         run = self._run
-        yield Tile(f"{self._scored:,}", "rows scored")
-        yield Tile(f"{self._alarms:,}", "rows alarmed")
+        yield Tile.of(self._scored, "row", "scored")
+        yield Tile.of(self._alarms, "row", "alarmed")
         if run.in_time:
-            yield Tile(f"{len(run.events):,}", "separate events")
+            yield Tile.of(len(run.events), "event")
         if self._anomalous and not self._judges_nothing:
             yield self._caught_tile()
         if self._rate is not None:

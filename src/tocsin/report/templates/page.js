@@ -7,8 +7,8 @@ const config = {
 };
 
 const charts = document.querySelectorAll(".chart");
-// The width in pixels that A4 and Letter both leave between their margins.
-const printedWidth = 690;
+// In pixels, what A4 and Letter both leave between their margins, and below a chart's heading.
+const paper = { width: 690, height: 780 };
 
 async function drawCharts() {
   for (const chart of charts) {
@@ -20,16 +20,17 @@ async function drawCharts() {
   document.body.classList.add("drawn");
 }
 
-function setWidths(width) {
+function fitCharts({ width, height }) {
   for (const chart of charts) {
     if (chart.layout) {
-      Plotly.relayout(chart, { width, height: parseFloat(chart.style.height), autosize: !width });
+      const fitted = Math.min(height, parseFloat(chart.style.height));
+      Plotly.relayout(chart, { width, height: fitted, autosize: !width });
     }
   }
 }
 
-addEventListener("beforeprint", () => setWidths(printedWidth));
-addEventListener("afterprint", () => setWidths(null));
+addEventListener("beforeprint", () => fitCharts(paper));
+addEventListener("afterprint", () => fitCharts({ width: null, height: Infinity }));
 
 for (const button of document.querySelectorAll("[data-zoom]")) {
   button.addEventListener("click", () => {

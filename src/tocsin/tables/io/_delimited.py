@@ -29,7 +29,7 @@ def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
     try:
         "".encode(encoding)
     except LookupError as error:
-        raise TocsinError(f"--encoding names no known text encoding: {encoding!r}.") from error
+        raise TocsinError(f"`encoding` names no known text encoding: {encoding!r}.") from error
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     unfinished, block = "", b"start"
     while block:
@@ -40,8 +40,8 @@ def text_blocks(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
                 raise UnicodeError("it holds NUL characters")
         except UnicodeError as error:
             raise TocsinError(
-                f"It is not {encoding} text ({getattr(error, 'reason', error)}). Name its "
-                "encoding with --encoding, such as cp1252, cp949 or utf-16."
+                f"It is not {encoding} text ({getattr(error, 'reason', error)}). Give its "
+                "`encoding`, such as cp1252, cp949 or utf-16."
             ) from error
         end = text.rfind("\n") + 1 if block else len(text)
         unfinished = text[end:]

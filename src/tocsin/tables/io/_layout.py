@@ -68,7 +68,7 @@ class _Body:
         if not any(map(any, head)):
             raise TocsinError("It is empty.")
         if (header_row or 0) > len(head):
-            raise TocsinError(f"--header-row is {header_row}, past the last line.")
+            raise TocsinError(f"`header_row` is {header_row}, past the last line.")
         lower = [row for row in head[len(head) // 3 :] if any(row)] or list(filter(any, head))
         width = check_width(Counter(map(filled_width, lower)).most_common(1)[0][0])
         filled = list(filter(any, head))
@@ -81,12 +81,12 @@ class _Body:
         else:
             at, named = max(0, header_row - 1), header_row > 0
         if named and not any(head[at]):
-            raise TocsinError(f"--header-row is {header_row}, but that line is blank.")
+            raise TocsinError(f"`header_row` is {header_row}, but that line is blank.")
         if titles := [" ".join(row).strip() for row in head[:at] if any(row)]:
-            notice(f"Left out above the table: {listing(titles, 3)}. --header-row overrides that.")
+            notice(f"Left out above the table: {listing(titles, 3)}. `header_row` overrides that.")
         if not named:
             if header_row is None:
-                notice("No header was found, so columns are x0, x1, …. --header-row names one.")
+                notice("No header was found, so columns are x0, x1, …. `header_row` names one.")
             width = check_width(max(map(filled_width, head[at:])))
             return cls(positional_names(width), [], at, 0 in value_columns)
 
@@ -155,7 +155,7 @@ class _Body:
             at = int(np.searchsorted(starts, extra[filled.argmax()], side="right")) - 1
             raise TocsinError(
                 f"Line {lines[at]:,} has {lengths[at]:,} cells, but there are {width:,} "
-                "columns. Check its quotation marks, or give --separator or --header-row."
+                "columns. Check its quotation marks, or give `separator` or `header_row`."
             )
 
     def _data_rows(self, rows: CellRows, firsts: pa.Array, lengths: Ints) -> Bools:

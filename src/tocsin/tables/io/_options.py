@@ -28,11 +28,11 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise TocsinError(f"--separator takes one character, tab or space: {self.separator!r}.")
+            raise TocsinError(f"`separator` takes one character, tab or space: {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
-            raise TocsinError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+            raise TocsinError(f"`decimal` takes '.' or ',', not {self.decimal!r}.")
         if (self.header_row or 0) < 0:
-            raise TocsinError("--header-row counts from 1. Use 0 for a file with no header.")
+            raise TocsinError("`header_row` counts from 1. Use 0 for a file with no header.")
 
     @property
     def delimiter(self) -> str | None:

@@ -120,7 +120,9 @@ def part_outputs(parts: Sequence[Part], output: str | None) -> Iterator[Sequence
         return
     folder = Path(output).absolute()
     if output == "-" or folder.is_file() or not folder.parent.is_dir():
-        raise TocsinError(f"Cannot write {output}: -o takes a folder here, for one file per part.")
+        raise TocsinError(
+            f"Cannot write {output}: `output` takes a folder here, for one file per part."
+        )
     names = list(map(output_name, parts))
     is_new = not folder.exists()
     folder.mkdir(exist_ok=True)

@@ -70,8 +70,8 @@ def _chosen(process: Any, sheet: str | None) -> str:
         if sum(any(map(is_value, row)) for row in head) > 2:
             tables.append(name)
     if len(tables) != 1:
-        raise TocsinError(f"It has the sheets {listing(tables or names)}. Choose with --sheet.")
-    notice(f"Reading the sheet {tables[0]!r}, the only one with a table. --sheet overrides that.")
+        raise TocsinError(f"It has the sheets {listing(tables or names)}. Choose with `sheet`.")
+    notice(f"Reading the sheet {tables[0]!r}, the only one with a table. `sheet` overrides that.")
     return tables[0]
 
 

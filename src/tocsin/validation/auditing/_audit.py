@@ -64,7 +64,7 @@ def audit_source(data: Any, options: ColumnOptions, events: Any, n_jobs: int | N
     with collect_notices() as notices, thread_limit(n_jobs):
         if is_path and Path(data).is_dir():
             if events is not None:
-                raise TocsinError("--true-events labels one file, not a folder.")
+                raise TocsinError("`true_events` labels one file, not a folder.")
             parts = _examine_folder(find_cases(data), options)
         elif is_path and events is None and find_parts(data) is None:
             parts = [_examine(name, load_case(find_cases(data)[0], options))]

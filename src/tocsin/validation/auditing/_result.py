@@ -107,7 +107,7 @@ class Audit:
             worst = own.nlargest(_MOST_LISTED, "figure")
             lines = [_indented(f"{one.file}: {one.detail}") for one in worst.itertuples()]
             if len(own) > len(worst):
-                lines.append(f"  and {len(own) - len(worst):,} more, which --json lists")
+                lines.append(f"  and {len(own) - len(worst):,} more, which the full result lists")
             parts.append("\n".join([f"{FLAWS[flaw][0]}:", *lines]))
         for verdict, heading in (("undefined", "Not judged"), ("failed", "FAILED")):
             left = self.findings[self.findings["verdict"] == verdict]

@@ -99,18 +99,18 @@ class Replay:
         """Unless the user asks for one, there is a replay only of a day or more of dated rows."""
         if wanted is False:
             if budgets or history:
-                raise TocsinError("--budget and --history are for the backtest, which is off.")
+                raise TocsinError("`budgets` and `history` are for the backtest, which is off.")
             return None
         wanted = bool(wanted or budgets or history)
         if not prepared.schema.dated or prepared.clock is None:
             if wanted:
-                raise TocsinError("A backtest needs a column of dates. Name it with --time.")
+                raise TocsinError("A backtest needs a column of dates. Name it with `time`.")
             return None
         machines = dict(_split(prepared, history))
         if not wanted and all(np.ptp(own.times) < _DAY for own in machines.values()):
             return None
         if not machines:
-            raise TocsinError("No rows are left to replay. Give more, or a shorter --history.")
+            raise TocsinError("No rows are left to replay. Give more, or a shorter `history`.")
         if budgets:
             given = [budgets] if isinstance(budgets, str) else budgets
             return cls(prepared, machines, sorted(given, key=_per_week, reverse=True))

@@ -142,7 +142,7 @@ class Backtest:
             yield (
                 f"It flooded{where}: {share} of {'normal ' * self.labelled}rows alarmed. One long "
                 "alarm counts as one incident, and hides the next fault."
-                + " If the changes behind it were intended, try --adapt."
+                + " If the changes behind it were intended, try `adapt=True`."
                 * (not self.adapt)
             )
 
@@ -154,12 +154,12 @@ class Backtest:
         if not self.labelled:
             yield "Without labels, this shows how often it would call, but not what it would find."
         elif not self.settings["events"].any():
-            yield "No labelled event falls in the replay. A shorter --history would take some in."
+            yield "No labelled event falls in the replay. A shorter `history` would take some in."
         elif len(usable := budgets[(budgets["found"] > 0) & (budgets["flooded"] < self._count)]):
             best, fullest = usable["f1"].idxmax(), usable["found"].idxmax()
             text = f"Of the budgets, {best} has the best F1"
             if usable.at[fullest, "found"] > usable.at[best, "found"]:
                 text += f", and {fullest} finds most events"
-            yield f"{text}. Set one with --false-incidents."
+            yield f"{text}. Set one with `false_incidents`."
         if len(rare := budgets.index[budgets["allowed_per_week"] * budgets["weeks"] < 1]):
             yield f"The replay is too short to test {', '.join(rare[::-1])}."

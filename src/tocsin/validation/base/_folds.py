@@ -11,7 +11,8 @@ from tocsin._feedback import counted, notice
 from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
 
-SPLITS = ("stratified", "plain", "group", "forward")
+SPLITS = ("stratified", "blocks", "plain", "group", "forward")
+_BLOCKS_PER_FOLD = 4
 _LEAST_FOLD = 2
 
 
@@ -22,16 +23,18 @@ class Fold(NamedTuple):
     test: Ints
 
 
-def choose_split(split: str | None, *, in_time: bool, grouped: bool) -> str:
+def choose_split(split: str | None, *, in_time: bool, grouped: bool, alike: bool = False) -> str:
+    """`alike` says that the neighbouring rows of a table resemble each other."""
     if split is None:
-        return "group" if grouped else "forward" if in_time else "stratified"
+        for_table = "blocks" if alike else "stratified"
+        return "group" if grouped else "forward" if in_time else for_table
     require_choice("split", split, SPLITS)
     if grouped != (split == "group"):
-        raise TocsinError("The split 'group' and a group column (--group COL) go together.")
+        raise TocsinError("The split 'group' and a column for `group` go together.")
     if in_time and split == "stratified":
         raise TocsinError(
             "These rows are a series, and shuffled folds would test a model on the neighbours of "
-            "its own training rows. Use the split 'forward', or --no-time for a plain table."
+            "its own training rows. Use the split 'forward', or `time=False` for a plain table."
         )
     return split
 
@@ -53,10 +56,12 @@ def make_folds(
     if gap is not None and split != "forward":
         raise TocsinError(f"A gap belongs to the split 'forward', not {split!r}.")
     if labels is not None:
-        _require_both_classes(labels, n_folds if split == "stratified" else 1)
+        _require_both_classes(labels, n_folds if split in ("stratified", "blocks") else 1)
     rows = np.arange(count)
     if split == "forward":
         return _forward(rows, n_folds, gap)
+    if split == "blocks":
+        return _blocks(np.zeros(count) if labels is None else labels, n_folds)
     if split == "plain":
         pairs = KFold(n_folds).split(rows)
     elif groups is not None:
@@ -86,6 +91,18 @@ def _stratified(labels: Floats, n_folds: int, random_state: int | None) -> list[
     return list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(strata, strata))
 
 
+def _blocks(labels: Floats, n_folds: int) -> list[Fold]:
+    """Stretches of normal rows are dealt out in turn, so that a sorted table's every part is seen.
+
+    The anomalies are cut into one stretch for each fold, which keeps most events whole.
+    """
+    folds = np.empty(len(labels), dtype=np.int64)
+    for rows, each in ((labels != 1, _BLOCKS_PER_FOLD), (labels == 1, 1)):
+        count = int(rows.sum())
+        folds[rows] = np.arange(count) * min(count, each * n_folds) // max(count, 1) % n_folds
+    return [Fold(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in range(n_folds)]
+
+
 def _forward(rows: Ints, n_folds: int, gap: int | None) -> list[Fold]:
     """Each block is tested by a model of all that came before it, less a gap."""
     first, *tested = np.array_split(rows, n_folds + 1)
@@ -107,7 +124,7 @@ def _group_codes(groups: pd.Series, n_folds: int) -> Ints:
             "Give every row a group."
         )
     if len(distinct) < n_folds:
-        remedy = f"Use --folds {len(distinct)}" if len(distinct) > 1 else "Use another split"
+        remedy = f"Use `folds={len(distinct)}`" if len(distinct) > 1 else "Use another split"
         raise TocsinError(
             f"The column {groups.name!r} has {counted(len(distinct), 'group')}, "
             f"too few for {n_folds} folds. {remedy}."
@@ -119,9 +136,9 @@ def _require_both_classes(labels: Floats, least: int) -> None:
     for value, kind in ((1, "anomalous"), (0, "normal")):
         found = int((labels == value).sum())
         if found < least:
-            fewer = f"Use --folds {found}, label" if found > 1 else "Label"
+            fewer = f"Use `folds={found}`, label" if found > 1 else "Label"
             raise TocsinError(
                 f"Too few {kind} rows: the labels mark {found}, and "
                 + (f"{least} folds need one each. " if least > 1 else "the metrics need some. ")
-                + f"{fewer} more rows, or leave out --label to check the alarm rate alone."
+                + f"{fewer} more rows, or leave out `label` to check the alarm rate alone."
             )

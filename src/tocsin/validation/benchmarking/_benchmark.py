@@ -116,7 +116,7 @@ def run_benchmark(
             trials, TrialJournal(None if output is None else Path(output)), resume, executor
         )
     rows = [_row(trial, found[trial], metric) for trial in trials]
-    runs = pd.DataFrame(rows, columns=[*_RUN_COLUMNS, *figures, "notices"])
+    runs = pd.DataFrame(rows, columns=[*_RUN_COLUMNS, *figures, "luck_p", "notices"])
     if (own := runs[runs["detector"] != CHANCE])["status"].eq("failed").all():
         raise TocsinError(f"Every run failed. {own['file'].iloc[0]}: {own['note'].iloc[0]}")
     # The chance runs fit nothing, so their notices are only about reading the files.
@@ -139,7 +139,8 @@ def _results(
     found = {trial: earlier[key] for trial, key in keys.items() if key in earlier}
     if found:
         notice(
-            f"Reusing {counted(len(found), 'finished run')} of {len(trials):,}; --fresh does not."
+            f"Reusing {counted(len(found), 'finished run')} of {len(trials):,}. "
+            "`resume=False` runs them again."
         )
     pending = [trial for trial in trials if trial not in found]
     with ExitStack() as stack:
@@ -186,4 +187,4 @@ def _protocol(cases: list[Case], layouts: list[str], setup: Setup) -> Iterator[s
         sampled = setup.measuring.thresholds
         yield f"Window {setup.measuring.window}, {sampled or 'all'} thresholds."
         if series[0].layout == "plain" and setup.options.time == "auto":
-            yield "The files are read as series; --no-time makes them tables."
+            yield "The files are read as series; `time=False` makes them tables."

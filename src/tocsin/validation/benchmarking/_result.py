@@ -12,7 +12,15 @@ from tocsin._feedback import counted
 from tocsin._plain import plain
 from tocsin.metrics.base import or_none
 from tocsin.tables.io import all_or_nothing, write_table
-from tocsin.validation.base import CHANCE, SIGNIFICANCE, aligned, figure
+from tocsin.validation.base import (
+    CHANCE,
+    LUCK,
+    SIGNIFICANCE,
+    aligned,
+    figure,
+    joint_p_value,
+    luck_sentence,
+)
 from tocsin.validation.evaluation import TITLES, figure_text
 
 _MOST_LISTED = 20
@@ -27,6 +35,7 @@ class Benchmark:
         leaderboard: A row per detector, best first, and one for chance. Its means, `mean_rank` and
             `p_value` are over the same `files` for all: those where the metric is defined and no
             detector failed. `p_value` is Wilcoxon's against the best, with Holm's correction.
+            `luck_p` is how often luck alone would find the anomalies as well.
         domains: The mean of the metric over those files, by domain and detector.
         runs: A row per file and detector, with every figure. `status` is "ok", "undefined" or
             "failed", and `note` says why.
@@ -54,15 +63,16 @@ class Benchmark:
         ranked = self.leaderboard.dropna(subset="mean_rank")
         if not len(ranked):
             return [f"No file has a defined {TITLES[self.metric]} for every detector."]
+        luck = [luck_sentence(p_value) for p_value in ranked["luck_p"][:1] if p_value >= LUCK]
         if len(ranked) == 1:
-            return ["One detector ran, so there is nothing to test."]
+            return [*luck, "One detector ran, so there is none to compare it with."]
         best, rivals = ranked.index[0], ranked["p_value"].iloc[1:]
         close = ", ".join(rivals.index[rivals >= SIGNIFICANCE])
         verdict = f"{best} cannot be told from {close}" if close else f"{best} beats all others"
         verdict += f" on {counted(int(ranked['files'].iloc[0]), 'file')} (Wilcoxon-Holm, 5% level)."
         if np.isnan(self.friedman_p):
-            return [verdict]
-        return [verdict, f"Friedman's test that all are alike: p = {self.friedman_p:.2g}."]
+            return [*luck, verdict]
+        return [*luck, verdict, f"Friedman's test that all are alike: p = {self.friedman_p:.2g}."]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -110,7 +120,7 @@ class Benchmark:
         for reason, runs in undefined.groupby("note"):
             count = counted(runs["file"].nunique(), "file")
             parts.append(f"Left out of the means: {count} where {reason}.")
-        failed = self.runs[self.runs["status"] == "failed"]
+        failed = self.runs[(self.runs["status"] == "failed") & (self.runs["detector"] != CHANCE)]
         if len(failed):
             lines = [
                 f"  {file} ({', '.join(runs['detector'])}): {note}"
@@ -138,10 +148,13 @@ def summarise(runs: pd.DataFrame, metric: str, name: str, layout: str, protocol:
     rivals = wide.drop(columns=CHANCE, errors="ignore")
     board["mean_rank"] = rivals.rank(axis=1, ascending=False).mean()
     board["p_value"] = _against_the_best(rivals)
+    luck = compared.groupby("detector")["luck_p"]
+    board["luck_p"] = luck.agg(joint_p_value, tried=rivals.shape[1])
     board["seconds"] = runs.groupby("detector")["seconds"].sum(min_count=1)
     board["files"] = np.where(detectors.isin(wide.columns), len(wide), 0)
     for status in ("failed", "undefined"):
         board[status] = (runs["status"] == status).groupby(runs["detector"]).sum()
+    board.loc[CHANCE, "failed"] = 0  # Its runs fail only on a file that no detector could read.
     order = board[metric].drop(CHANCE).sort_values(ascending=False, kind="stable").index
     board = board.loc[[*order, CHANCE]]
 

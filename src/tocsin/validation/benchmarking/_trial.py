@@ -18,6 +18,7 @@ from tocsin.metrics.base import NO_ALARM, one_class
 from tocsin.model import Model
 from tocsin.model.training import Options, look_within, train
 from tocsin.tables.schema import Prepared, prepare
+from tocsin.validation.base import luck_p_value
 from tocsin.validation.benchmarking._layouts import Case
 from tocsin.validation.benchmarking._loading import load_case
 from tocsin.validation.evaluation import (
@@ -91,6 +92,7 @@ class Trial:
         mode, result = self._result(data)
         found |= {"mode": mode, "seconds": time.perf_counter() - start}
         scores, alarms = ranked_last(result["score"].to_numpy()[rows]), result["alarm"].to_numpy()
+        found["luck_p"] = luck_p_value(labels, scores, in_time=data.in_time)
         return found | measure(labels, scores, alarms[rows], measuring).values
 
     def _result(self, data: Labelled) -> tuple[str, pd.DataFrame]:

@@ -1,8 +1,10 @@
 """What was measured in each fold, and the figures that follow from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tocsin.metrics.base import binomial_interval
@@ -11,6 +13,8 @@ from tocsin.validation.base import (
     RANKING_METRICS,
     Comparison,
     chance_figures,
+    joint_p_value,
+    luck_p_value,
     paired_p_value,
 )
 from tocsin.validation.cross_validation._requirements import Requirement
@@ -71,6 +75,19 @@ class FoldResults:
             differences.to_numpy(), best["test_rows"].sum() / best["train_rows"].sum()
         )
         return Comparison(first, second, self.metric, float(differences.mean()), p_value)
+
+    @cached_property
+    def luck_p(self) -> float:
+        """How often luck would find the anomalies as well as the best detector. NaN if unknown."""
+        if not (self.labelled and self.ranking):
+            return np.nan
+        labels, folds = (self.tested[name].to_numpy(float) for name in ("label", "fold"))
+        scores = pd.Series(self.scores[self.ranking[0]].fillna(-np.inf).to_numpy())
+        # Each fold has a model of its own, and so a scale of its own.
+        ranks, known = scores.groupby(folds).rank(pct=True).to_numpy(), ~np.isnan(labels)
+        in_time = self.split in ("forward", "blocks")
+        p_value = luck_p_value(labels[known] == 1, ranks[known], in_time=in_time)
+        return joint_p_value([p_value], len(self.ranking))
 
     @property
     def rates(self) -> pd.DataFrame:

@@ -10,11 +10,12 @@ from tocsin._plain import plain
 from tocsin.metrics.base import share
 from tocsin.model.summary import has_failed, percent
 from tocsin.validation.backtesting import Backtest
-from tocsin.validation.base import CHANCE, TITLES, aligned, figure
+from tocsin.validation.base import CHANCE, LUCK, TITLES, aligned, figure, luck_sentence
 from tocsin.validation.cross_validation._fold_results import FoldResults
 
 _FOLDS = {
     "stratified": "shuffled, stratified folds",
+    "blocks": "folds of unbroken stretches",
     "plain": "folds in row order",
     "group": "folds of whole groups",
     "forward": "folds forward in time",
@@ -26,7 +27,7 @@ class Validation(FoldResults):
     """Several detectors, tested on the same folds.
 
     Attributes:
-        split: "stratified", "plain", "group" or "forward".
+        split: "stratified", "blocks", "plain", "group" or "forward".
         metric: The figure that ranks the detectors.
         folds: A row per detector and fold, with its counts and figures. NaN is undefined.
         tested: A row per tested row, on the input's index: its `fold` and, if known, its `label`.
@@ -77,6 +78,7 @@ class Validation(FoldResults):
                     for name in self.detectors
                 },
                 "chance": figures.get(CHANCE),
+                "luck_p": self.luck_p,
                 "ranking": self.ranking,
                 "comparison": comparison
                 and asdict(comparison) | {"distinguishable": comparison.distinguishable},
@@ -132,6 +134,8 @@ def _about_ranking(result: FoldResults) -> list[str]:
     sentences = [f"{lead} {best:.4f}, where chance gives {chance:.4f}."]
     if best <= chance:
         sentences.append("That is no better than chance.")
+    elif result.luck_p >= LUCK:
+        sentences.append(luck_sentence(result.luck_p))
     if comparison and math.isnan(comparison.p_value):
         sentences.append(f"Too few folds define {title} to tell it from {comparison.runner_up}.")
     elif comparison:

@@ -37,7 +37,7 @@ from tocsin.validation.cross_validation._fold_results import LABEL_FREE_METRICS,
 from tocsin.validation.cross_validation._requirements import Requirement
 from tocsin.validation.cross_validation._result import Validation
 from tocsin.validation.cross_validation._running import assemble, run_folds
-from tocsin.validation.inspection import autocorrelated, autocorrelation
+from tocsin.validation.inspection import alike_neighbours
 from tocsin.validation.selection import Selector
 
 
@@ -83,8 +83,9 @@ def validate(
 
     Parameters:
         detectors: One, a list, or a mapping from names. None is "auto" beside a few baselines.
-        split: "stratified", "plain", "group" or "forward". None is "group" given a group,
-            "forward" for a series, and otherwise "stratified".
+        split: "stratified", "blocks", "plain", "group" or "forward". None is "group" given a
+            group, "forward" for a series, "blocks" if neighbouring rows are alike, and otherwise
+            "stratified".
         group: A column whose groups are never split between training and test. Not a feature.
         gap: For "forward", the rows skipped before each test block. None is a tenth of a block.
         metric: What ranks the detectors: "f1" by default, or "stability" without labels.
@@ -102,7 +103,7 @@ def validate(
     >>> validate(train, label="label", detectors="hotelling", require="auroc>=0.9").passed
     True
     """
-    options = Options.among(locals())
+    options = Options.among(locals() | {"group": None})  # Here it names folds, not peers.
     require_choice("missing", missing, MISSING)
     metric, requirements = _metric_and_requirements(label is not None, metric, require)
     with collect_notices() as notices, thread_limit(n_jobs):
@@ -118,7 +119,7 @@ def validate(
         options = replace(options, detector=next(series, next(iter(named.values()))))
         prepared = options.prepare(frame)
         if group in by_columns(prepared.schema.by):
-            raise TocsinError(f"With --by {group}, a held-out group has no model. Use only one.")
+            raise TocsinError(f"With `by={group!r}`, a held-out group has no model. Use only one.")
         baselines = _baselines(prepared) if detectors is None and selector is None else []
         # No baseline can adapt, or knows of holidays.
         frozen = replace(options, adapt=False, relearn_after=None, holidays=None)
@@ -132,8 +133,12 @@ def validate(
             if selector is not None:
                 selector.check(prepared, detector)
 
-        split = choose_split(split, in_time=prepared.in_time, grouped=group is not None)
-        prepared = _testable(in_order(prepared), missing, split)
+        alike = [] if prepared.in_time else alike_neighbours(prepared)
+        split = choose_split(
+            split, in_time=prepared.in_time, grouped=group is not None, alike=bool(alike)
+        )
+        _notice_neighbours(alike, split)
+        prepared = _testable(in_order(prepared), missing)
         splits = make_folds(
             split, len(prepared.frame), folds, labels=prepared.labels, gap=gap,
             groups=None if group is None else prepared.frame[group], random_state=random_state,
@@ -208,9 +213,9 @@ def _metric_and_requirements(
     for name in (metric, *(need.metric for need in requirements)):
         if name not in (LABEL_METRICS if labelled else LABEL_FREE_METRICS):
             raise TocsinError(
-                f"{name} is measured only without labels. Leave out --label."
+                f"{name} is measured only without labels. Leave out `label`."
                 if labelled
-                else f"{name} needs labels. Give --label, or use {', '.join(LABEL_FREE_METRICS)}."
+                else f"{name} needs labels. Give `label`, or use {', '.join(LABEL_FREE_METRICS)}."
             )
     return metric, requirements
 
@@ -221,7 +226,7 @@ def _baselines(prepared: Prepared) -> list[str]:
     return ["hotelling", "knn", "isolation_forest", *["logistic"] * (prepared.labels is not None)]
 
 
-def _testable(prepared: Prepared, missing: str, split: str) -> Prepared:
+def _testable(prepared: Prepared, missing: str) -> Prepared:
     if missing == "drop" and not prepared.in_time:
         complete = complete_rows(prepared)
         if dropped := len(prepared.frame) - len(complete):
@@ -229,9 +234,16 @@ def _testable(prepared: Prepared, missing: str, split: str) -> Prepared:
             prepared = with_rows(prepared, complete)
     if prepared.labels is not None and (unlabelled := int(np.isnan(prepared.labels).sum())):
         notice(f"The figures leave out {counted(unlabelled, 'row')} with no label.")
-    if split == "stratified" and (columns := autocorrelated(autocorrelation(prepared), prepared)):
-        notice(
-            f"Neighbouring rows are alike in {listing(columns)}, so shuffled folds will flatter "
-            "every detector. If the rows are a series, use --row-order or --time."
-        )
     return prepared
+
+
+def _notice_neighbours(alike: list[str], split: str) -> None:
+    effects = {
+        "blocks": "each fold is made of unbroken stretches",
+        "stratified": "shuffled folds will flatter every detector",
+    }
+    if alike and split in effects:
+        notice(
+            f"Neighbouring rows are alike in {listing(alike)}, so {effects[split]}. If the rows "
+            "are a series, use `time=True`, or name the clock with `time`."
+        )

@@ -16,7 +16,17 @@ from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
 from tocsin.metrics.base import NO_ALARM, one_class
 from tocsin.tables.io import ReadOptions, read_chunks, read_table
-from tocsin.tables.parsing import Wanted, find_column, match_columns, parse_numbers, row_name, typed
+from tocsin.tables.parsing import (
+    Wanted,
+    find_column,
+    find_columns,
+    match_columns,
+    parse_numbers,
+    row_name,
+    typed,
+)
+from tocsin.tables.schema import as_by, by_columns, machine_of
+from tocsin.validation.base import luck_p_value
 from tocsin.validation.evaluation._figures import MetricOptions, by_chance, measure
 from tocsin.validation.evaluation._labelled import ColumnOptions, with_labels
 from tocsin.validation.evaluation._result import Evaluation, score_table
@@ -83,7 +93,7 @@ def evaluate_table(
     """`given` has the label, the score and the alarm, each a name, values or None."""
     require_count("random_state", seed, least=0)
     if threshold is not None and given["alarm"] is not None:
-        raise TocsinError("Give --alarm or --threshold, not both.")
+        raise TocsinError("Give `alarm` or `threshold`, not both.")
     cut = _cut(threshold)
     with collect_notices() as notices:
         frame, names = _gathered(data, given, options.reading)
@@ -95,6 +105,8 @@ def evaluate_table(
         labelled = with_labels(frame, replace(options, label=label, columns=[score]), events)
         labelled = labelled.take(labelled.judged())
         labels, rows, times = labelled.labels == 1, labelled.table.index, labelled.times
+        by = as_by(find_columns(frame, by_columns(options.by)))
+        machines = machine_of(frame, by).iloc[rows].reset_index(drop=True) if by else None
         del frame, labelled
         if not rows.equals(pd.RangeIndex(len(scores))):
             scores, alarms = scores[rows], None if alarms is None else alarms[rows]
@@ -109,6 +121,8 @@ def evaluate_table(
         _options=measuring, threshold=found.threshold if tuned else cut, draws=len(chance),
         notices=tuple(notices), labels=labels, scores=scores, alarms=found.alarms,
         times=None if times is None else times.reset_index(drop=True), vus=found.volume,
+        rows=rows.to_numpy(), machines=machines,
+        luck_p=luck_p_value(labels, scores, in_time=measuring.in_time),
     )  # fmt: skip
 
 
@@ -160,13 +174,13 @@ def _outputs(
     usual_score, usual_alarm = match_columns(list(frame.columns), ["score", "alarm"])
     score, alarm = names["score"] or usual_score or names["alarm"], names["alarm"]
     if score is None:
-        raise TocsinError(f"Name the scores with --score. The columns are {listing(frame, 20)}.")
+        raise TocsinError(f"Name the scores with `score`. The columns are {listing(frame, 20)}.")
     if score == names["label"]:
         raise TocsinError(f"{score!r} cannot be both the labels and the scores.")
     beside = usual_alarm not in (None, names["label"]) and score == usual_score
     if alarm is None and wants_alarms and beside:
         alarm = usual_alarm
-        notice(f"{alarm!r} holds the alarms. --threshold sets others.")
+        notice(f"{alarm!r} holds the alarms. `threshold` sets others.")
     return score, alarm
 
 

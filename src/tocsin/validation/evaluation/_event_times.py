@@ -34,7 +34,7 @@ def label_events(
         return np.zeros(n_rows, bool)
     dated = times is not None and times.dtype.kind == "M"
     if holds_dates(bounds[0]) and not dated:
-        raise TocsinError("The events are dates, but the data has none. Name them with --time.")
+        raise TocsinError("The events are dates, but the data has none. Name them with `time`.")
     if positions := times is None or (dated and not holds_times(bounds[0])):
         notice("The events' starts and ends are read as row positions, from 0, both included.")
         times, dated = pd.Series(np.arange(n_rows)), False
@@ -51,7 +51,7 @@ def label_events(
     if positions and (wrong := (first % 1 != 0) | (first < 0) | (first >= n_rows)).any():
         raise TocsinError(
             f"Event {wrong.argmax() + 1:,} starts at {first[wrong][0]:.12g}, which is neither a "
-            f"date nor a row from 0 to {n_rows - 1:,}. If it is a time, name the clock with --time."
+            f"date nor a row from 0 to {n_rows - 1:,}. If it is a time, name the clock with `time`."
         )
     order = np.argsort(times.to_numpy(), kind="stable")
     clock = times.to_numpy()[order]

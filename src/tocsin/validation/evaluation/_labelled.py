@@ -73,7 +73,7 @@ def with_labels(
     if len(frame) < 2:
         raise TocsinError(f"The data has {'one row' if len(frame) else 'no rows'}; it needs more.")
     if events is not None and options.label is not None:
-        raise TocsinError("Give the labels as --label or as --true-events, not both.")
+        raise TocsinError("Give the labels as `label` or as `true_events`, not both.")
     label = options.label
     if label is None and events is None:
         label = _label_column(frame, optional)
@@ -104,8 +104,8 @@ def with_labels(
 def _label_column(frame: pd.DataFrame, optional: bool) -> str | None:
     named = [name for name in frame if named_like_label(frame[name])]
     if len(named) == 1:
-        notice(f"{named[0]!r} holds the labels. --label names another column.")
+        notice(f"{named[0]!r} holds the labels. `label` names another column.")
         return named[0]
     if optional and not named:
         return None
-    raise TocsinError(f"Name the labels with --label: one of {listing(named or frame.columns)}.")
+    raise TocsinError(f"Name the labels with `label`: one of {listing(named or frame.columns)}.")

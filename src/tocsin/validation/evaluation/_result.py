@@ -8,10 +8,10 @@ import pandas as pd
 
 from tocsin._feedback import counted
 from tocsin._plain import plain
-from tocsin._types import Bools, Floats
+from tocsin._types import Bools, Floats, Ints
 from tocsin.metrics import RangeAreas, point_metrics
 from tocsin.metrics.base import or_none, runs
-from tocsin.validation.base import aligned, confusion_table
+from tocsin.validation.base import LUCK, aligned, confusion_table, luck_sentence
 from tocsin.validation.evaluation._figures import RANK_BASED, TITLES, MetricOptions
 
 _FLATTERY = 0.1
@@ -28,6 +28,8 @@ class Evaluation:
             and why it is `undefined`, if it is.
         threshold: Scores from this up are alarms. None if the alarms came with the data.
         labels, scores, alarms, times: The judged rows, in time order. An unscored row is -inf.
+        rows, machines: For the same rows, their positions in the data, and their machines' names.
+        luck_p: How often luck alone would find the anomalies as well.
         vus: The areas at each buffer, and the surface. None for a plain table.
     """
 
@@ -42,6 +44,9 @@ class Evaluation:
     times: pd.Series | None
     vus: RangeAreas | None
     _options: MetricOptions
+    rows: Ints
+    machines: pd.Series | None
+    luck_p: float
 
     def __getitem__(self, metric: str) -> float:
         return float(self.table.at[metric, "value"])
@@ -80,6 +85,8 @@ class Evaluation:
                 f"{lead['title']} is no better than chance: "
                 f"random scores reached {lead['chance_max']:.3f}."
             )
+        elif self.luck_p >= LUCK:
+            remarks.append(luck_sentence(self.luck_p))
         if self["auroc"] < _INVERTED:
             remarks.append("Anomalies score low here. If lower means stranger, negate the scores.")
         return [remark for remark in remarks if remark]
@@ -97,6 +104,7 @@ class Evaluation:
             "threshold": None if self.threshold is None else or_none(self.threshold),
             "threshold_tuned_on_labels": self.tuned,
             "chance_draws": self.draws,
+            "luck_p": or_none(self.luck_p),
             "metrics": plain(self.table.drop(columns="title").to_dict("index")),
             "confusion": [list(row) for row in self.confusion],
             "remarks": self.remarks,

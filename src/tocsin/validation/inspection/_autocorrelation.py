@@ -7,6 +7,7 @@ import pandas as pd
 
 from tocsin._feedback import listing, notice
 from tocsin.detectors.base import Scaling
+from tocsin.tables.parsing import parse_numbers
 from tocsin.tables.schema import Number, Prepared, machine_rows
 
 _LEAST_CORRELATION = 0.3
@@ -40,6 +41,14 @@ def autocorrelated(correlations: pd.Series, prepared: Prepared) -> list[str]:
     return list(correlations.index[correlations.abs() > limit])
 
 
+def alike_neighbours(prepared: Prepared) -> list[str]:
+    """The autocorrelated columns, unless the table is merely sorted by one of them."""
+    columns = autocorrelated(autocorrelation(prepared), prepared)
+    values = (pd.Series(parse_numbers(prepared.frame[name])[0]).dropna() for name in columns)
+    is_sorted = any(one.is_monotonic_increasing or one.is_monotonic_decreasing for one in values)
+    return [] if is_sorted else columns
+
+
 def notice_if_series(prepared: Prepared) -> None:
     """A series with no clock passes for a table, whose shuffled calibration rows then leak."""
     labels = None if prepared.labels is None else prepared.labels[:_ROWS_CHECKED]
@@ -49,7 +58,7 @@ def notice_if_series(prepared: Prepared) -> None:
     if 3 * len(columns) > len(correlations):
         notice(
             f"Neighbouring rows are alike in {listing(columns, 3)}. If the rows are a series, use "
-            "--row-order (time=True), or false alarms may far exceed the rate. --no-time confirms "
+            "`time=True`, or false alarms may far exceed the rate. `time=False` confirms "
             "a plain table."
         )
 

@@ -26,7 +26,7 @@ def notice_constant_flags(prepared: Prepared) -> None:
     if flags:
         notice(
             f"Always 0 or always 1 in the history, so any change will alarm: {listing(flags)}. "
-            "If one is a label, give it as --label; if it is a switch, use --context or --ignore."
+            "If one is a label, give it as `label`; if it is a switch, use `context` or `ignore`."
         )
 
 

@@ -168,7 +168,7 @@ def _of_columns(found: Inspection, prepared: Prepared) -> Iterator[str]:
         remedy = (
             "`validate` will run forward in time."
             if prepared.in_time
-            else "If the rows are a series, give --row-order or --time."
+            else "If the rows are a series, give `time=True`, or name the clock with `time`."
         )
         yield (
             f"Neighbouring rows are alike (autocorrelated) in {listing(alike)}, so shuffled "
@@ -181,7 +181,7 @@ def _of_rows(found: Inspection, prepared: Prepared) -> Iterator[str]:
         emptiest = found.columns.loc[prepared.schema.names, "missing_share"].idxmax()
         yield (
             "Deleting incomplete rows is costly, so `fit` will fill them in. "
-            f"The emptiest column is {listing([emptiest])}; --ignore leaves it out."
+            f"The emptiest column is {listing([emptiest])}; `ignore` leaves it out."
         )
     if found.duplicates:
         yield (
@@ -191,5 +191,5 @@ def _of_rows(found: Inspection, prepared: Prepared) -> Iterator[str]:
     if found.labels and found.labels["anomalous"] < _FEW_ANOMALIES:
         yield (
             f"With {counted(found.labels['anomalous'], 'anomalous row')}, five folds cannot have "
-            "one each. Use fewer folds, or validate without --label."
+            "one each. Use fewer folds, or validate without `label`."
         )

@@ -91,7 +91,7 @@ class Selector:
     ) -> Self | None:
         if direction is None:
             if criterion is not None or n_columns is not None:
-                raise TocsinError("--criterion and --n-columns go with --select. Add that.")
+                raise TocsinError("`criterion` and `n_columns` go with `select`. Add that.")
             return None
         require_choice("select", direction, DIRECTIONS)
         criterion = "f1" if criterion is None else str(criterion).lower()
@@ -112,24 +112,24 @@ class Selector:
         if sets > _MOST_SETS:
             raise TocsinError(
                 f"This selection would try {sets:,} sets of columns, past the limit of "
-                f"{_MOST_SETS:,}. Narrow them with --columns, or select a few forward."
+                f"{_MOST_SETS:,}. Narrow them with `columns`, or select a few forward."
             )
         title = TITLES[self.criterion]
         if self.criterion not in _INFORMATION:
             if prepared.labels is None:
                 raise TocsinError(
-                    f"Selecting by {title} needs labels. Give --label, or use --criterion aic "
-                    "with --n-columns."
+                    f"Selecting by {title} needs labels. Give `label`, or use `criterion='aic'` "
+                    "with `n_columns`."
                 )
         elif not isinstance(detector, LikelihoodDetector):
             raise TocsinError(
-                f"{type(detector).__name__} has no likelihood, so no {title}. Use --detector "
+                f"{type(detector).__name__} has no likelihood, so no {title}. Use `detector` "
                 "hotelling, gaussian_mixture or conditional, or select by a label metric."
             )
         elif not fixed:  # Likelihoods of one fixed response are comparable; others are not.
             if self.n_columns is None:
                 raise TocsinError(
-                    f"{title} cannot compare sets of different sizes. Give --n-columns."
+                    f"{title} cannot compare sets of different sizes. Give `n_columns`."
                 )
             notice(
                 f"{title} over different columns depends on their units, and does not measure "
@@ -249,7 +249,7 @@ def _comparable_rows(prepared: Prepared, missing: str) -> Prepared:
     if len(complete) < 2:
         raise TocsinError(
             "Columns are compared on rows that have them all, and there are none. "
-            "Leave out the emptiest columns with --ignore."
+            "Leave out the emptiest columns with `ignore`."
         )
     notice(f"Columns are compared on the {len(complete):,} of {total:,} rows that have them all.")
     return with_rows(prepared, complete)

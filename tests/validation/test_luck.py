@@ -1,0 +1,40 @@
+"""Telling a lead over chance from luck, and folds that neighbouring rows cannot leak across."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from tocsin.validation import validate
+from tocsin.validation.base import LUCK, luck_p_value
+
+
+def wandering(rng, *shape):
+    return lfilter([1], [1, -0.98], rng.normal(size=shape), axis=0)
+
+
+@pytest.mark.parametrize("in_time", [False, True])
+def test_noise_seldom_passes_however_alike_its_neighbours(in_time):
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(60):
+        labels = np.repeat(rng.permutation(20) < 3, 50) if in_time else rng.random(1000) < 0.05
+        p_values.append(luck_p_value(labels, wandering(rng, 1000), in_time=in_time))
+    assert (np.array(p_values) < 0.05).sum() <= 6
+
+
+@pytest.mark.parametrize("found", [slice(None), slice(None, None, 40)])
+def test_finding_whole_events_or_one_row_of_each_is_no_luck(found):
+    rng = np.random.default_rng(0)
+    labels, scores = np.arange(5000) % 1000 < 40, rng.normal(size=5000)
+    scores[np.flatnonzero(labels)[found]] += 9
+    assert luck_p_value(labels, scores, in_time=True) < LUCK
+
+
+def test_a_table_whose_neighbours_are_alike_is_not_shuffled_unless_it_is_merely_sorted():
+    data = pd.DataFrame(wandering(np.random.default_rng(0), 1000, 6), columns=list("abcdef"))
+    data["label"] = (data.index >= 990).astype(int)
+    keywords = {"label": "label", "detectors": "hotelling"}
+    result = validate(data, **keywords)
+    assert (result.split, result.anomalies_per_fold) == ("blocks", [2] * 5)
+    assert (np.diff(result.tested["fold"][:990]) != 0).sum() == 19
+    assert validate(data.sort_values("a"), **keywords).split == "stratified"
