@@ -196,3 +196,37 @@ def test_reasons_are_the_same_when_every_row_is_explained():
     plant = make_plant(1500, seed=1)
     brief, full = (tocsin.detect(plant, label="label", details=on) for on in (False, True))
     assert brief["reason"].equals(full["reason"]) and full["column"].notna().all()
+
+
+def test_odd_beats_outrank_a_wandering_baseline():
+    rng = np.random.default_rng(0)
+    values, labels = beats(rng, 150, odd=rng.choice(150, 6, replace=False))
+    spells = np.exp(np.sin(np.arange(len(values)) / 500))
+    wander = lfilter([1], [1, -1.97, 0.9702], rng.normal(size=len(values)))
+    result = detect(values + 0.25 * spells * wander / wander.std())
+    assert vus(labels, result["score"], window=100).pr > 0.7
+
+
+@pytest.mark.parametrize("code", [-9999, 7999, 400])
+def test_a_gross_value_is_blamed_and_spoils_no_neighbour_or_peer(code):
+    rng = np.random.default_rng(0)
+    heat = 10 + 2 * wave(3000, period=96) + rng.normal(0, 0.02, 3000).cumsum()
+    clean = pd.DataFrame({"heat": heat, "oxygen": 14 - 0.3 * heat + rng.normal(0, 0.02, 3000)})
+    spoiled = clean.assign(heat=clean["heat"].mask(clean.index.isin(range(1500, 1504)), code))
+    result = detect(spoiled, details=True)
+    assert sorted(result["score"].nlargest(4).index) == list(range(1500, 1504))
+    assert result["alarm"][1400:1600].sum() <= 6
+    near = result[1450:1550]
+    truth = [clean.loc[row, column] for row, column in near["column"].items()]
+    assert np.abs(near["expected"] - truth).max() < 0.5
+
+
+def test_seasons_are_followed_and_no_interval_is_promised():
+    rng, days = np.random.default_rng(0), np.arange(96 * 200) / 96
+    summer = np.sin(days * np.pi / 200) ** 2
+    values = 10 * summer + (0.3 + 3 * summer) * np.sin(2 * np.pi * days)
+    values += (0.02 + 0.15 * summer**4) * rng.normal(size=len(days))
+    values[[1000, 9600]] += [0.6, 3]
+    result = detect(values)
+    assert result["alarm"].mean() < 0.005 and result["alarm"][[1000, 9600]].all()
+    assert result.attrs["summary"]["model"]["calibration"]["interval"] is None

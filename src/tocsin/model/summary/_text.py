@@ -111,8 +111,11 @@ def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     if summary.n_machines > 1:
         basis += ", on the machine with fewest"
     yield "Threshold", f"{calibration.threshold:.4g}, from {basis}"
-    if calibration.rate is None or calibration.interval is None:
+    if calibration.rate is None:
         yield "False alarms", "this rule promises no rate"
+        return
+    if calibration.interval is None:
+        yield "False alarms", f"{percent(calibration.rate)} of plain noise; real records give more"
         return
     promise = "guaranteed on average" if calibration.promise == "guaranteed" else "estimated"
     low, high = map(percent, calibration.interval)

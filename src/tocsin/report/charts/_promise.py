@@ -10,7 +10,7 @@ from tocsin.report.layout import GREY
 
 def promise_sentence(model: ModelSummary) -> str:
     calibration = model.calibration
-    if (rate := calibration.rate) is None or calibration.interval is None:
+    if (rate := calibration.rate) is None:
         return (
             f"The threshold comes from the rule {calibration.rule!r}, which promises no "
             "false-alarm rate."
@@ -19,6 +19,11 @@ def promise_sentence(model: ModelSummary) -> str:
         return (
             f"The threshold is set by a budget of incidents: {budget}. That is an estimate. "
             f"Alarms at most {INCIDENT_ROWS} rows apart are one incident."
+        )
+    if calibration.interval is None:
+        return (
+            f"The threshold is set so that {percent(rate)} of plain noise would alarm. Real "
+            "records give more, since without labels a rare event cannot be told from a fault."
         )
     low, high = map(percent, calibration.interval)
     basis = {

@@ -4,13 +4,13 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.series.base import bridged
 from tocsin.series.hindsight._analogues import Analogues, Discord, novelty, rarity, third_peak
 from tocsin.series.hindsight._baseline import expected_level, lasting_steps
-from tocsin.series.hindsight._expectations import interpolation_errors, usual_cycle
+from tocsin.series.hindsight._expectations import interpolation_errors, pulse_period, usual_cycle
 from tocsin.series.hindsight._robust import Norm, discounted, misfit, scattered
 from tocsin.series.hindsight._scan import scan
 
@@ -22,6 +22,7 @@ _CYCLE_WINDOWS, _APERIODIC_WINDOW = (96, 512), 256
 _LEAST_CYCLES = 4
 _EXPLAINING_SHARE, _MOST_EXPLAINED = 0.6, 4.0
 _CLEAR_EVIDENCE = 6.0
+_GROSS = 25.0
 _OVER_RECURRING = 3.0
 # Row-to-row changes have longer tails than levels do, in most real sensors.
 _CHANGE_WEIGHT = 0.85
@@ -98,6 +99,9 @@ def own_findings(
     plain = np.max([finding.evidence for finding in (level, *related)], axis=0)
     shape = _unless_explained(shape, plain, window)
     findings.append(level._replace(test=Test.SHAPE, evidence=shape))
+    if period and pulse_period(series):  # A baseline that wanders would drown a pulse's shape.
+        steady = smooth - uniform_filter1d(smooth, round(period / 2))
+        np.maximum(shape, rarity(steady, _bridgeable(known, window), window, norm)[0], out=shape)
     discords = []
     for short in _NOVEL_WINDOWS:
         usable = _bridgeable(known, short)
@@ -107,6 +111,13 @@ def own_findings(
     _raise_discords(discords, findings, known)
     shape *= known
     return findings
+
+
+def gross_values(series: Floats, norm: Norm) -> Bools:
+    """Readings so far from their baseline that they would spoil what is expected around them."""
+    known = np.isfinite(series)
+    sizes = np.abs(series - expected_level(bridged(series, known)))
+    return sizes > _GROSS * max(norm.spread(sizes[known]), norm.floor)
 
 
 def relation_findings(sensor: Sensor, implied: Floats) -> list[Finding]:

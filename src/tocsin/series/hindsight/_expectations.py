@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import median_filter, uniform_filter1d
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.series.base import bridged, whole_windows
@@ -17,6 +17,9 @@ _MOST_FITTED = 1024
 _MOST_PEERS = 8
 _LEAST_CORRELATION = 0.5
 _ROWS_PER_WEIGHT = 12
+# A cycle that changes with the season is read from this many cycles on each side.
+_NEARBY_CYCLES = 7
+_PULSE_ROWS = 20
 # Fits leave out standardised readings beyond this.
 _ORDINARY = 4.0
 
@@ -28,7 +31,39 @@ def usual_cycle(series: Floats, period: float) -> Floats:
     swing = series - baseline(level, 2 * max(round(period), 32))
     cycles = [_folded(swing, each) for each in sorted({period, float(round(period))})]
     cycle = min(cycles, key=lambda each: misfit(swing - each))
-    return cycle if misfit(swing - cycle) < 0.9 * misfit(swing) else np.zeros(len(series))
+    cycle = cycle if misfit(swing - cycle) < 0.9 * misfit(swing) else np.zeros(len(series))
+    if len(series) < 4 * _NEARBY_CYCLES * period:
+        return cycle
+    rest = series - cycle
+    change = _nearby_cycle(rest - uniform_filter1d(bridged(rest, known), round(period)), period)
+    return cycle + change if misfit(swing - cycle - change) < 0.9 * misfit(swing - cycle) else cycle
+
+
+def _nearby_cycle(swing: Floats, period: float) -> Floats:
+    """The median at each row's phase in the cycles around it, leaving out its own."""
+    bins = int(period)
+    cycle, phase = np.divmod(np.rint(np.arange(len(swing)) * (bins / period)).astype(int), bins)
+    table = np.zeros((bins, cycle[-1] + 1))
+    table[phase, cycle] = np.nan_to_num(swing)
+    others = (np.arange(-_NEARBY_CYCLES, _NEARBY_CYCLES + 1) != 0)[None]
+    return median_filter(table, footprint=others, mode="mirror")[phase, cycle]
+
+
+def pulse_period(series: Floats) -> float:
+    """The usual wait between narrow pulses at an uneven pace, such as heartbeats. Otherwise 0.
+
+    Such pulses leave little autocorrelation.
+    """
+    if (known := np.isfinite(series)).sum() < _MOST_FITTED:
+        return 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        series = bridged(series, known)
+        heights = np.nan_to_num(np.abs(series - uniform_filter1d(series, _PULSE_ROWS)))
+    waits = np.diff(np.flatnonzero(heights > np.quantile(heights, 0.998) / 2))
+    if len(waits := waits[waits > _PULSE_ROWS]) < _PULSE_ROWS:
+        return 0.0
+    low, usual, high = np.quantile(waits, [0.2, 0.5, 0.8])
+    return float(usual) if 0 < high - low < usual / 3 and usual > 2 * _PULSE_ROWS else 0.0
 
 
 def still_repeats(series: Floats, period: float) -> bool:
@@ -127,17 +162,6 @@ def find_relations(sample: Floats) -> list[Relation | None]:
         fit = _trimmed_fit(sample[:, peers][whole], sample[whole, column], trusted)
         relations.append(Relation(peers, *fit))
     return relations
-
-
-def context_effect(series: Floats, context: Floats) -> Floats:
-    """The part of a sensor that the complete columns of `context` account for, by a linear fit."""
-    rows = np.flatnonzero(np.isfinite(series))
-    rows = rows[scattered(len(rows), _MOST_FITTED)]
-    if len(rows) < _ROWS_PER_WEIGHT * context.shape[1]:
-        return np.zeros(len(series))
-    extent = np.abs(np.c_[context[rows], series[rows]]).max(axis=1)
-    trusted = extent <= max(_ORDINARY, quantile(extent, 0.9))
-    return context @ _trimmed_fit(context[rows], series[rows], trusted)[0]
 
 
 def _trimmed_fit(inputs: Floats, target: Floats, trusted: Bools) -> tuple[Floats, float]:

@@ -19,6 +19,7 @@ from tocsin.series.base import (
     learnable,
     pruned_beyond,
 )
+from tocsin.series.hindsight._expectations import pulse_period
 from tocsin.series.hindsight._section import Section
 from tocsin.series.hindsight._suspects import SUSPICIOUS, Suspects, causes
 
@@ -56,6 +57,7 @@ class Hindsight(SeriesDetector):
         rank_by_proximity: Order the rows that are too ordinary to alarm at the default rate by the
             evidence around them, so that the lead-up to an event outranks a quiet stretch. Their
             scores and p-values then describe their surroundings. With False, each is the row's own.
+        holidays: A country or region, such as "DE", whose holidays may be like Sundays.
 
     Attributes:
         period_: The period of most periodic sensors, or None if there is none.
@@ -69,6 +71,7 @@ class Hindsight(SeriesDetector):
     period: int | str | None = "auto"
     _: KW_ONLY
     rank_by_proximity: bool = True
+    holidays: str | None = None
 
     tags = Tags(
         series=True,
@@ -82,9 +85,9 @@ class Hindsight(SeriesDetector):
     def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
         super()._fit_rows(rows, within=within)
         if self.calibration == "held_out" and self.false_alarm_rate is not None:
-            self.calibration_ = pruned_beyond(
-                self.training_scores_, self.false_alarm_rate, _PLAUSIBLE
-            )
+            found = pruned_beyond(self.training_scores_, self.false_alarm_rate, _PLAUSIBLE)
+            # Nothing tells this record's rare weather from its faults, so no interval would hold.
+            self.calibration_ = replace(found, interval=None)
         return self
 
     def learn(self, rows: Rows) -> None:
@@ -108,8 +111,11 @@ class Hindsight(SeriesDetector):
         )
 
     def _find_periods(self, rows: Rows) -> None:
-        amounts = learnable(replace(rows, values=_sensors(rows).amounts(rows.values, rows.times)))
-        self.periods_ = np.array([found or 0.0 for found in parallel_map(column_period, amounts.T)])
+        transform = Transform.learn(
+            rows.values, rows.times, names=rows.names, counter=rows.constraints.counter
+        )
+        amounts = learnable(replace(rows, values=transform.amounts(rows.values, rows.times)))
+        self.periods_ = np.array(parallel_map(_period, amounts.T))
         self.period_ = commonest(self.periods_[self.periods_ > 0])
         if self.period_ is None:
             notice("No period was found, so no cycle is expected of the series.")
@@ -128,19 +134,15 @@ class Hindsight(SeriesDetector):
         length, cycle = len(rows.values), int(self.periods_.max())
         count = max(1, length // max(_SECTION_ROWS, _SECTION_CYCLES * cycle))
         sections, margin = blocks(length, -(-length // count)), max(_MARGIN, cycle)
-        sensors = _sensors(rows)
         sample_size = int(np.clip(_COMPARISONS // rows.values.size, *_SAMPLE_SIZES))
         with progress("Looking back", len(sections) * rows.width) as advance:
 
             def judge(kept: slice) -> tuple[Floats, Suspects]:
                 read = slice(max(0, kept.start - margin), kept.stop + margin)
                 clock = rows.clock and rows.clock.take(read)
-                section = Section(
-                    Rows(rows.values[read], clock=clock, given=rows.given),
-                    sensors,
-                    self.periods_,
-                    sample_size,
-                )
+                part = replace(rows, values=rows.values[read], clock=clock, ids=None, labels=None)
+                part = replace(part, steps=np.arange(len(part.values)))
+                section = Section(part, self.periods_, sample_size, self.holidays)
                 evidence, suspects = section.judge(asked[read], advance)
                 suspects["row"] += read.start
                 inside = (suspects["row"] >= kept.start) & (suspects["row"] < kept.stop)
@@ -151,14 +153,14 @@ class Hindsight(SeriesDetector):
             )
         scores = _as_scores(evidence)
         if self.rank_by_proximity:
-            _rank_by_proximity(scores, evidence)
+            # Among pulses, such as heartbeats, an event lasts about one cycle.
+            pulses = pulse_period(rows.values[:_SECTION_ROWS, self.periods_.argmax()]) or np.inf
+            _rank_by_proximity(scores, evidence, max(pulses, _PROXIMITY_WIDTHS[1]))
         return _Judgement(rows.values, scores, asked | (evidence >= SUSPICIOUS), suspects)
 
 
-def _sensors(rows: Rows) -> Transform:
-    # A logarithm would bend a sensor's line against its context.
-    counter, linear = rows.constraints.counter, bool(rows.constraints.context.any())
-    return Transform.learn(rows.values, rows.times, counter=counter, linear=linear)
+def _period(column: Floats) -> float:
+    return column_period(column) or pulse_period(column)
 
 
 def _as_scores(evidence: Floats) -> Floats:
@@ -166,7 +168,7 @@ def _as_scores(evidence: Floats) -> Floats:
     return np.where(evidence < 1e-2, 0.0, evidence * (1 + np.clip(evidence - 5, 0, 3) ** 2))
 
 
-def _rank_by_proximity(scores: Floats, evidence: Floats) -> None:
+def _rank_by_proximity(scores: Floats, evidence: Floats, widest: float) -> None:
     """Let the ordinary rows trade scores among themselves, by the evidence around each.
 
     The law of the scores stays as it was, and so do the threshold and alarms at the default rate.
@@ -176,7 +178,7 @@ def _rank_by_proximity(scores: Floats, evidence: Floats) -> None:
         return
     weight = np.minimum(evidence, 4 + 4 * np.log(np.maximum(evidence, 4) / 4)) ** 4
     nearby = weight.copy()
-    for width in _PROXIMITY_WIDTHS:
+    for width in (width for width in _PROXIMITY_WIDTHS if width <= widest):
         nearby += width / 16 * uniform_filter1d(maximum_filter1d(weight, width), width)
     nearby, own = nearby[ordinary], scores[ordinary]
     shares = 1 - np.geomspace(1, 1e-4, 256)

@@ -6,17 +6,20 @@ from tocsin._feedback import Advance
 from tocsin._types import Bools, Floats
 from tocsin.detectors.base import Rows
 from tocsin.kernels import blocks, parallel_map
-from tocsin.series.base import Calendar, Transform, bridged
+from tocsin.series.base import bridged
+from tocsin.series.forecasting import Baseline, Leeway, Record
 from tocsin.series.hindsight._evidence import (
     Finding,
     Sensor,
+    gross_values,
     own_findings,
     relation_findings,
 )
-from tocsin.series.hindsight._expectations import context_effect, find_relations, still_repeats
-from tocsin.series.hindsight._robust import Norm, scattered
+from tocsin.series.hindsight._expectations import find_relations, still_repeats
+from tocsin.series.hindsight._robust import Norm, discounted, scattered
 from tocsin.series.hindsight._scale import Scale
 from tocsin.series.hindsight._suspects import SUSPECT, SUSPICIOUS, Suspects, leading, priority
+from tocsin.series.hindsight._tempering import temper
 
 _RELATION_ROWS = 2048
 _COLUMNS_PER_TASK = 16
@@ -27,25 +30,42 @@ _ROUNDING_SPREAD = 0.4
 class Section:
     """`levels` are the readings on an even scale, less the effect of context, by column."""
 
-    def __init__(self, rows: Rows, sensors: Transform, periods: Floats, sample_size: int) -> None:
-        self.values, self.periods, self.given = rows.values, periods, rows.constraints
-        self.sample_size, context = sample_size, self.given.context
-        self.amounts = np.ascontiguousarray(sensors.amounts(rows.values, rows.times).T)
-        self.scales = list(map(Scale.learn, self.amounts, sensors.knee))
+    def __init__(self, rows: Rows, periods: Floats, sample_size: int, holidays: str | None) -> None:
+        self.periods, self.given, self.sample_size = periods, rows.constraints, sample_size
+        baseline = Baseline.learn(rows, cycles=True, holidays=holidays)
+        found = baseline.levels(Record.of(rows, slice(None)))
+        self.transform, self.origin, explained = baseline.transform, found.origin, found.explained
+        if holidays and found.leeway is not None:
+            explained = explained + np.nan_to_num(found.rest).clip(
+                -found.leeway[Leeway.BELOW], found.leeway[Leeway.ABOVE]
+            )
+        self.amounts = np.ascontiguousarray(self.transform.amounts(rows.values, rows.times).T)
+        self.scales = list(map(Scale.learn, self.amounts, self.transform.knee))
         self.levels = np.array(list(map(Scale.levels, self.scales, self.amounts)))
-        self.resolution, self.counter = sensors.resolution, sensors.counter
 
-        self.effects = np.broadcast_to(0.0, self.levels.shape)
-        if inputs := [bridged(x, k) for x in self.levels[context] if (k := np.isfinite(x)).any()]:
-            self.effects = np.array([context_effect(x, np.array(inputs).T) for x in self.levels])
-            self.levels -= self.effects
-        self.levels[context] = np.nan
-        self.relations = find_relations(self.levels.T[scattered(len(self.values), _RELATION_ROWS)])
-        times = rows.local_times
-        calendar = None if times is None else Calendar.learn(self.levels.T, times)
-        self.calendar = np.broadcast_to(0.0, self.levels.shape)
-        if calendar is not None and times is not None:
-            self.calendar = calendar.at(times).T
+        self.effects = self.calendar = np.broadcast_to(0.0, self.levels.shape)
+        if explained.any():
+            expected = map(Scale.levels, self.scales, self.transform.undo(explained).T)
+            effects = np.array(list(expected)) * np.any(explained.T, axis=1, keepdims=True)
+            if baseline.context is None:
+                self.calendar = effects  # Sensors that share a calendar still vouch for each other.
+            else:
+                self.effects, self.levels = effects, self.levels - effects
+        self.levels[self.given.context] = np.nan
+        self.gross = np.array(parallel_map(self._gross, range(len(self.levels))))
+        self.trusted = np.where(self.gross, np.nan, self.levels)
+        self.relations = find_relations(self.trusted.T[scattered(len(rows.values), _RELATION_ROWS)])
+
+    def _norm(self, column: int) -> Norm:
+        kind = self.given.kinds[column] if self.given.kinds else "number"
+        floor = _ROUNDING_SPREAD * self.transform.resolution[column] / self.scales[column].unit
+        return Norm.of(self.levels[column], floor, categorical=kind != "number")
+
+    def _gross(self, column: int) -> Bools:
+        if not np.isfinite(levels := self.levels[column]).any():
+            return np.zeros(len(levels), dtype=bool)
+        norm = self._norm(column).over(self.periods[column])
+        return gross_values(levels - self.calendar[column], norm)
 
     def judge(self, asked: Bools, advance: Advance) -> tuple[Floats, Suspects]:
         """Each row's evidence, and the suspects where that is high or the row is `asked`."""
@@ -64,15 +84,10 @@ class Section:
         return np.max([most for most, _ in found], axis=0), leading([own for _, own in found])
 
     def findings(self, column: int) -> list[Finding]:
-        levels, calendar = self.levels[column], self.calendar[column]
+        levels, calendar = self.trusted[column], self.calendar[column]
         if not np.isfinite(levels).any():
             return []
-        kind = self.given.kinds[column] if self.given.kinds else "number"
-        norm = Norm.of(
-            levels,
-            _ROUNDING_SPREAD * self.resolution[column] / self.scales[column].unit,
-            categorical=kind != "number",
-        )
+        norm, gross = self._norm(column), self.gross[column]
         sensor = Sensor(levels, norm, int(self.given.direction[column]))
         period, readings = float(self.periods[column]), self.amounts[column]
         series = levels - calendar
@@ -80,12 +95,18 @@ class Section:
             period = 0.0
         relation, related = self.relations[column], []
         if relation is not None:
-            implied = relation.weights @ self.levels[relation.peers] + relation.bias
+            implied = relation.weights @ self.trusted[relation.peers] + relation.bias
             related = relation_findings(sensor, implied)
         own = own_findings(
             sensor._replace(series=series), readings, period, self.sample_size, related
         )
         findings = [found._replace(expected=found.expected + calendar) for found in own] + related
+        if gross.any():
+            level = findings[0]
+            level.expected[gross] = bridged(level.expected, np.isfinite(level.expected))[gross]
+            sizes = np.abs(self.levels[column] - level.expected)[gross] / level.spread
+            level.evidence[gross] = discounted(sizes, len(levels))
+        temper([found.evidence for found in findings], period)
         if relation and (self.given.direction | (self.given.tolerance > 0))[relation.peers].any():
             # A peer's harmless departure breaks the relation too, so this sensor must itself move.
             moved = levels - findings[0].expected
@@ -100,6 +121,15 @@ class Section:
                 found.evidence[small | (departure * sensor.direction < 0)] = 0.0
         return findings
 
+    def _possible(self, column: int, expected: Floats) -> Floats:
+        """Kept to the values that the column can have."""
+        low, turn = self.transform.low[column], self.transform.turn[column]
+        return (
+            (expected - low) % turn + low
+            if turn
+            else expected.clip(low, self.transform.high[column])
+        )
+
     def _suspects(
         self, column: int, findings: list[Finding], evidence: Floats, asked: Bools
     ) -> Suspects:
@@ -112,9 +142,8 @@ class Section:
         expected, high = self.scales[column].amounts(np.array([levels, levels + spreads]))
         suspects = np.empty(len(rows), SUSPECT)
         suspects["row"], suspects["feature"] = rows, column
-        suspects["expected"], suspects["spread"] = expected, high - expected
-        if self.counter[column]:
-            suspects["expected"] += self.values[rows, column] - self.amounts[column, rows]
+        suspects["spread"] = high - expected
+        suspects["expected"] = self._possible(column, expected + self.origin[rows, column])
         suspects["test"] = np.array([found.test for found in findings])[chosen]
         # A sensor that is not suspicious ranks below all that are, whatever its test's priority.
         suspects["weight"] = weights.max(axis=0) - SUSPICIOUS * (evidence[rows] < SUSPICIOUS)
