@@ -61,7 +61,7 @@ def test_kills_at_random_moments_change_nothing(plant, hook, tmp_path):
 def test_a_round_that_fails_half_way_is_done_again(plant, hook, monkeypatch):
     plant.once(readings(0, 150))
     with monkeypatch.context() as patch:
-        patch.setattr("tocsin.watch.store.Store.expire_readings", lambda *_: 1 / 0)
+        patch.setattr("tocsin.watch.store.Store._expire", lambda *_: 1 / 0)
         assert plant.once(readings(150, 400, faults=FAULTS)).failed
     assert (hook.posts, len(plant.stored()["north"])) == ([], 150)
     assert plant.once().monitors[0].new_rows == 500

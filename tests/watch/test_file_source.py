@@ -11,7 +11,7 @@ import pytest
 from tocsin import TocsinError
 from tocsin._feedback import collect_notices
 from tocsin.watch.settings import FileSettings
-from tocsin.watch.sources import open_source
+from tocsin.watch.sources import KeyColumns, open_source
 
 HEADER = "time,flow\n"
 
@@ -37,7 +37,7 @@ class Reader:
         more = True
         while more:
             with collect_notices(mute=True) as self.notices:
-                fetched = open_source(self.settings, None, None, 0).fetch(self.cursor)
+                fetched = open_source(self.settings, KeyColumns(), 0).fetch(self.cursor)
             self.cursor, more = json.loads(json.dumps(fetched.cursor)), fetched.more
             self.flows += list(map(float, fetched.rows.get("flow", [])))
         return self.flows

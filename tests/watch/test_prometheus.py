@@ -14,7 +14,7 @@ from watch.plant import EXACT, readings
 from watch.servers import alertmanager, eventually, free_port, program, prometheus
 
 from tocsin.watch.settings import PrometheusSettings
-from tocsin.watch.sources import open_source
+from tocsin.watch.sources import KeyColumns, open_source
 
 RULES = Path(__file__).parents[2] / "deploy" / "tocsin-watch.rules.yml"
 HOUR = int(time.time()) // 3_600 * 3_600 - 3_600
@@ -35,7 +35,7 @@ def archive(tmp_path_factory):
 
 
 def fetch_all(url, by="machine", **keys):
-    source = open_source(PrometheusSettings(prometheus=url, **keys), None, by, 0)
+    source = open_source(PrometheusSettings(prometheus=url, **keys), KeyColumns(by=(by,)), 0)
     cursor, more, rows = {}, True, []
     while more:
         fetched = source.fetch(cursor)

@@ -224,7 +224,7 @@ class Ledger:
         for machine in self._machines.values() if schedule else ():
             if machine.newest is None:
                 continue
-            periods = schedule.periods(machine, machine.expired or -math.inf, machine.newest)
+            periods = schedule.periods(machine, machine.kept_from, machine.newest)
             lessons += [Lesson(machine.id, start, end, "planned") for start, end, _ in periods]
             for incident in list(self._book.running.get(machine.id, {}).values()):
                 for start, end, note in periods:

@@ -1,133 +1,137 @@
-"""From a source's rows to each machine's readings, and from readings back to a table."""
+"""From a source's rows to each machine's new readings. Every row is counted."""
 
-import json
-from collections.abc import Sequence
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Floats
 from tocsin.errors import TocsinError
-from tocsin.tables.io import check_width
-from tocsin.tables.parsing import (
-    as_levels,
-    as_text,
-    find_column,
-    match_columns,
-    matches,
-    read_clock,
-)
-from tocsin.tables.schema import MAX_MACHINES
+from tocsin.tables.parsing import as_levels, as_text, find_column, find_columns, matches, read_clock
+from tocsin.tables.schema import machine_of
+from tocsin.watch.monitor._cells import cells_of
+from tocsin.watch.monitor._matching import Row, match
+from tocsin.watch.monitor._roster import Roster
 from tocsin.watch.monitor._round import Round
-from tocsin.watch.sources import Fetched, find_clock
-from tocsin.watch.store import Feed, Machine, Reading, stable_id
+from tocsin.watch.monitor._settling import Settling, time_now
+from tocsin.watch.sources import Fetched, KeyColumns, find_clock
+from tocsin.watch.store import Machine, Reading
 
 # More rows than this, of which none has a time, are no accident: the monitor waits to be mended.
 _MOST_UNDATED = 50
+# Newest rows wait until this many rounds have brought new rows and no change.
+_REVISING_ROUNDS = 100
 _ZONED = r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$|^[\d.]+$"
-_encoded = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def take_in(
-    work: Round, fetched: Fetched, fleet: dict[str, Machine], time: str | None, by: str | None
-) -> dict[int, list[Reading]]:
-    """Each machine's new readings in time order, by its id. New machines are added to `fleet`."""
-    rows, feed = fetched.rows, work.feed
-    if rows.empty:
-        return {}
-    times = _times(rows, work, time)
-    names = as_text(rows[find_column(rows, by)]).to_pylist() if by else [""] * len(rows)
-    # In a table, "North" and "north" are one machine. Label sets that differ in case are two.
-    keys = names if fetched.labels or not by else as_levels(pd.Series(names)).to_pylist()
-    cells = _cells(rows, feed)
-    places: dict[str, list[int]] = {}
-    for at in np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))].tolist():
-        places.setdefault(keys[at], []).append(at)
-    if by and (unnamed := places.pop("", None)):
-        notice(f"{counted(len(unnamed), 'row')} with no {by!r} left out.", "unnamed")
-    arrivals, stamps = {}, times.tolist()
-    for key, own in places.items():
-        if key not in fleet and len(fleet) >= MAX_MACHINES:
-            notice(f"Machines past the limit of {MAX_MACHINES:,} are left out.")
-            continue
-        if key not in fleet:
-            labels = {**fetched.labels.get(key, {})}
-            labels.pop("__name__", None)
-            id = int(stable_id(feed.monitor, key), 16)
-            fleet[key] = Machine(id, feed.monitor, key, names[own[0]], labels)
-        if readings := _new_readings(work, fleet[key], [(stamps[at], cells[at]) for at in own]):
-            arrivals[fleet[key].id] = readings
-    return arrivals
+@dataclass(frozen=True)
+class Intake:
+    """Rows wait until they are `settle` seconds old."""
+
+    keys: KeyColumns
+    settle: float = 0.0
+    timezone: str | None = None
+
+    def take(self, work: Round, fetched: Fetched, roster: Roster) -> dict[int, list[Reading]]:
+        """Each machine's new readings, by its id. New machines join the `roster`."""
+        feed, counts = work.feed, work.feed.reading_counts
+        counts.add_read(len(fetched.rows), fetched.rejected)
+        new: dict[int, list[Row]] = {}
+        for machine, rows in self._by_machine(work, fetched, roster):
+            matched = match(machine, rows, partial(work.store.readings, machine.id))
+            work.changed(machine)
+            work.writes.readings += matched.corrected
+            counts.reject("older than the readings kept", matched.too_old)
+            counts.waiting += len(matched.new)
+            counts.repeats += len(rows) - len(matched.new) - matched.too_old
+            if matched.revised:
+                notice("The source changes its newest rows, so each now waits for the next.")
+                feed.revising = _REVISING_ROUNDS + 1
+            if matched.new:
+                new[machine.id], feed.heard_at = matched.new, work.now
+        feed.revising = max(0, feed.revising - bool(new))
+        present = time_now(work.now, feed.zoned, self.timezone)
+        settling, arrivals = Settling(feed, self.settle, work.now, present), {}
+        for machine in roster:
+            if not (machine.waiting or machine.id in new):
+                continue
+            if rows := settling.complete(machine, new.get(machine.id, [])):
+                arrivals[machine.id] = [
+                    Reading(machine.id, row.time, number, row.cells)
+                    for number, row in enumerate(rows, machine.rows + 1)
+                ]
+                work.changed(machine).rows += len(rows)
+                feed.rows += len(rows)
+        return arrivals
+
+    def _by_machine(
+        self, work: Round, fetched: Fetched, roster: Roster
+    ) -> list[tuple[Machine, list[Row]]]:
+        table, counts = fetched.rows, work.feed.reading_counts
+        if table.empty:
+            return []
+        times = self._times(table, work)
+        by = find_columns(table, self.keys.by)
+        parts = [as_text(table[name]).to_pylist() for name in by]
+        names = as_text(machine_of(table, by)).to_pylist() if by else [""] * len(table)
+        # In a table, "North" and "north" are one machine. Label sets that differ in case are two.
+        keys = names if fetched.labels or not by else as_levels(pd.Series(names)).to_pylist()
+        group = self.keys.group and as_text(table[find_column(table, self.keys.group)]).to_pylist()
+        snapshots = (at < fetched.snapshot for at in range(len(table)))
+        rows = list(map(Row, times.tolist(), cells_of(table, work.feed.columns), snapshots))
+        places = defaultdict(list)
+        for at in np.flatnonzero(~np.isnan(times)).tolist():
+            places[keys[at]].append(at)
+        if len(by) == 1 and (unnamed := places.pop("", None)):
+            notice(f"{counted(len(unnamed), 'row')} with no {listing(by)} left out.", "unnamed")
+            counts.reject("no machine", len(unnamed))
+        latest = {key: rows[chosen[-1]].time for key, chosen in places.items()}
+        admitted = roster.admitted(work, latest)
+        found = []
+        for key, chosen in places.items():
+            machine = roster.machines.get(key)
+            if key in admitted:
+                values = tuple(part[chosen[0]] for part in parts)
+                labels = dict(zip(by, values, strict=True)) if len(by) > 1 else {}
+                labels |= fetched.labels.get(values, {})
+                labels.pop("__name__", None)
+                machine = roster.add(work, key, names[chosen[0]], labels)
+            if machine is None:
+                counts.reject("too many machines", len(chosen))
+                continue
+            if group and self.keys.group and group[chosen[-1]]:
+                roster.join(work, machine, self.keys.group, group[chosen[-1]])
+            found.append((machine, [rows[at] for at in chosen]))
+        return found
+
+    def _times(self, table: pd.DataFrame, work: Round) -> Floats:
+        """With no clock, rows are dated by their arrival."""
+        feed, named = work.feed, self.keys.clock
+        if feed.clock is None and not feed.rows:
+            feed.clock = find_column(table, named) if named else find_clock(table)
+            feed.zoned = not feed.clock or bool(matches(as_text(table[feed.clock]), _ZONED).any())
+            work.ledger.begin(feed, work.now)  # Its incidents must know whether times have a zone.
+        if feed.clock is None:
+            notice("No column holds times, so rows are dated by their arrival. `time` names one.")
+            start = max(work.now, feed.dated_until)
+            feed.dated_until = start + 1e-3 * (len(table) + 3)
+            return start + 1e-3 * np.arange(3, 3 + len(table))
+        column = table[find_column(table, feed.clock)]
+        times = read_clock(column, epoch=True)
+        feed.reading_counts.reject("no readable time", count_undated(column, times))
+        return times
 
 
-def table_of(readings: Sequence[Reading], columns: list[str]) -> pd.DataFrame:
-    """Cells stay text, so rows score the same when they arrive and when they are replayed."""
-    rows = json.loads(f"[{','.join(reading.cells for reading in readings)}]")
-    padded = (row + [""] * (len(columns) - len(row)) for row in rows)
-    cells = (pa.array(column, pa.large_string()) for column in zip(*padded, strict=True))
-    return pd.DataFrame(dict(zip(columns, map(pd.arrays.ArrowStringArray, cells), strict=True)))
-
-
-def _times(rows: pd.DataFrame, work: Round, time: str | None) -> Floats:
-    """With no clock, rows are dated by their arrival."""
-    feed = work.feed
-    if not feed.rows:
-        feed.clock = find_column(rows, time) if time else find_clock(rows)
-        feed.zoned = not feed.clock or bool(matches(as_text(rows[feed.clock]), _ZONED).any())
-    if feed.clock is None:
-        notice("No column holds times, so rows are dated by their arrival. `time` names a clock.")
-        return max(work.now, feed.reached or 0) + 1e-3 * np.arange(3, 3 + len(rows))
-    column = rows[find_column(rows, feed.clock)]
-    times = read_clock(column, epoch=True)
-    if (undated := np.isnan(times)).any():
+def count_undated(column: pd.Series, times: Floats) -> int:
+    """Tells of the rows whose time cannot be read."""
+    if count := int((undated := np.isnan(times)).sum()):
         example = str(column.iloc[undated.argmax()])[:60]
-        if undated.all() and len(rows) > _MOST_UNDATED:
-            raise TocsinError(f"Column {feed.clock!r} holds no readable time, such as {example!r}.")
-        count = counted(int(undated.sum()), "row")
-        notice(f"{count} with no readable time, such as {example!r}, left out.", "undated")
-    return times
-
-
-def _cells(rows: pd.DataFrame, feed: Feed) -> list[str]:
-    """In the order of the feed's columns. Blanks at the end go, so a new column changes no row."""
-    rows = rows.rename(columns=_known_names(rows, feed))
-    if absent := [name for name in feed.columns if name not in rows]:
-        notice(f"The source no longer gives the column {listing(absent)}, so it counts as missing.")
-    names = list(dict.fromkeys([*feed.columns, *rows.columns]))
-    check_width(len(names))
-    feed.columns, blank = names, [""] * len(rows)
-    columns = (as_text(rows[name]).to_pylist() if name in rows else blank for name in names)
-    return [_encoded(_without_blank_end(row)) for row in zip(*columns, strict=True)]
-
-
-def _known_names(rows: pd.DataFrame, feed: Feed) -> dict[str, str]:
-    found = match_columns(list(rows.columns), feed.columns)
-    return {own: name for name, own in zip(feed.columns, found, strict=True) if own}
-
-
-def _without_blank_end(row: tuple[str, ...]) -> tuple[str, ...]:
-    while row and not row[-1]:
-        row = row[:-1]
-    return row
-
-
-def _new_readings(work: Round, machine: Machine, rows: list[tuple[float, str]]) -> list[Reading]:
-    """A row that equals an earlier one, time and all, is that row sent again."""
-    if machine.expired is not None and rows[0][0] < machine.expired:
-        notice("Rows that are older than the readings kept are left out.")
-        rows = [row for row in rows if row[0] >= machine.expired]
-    fresh = dict.fromkeys(rows)
-    if rows and machine.newest is not None and rows[0][0] <= machine.newest:
-        for held in work.store.readings(machine.id, rows[0][0], rows[-1][0]):
-            fresh.pop((held.time, held.cells), None)
-    readings = [
-        Reading(machine.id, time, number, cells)
-        for number, (time, cells) in enumerate(fresh, machine.rows + 1)
-    ]
-    if readings:
-        work.changed(machine).rows += len(readings)
-        work.feed.rows += len(readings)
-        machine.newest = max(readings[-1].time, machine.newest or readings[-1].time)
-    return readings
+        if count == len(times) > _MOST_UNDATED:
+            raise TocsinError(
+                f"Column {column.name!r} holds no readable time, such as {example!r}."
+            )
+        notice(f"{counted(count, 'row')} with no readable time, such as {example!r}, left out.")
+    return count

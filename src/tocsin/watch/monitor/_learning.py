@@ -1,9 +1,11 @@
 """Where a machine's model comes from: the monitor's model file, or its own first readings."""
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,15 +14,34 @@ from tocsin._types import Floats
 from tocsin.api import fit
 from tocsin.errors import TocsinError
 from tocsin.model import fitted_of
-from tocsin.model.scoring import Fitted, Scorer
+from tocsin.model.persistence import from_bytes, to_bytes
+from tocsin.model.scoring import Fitted, Scorer, group_key
 from tocsin.model.summary import ModelSummary
 from tocsin.tables.parsing import holds_times, match_columns, typed
-from tocsin.watch.monitor._intake import table_of
+from tocsin.tables.schema import by_columns
+from tocsin.watch.incidents import Limits
+from tocsin.watch.monitor._cells import table_of
 from tocsin.watch.settings import FEWEST_HISTORY_ROWS, History, MonitorSettings
+from tocsin.watch.sources import KeyColumns
 from tocsin.watch.store import Feed, Machine, Reading
 
 # No gap counts as more than this share of a history, so a mistyped time cannot end it.
 _LONGEST_GAP = 0.25
+
+
+class MachineModel(NamedTuple):
+    """One machine's scorer, and the model whose columns it reads."""
+
+    fitted: Fitted
+    scorer: Scorer
+
+    @classmethod
+    def loaded(cls, saved: bytes) -> Self:
+        schema, scorer, summary = from_bytes(saved)
+        return cls(Fitted(schema, {"": scorer}, ModelSummary.from_dict(summary)), scorer)
+
+    def saved(self) -> bytes:
+        return to_bytes((self.fitted.schema, self.scorer, self.fitted.summary.to_dict()))
 
 
 @dataclass(frozen=True)
@@ -30,58 +51,80 @@ class ModelSource:
     settings: MonitorSettings
     given: Fitted | None
 
-    @property
+    @cached_property
     def history(self) -> History:
         if self.given is None:
             assert self.settings.history is not None
             return self.settings.history
-        rows = median_low(own.rows.read for own in self.given.summary.each_machine.values())
+        rows = median_low(each.rows.read for each in self.given.summary.each_machine.values())
         return History(rows=max(rows, FEWEST_HISTORY_ROWS))
 
-    @property
-    def by(self) -> str | None:
-        named = (self.given and self.given.summary.by) or self.settings.keywords.get("by")
-        if isinstance(named, list):
-            raise TocsinError("The watcher takes one column for `by`.")
-        return named or ("machine" if self.settings.source.kind == "prometheus" else None)
-
-    @property
-    def clock(self) -> str | None:
-        """None leaves it to be found."""
-        named = self.given.summary.time if self.given else self.settings.keywords.get("time")
-        return named if isinstance(named, str) and named != "auto" else None
-
-    def given_scorer(self, machine: Machine) -> Scorer | None:
-        """A model that was fitted without `by` serves every machine."""
-        if self.given is None:
-            return None
-        return self.given.scorers.get(machine.key.lower() if self.given.summary.by else "")
-
-    def fit(self, feed: Feed, readings: list[Reading]) -> Fitted:
-        table = table_of(readings, feed.columns)
-        table = table.drop(
-            columns=[own for own in match_columns(feed.columns, [self.by or ""]) if own]
+    @cached_property
+    def keys(self) -> KeyColumns:
+        given, said = self.given, self.settings.keywords
+        clock = given.summary.time if given else said.get("time")
+        by = by_columns((given and given.summary.by) or said.get("by"))
+        return KeyColumns(
+            clock if isinstance(clock, str) and clock != "auto" else None,
+            tuple(by or ["machine"] * (self.settings.source.kind == "prometheus")),
+            (given and given.schema.group) or said.get("group"),
         )
+
+    @property
+    def bucket(self) -> str | None:
+        return self.settings.bucket or (self.given.schema.bucket if self.given else None)
+
+    @property
+    def timezone(self) -> str | None:
+        return self.given.summary.timezone if self.given else self.settings.keywords.get("timezone")
+
+    @property
+    def limits(self) -> Limits:
+        said = self.settings.keywords.get("limits")
+        return (self.given.summary.limits_by_column if self.given else said) or {}
+
+    def key_columns(self, feed: Feed) -> list[str]:
+        """Those of the feed that are no readings."""
+        named = filter(None, [feed.clock, *self.keys.by, self.keys.group])
+        return list(filter(None, match_columns(feed.columns, list(dict.fromkeys(named)))))
+
+    def given_for(self, machine: Machine) -> MachineModel | None:
+        """A model that was fitted without `by` serves every machine."""
+        if (given := self.given) is None or machine.is_group:
+            return None
+        scorer = given.scorers.get(machine.key.lower() if given.summary.by else "")
+        if scorer is None and (column := given.schema.group):
+            scorer = given.scorers.get(group_key(column, machine.labels.get(column, "")))
+        return None if scorer is None else MachineModel(given, scorer)
+
+    def fit(self, feed: Feed, readings: list[Reading]) -> MachineModel:
+        table = table_of((reading.cells for reading in readings), feed.columns)
+        table = table.drop(columns=[name for name in self.key_columns(feed) if name != feed.clock])
         model = fitted_of(fit(table.apply(typed), **self._keywords(feed.clock, table)))
-        if found := model.summary.by:
-            raise TocsinError(f'The rows come from several machines. Add the key by = "{found}".')
-        return model
+        if model.summary.by:
+            found = json.dumps(model.summary.by, ensure_ascii=False)
+            raise TocsinError(f"The rows come from several machines. Add the key by = {found}.")
+        return MachineModel(model, model.scorers[""])
 
     def _keywords(self, clock: str | None, table: pd.DataFrame) -> dict[str, Any]:
         """The watcher's defaults give way to any setting that they would contradict."""
-        own = {name: value for name, value in self.settings.keywords.items() if name != "by"}
+        said = self.settings.keywords | {"by": None, "group": None}
+        if self.bucket:  # Columns that are ignored have not been summed.
+            said["ignore"] = list(
+                filter(None, match_columns(list(table), said.get("ignore") or []))
+            )
         if self.given is not None:
-            own = _keywords_like(self.given.summary)
-        if not isinstance(own.get("time"), bool):
-            own["time"] = clock or True
+            said = _keywords_like(self.given.summary)
+        if not isinstance(said.get("time"), bool):
+            said["time"] = clock or True
         defaults: dict[str, Any] = {"n_jobs": 1}
-        default = own.get("detector", "auto") in ("auto", "monitor")
-        if own["time"] is not False and default and own.get("calibration") in (None, "held_out"):
+        default = said.get("detector", "auto") in ("auto", "monitor")
+        if said["time"] is not False and default and said.get("calibration") in (None, "held_out"):
             defaults["adapt"] = True
-        dated = isinstance(own["time"], str) and holds_times(table[clock])
-        if dated and not own.keys() & {"false_alarm_rate", "calibration"}:
+        dated = isinstance(said["time"], str) and holds_times(table[clock])
+        if dated and not said.keys() & {"false_alarm_rate", "calibration"}:
             defaults["false_incidents"] = "1/week"
-        return defaults | own
+        return defaults | said
 
 
 def _keywords_like(model: ModelSummary) -> dict[str, Any]:
@@ -103,10 +146,10 @@ def estimate_progress(machine: Machine, history: History, new: list[Reading]) ->
 
 
 def measure_history(history: History, times: Floats) -> tuple[float, int]:
-    """How complete the history is among these ordered times, from 0 to 1, and its rows."""
+    """How complete the history is among these times, from 0 to 1, and its rows."""
     if not history.seconds or len(times) < 2:
         return min(len(times) / history.rows, 1.0), history.rows
-    gaps = np.minimum(np.diff(times), _LONGEST_GAP * history.seconds)
+    gaps = np.clip(np.diff(times), 0, _LONGEST_GAP * history.seconds)
     covered = np.append(0.0, np.cumsum(gaps))
     rows = max(history.rows, int(np.searchsorted(covered, history.seconds - 1e-4)))
     share = (covered[-1] + np.median(gaps) + 1e-4) / history.seconds

@@ -8,22 +8,27 @@ from tocsin._feedback import collect_notices, counted, notice
 from tocsin.errors import TocsinError
 from tocsin.runtime import ReloadingModel
 from tocsin.watch.incidents import Ledger
+from tocsin.watch.monitor._events import EventCounter
 from tocsin.watch.monitor._fleet import Fleet
-from tocsin.watch.monitor._intake import take_in
+from tocsin.watch.monitor._intake import Intake
 from tocsin.watch.monitor._journal import Journal
 from tocsin.watch.monitor._learning import ModelSource
 from tocsin.watch.monitor._round import Round
-from tocsin.watch.monitor._silence import hear, judge_feed, judge_machines
+from tocsin.watch.monitor._silence import judge_feed, judge_machines, note_arrivals
+from tocsin.watch.monitor._starting import Starter
 from tocsin.watch.monitor._upkeep import expire, open_feed, reconcile
 from tocsin.watch.settings import MonitorSettings, WatchSettings
 from tocsin.watch.sources import Fetched, Source, open_source
 from tocsin.watch.store import Machine, Store
 
 _LONGEST_RETRY_SECONDS = 60
+_EXPIRY_SECONDS = 60
 
 
 class MonitorRunner:
     """Belongs to one thread."""
+
+    _starter: Starter
 
     def __init__(
         self,
@@ -40,6 +45,7 @@ class MonitorRunner:
         self._source: Source | None = None
         self._fleet: Fleet | None = None
         self._logged: str | None = None
+        self._expired_at = 0.0
         self.pause = settings.every
 
     def run_round(self) -> bool:
@@ -76,26 +82,47 @@ class MonitorRunner:
         self._fleet = fleet
         fetched = self._fetch()
         self._fleet = None
-        work = self._begin(fleet.ledger)
-        fleet.ledger.note_progress(more_rows=fetched.more, more_work=True)
-        arrivals = take_in(work, fetched, fleet.machines, self._models.clock, self._models.by)
-        fleet.advance(work, arrivals)
-        hear(work, arrivals)
-        work.feed.cursor = fetched.cursor
-        if fleet.due:
-            self._commit(work)
-            if started := fleet.start_some(work := self._begin(fleet.ledger)):
+        work, more_rows = self._take(fleet, fetched)
+        if not more_rows:
+            for member in judge_machines(work, fleet.roster, settings.silence):
+                fleet.retire(work, member)
+        if due := self._starter.due():
+            self._commit(work)  # Pages do not wait for the machines that learn.
+            if started := self._starter.start_some(work := self._begin(fleet.ledger), due):
                 self._journal.say(settings.name, f"Started to watch {_names(started)}.")
-        more, machines = fetched.more or bool(fleet.due), fleet.machines.values()
-        fleet.ledger.note_progress(more_rows=fetched.more, more_work=more)
+        more, machines = more_rows or bool(due), fleet.roster.machines.values()
+        fleet.ledger.note_progress(more_rows=more_rows, more_work=more)
         self._note_problem(work, _unfit(machines))
         judge_feed(work, machines, settings.silence)
-        if not more:
-            judge_machines(work, machines, settings.silence)
+        if not more and work.now > self._expired_at + _EXPIRY_SECONDS:
             expire(work, fleet, self._shared.keep_incidents)
+            self._expired_at = work.now
         self._commit(work)
         self._fleet = fleet
         return more
+
+    def _take(self, fleet: Fleet, fetched: Fetched) -> tuple[Round, bool]:
+        """Judge what is new. Returns the round, and whether more rows are ready at once."""
+        models, settle = self._models, self._settings.source.settle
+        work = self._begin(fleet.ledger)
+        fleet.ledger.note_progress(more_rows=fetched.more, more_work=True)
+        work.feed.cursor = fetched.cursor
+        if period := models.bucket:
+            ignored = self._settings.keywords.get("ignore") or []
+            counter = EventCounter(period, models.keys, settle, models.timezone, ignored)
+            counter.add(work, fetched)
+            if fetched.more:
+                return work, True
+            self._commit(work)
+            fetched, settle = counter.finished(work := self._begin(fleet.ledger), fleet.roster), 0
+            fleet.ledger.note_progress(more_rows=fetched.more, more_work=True)
+        arrivals = Intake(models.keys, settle or 0, models.timezone).take(
+            work, fetched, fleet.roster
+        )
+        self._starter.learn_paces(work, arrivals)
+        self._starter.advance(work, arrivals)
+        note_arrivals(work, fleet.roster, arrivals)
+        return work, fetched.more
 
     def _ready_fleet(self) -> Fleet:
         if path := self._settings.model:
@@ -111,14 +138,13 @@ class MonitorRunner:
             version = self._model.current.version if self._model else ""
             self._feed = reconcile(self._store, self._models, version)
             self._fleet = Fleet(self._store, self._feed, self._models, self._shared.keep_readings)
+            self._starter = Starter(self._fleet)
         return self._fleet
 
     def _fetch(self) -> Fetched:
         models = self._models
         if self._source is None:
-            self._source = open_source(
-                self._settings.source, models.clock, models.by, models.history.seconds
-            )
+            self._source = open_source(self._settings.source, models.keys, models.history.seconds)
         return self._source.fetch(self._feed.cursor)
 
     def _fail(self, error: Exception) -> None:
@@ -128,7 +154,9 @@ class MonitorRunner:
             self._feed = self._store.feeds()[self._settings.name]
             fleet, self._fleet = self._fleet, None
             stored = () if fleet else self._store.machines(self._settings.name)
-            machines = fleet.machines if fleet else {machine.key: machine for machine in stored}
+            machines = (
+                fleet.roster.machines if fleet else {machine.key: machine for machine in stored}
+            )
             work = self._begin(
                 fleet.ledger if fleet else Ledger(self._store, self._settings, machines)
             )

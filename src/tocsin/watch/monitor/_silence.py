@@ -1,20 +1,25 @@
 """A feed or a machine that falls silent is an incident.
 
 A feed is timed by the watcher's clock, since the last row arrived, so its own times may be old or
-have no zone. A machine is timed by how far the rest of the feed has gone on without it.
+have no zone. A machine is timed by how long the rest of the feed has gone on without it. That is
+counted in the steps between each machine's rows, and so rests on no machine's clock being right.
 """
 
+import math
 from collections.abc import Collection, Mapping
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
+from tocsin.watch.monitor._roster import Roster
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.store import Feed, Machine, Reading, plain_span
 
-# The feed has reached a time once this many rows of one machine have. So a mistyped time, or the
-# first machine back after an outage, makes no other machine look silent.
-_WITNESSES = 3
+_RECENT_ROWS = 3
 _PATIENT_STEPS = 5
+# A longer wait is an outage or a clock that has jumped, and counts as one step.
+_LONGEST_WAIT_STEPS = 4
 _LEAST_PATIENCE = 60.0
 # For a monitor that fails, or whose pace is not known yet.
 _DEFAULT_PATIENCE = 300.0
@@ -22,25 +27,43 @@ _DEFAULT_PATIENCE = 300.0
 
 def learn_pace(machine: Machine, feed: Feed, times: Collection[float]) -> None:
     """A wait that its history shows twice, such as a weekend, is no silence."""
-    if len(waits := np.sort(np.diff(np.unique(list(times))))) >= _WITNESSES:
+    if len(waits := np.sort(np.diff(np.unique(list(times))))) >= _RECENT_ROWS:
         # With no clock, the rows of one round are dated a moment apart.
         machine.step = max(float(np.median(waits)), 0.0 if feed.clock else feed.every)
         machine.patience = max(_PATIENT_STEPS * machine.step, 1.5 * waits[-2], _LEAST_PATIENCE)
 
 
-def hear(work: Round, arrivals: Mapping[int, list[Reading]]) -> None:
-    """Note that these rows have come, which ends any silence."""
-    feed, reached = work.feed, []
-    for machine_id, readings in arrivals.items():
-        machine = work.machines[machine_id]
-        machine.recent = [*machine.recent, *(own.time for own in readings[-_WITNESSES:])]
-        machine.recent = machine.recent[-_WITNESSES:]
-        machine.heard = max(readings[-1].time, feed.reached or readings[-1].time)
-        machine.heard_at = feed.heard_at = work.now
-        machine.retired = False
-        work.ledger.present(machine, readings[0].time)
-        reached += [min(machine.recent)] if len(machine.recent) == _WITNESSES else []
-    feed.reached = max(reached, default=feed.reached)
+def note_arrivals(work: Round, roster: Roster, arrivals: Mapping[int, list[Reading]]) -> None:
+    """Move the feed's clock on, and note when on it each machine sent its last row."""
+    if not arrivals:
+        return
+    feed, before = work.feed, work.feed.reached or 0.0
+    reached, latest, came, own_clock = before, feed.latest, {}, {}
+    for id, readings in arrivals.items():
+        machine, times = work.machines[id], [reading.time for reading in readings]
+        start = before if machine.heard is None else machine.heard
+        times = machine.recent[-1:] + times
+        # A newcomer's history is no time that has passed for the others.
+        since = feed.latest if machine.heard is None and feed.latest is not None else -math.inf
+        came[id] = start + _elapsed(times, machine.step, since)
+        own_clock[id] = max(came[id], start + times[-1] - times[0])
+        if came[id] > reached or latest is None:
+            reached, latest = max(reached, came[id]), times[-1]
+    assert latest is not None
+    for id, readings in arrivals.items():
+        machine = work.machines[id]
+        # Its rows may have stopped within this batch. Both clocks must say so.
+        lag = max(0.0, min(reached - own_clock[id], latest - readings[-1].time))
+        machine.recent = (machine.recent + [each.time for each in readings[-_RECENT_ROWS:]])[
+            -_RECENT_ROWS:
+        ]
+        _hear(work, machine, reached - lag, readings[0].time)
+        if (group := roster.group_of(machine)) and reached - lag >= (group.heard or 0):
+            group.recent = machine.recent
+            _hear(work, work.changed(group), reached - lag, readings[0].time)
+            if group.learning and machine.step:
+                group.step, group.patience = machine.step, machine.patience
+    feed.reached, feed.latest, feed.heard_at = reached, latest, work.now
 
 
 def judge_feed(work: Round, fleet: Collection[Machine], allowed: float | None) -> None:
@@ -60,14 +83,34 @@ def judge_feed(work: Round, fleet: Collection[Machine], allowed: float | None) -
         work.ledger.absent(None, latest, latest + waited, reason)
 
 
-def judge_machines(work: Round, fleet: Collection[Machine], allowed: float | None) -> None:
-    """Only once the feed has been read to its end."""
-    for machine in fleet:
-        patience, reached = allowed or machine.patience, work.feed.reached
-        if machine.retired or not (patience and reached and machine.heard):
+def judge_machines(work: Round, roster: Roster, allowed: float | None) -> list[Machine]:
+    """Only once the feed has been read to its end. Returns the members that have left a group."""
+    reached, left = work.feed.reached or 0.0, []
+    for machine in roster:
+        if machine.retired or machine.heard is None or machine.heard == reached:
             continue
-        if (waited := reached - machine.heard) > patience:
-            reason = (
-                f"No rows for more than {plain_span(patience)}, while other machines send some."
-            )
-            work.ledger.absent(machine, machine.recent[-1], machine.recent[-1] + waited, reason)
+        if group := roster.group_of(machine):
+            patience = machine.patience or group.patience or math.inf
+            if (group.heard or 0) - machine.heard > patience:
+                left.append(machine)
+        elif (waited := reached - machine.heard) > (
+            patience := allowed or machine.patience or math.inf
+        ):
+            whose = " from any member" if machine.is_group else ""
+            span, last = plain_span(patience), machine.recent[-1]
+            reason = f"No rows{whose} for more than {span}, while other machines send some."
+            work.ledger.absent(machine, last, last + waited, reason)
+    return left
+
+
+def _elapsed(times: list[float], step: float | None, since: float) -> float:
+    waits = [later - earlier for earlier, later in pairwise(times) if later > max(earlier, since)]
+    if not waits:
+        return 0.0
+    step = step or median(waits)
+    return sum(wait if wait <= _LONGEST_WAIT_STEPS * step else step for wait in waits)
+
+
+def _hear(work: Round, machine: Machine, heard: float, time: float) -> None:
+    machine.heard, machine.heard_at, machine.retired = heard, work.now, False
+    work.ledger.present(machine, time)

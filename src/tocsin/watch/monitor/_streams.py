@@ -8,12 +8,15 @@ import numpy as np
 
 from tocsin._types import Bools, Ints
 from tocsin.model.persistence import from_bytes, to_bytes
-from tocsin.model.scoring import Batch, Explain, Fitted, Scored, Scorer, Track, score_batch, teach
-from tocsin.watch.monitor._intake import table_of
+from tocsin.model.scoring import Batch, Explain, Fitted, Scored, Track, score_batch, teach
+from tocsin.watch.monitor._cells import table_of
+from tocsin.watch.monitor._learning import MachineModel
 from tocsin.watch.store import Reading
 
 # A column of machine ids. The reader trims names, so none of the user's is spelled like this.
 _ID = " machine"
+# After this many rows from before its latest time, it is the latest time that was wrong.
+_LATE_ROWS = 8
 
 
 class MachineStreams:
@@ -21,20 +24,47 @@ class MachineStreams:
 
     def __init__(self) -> None:
         self._fleets: dict[bytes, Fitted] = {}
+        self._models: dict[bytes, Fitted] = {}
+        self._keys: dict[bytes, bytes] = {}
         self._fleet_of: dict[int, bytes] = {}
         self._tracks: dict[str, Track] = {}
 
     def __contains__(self, machine: int) -> bool:
         return machine in self._fleet_of
 
-    def add(self, machine: int, model: Fitted, scorer: Scorer, saved: bytes | None) -> None:
-        """`scorer` is one of `model`'s. With nothing `saved`, the stream has no history."""
-        track = Track() if saved is None else from_bytes(saved)
-        if (key := to_bytes(model.schema)) not in self._fleets:
-            schema = model.schema.named_by(_ID)
-            self._fleets[key] = replace(model, schema=schema, scorers={}, n_jobs=1)
-        self._fleet_of[machine], self._tracks[str(machine)] = key, track
-        self._fleets[key].scorers[str(machine)] = scorer
+    def add(self, machine: int, model: MachineModel) -> None:
+        """Its stream has no history yet."""
+        self.remove(machine)
+        schema = model.fitted.schema
+        if (key := to_bytes(schema)) not in self._fleets:
+            shared = schema.named_by(_ID)
+            self._fleets[key] = replace(model.fitted, schema=shared, scorers={}, n_jobs=1)
+            self._models[key] = replace(model.fitted, scorers={})
+        self._fleet_of[machine], self._tracks[str(machine)] = (
+            self._keys.setdefault(key, key),
+            Track(),
+        )
+        self._fleets[key].scorers[str(machine)] = model.scorer
+
+    def model(self, machine: int) -> MachineModel:
+        key = self._fleet_of[machine]
+        return MachineModel(self._models[key], self._fleets[key].scorers[str(machine)])
+
+    def restore(self, machine: int, saved: bytes | None) -> None:
+        if saved is not None:
+            self._tracks[str(machine)] = from_bytes(saved)
+
+    def hand_on(self, source: int, target: int) -> None:
+        """One stream goes on from what another of the same model has learned, at any time."""
+        track = self._tracks[str(source)]
+        self._tracks[str(target)] = replace(track, latest=-np.inf, stalled=0, before_leap=None)
+
+    def follow_clock(self, machine: int, time: float) -> bool:
+        """Whether its clock has been set back to `time`. Its rows are then no longer late."""
+        track = self._tracks[str(machine)]
+        if set_back := track.stalled >= _LATE_ROWS and track.latest > time:
+            self._tracks[str(machine)] = replace(track, latest=time, stalled=0, before_leap=None)
+        return set_back
 
     def remove(self, machine: int) -> None:
         if (key := self._fleet_of.pop(machine, None)) is not None:
@@ -63,7 +93,7 @@ class MachineStreams:
             sharing[self._fleet_of[machine]].append(machine)
         for key, machines in sharing.items():
             fleet = self._fleets[key]
-            batch = _batch(fleet, [own for each in machines for own in arrivals[each]], columns)
+            batch = _batch(fleet, [row for id in machines for row in arrivals[id]], columns)
             if excluded:
                 batch = replace(batch, excluded=np.concatenate([excluded[id] for id in machines]))
             before = {name: self._tracks[name] for name in map(str, machines)}
@@ -80,6 +110,6 @@ class MachineStreams:
 
 
 def _batch(fleet: Fitted, readings: list[Reading], columns: list[str]) -> Batch:
-    table = table_of(readings, columns)
+    table = table_of((reading.cells for reading in readings), columns)
     table[_ID] = np.array([reading.machine for reading in readings])
     return Batch.of(fleet.schema, table)

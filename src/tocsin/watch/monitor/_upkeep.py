@@ -3,6 +3,7 @@
 import time
 
 from tocsin._feedback import notice
+from tocsin.tables.schema import as_by
 from tocsin.watch.incidents import close_ledger
 from tocsin.watch.monitor._fleet import Fleet
 from tocsin.watch.monitor._learning import ModelSource
@@ -14,7 +15,8 @@ from tocsin.watch.store import Feed, Store, stable_id
 def open_feed(store: Store, settings: MonitorSettings) -> Feed:
     feed = store.feeds().get(settings.name) or Feed(settings.name, time.time())
     feed.every, feed.removed = settings.every, False
-    store.put_feed(feed)
+    with store.transaction():
+        store.put_feed(feed)
     return feed
 
 
@@ -34,19 +36,23 @@ def retire_monitors(store: Store, settings: WatchSettings) -> None:
 def reconcile(store: Store, models: ModelSource, model_version: str) -> Feed:
     """The stored feed, less whatever an edit of the file or a new model has outdated."""
     settings, source = models.settings, models.settings.source
-    marks = (getattr(source, key, None) for key in ("step", "cursor"))
+    marks = [getattr(source, key, None) for key in ("step", "cursor")]
+    by, queries = as_by(list(models.keys.by)), getattr(source, "queries", None) or {}
+    queries = queries or {"value": getattr(source, "query", "")}
+    counting = [models.bucket] if models.bucket else []
     digests = {
-        "rows": stable_id(source.kind, *marks, models.by, settings.keywords.get("time")),
+        "rows": stable_id(source.kind, *marks, by, settings.keywords.get("time"), *counting),
+        "query": stable_id({name: query.split() for name, query in queries.items()}),
         "model": stable_id(model_version, vars(models.history), settings.keywords),
     }
     feed = store.feeds()[settings.name]
     outdated = {key for key in feed.settings if feed.settings[key] != digests[key]}
-    if "rows" in outdated:
-        notice("Its source, `by` or `time` has changed, so it starts from the beginning.")
+    if anew := bool(outdated & {"rows", "query"}):
+        notice("Its source, query, `by`, `time` or `bucket` has changed, so it starts anew.")
         feed = Feed(feed.monitor, time.time(), feed.every)
-    feed.settings = digests
+    feed.settings, feed.bucketed = digests, bool(models.bucket)
     with store.transaction():
-        if "rows" in outdated:
+        if anew:
             close_ledger(store, feed.monitor, feed.started_at)
             store.drop_feed(feed.monitor)
         elif "model" in outdated:
@@ -54,16 +60,24 @@ def reconcile(store: Store, models: ModelSource, model_version: str) -> Feed:
             machines = store.machines(feed.monitor)
             for machine in machines:
                 machine.learning, machine.progress, machine.problem = True, 1.0, None
+                machine.borrows = False
             store.put_machines(machines)
         store.put_feed(feed)
     return feed
 
 
 def expire(work: Round, fleet: Fleet, keep_seconds: float) -> None:
-    """Forget resolved incidents, and machines that have sent nothing for as long."""
+    """Forget resolved incidents, and machines that have sent nothing for as long.
+
+    A member that has left its group goes with its readings, unless an incident shows them.
+    """
     before = work.now - keep_seconds
-    work.store.expire_incidents(work.feed.monitor, before)
-    if (work.feed.heard_at or 0) < work.now:
-        return  # While the whole feed is silent, no machine is to blame.
-    for machine in [own for own in fleet.machines.values() if own.heard_at < before]:
-        fleet.forget(work, machine)
+    with work.store.transaction():
+        work.store.expire_incidents(work.feed.monitor, before)
+    # While the whole feed is silent, no machine is to blame.
+    before = min(before, (work.feed.heard_at or 0) - keep_seconds)
+    left_before = (work.feed.reached or 0) - fleet.keep_seconds
+    for machine in list(fleet.roster):
+        long_gone = machine.retired and (machine.heard or 0) < left_before
+        if machine.heard_at < before or (long_gone and not work.store.has_incidents(machine.id)):
+            fleet.roster.forget(work, machine)

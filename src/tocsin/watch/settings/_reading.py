@@ -55,7 +55,7 @@ def _check_learning(monitor: MonitorSettings) -> None:
     for key in monitor.keywords:
         if key not in KEYWORDS:
             raise TocsinError(f"{key}: {_unknown(key, [*MonitorSettings.model_fields, *KEYWORDS])}")
-        if monitor.model and key != "by":
+        if monitor.model and key not in ("by", "group"):
             raise TocsinError(f"{key}: a saved model has its own. Give this to `tocsin fit`.")
     if monitor.model and monitor.history:
         raise TocsinError("model: give either a model or a history to learn from, not both.")

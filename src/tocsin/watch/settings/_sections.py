@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -12,6 +13,7 @@ from pydantic import (
 )
 
 from tocsin.tables import parsing
+from tocsin.tables.volumes import Periods
 from tocsin.watch.settings._planned import PlannedSettings
 from tocsin.watch.settings._receivers import ReceiverSettings
 from tocsin.watch.settings._sources import SourceSettings
@@ -53,6 +55,11 @@ def _silence(value: Any) -> float:
     return seconds(value)
 
 
+def _period(text: str) -> str:
+    Periods.of(text)
+    return text
+
+
 class MonitorSettings(Section):
     """Any other key is a keyword of `fit`, and is in `keywords`."""
 
@@ -62,6 +69,7 @@ class MonitorSettings(Section):
     source: SourceSettings
     history: Annotated[History, BeforeValidator(_history)] | None = None
     model: LocalPath | None = None
+    bucket: Annotated[str, AfterValidator(_period)] | None = None
     every: PositiveSpan = 5.0
     silence: Annotated[float, BeforeValidator(_silence)] | None = None
     group_wait: Span = 10.0

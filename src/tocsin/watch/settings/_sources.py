@@ -1,10 +1,10 @@
 """The `source` table of a monitor. See docs/watch.md."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import sqlalchemy
-from pydantic import Field, Tag, ValidationInfo, field_validator
+from pydantic import Field, Tag, ValidationInfo, field_validator, model_validator
 
 from tocsin.tables.io import ReadOptions
 from tocsin.watch.settings._values import (
@@ -28,6 +28,7 @@ class FileSettings(Section):
     day_first: bool | None = None
     time_format: str | None = None
     header_row: int | None = None
+    settle: Span | None = None
 
     @field_validator("encoding")
     @classmethod
@@ -48,7 +49,7 @@ class FileSettings(Section):
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(**self.model_dump(exclude={"file"}))
+        return ReadOptions(**self.model_dump(exclude={"file", "settle"}))
 
 
 class SqlSettings(Section):
@@ -57,6 +58,7 @@ class SqlSettings(Section):
     query: Text
     cursor: Text | None = None
     late: Span = 300.0
+    settle: Span | None = None
 
     @field_validator("sql")
     @classmethod
@@ -79,11 +81,26 @@ class SqlSettings(Section):
 class PrometheusSettings(Section):
     kind: ClassVar[str] = "prometheus"
     prometheus: HttpUrl
-    query: Text
+    query: Text | None = None
+    queries: dict[Text, Text] = Field(default_factory=dict)
     step: PositiveSpan = 60.0
     since: PositiveSpan | None = None
     late: Span | None = None
+    settle: Span | None = None
     headers: Headers = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _asks_in_one_way(self) -> Self:
+        if bool(self.query) == bool(self.queries):
+            raise ValueError("needs either query or queries")
+        if "time" in self.queries:
+            raise ValueError("queries: the name 'time' is taken by the clock")
+        return self
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Each column's query."""
+        return {"value": self.query} if self.query else self.queries
 
 
 SourceSettings = Annotated[

@@ -2,6 +2,6 @@
 
 from tocsin.watch.sources._clock import find_clock
 from tocsin.watch.sources._opening import open_source
-from tocsin.watch.sources._source import Fetched, Source
+from tocsin.watch.sources._source import Fetched, KeyColumns, Source
 
-__all__ = ["Fetched", "Source", "find_clock", "open_source"]
+__all__ = ["Fetched", "KeyColumns", "Source", "find_clock", "open_source"]

@@ -1,8 +1,9 @@
-"""A PromQL query, in which each label set is a machine."""
+"""PromQL queries, in which each label set is a machine and each query a column."""
 
 import json
 import math
 import time
+from collections import defaultdict
 from typing import Any
 
 import httpx
@@ -11,8 +12,9 @@ import pandas as pd
 
 from tocsin._feedback import notice
 from tocsin.errors import TocsinError
+from tocsin.watch.network import http_client
 from tocsin.watch.settings import PrometheusSettings
-from tocsin.watch.sources._source import Cursor, Fetched
+from tocsin.watch.sources._source import Cursor, Fetched, KeyColumns
 
 # Prometheus refuses more than 11,000 points for each series.
 _MOST_POINTS = 10_000
@@ -24,6 +26,19 @@ _TIMEOUT_SECONDS = 30
 _SCRAPE_SECONDS = 15.0
 # An empty stretch this recent is asked for again, since remote writes may yet fill it.
 _REFILL_SECONDS = 3_600
+_TOO_LARGE_STATUSES = (413, 422, 504)
+_TOO_LARGE_WORDS = ("too many samples", "exceeded maximum resolution", "exceeds the limit")
+# Prometheus ignores these. Thanos and VictoriaMetrics would answer with what they could reach, and
+# the latter would move the points to its own grid, and copy older ones over its last 30 seconds.
+_WHOLE_ANSWERS = {
+    "partial_response": "false",
+    "deny_partial_response": "1",
+    "nocache": "1",
+    "latency_offset": "1ms",
+}
+
+Series = dict[str, Any]
+Names = tuple[str, ...]
 
 
 class _TooLarge(TocsinError):
@@ -31,19 +46,21 @@ class _TooLarge(TocsinError):
 
 
 class PrometheusSource:
-    """Gives the columns `time` and `value`, and `by`, which names the machine.
+    """Gives the column `time`, one for each label of `by` and `group`, and one for each query.
 
     The cursor counts steps since 1970, so that every fetch asks for points on the same grid.
     """
 
-    def __init__(self, settings: PrometheusSettings, by: str, history_seconds: float) -> None:
-        self._settings, self._by, self._step = settings, by, settings.step
+    def __init__(
+        self, settings: PrometheusSettings, keys: KeyColumns, history_seconds: float
+    ) -> None:
+        self._queries, self._keys, self._step = settings.columns, keys, settings.step
+        if taken := self._queries.keys() & {*keys.by, keys.group}:
+            raise TocsinError(f"{min(taken)!r} names both a query and a label. Rename the query.")
         self._since = settings.since or max(2 * history_seconds, _MOST_POINTS * self._step)
-        self._late = min(self._step, _SCRAPE_SECONDS) if settings.late is None else settings.late
-        self._points = _FIRST_POINTS
-        self._client = httpx.Client(
-            base_url=settings.prometheus, headers=settings.headers, timeout=_TIMEOUT_SECONDS
-        )
+        late = min(self._step, _SCRAPE_SECONDS) if settings.late is None else settings.late
+        self._late, self._points = max(late, settings.settle or 0), _FIRST_POINTS
+        self._client = http_client(settings.prometheus, settings.headers, _TIMEOUT_SECONDS)
 
     def fetch(self, cursor: Cursor) -> Fetched:
         now = time.time()
@@ -52,47 +69,58 @@ class PrometheusSource:
         while first <= newest:
             last = min(newest, first + self._points - 1)
             try:
-                series = self._query(first, last)
+                answers = {name: self._query(name, first, last) for name in self._queries}
             except _TooLarge:
                 if last == first:
                     raise
                 self._points = (last - first + 1) // 2
                 continue
-            if series:
-                self._points = min(self._points * 2, _SAMPLES_PER_FETCH // len(series) + 1)
-                self._points = min(self._points, _MOST_POINTS)
-                rows, labels = self._rows(series)
-                following = round(rows["time"].max().timestamp() / self._step) + 1
-                return Fetched(rows, {"next": max(following, first + 1)}, last < newest, labels)
+            if count := sum(map(len, answers.values())):
+                self._points = min(self._points * 2, _SAMPLES_PER_FETCH // count + 1, _MOST_POINTS)
+                latest = max(each["values"][-1][0] for found in answers.values() for each in found)
+                following = max(round(latest / self._step), first) + 1
+                return self._joined(answers, {"next": following}, last < newest)
             if last == newest:
                 break
-            first = last + 1
+            first, self._points = last + 1, min(self._points + _FIRST_POINTS // 10, _MOST_POINTS)
         settled = math.floor((now - _REFILL_SECONDS) / self._step)
         return Fetched(pd.DataFrame(), {"next": max(start, min(newest, settled))})
 
     def close(self) -> None:
         self._client.close()
 
-    def _query(self, first: int, last: int) -> list[dict[str, Any]]:
+    def _query(self, column: str, first: int, last: int) -> list[Series]:
         times = {"start": first * self._step, "end": last * self._step, "step": self._step}
         form = {name: f"{value:.3f}" for name, value in times.items()}
-        status, answer = self._post(form | {"query": self._settings.query})
+        status, answer = self._post(form | {"query": self._queries[column]})
         if answer.get("status") != "success":
             reason = str(answer.get("error", f"it answered with HTTP {status}, and no result"))
-            too_large = "too many samples" in reason or answer.get("errorType") == "timeout"
-            too_large |= "exceeded maximum resolution" in reason or "exceeds the limit" in reason
-            raise (_TooLarge if too_large else TocsinError)(f"The query failed: {reason[:300]}")
-        for warning in answer.get("warnings", []):
+            too_large = status in _TOO_LARGE_STATUSES or answer.get("errorType") == "timeout"
+            too_large |= any(words in reason for words in _TOO_LARGE_WORDS)
+            failure = f"{self._called(column)} failed: {reason[:300]}"
+            raise (_TooLarge if too_large else TocsinError)(failure)
+        warnings = answer.get("warnings") or []
+        # Any other warning is from a store that did not answer.
+        gaps = [text for text in warnings if not text.startswith("PromQL ")]
+        if gaps or answer.get("isPartial"):
+            told = f"{self._called(column)} was answered only in part, so it will be asked again."
+            raise TocsinError(" ".join([told, *gaps])[:400])
+        for warning in warnings:
             notice(f"Prometheus warns: {warning}")
-        series: list[dict[str, Any]] = answer["data"]["result"]
-        if not all("values" in own for own in series):
-            raise TocsinError("The query gives histograms. Wrap it in histogram_quantile().")
+        series: list[Series] = answer["data"]["result"]
+        if not all("values" in each for each in series):
+            raise TocsinError(
+                f"{self._called(column)} gives histograms. Wrap it in histogram_quantile()."
+            )
         return series
 
+    def _called(self, column: str) -> str:
+        return f"The query {column!r}" if len(self._queries) > 1 else "The query"
+
     def _post(self, form: dict[str, str]) -> tuple[int, dict[str, Any]]:
-        body = bytearray()
+        body, path = bytearray(), "api/v1/query_range"
         try:
-            with self._client.stream("POST", "api/v1/query_range", data=form) as response:
+            with self._client.stream("POST", path, params=_WHOLE_ANSWERS, data=form) as response:
                 for piece in response.iter_bytes():
                     body += piece
                     if len(body) > _MOST_BYTES:
@@ -105,28 +133,54 @@ class PrometheusSource:
         except (ValueError, TypeError):
             return response.status_code, {}
 
-    def _rows(self, series: list[dict[str, Any]]) -> tuple[pd.DataFrame, dict[str, dict[str, str]]]:
-        labels = {self._name(own["metric"]): own["metric"] for own in series}
-        if len(labels) < len(series):
-            raise TocsinError(
-                f"Several series share a {self._by!r}. Use sum by ({self._by}) (...)."
-            )
-        stamps, values = zip(*(point for own in series for point in own["values"]), strict=True)
-        milliseconds = np.round(np.array(stamps) * 1e3).astype(np.int64)
-        columns = {
-            "time": pd.to_datetime(milliseconds, unit="ms", utc=True),
-            self._by: np.repeat(list(labels), [len(own["values"]) for own in series]),
-            "value": values,
-        }
-        return pd.DataFrame(columns), labels
+    def _joined(self, answers: dict[str, list[Series]], cursor: Cursor, more: bool) -> Fetched:
+        """A row for each machine and time. Its labels are those on which its series agree."""
+        places: dict[Names, int] = {}
+        labels: dict[Names, dict[str, str]] = {}
+        groups: dict[Names, str] = defaultdict(str)
+        columns, clashes = {}, 0
+        for column, series in answers.items():
+            machines = []
+            for metric in (each["metric"] for each in series):
+                names = self._names(metric)
+                machines.append(places.setdefault(names, len(places)))
+                labels[names] = dict(labels.get(names, metric).items() & metric.items())
+                groups[names] = metric.get(self._keys.group) or groups[names]
+            points = _points(series, machines)
+            clashing = points.index.duplicated(keep=False)
+            if 2 * clashing.sum() > len(points):
+                by = ", ".join(self._keys.by)
+                raise TocsinError(
+                    f"{self._called(column)} gives several series with one {by}. "
+                    f"Use sum by ({by}) (...), or add the label that differs to `by`."
+                )
+            columns[column], clashes = points[~clashing], clashes + int(clashing.sum())
+        values = pd.DataFrame(columns).sort_index()
+        stamps, owners = (values.index.get_level_values(level) for level in (0, 1))
+        keys = pd.DataFrame(list(places), columns=list(self._keys.by))
+        if self._keys.group and self._keys.group not in keys:
+            keys[self._keys.group] = [groups[names] for names in places]
+        rows = keys.take(owners).reset_index(drop=True).join(values.reset_index(drop=True))
+        rows.insert(0, "time", pd.to_datetime(stamps, unit="ms", utc=True))
+        return Fetched(rows, cursor, more, labels, len(rows), {"several series at once": clashes})
 
-    def _name(self, labels: dict[str, str]) -> str:
-        """The value of the label `by`, or else the whole label set as PromQL writes it."""
-        if self._by in labels:
-            return labels[self._by]
+    def _names(self, labels: dict[str, str]) -> Names:
+        """The values of the labels of `by`, or else the whole label set as PromQL writes it."""
+        first, *others = self._keys.by
+        if others or first in labels:
+            return tuple(labels.get(name, "").strip() for name in self._keys.by)
         pairs = (
             f"{name}={json.dumps(value, ensure_ascii=False)}"
             for name, value in sorted(labels.items())
             if name != "__name__"
         )
-        return f"{labels.get('__name__', '')}{{{','.join(pairs)}}}"
+        metric = labels.get("__name__", "") if len(self._queries) == 1 else ""
+        return (f"{metric}{{{','.join(pairs)}}}",)
+
+
+def _points(series: list[Series], machines: list[int]) -> pd.Series:
+    """One query's values, by their time in milliseconds and their machine."""
+    stamps = np.array([point[0] for each in series for point in each["values"]], dtype=float)
+    owners = np.repeat(np.array(machines, dtype=int), [len(each["values"]) for each in series])
+    index = pd.MultiIndex.from_arrays([np.round(stamps * 1e3).astype(np.int64), owners])
+    return pd.Series([point[1] for each in series for point in each["values"]], index, dtype=object)

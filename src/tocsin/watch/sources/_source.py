@@ -1,7 +1,7 @@
 """What every source gives."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 
@@ -9,17 +9,31 @@ import pandas as pd
 Cursor = dict[str, Any]
 
 
+class KeyColumns(NamedTuple):
+    """The columns that say whose a row is, and from when. With no `clock`, it is to be found."""
+
+    clock: str | None = None
+    by: tuple[str, ...] = ()
+    group: str | None = None
+
+
 @dataclass(frozen=True)
 class Fetched:
     """The next rows, and the cursor after them. With `more`, further rows are waiting.
 
-    `labels` are each machine's own, by its name, where the source has such a thing.
+    Attributes:
+        labels: Each machine's labels, by its values of `by`, where the source has such a thing.
+        snapshot: How many of the first rows show what the source now holds for their times. Such a
+            row corrects an earlier one of its time. The others were added to what it gave before.
+        rejected: How many more rows could not be read, by the reason.
     """
 
     rows: pd.DataFrame
     cursor: Cursor
     more: bool = False
-    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    labels: dict[tuple[str, ...], dict[str, str]] = field(default_factory=dict)
+    snapshot: int = 0
+    rejected: dict[str, int] = field(default_factory=dict)
 
 
 class Source(Protocol):

@@ -16,8 +16,8 @@ from tocsin.watch.store._incident_records import (
 )
 from tocsin.watch.store._labels import with_labels
 from tocsin.watch.store._listing import answer_incidents, incident_table, list_incidents
-from tocsin.watch.store._machines import Feed, Machine, Reading, RowCounts
-from tocsin.watch.store._readings import CONTEXT_STEPS, Writes
+from tocsin.watch.store._machines import Buckets, Feed, Machine, Reading, RowCounts
+from tocsin.watch.store._readings import CONTEXT_STEPS, Expiry, Writes
 from tocsin.watch.store._records import iso_time, plain_span, plain_time, stable_id
 from tocsin.watch.store._store import Store
 
@@ -27,6 +27,8 @@ __all__ = [
     "OPEN_STAGES",
     "SEVERITIES",
     "Answer",
+    "Buckets",
+    "Expiry",
     "Extent",
     "Feed",
     "Incident",

@@ -24,6 +24,8 @@ CREATE TABLE readings (
     cells TEXT NOT NULL, score REAL, alarm INTEGER NOT NULL, band BLOB,
     PRIMARY KEY (machine, time, number)
 ) WITHOUT ROWID;
+CREATE TABLE events (monitor TEXT NOT NULL, time REAL NOT NULL, cells TEXT NOT NULL);
+CREATE INDEX events_by_time ON events (monitor, time);
 CREATE TABLE incidents (
     key TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE, monitor TEXT NOT NULL, machine INTEGER,
     is_group INTEGER NOT NULL, state TEXT NOT NULL, start REAL NOT NULL, last REAL NOT NULL,

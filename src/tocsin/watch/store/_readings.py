@@ -4,18 +4,32 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from tocsin.watch.store._database import Database
-from tocsin.watch.store._machines import Feed, Machine, Reading, RowCounts
+from tocsin.watch.store._machines import Buckets, Feed, Machine, Reading, RowCounts
 
 Files = Literal["models", "streams"]
 
 # An incident's chart shows this many steps on each side, and they are kept for as long as it is.
 CONTEXT_STEPS = 150
+_MOST_STRETCHES = 16
 _MACHINES_AT_ONCE = 1_000
 # Python writes infinity in a way that SQLite does not take for JSON.
 _BRIEF_RECORD = "iif(json_valid(record), json_remove(record, '$.band', '$.recent'), record)"
+
+
+class Expiry(NamedTuple):
+    """Readings up to `number` go, unless their time lies from `before` to `after`.
+
+    The machine remembers their stretches of time. One ends at a wait of more than `gap`.
+    """
+
+    machine: Machine
+    before: float
+    after: float
+    number: int
+    gap: float
 
 
 @dataclass
@@ -25,8 +39,11 @@ class Writes:
     readings: list[Reading] = field(default_factory=list)
     models: dict[int, bytes] = field(default_factory=dict)
     streams: dict[int, bytes] = field(default_factory=dict)
-    expiring: list[Machine] = field(default_factory=list)
+    expiring: list[Expiry] = field(default_factory=list)
     forgotten: list[Machine] = field(default_factory=list)
+    events: list[tuple[float, str]] = field(default_factory=list)
+    changed_events: dict[int, str] = field(default_factory=dict)
+    events_before: float | None = None  # These go.
 
 
 class ReadingStore(Database):
@@ -37,8 +54,8 @@ class ReadingStore(Database):
         self.put_readings(writes.readings)
         self.put_files("models", writes.models)
         self.put_files("streams", writes.streams)
-        for machine in writes.expiring:
-            self.expire_readings(machine)
+        self.put_machines([expiry.machine for expiry in writes.expiring if self._expire(expiry)])
+        self._put_events(feed.monitor, writes)
         for machine in writes.forgotten:
             self.drop_machine(machine.id)
 
@@ -52,6 +69,7 @@ class ReadingStore(Database):
     def drop_feed(self, monitor: str) -> None:
         """With its machines and all that is theirs. Incidents stay until they expire."""
         self._sql.execute("DELETE FROM feeds WHERE monitor = ?", [monitor])
+        self._sql.execute("DELETE FROM events WHERE monitor = ?", [monitor])
         self._sql.execute("DELETE FROM machines WHERE monitor = ?", [monitor])
 
     def machines(self, monitor: str) -> list[Machine]:
@@ -111,6 +129,17 @@ class ReadingStore(Database):
         )
         return list(map(Reading._make, rows))
 
+    def kept_readings(self, machine: Machine) -> list[Reading]:
+        """In the order that they came, without those that stay only for an incident's sake."""
+        readings = sorted(self.readings(machine.id), key=lambda reading: reading.number)
+        for low, high in machine.expired:
+            readings = [reading for reading in readings if not low <= reading.time <= high]
+        return readings
+
+    def has_incidents(self, machine: int) -> bool:
+        found = self._sql.execute("SELECT 1 FROM incidents WHERE machine = ?", [machine])
+        return found.fetchone() is not None
+
     def times(self, machine: int) -> list[float]:
         rows = self._sql.execute("SELECT time FROM readings WHERE machine = ?", (machine,))
         return [time for (time,) in rows]
@@ -118,22 +147,65 @@ class ReadingStore(Database):
     def put_readings(self, readings: Iterable[Reading]) -> None:
         self._sql.executemany("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)", readings)
 
-    def expire_readings(self, machine: Machine) -> None:
+    def _expire(self, expiry: Expiry) -> bool:
+        """Whether any reading was old enough."""
+        machine = expiry.machine
+        given = expiry._asdict() | {
+            "id": machine.id,
+            "context": CONTEXT_STEPS * (machine.step or 0),
+        }
+        times: list[float] = []
+        for side in ("time < :before", "time > :after"):
+            old = f"FROM readings WHERE machine = :id AND {side} AND number <= :number"
+            if found := self._sql.execute(f"SELECT time {old}", given).fetchall():
+                times += (time for (time,) in found)
+                self._sql.execute(
+                    f"DELETE {old} AND NOT EXISTS (SELECT * FROM incidents WHERE machine = :id"
+                    " AND time BETWEEN start - :context AND last + :context)",
+                    given,
+                )
+        stretches: list[list[float]] = []
+        for low, high in sorted([*machine.expired, *([time, time] for time in times)]):
+            if stretches and low - stretches[-1][1] <= expiry.gap:
+                stretches[-1][1] = max(high, stretches[-1][1])
+            else:
+                stretches.append([low, high])
+        machine.expired = sorted(sorted(stretches, key=lambda s: s[0] - s[1])[:_MOST_STRETCHES])
+        return bool(times)
+
+    # Events that are counted by period
+
+    def events(self, monitor: str, start: float, end: float) -> list[tuple[int, float, str]]:
+        """Each one's number, time and cells."""
+        return self._sql.execute(
+            "SELECT rowid, time, cells FROM events WHERE monitor = ? AND time BETWEEN ? AND ?",
+            (monitor, start, end),
+        ).fetchall()
+
+    def nth_event(self, monitor: str, start: float, count: int) -> float | None:
+        """The time of the event that follows so many others from `start` on."""
+        row = self._sql.execute(
+            "SELECT time FROM events WHERE monitor = ? AND time >= ? ORDER BY 1 LIMIT 1 OFFSET ?",
+            (monitor, start, count),
+        ).fetchone()
+        return row and row[0]
+
+    def _put_events(self, monitor: str, writes: Writes) -> None:
+        self._sql.executemany(
+            "INSERT INTO events VALUES (?, ?, ?)", ((monitor, *event) for event in writes.events)
+        )
+        self._sql.executemany(
+            "UPDATE events SET cells = ? WHERE rowid = ?",
+            ((cells, number) for number, cells in writes.changed_events.items()),
+        )
         self._sql.execute(
-            "DELETE FROM readings WHERE machine = :id AND time < :before AND NOT EXISTS ("
-            " SELECT * FROM incidents WHERE machine = :id"
-            " AND time BETWEEN start - :context AND last + :context)",
-            {
-                "id": machine.id,
-                "before": machine.expired,
-                "context": CONTEXT_STEPS * (machine.step or 0),
-            },
+            "DELETE FROM events WHERE monitor = ? AND time < ?", (monitor, writes.events_before)
         )
 
 
 def _feed(record: dict[str, Any]) -> Feed:
-    counts = RowCounts(**record.pop("counts", {}))
-    return Feed(**record, counts=counts)
+    counts, buckets = RowCounts(**record.pop("counts")), record.pop("buckets", None)
+    return Feed(**record, counts=counts, buckets=buckets and Buckets(**buckets))
 
 
 def _record(value: Any) -> str:

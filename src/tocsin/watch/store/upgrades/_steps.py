@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tocsin.errors import TocsinError
 from tocsin.watch.store.upgrades._incidents_2 import upgrade_incidents
+from tocsin.watch.store.upgrades._readings_2 import upgrade_readings
 
 _WAIT_SECONDS = 3
 
@@ -36,6 +37,7 @@ def upgrade(path: Path) -> None:
 def _to_version_2(sql: sqlite3.Connection) -> None:
     """Foreign keys are not enforced here, so a table can be rebuilt without losing others' rows."""
     upgrade_incidents(sql)
+    upgrade_readings(sql)
 
 
 _STEPS: list[Callable[[sqlite3.Connection], None]] = [_to_version_2]
