@@ -91,12 +91,36 @@ def test_an_incident_is_found_read_and_answered_on_a_phone(plant, console, page)
         answered = incident_of(plant, SCRIPT)
         assert (answered["acknowledged"], answered["verdict"]) == (True, verdict)
     eventually(lambda: (answered["id"], "resolved") in plant.hook.said("id", "status"))
+    page.click("text=Take the answer back")
+    page.wait_for_selector("button:enabled:has-text('Acknowledge')")
+    eventually(lambda: incident_of(plant, SCRIPT)["status"] == "open")
+
+
+def test_planned_work_is_added_drawn_and_removed(plant, console, page):
+    page.goto(f"{console}/planned")
+    assert page.input_value("[name=end]") > page.input_value("[name=start]") > "2025"
+    fields = {"start": "2025-03-01T11:20", "end": "2025-03-01T11:00", "timezone": ""}
+    for name, value in (fields | {"note": SCRIPT, "machines": "a\nb"}).items():
+        page.fill(f"[name={name}]", value)
+    page.click("text=Add it")
+    assert "end must be after start" in page.inner_text(".problem:visible")
+    page.trouble.clear()
+    page.fill("[name=end]", "2025-03-01T12:00")
+    page.click("text=Add it")
+    assert SCRIPT in page.inner_text("#planned")
+    assert fits_the_screen(page)
+    page.goto(f"{console}/machines/{plant.machines()['a'].id}")
+    assert page.inner_text("#verdict .state").lower() == "planned"
+    assert "Grey is planned work" in page.inner_text("main")
+    page.go_back()
+    page.click("text=Remove")
+    assert page.inner_text("#planned h2") == "0 periods"
 
 
 def test_every_other_page_draws(plant, console, page):
     page.goto(f"{console}/incidents/{incident_of(plant, None)['id']}")
     page.wait_for_selector("body.drawn")
-    assert page.locator("#members li").count() == len(FLEET)
+    assert page.locator("#suspects li").count() == len(FLEET)
     page.click("header a:has-text('pumps')")
     assert page.locator("#machines li").count() == 6
     assert fits_the_screen(page)
@@ -177,7 +201,7 @@ def test_metrics_give_each_machine_and_all_that_the_rules_use(client, request):
     assert set(re.findall(r"tocsin_watch_\w+", rules)) <= {sample.name for sample in samples}
 
 
-def test_the_demo_shows_an_incident_with_no_other_server(watching):
+def test_the_demo_traces_a_fault_with_no_other_server(watching):
     with watching("--demo") as url:
-        eventually(lambda: "pumps, north" in httpx.get(url).text, pause=1)
+        eventually(lambda: "well in pumps is the likeliest cause" in httpx.get(url).text, pause=1)
         assert httpx.get(url, headers={"Host": "other.example"}).is_client_error

@@ -207,11 +207,13 @@ def test_every_label_is_valid_for_alertmanager_and_none_is_lost(plant, pager):
     }  # fmt: skip
 
 
-def test_an_incident_that_gets_worse_stays_one_alert(plant, pager):
+def test_an_incident_that_gets_worse_is_a_new_alert_in_place_of_the_old(plant, pager):
     with receiver_for(plant, f'alertmanager = "{pager}"') as receiver:
         receiver.send(incident("worse"), [])
-        receiver.send(worse := incident("worse", severity="critical"), [])
+        receiver.send(worse := incident("worse", severity="critical", pages=2), [])
         assert [alert["labels"]["severity"] for alert in alerts(pager, "worse")] == ["critical"]
+        receiver.send(worse := replace(worse, pages=3), [])
+        assert [alert["labels"]["page"] for alert in alerts(pager, "worse")] == ["3"]
         receiver.send(ended(worse), [])
     eventually(lambda: not alerts(pager, "worse"), seconds=5)
 

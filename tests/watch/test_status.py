@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
-from watch.plant import readings
+from watch.plant import FILE, readings
 
 from tocsin.deploy.http import Access
 from tocsin.watch.console import Health, create_app
@@ -110,3 +110,18 @@ def test_metrics_keep_the_labels_of_the_source(plant):
         "exported_column": "c", "exported__name__": "d",
     }  # fmt: skip
     assert figures(console(plant), "unexported_machines", "?machines=1")[0].value == 1
+
+
+def test_a_group_shows_its_suspects_in_order_and_what_else_moved(plant):
+    plant.configure(f'{FILE}history = "10h"\nby = "pump"\ntolerance = {{ flow = 9 }}')
+    faults = [("well", 650, 670), ("east", 652, 670), ("north", 654, 670)]
+    rows = readings(0, 670, ["east", "north", "quiet", "well"], faults)
+    rows.loc[(rows["pump"] == "quiet") & (rows.index >= 650), "flow"] += 8
+    plant.once(rows)
+    (group,) = (each for each in plant.incidents() if not each["part_of"])
+    suspects, movers = console(plant).get(f"/incidents/{group['id']}").text.split('id="movers"')
+    assert re.findall(r">(\d)\. pumps, (\w+)<", suspects) == [
+        ("1", "well"), ("2", "east"), ("3", "north"),
+    ]  # fmt: skip
+    assert re.findall(r'"name":"\d\. (\w+): temp"', suspects) == ["well", "east", "north"]
+    assert re.findall(r'"name":"(\w+: \w+)"', movers) == ["quiet: flow"]

@@ -1,7 +1,7 @@
 """The web console and /metrics. Both only read the store, but for a person's answers."""
 
 from tocsin.watch.console._app import create_app
-from tocsin.watch.console._charts import incident_chart
+from tocsin.watch.console._charts import Charts
 from tocsin.watch.console._health import Health
 
-__all__ = ["Health", "create_app", "incident_chart"]
+__all__ = ["Charts", "Health", "create_app"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi import Path as InPath
@@ -20,11 +20,12 @@ from tocsin.deploy.http import Access, Refusal
 from tocsin.errors import TocsinError
 from tocsin.watch.console._health import Health
 from tocsin.watch.console._metrics import EXPORTED_MACHINES, exposition
-from tocsin.watch.console._pages import Pages, render
+from tocsin.watch.console._pages import Pages, find_incident, render
+from tocsin.watch.console._planning import PlanningForm
 from tocsin.watch.console._status import Statuses
 from tocsin.watch.store import Answer, Store
 
-_LONGEST_FORM = 16_384
+_LONGEST_FORM = 65_536
 _PAGE_HEADERS = {
     # No other site may frame a page, and so lure a click onto its buttons.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; "
@@ -47,19 +48,19 @@ def create_app(folder: Path, access: Access, health: Health) -> FastAPI:
         with Store(folder) as store:
             yield store
 
-    async def from_console(request: Request) -> dict[str, str]:
+    async def from_console(request: Request) -> dict[str, list[str]]:
         """A browser sends its password with another site's form too, but not the key."""
         body = b""
         async for piece in request.stream():
             if len(body := body + piece) > _LONGEST_FORM:
                 raise Refusal(413, f"The form is past the limit of {_LONGEST_FORM:,} bytes.")
-        form = dict(parse_qsl(body.decode("latin-1")))
-        if not secrets.compare_digest(form.pop("key", "").encode(), pages.form_key.encode()):
+        form = parse_qs(body.decode("latin-1"))
+        if not secrets.compare_digest(form.pop("key", [""])[0].encode(), pages.form_key.encode()):
             raise Refusal(403, "That form is not the console's, so nothing was changed.")
         return form
 
     opened = Annotated[Store, Depends(connected)]
-    posted = Annotated[dict[str, str], Depends(from_console)]
+    posted = Annotated[dict[str, list[str]], Depends(from_console)]
     routes = APIRouter(dependencies=[Depends(admit)])
 
     @routes.get("/")
@@ -84,9 +85,33 @@ def create_app(folder: Path, access: Access, health: Health) -> FastAPI:
 
     @routes.post("/incidents/{id}/{given}")
     def answer(_form: posted, store: opened, id: str, given: Answer) -> Response:
-        if store.incident(id) is None:
-            raise Refusal(404, f"There is no incident {id!r}. It may have expired.")
-        return RedirectResponse(f"../{store.answer(id, given).id}", 303)
+        with store.transaction():
+            answered = store.answer(find_incident(store, id).id, given)
+        return RedirectResponse(f"../{answered.id}", 303)
+
+    @routes.get("/planned")
+    def planned(store: opened, incident: str = "") -> Response:
+        form = PlanningForm()
+        if incident:
+            form = PlanningForm.covering(find_incident(store, incident), store.members(incident))
+        return _page(pages.planned(store, form))
+
+    @routes.post("/planned")
+    def plan(fields: posted, store: opened) -> Response:
+        form = PlanningForm.posted(fields)
+        try:
+            store.add_planned(form.work(list(health.monitors)))
+        except TocsinError as mistake:
+            return _page(pages.planned(store, form, str(mistake)), 422)
+        return RedirectResponse("planned#planned", 303)
+
+    @routes.post("/planned/{id}/remove")
+    def remove_planned(_form: posted, store: opened, id: str) -> Response:
+        try:
+            store.drop_planned(id)
+        except TocsinError as error:
+            raise Refusal(404, str(error)) from None
+        return RedirectResponse("../../planned#planned", 303)
 
     @routes.get("/metrics")
     def metrics(

@@ -1,16 +1,21 @@
 """Which readings a page draws."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from plotly.graph_objects import Figure
 
 from tocsin.report.charts import MOST_LANES, Axis, Lane, Scores, timeline, timeline_caption
 from tocsin.watch.console._readings import Recording
+from tocsin.watch.incidents import Schedule
+from tocsin.watch.settings import MonitorSettings
 from tocsin.watch.store import CONTEXT_STEPS, Feed, Incident, Machine, Store
 
 _LATEST_STEPS = 600
+_USUAL_STEP = 60
+# A group's chart is about who moved first, so it stays near the start.
+_STEPS_BEFORE, _STEPS_AFTER = 60, 120
 
 
 @dataclass(frozen=True)
@@ -22,45 +27,106 @@ class Chart:
     columns: int
 
 
-def machine_chart(
-    store: Store, feed: Feed, machine: Machine, incidents: list[Incident], page: int
-) -> Chart | None:
-    """Its latest readings. `incidents` are its own, with the newest first."""
-    if not machine.recent:
-        return None
-    start = min(machine.recent) - _LATEST_STEPS * (machine.step or 60)
-    recording = Recording.read(store, feed, machine, start, max(machine.recent))
-    shown = [incident for incident in incidents if incident.is_open or incident.last >= start]
-    return _of_one(feed, recording, shown, page)
+def schedule_of(store: Store, feed: Feed, monitors: Mapping[str, MonitorSettings]) -> Schedule:
+    keywords = monitors[feed.monitor].keywords if feed.monitor in monitors else {}
+    return Schedule(store.planned(), feed, keywords.get("timezone"))
 
 
-def incident_chart(store: Store, incident: Incident, members: list[Incident]) -> Chart | None:
-    shown = max(members, key=lambda member: member.score or 0, default=incident)
-    if (machine := store.machine(shown.machine_id)) is None:
-        return None
-    feed, context = store.feeds()[machine.monitor], CONTEXT_STEPS * (machine.step or 60)
-    recording = Recording.read(store, feed, machine, shown.start - context, shown.last + context)
-    return _of_one(feed, recording, [shown], 1)
+class Charts:
+    """`monitors` are the settings, which have the limits and the time zones."""
 
+    def __init__(self, store: Store, monitors: Mapping[str, MonitorSettings]) -> None:
+        self._store, self._monitors, self._feeds = store, monitors, store.feeds()
 
-def _of_one(feed: Feed, recording: Recording, incidents: list[Incident], page: int) -> Chart | None:
-    columns = recording.columns(name for incident in incidents for name in incident.columns)
-    drawn = columns[(page - 1) * MOST_LANES : page * MOST_LANES]
-    if not drawn and not recording.score_lane():
-        return None
-    lanes = [recording.lane(name, name, incidents) for name in drawn]
-    events = [recording.span(incident) for incident in incidents if incident.kind != "forecast"]
-    return _chart(feed, lanes, recording.score_lane(), events, len(columns))
+    def of_machine(self, machine: Machine, incidents: list[Incident], page: int) -> Chart | None:
+        """Its latest readings. `incidents` are its own, with the newest first."""
+        if not machine.recent:
+            return None
+        start = min(machine.recent) - _LATEST_STEPS * (machine.step or _USUAL_STEP)
+        shown = [incident for incident in incidents if incident.is_open or incident.last >= start]
+        return self._of_one(self._recording(machine, start, max(machine.recent)), shown, page)
 
+    def of_incident(self, incident: Incident) -> Chart | None:
+        if incident.parts:
+            suspects = enumerate(incident.suspects[:MOST_LANES], 1)
+            places = [(f"{at}. ", each.machine_id, each.column) for at, each in suspects]
+            return self.side_by_side(incident, places)
+        if (machine := self._store.machine(incident.machine_id)) is None:
+            return None
+        step = machine.step or _USUAL_STEP
+        before = _LATEST_STEPS if incident.kind == "forecast" else CONTEXT_STEPS
+        stretch = incident.start - before * step, incident.last + CONTEXT_STEPS * step
+        return self._of_one(self._recording(machine, *stretch), [incident], 1)
 
-def _chart(
-    feed: Feed,
-    lanes: list[Lane],
-    scores: Scores | None,
-    events: Iterable[tuple[float, float]],
-    columns: int,
-) -> Chart:
-    axis = Axis(dated=True, zoned=feed.zoned)
-    figure = timeline(axis, lanes, scores, events=np.array(list(events)))
-    figure.update_layout(uirevision="kept")  # A zoom outlasts the page's refresh.
-    return Chart(figure, timeline_caption(lanes), columns)
+    def side_by_side(
+        self, incident: Incident, places: Iterable[tuple[str, int | None, str | None]]
+    ) -> Chart | None:
+        """A lane for each prefix, machine and column, around the start of the incident."""
+        lanes, recordings = [], []
+        step = incident.step or _USUAL_STEP
+        start = incident.start - _STEPS_BEFORE * step
+        end = min(incident.last + _STEPS_BEFORE * step, incident.start + _STEPS_AFTER * step)
+        for prefix, machine_id, column in places:
+            if (machine := self._store.machine(machine_id)) is None:
+                continue
+            margin = 10 * max((machine.step or 0) - step, 0)  # A slower feed needs a few rows too.
+            recording = self._recording(machine, start - margin, end + margin)
+            if columns := recording.columns([column or ""]):
+                incidents = self._store.incidents_of(machine.id)
+                title = f"{prefix}{machine.name or machine.monitor}: {columns[0]}"
+                title += f" ({machine.monitor})" if len(self._feeds) > 1 and machine.name else ""
+                lanes.append(self._lane(recording, columns[0], title, incidents))
+                recordings.append(recording)
+        if not lanes:
+            return None
+        return self._chart(recordings, lanes, None, marks=[(incident.start, "The start")])
+
+    def _recording(self, machine: Machine, start: float, end: float) -> Recording:
+        return Recording.read(self._store, self._feeds[machine.monitor], machine, start, end)
+
+    def _of_one(self, recording: Recording, incidents: list[Incident], page: int) -> Chart | None:
+        columns = recording.columns(name for incident in incidents for name in incident.columns)
+        drawn = columns[(page - 1) * MOST_LANES : page * MOST_LANES]
+        if not drawn and not recording.score_lane():
+            return None
+        lanes = [self._lane(recording, name, name, incidents) for name in drawn]
+        events = [recording.span(incident) for incident in incidents]
+        chart = self._chart([recording], lanes, recording.score_lane(), events=events)
+        return replace(chart, columns=len(columns))
+
+    def _lane(
+        self, recording: Recording, column: str, title: str, incidents: list[Incident]
+    ) -> Lane:
+        settings = self._monitors.get(recording.machine.monitor)
+        limits = (settings.keywords.get("limits") if settings else None) or {}
+        lane = recording.lane(column, title, incidents)
+        return replace(lane, limits=tuple(limits.get(column, ())))
+
+    def _chart(
+        self,
+        recordings: list[Recording],
+        lanes: list[Lane],
+        scores: Scores | None,
+        events: list[tuple[float, float]] | None = None,
+        marks: list[tuple[float, str]] | None = None,
+    ) -> Chart:
+        start = min(recording.times[0] for recording in recordings)
+        end = max(recording.times[-1] for recording in recordings)
+        planned = {
+            period
+            for machine in (recording.machine for recording in recordings)
+            for schedule in [schedule_of(self._store, self._feeds[machine.monitor], self._monitors)]
+            for period in schedule.periods(machine, start, end)
+        }
+        notes = [(max(period.start, start), period.note) for period in planned if period.note]
+        figure = timeline(
+            Axis(dated=True, zoned=self._feeds[recordings[0].machine.monitor].zoned),
+            lanes,
+            scores,
+            events=np.array(events or []),
+            set_aside=np.array([(period.start, period.end) for period in planned]),
+            marks=[*(marks or []), *sorted(notes)[-MOST_LANES:]],
+        )
+        figure.update_layout(uirevision="kept")  # A zoom outlasts the page's refresh.
+        caption = timeline_caption(lanes) + (" Grey is planned work." if planned else "")
+        return Chart(figure, caption, len(lanes))

@@ -80,6 +80,7 @@ def _samples(
     for monitor in monitors:
         yield from _of_monitor(monitor)
         name = monitor.feed.monitor
+        yield "monitor_open_incidents", _written(monitor=name), len(store.open_pages(name))
         current = [status.id for status in monitor.machines if status.state != "retired"]
         yield "unexported_machines", _written(monitor=name), len(current[most:])
         if chosen := set(current[:most]):
@@ -93,7 +94,6 @@ def _of_monitor(monitor: MonitorStatus) -> Iterator[_Sample]:
     yield "monitor_up", labels, monitor.problem is None
     yield "monitor_round_age_seconds", labels, time.time() - (feed.checked_at or feed.started_at)
     yield "monitor_interval_seconds", labels, feed.every
-    yield "monitor_open_incidents", labels, len(monitor.incidents)
     for state in STATES:
         yield "machines", f"{labels},{_written(state=state)}", monitor.counts[state]
     yield "rows_total", labels, feed.rows

@@ -12,9 +12,11 @@ from tocsin._feedback import counted
 from tocsin.deploy.http import Refusal
 from tocsin.report.charts import MOST_LANES
 from tocsin.report.layout import short_names, shortened
-from tocsin.watch.console._charts import incident_chart, machine_chart
+from tocsin.watch.console._charts import Charts
 from tocsin.watch.console._health import Health
-from tocsin.watch.console._status import MachineStatus, Statuses
+from tocsin.watch.console._movers import movers
+from tocsin.watch.console._planning import PlanningForm
+from tocsin.watch.console._status import Statuses
 from tocsin.watch.store import SEVERITIES, Incident, Store, plain_span, plain_time
 
 _PAGE_ROWS = 100
@@ -61,7 +63,7 @@ class Pages:
         return render(
             "overview.html",
             monitors=monitors,
-            incidents=sorted((each for m in monitors for each in m.incidents), key=_urgency),
+            incidents=sorted(store.open_pages(), key=_urgency),
             resolved=store.resolved_incidents(None, _RECENT_INCIDENTS),
             counts=sum((monitor.counts for monitor in monitors), Counter[str]()),
             refused=self.health.settings,
@@ -80,7 +82,7 @@ class Pages:
         ]
         return render(
             "monitor.html", monitor=monitor, found=found, find=find.strip(), state=state, page=page,
-            incidents=sorted(monitor.incidents, key=_urgency),
+            incidents=sorted(store.open_pages(name), key=_urgency),
             resolved=store.resolved_incidents(name, _PAGE_ROWS),
         )  # fmt: skip
 
@@ -91,20 +93,44 @@ class Pages:
         current = [incident for incident in incidents if incident.is_open]
         return render(
             "machine.html", "../", machine=machine, current=current, page=page,
-            status=MachineStatus.of(machine, current, feed, self.statuses.problem(feed)),
+            status=self.statuses.of_machine(store, feed, machine),
             resolved=[incident for incident in incidents if not incident.is_open],
-            chart=machine_chart(store, feed, machine, incidents, page),
+            chart=Charts(store, self.health.watched).of_machine(machine, incidents, page),
         )  # fmt: skip
 
     def incident(self, store: Store, incident_id: str) -> str:
-        if (incident := store.incident(incident_id)) is None:
-            raise Refusal(404, f"There is no incident {incident_id!r}. It may have expired.")
+        incident, charts = find_incident(store, incident_id), Charts(store, self.health.watched)
         members = store.members(incident.id)
+        by_place = {
+            (each.monitor, each.machine_id, each.suspects[0].column): each for each in members
+        }
+        suspects = [
+            (suspect, member)
+            for suspect in incident.suspects[:MOST_LANES]
+            if (member := by_place.get((suspect.monitor, suspect.machine_id, suspect.column)))
+        ]
+        named = {member.id for _, member in suspects}
+        moved, searched = movers(store, incident) if incident.kind != "forecast" else ([], 0)
+        places = [("", mover.machine.id, mover.column) for mover in moved]
         return render(
-            "incident.html", "../", incident=incident, members=members, form_key=self.form_key,
-            machine=store.machine(incident.machine_id),
-            chart=incident_chart(store, incident, members),
+            "incident.html", "../", incident=incident, form_key=self.form_key,
+            machine=store.machine(incident.machine_id), chart=charts.of_incident(incident),
+            suspects=suspects, others=[member for member in members if member.id not in named],
+            movers=moved, searched=searched, movers_chart=charts.side_by_side(incident, places),
         )  # fmt: skip
+
+    def planned(self, store: Store, form: PlanningForm, mistake: str = "") -> str:
+        return render(
+            "planned.html", form=form, mistake=mistake, form_key=self.form_key,
+            monitors=list(self.health.monitors),
+            planned=sorted(store.planned(), key=lambda work: (bool(work.repeat), work.start))[::-1],
+        )  # fmt: skip
+
+
+def find_incident(store: Store, incident_id: str) -> Incident:
+    if (incident := store.incident(incident_id)) is None:
+        raise Refusal(404, f"There is no incident {incident_id!r}. It may have expired.")
+    return incident
 
 
 def _urgency(incident: Incident) -> tuple[bool, int, float]:

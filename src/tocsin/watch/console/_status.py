@@ -3,15 +3,26 @@
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
+from tocsin.watch.console._charts import schedule_of
 from tocsin.watch.console._health import Health
+from tocsin.watch.incidents import Schedule
 from tocsin.watch.store import Feed, Incident, Machine, Store, plain_span
 
 # From the most urgent to the least. Only the state "normal" is green.
-STATES = ("incident", "silent", "failing", "unusual", "stale", "learning", "normal", "retired")
+STATES = (
+    "incident",
+    "silent",
+    "failing",
+    "unusual",
+    "stale",
+    "planned",
+    "learning",
+    "normal",
+    "retired",
+)
 
 # A judgement is out of date after this many of the machine's steps and the monitor's rounds.
 _FRESH_STEPS = 3
@@ -29,67 +40,67 @@ class MachineStatus(NamedTuple):
     score: float | None
     heard_at: float
 
-    @classmethod
-    def of(
-        cls, machine: Machine, incidents: Sequence[Incident], feed: Feed, problem: str | None
-    ) -> Self:
-        """`incidents` are its open ones, and `problem` is its monitor's."""
-        state, remark = _state(machine, incidents, feed, problem)
+
+class _Judge:
+    """Gives the machines of one monitor their states. `problem` is the monitor's."""
+
+    def __init__(self, store: Store, feed: Feed, problem: str | None, schedule: Schedule) -> None:
+        self._feed, self._problem, self._now = feed, problem, time.time()
+        self._reached = feed.reached or 0
+        self._schedule = schedule if schedule.touches(self._reached, self._reached) else None
+        self._incidents: dict[int | None, list[Incident]] = defaultdict(list)
+        for incident in store.running_incidents(feed.monitor):
+            self._incidents[incident.machine_id].append(incident)
+
+    def status(self, machine: Machine) -> MachineStatus:
+        state, remark = self._state(machine, self._incidents.get(machine.id, []))
         name, progress = machine.name or machine.monitor, min(machine.progress, 1)
-        return cls(machine.id, name, state, remark, progress, machine.score, machine.heard_at)
+        return MachineStatus(
+            machine.id, name, state, remark, progress, machine.score, machine.heard_at
+        )
 
-
-def _state(
-    machine: Machine, incidents: Sequence[Incident], feed: Feed, problem: str | None
-) -> tuple[str, str]:
-    if feed.removed:
-        return "retired", "Its monitor is no longer in the file."
-    if incidents:
-        silent = any(incident.kind == "silence" for incident in incidents)
-        return "silent" if silent else "incident", incidents[0].reason
-    if machine.retired:
-        return "retired", "No rows are expected of it."
-    if machine.problem:
-        return "failing", machine.problem
-    if machine.learning:
-        return "learning", f"{min(machine.progress, 1):.0%} of its history"
-    judged_at = machine.judged_at or 0
-    # A problem that is not in the store has no time, so no judgement is known to be later.
-    if problem and not (problem == feed.problem and judged_at >= (feed.failing_at or 0)):
-        return "stale", "It is not being judged, because its monitor is failing."
-    if not judged_at:
-        return "stale", "No row of it has been judged yet."
-    age = time.time() - judged_at
-    if age > _FRESH_SECONDS + _FRESH_STEPS * max(machine.step or 0, feed.every):
-        return "stale", f"It was last judged {plain_span(age)} ago."
-    if machine.status != "ok":
+    def _state(self, machine: Machine, running: list[Incident]) -> tuple[str, str]:
+        feed, problem = self._feed, self._problem
+        if feed.removed:
+            return "retired", "Its monitor is no longer in the file."
+        if current := [incident for incident in running if incident.is_open]:
+            silent = any(incident.kind == "silence" for incident in current)
+            return "silent" if silent else "incident", current[0].reason
+        accepted = [each for each in running if each.state in ("accepted", "excused")]
+        if machine.retired or any(incident.topic == "silence" for incident in accepted):
+            return "retired", "No rows are expected of it."
+        if machine.problem:
+            return "failing", machine.problem
+        if machine.learning:
+            return "learning", f"{min(machine.progress, 1):.0%} of its history"
+        judged_at = machine.judged_at or 0
+        # A problem that is not in the store has no time, so no judgement is known to be later.
+        if problem and not (problem == feed.problem and judged_at >= (feed.failing_at or 0)):
+            return "stale", "It is not being judged, because its monitor is failing."
+        if self._schedule and (
+            now := self._schedule.periods(machine, self._reached, self._reached)
+        ):
+            return "planned", now[0].note or "It is in planned work."
+        if not judged_at:
+            return "stale", "No row of it has been judged yet."
+        age = self._now - judged_at
+        if age > _FRESH_SECONDS + _FRESH_STEPS * max(machine.step or 0, feed.every):
+            return "stale", f"It was last judged {plain_span(age)} ago."
+        if machine.status == "ok":
+            return "normal", ""
+        if accepted and len(accepted) == len(running):
+            return "normal", "Its last row is like those that were called normal."
         return "unusual", "Its last row was not normal, but no incident is open."
-    return "normal", ""
 
 
 @dataclass(frozen=True)
 class MonitorStatus:
-    """`incidents` are open, and part of no other. `machines` are by urgency, then by name."""
+    """`machines` are in order of urgency, then of name."""
 
     feed: Feed
     problem: str | None
     machines: list[MachineStatus]
-    incidents: list[Incident]
     counts: Counter[str]
-
-    @classmethod
-    def read(cls, store: Store, feed: Feed, problem: str | None) -> Self:
-        incidents, by_machine = store.open_incidents(feed.monitor), defaultdict(list)
-        for incident in incidents:
-            by_machine[incident.machine_id].append(incident)
-        machines = [
-            MachineStatus.of(machine, by_machine.get(machine.id, ()), feed, problem)
-            for machine in store.each_machine(feed.monitor)
-            if not machine.is_group
-        ]
-        machines.sort(key=lambda status: (STATES.index(status.state), status.name))
-        whole = [incident for incident in incidents if not incident.part_of]
-        return cls(feed, problem, machines, whole, Counter(each.state for each in machines))
 
 
 class Statuses:
@@ -102,7 +113,7 @@ class Statuses:
         self._health, self._lock = health, threading.Lock()
         self._kept: dict[str, tuple[float, MonitorStatus]] = {}
 
-    def problem(self, feed: Feed) -> str | None:
+    def _problem(self, feed: Feed) -> str | None:
         return self._health.monitors.get(feed.monitor) or feed.problem
 
     def all(self, store: Store) -> list[MonitorStatus]:
@@ -113,10 +124,22 @@ class Statuses:
 
     def of(self, store: Store, feed: Feed) -> MonitorStatus:
         with self._lock:
-            problem = self.problem(feed)
+            problem = self._problem(feed)
             until, status = self._kept.get(feed.monitor, (0.0, None))
             if status is None or time.monotonic() >= until or status.problem != problem:
-                status = MonitorStatus.read(store, feed, problem)
+                status = self._read(store, feed, problem)
                 if len(status.machines) > _LARGE_FLEET:
                     self._kept[feed.monitor] = time.monotonic() + _REUSE_SECONDS, status
             return status
+
+    def of_machine(self, store: Store, feed: Feed, machine: Machine) -> MachineStatus:
+        return self._judge(store, feed, self._problem(feed)).status(machine)
+
+    def _read(self, store: Store, feed: Feed, problem: str | None) -> MonitorStatus:
+        judge = self._judge(store, feed, problem)
+        machines = [judge.status(m) for m in store.each_machine(feed.monitor) if not m.is_group]
+        machines.sort(key=lambda status: (STATES.index(status.state), status.name))
+        return MonitorStatus(feed, problem, machines, Counter(each.state for each in machines))
+
+    def _judge(self, store: Store, feed: Feed, problem: str | None) -> _Judge:
+        return _Judge(store, feed, problem, schedule_of(store, feed, self._health.watched))

@@ -9,7 +9,7 @@ import httpx
 
 from tocsin.watch.notify._receiver import HttpReceiver, Undelivered
 from tocsin.watch.notify._silences import Labels, Silence, covering, new_silence
-from tocsin.watch.store import SEVERITIES, Incident, iso_time, with_labels
+from tocsin.watch.store import Incident, iso_time, with_labels
 
 # Alertmanager resolves an alert that is not sent again by then, as when the watcher has died.
 _LEASE_SECONDS = 3_600
@@ -82,8 +82,8 @@ class Alertmanager(HttpReceiver):
                     self._silence(labels, [self._labels(m, incident) for m in waiting], silences)
             current.append({name: value for name, value in labels.items() if value})
         # A second watcher on the same source may be a round ahead.
-        higher = SEVERITIES[SEVERITIES.index(incident.severity) + 1 :] if incident.is_open else ()
-        stale = [old for old in held if old not in current and old.get("severity") not in higher]
+        ahead = str(max(incident.pages, 1) + 1) if incident.is_open else ""
+        stale = [old for old in held if old not in current and old.get("page", "1") != ahead]
         lease = _LEASE_SECONDS if incident.id else _TEST_LEASE_SECONDS
         # By the watcher's clock: the data's may have no zone, or lie in the past.
         ends_at = incident.resolved_at or time.time() + lease
@@ -113,6 +113,8 @@ class Alertmanager(HttpReceiver):
             "monitor": member.monitor,
             "machine": member.machine or "",
             "incident": whole.id,
+            # Alertmanager notifies only of an alert whose labels are new.
+            "page": str(whole.pages) if whole.pages > 1 else "",
             "severity": written.get("severity", whole.severity),  # The user's routes rely on it.
         }
         return with_labels(ours, member.labels | written)

@@ -26,9 +26,11 @@ def body(incident: Incident, link: str | None) -> str:
         lines.append(f"From {start}{f', for {lasted}' if incident.last > incident.start else ''}.")
     elif incident.id:
         lines.append(f"Since {start}.")
-    if machines := incident.machines:
-        rest = f" and {len(machines) - _MOST_NAMED:,} more" if len(machines) > _MOST_NAMED else ""
-        lines.append(f"Machines: {', '.join(_inert(n, 40) for n in machines[:_MOST_NAMED])}{rest}.")
+    if (count := len(incident.machines)) > 1:
+        names = [*dict.fromkeys(each.machine for each in incident.suspects if each.machine)]
+        named = [_inert(name, 40) for name in names[:_MOST_NAMED]]
+        rest = f" and {count - len(named):,} more" if count > len(named) else ""
+        lines.append(f"Suspects, likeliest first: {', '.join(named)}{rest}.")
     if link or incident.id:
         lines.append(link or f"Incident {incident.id}")
     return "\n".join(lines)

@@ -11,9 +11,11 @@ from typing import Any
 
 from tocsin._feedback import counted
 from tocsin.errors import TocsinError
+from tocsin.watch.console import Charts
 from tocsin.watch.runner._backtest_page import backtest_page
 from tocsin.watch.runner._replay import BUDGETS, MonitorReplay, Replay, pages_of
 from tocsin.watch.runner._watcher import Watcher
+from tocsin.watch.settings import read_settings
 from tocsin.watch.store import Store
 from tocsin.watch.toml import read_toml
 
@@ -49,7 +51,9 @@ def backtest(file: Path, log: _Log, report: Path | None = None) -> Replay:
                 monitor.budgets[budget] = None if results[at].problem else results[at].pages_a_week
         replay = Replay(monitors, store.incidents()[::-1])
         if report:
-            backtest_page(replay, store).write(report, file.name)
+            settings, _ = read_settings(file, document=document)
+            charts = Charts(store, {monitor.name: monitor for monitor in settings.monitor})
+            backtest_page(replay, charts).write(report, file.name)
     return replay
 
 

@@ -2,16 +2,16 @@
 
 from tocsin._feedback import counted
 from tocsin.report.layout import Page, Panel, Table, Tile, Tone
-from tocsin.watch.console import incident_chart
+from tocsin.watch.console import Charts
 from tocsin.watch.runner._replay import BUDGETS, Replay, pages_of, plain_rate
-from tocsin.watch.store import SEVERITIES, Incident, Store, plain_span, plain_time
+from tocsin.watch.store import SEVERITIES, Incident, plain_span, plain_time
 
 _MOST_DRAWN = 6
 _WEEK = 604_800
 _TONES: dict[str, Tone] = {"critical": "bad", "warning": "warn"}
 
 
-def backtest_page(replay: Replay, store: Store) -> Page:
+def backtest_page(replay: Replay, charts: Charts) -> Page:
     monitors, pages = replay.monitors, sum(monitor.pages for monitor in replay.monitors)
     rates = [monitor.pages_a_week for monitor in monitors if monitor.pages_a_week is not None]
     worst = sorted(replay.paged, key=lambda i: (-SEVERITIES.index(i.severity), -(i.score or 0)))
@@ -36,7 +36,7 @@ def backtest_page(replay: Replay, store: Store) -> Page:
         [monitor.finding for monitor in monitors],
         trust,
         tiles,
-        [_budgets(replay), *([_listing(worst)] if worst else []), *_drawn(store, worst)],
+        [_budgets(replay), *([_listing(worst)] if worst else []), *_drawn(charts, worst)],
     )
 
 
@@ -72,7 +72,7 @@ def _lasted(incident: Incident) -> str:
     return plain_span(incident.last - incident.start) if incident.last > incident.start else "1 row"
 
 
-def _drawn(store: Store, incidents: list[Incident]) -> list[Panel]:
+def _drawn(charts: Charts, incidents: list[Incident]) -> list[Panel]:
     return [
         Panel(
             f"incident_{incident.id}",
@@ -82,5 +82,5 @@ def _drawn(store: Store, incidents: list[Incident]) -> list[Panel]:
             wide=True,
         )
         for incident in incidents[:_MOST_DRAWN]
-        if (chart := incident_chart(store, incident, store.members(incident.id)))
+        if (chart := charts.of_incident(incident))
     ]

@@ -1,4 +1,4 @@
-"""A live feed to try the watcher on: generated pumps, some of which break down as you watch."""
+"""A live feed to try the watcher on: generated pumps in a line, along which faults spread."""
 
 import tempfile
 import threading
@@ -11,13 +11,28 @@ import pandas as pd
 
 from tocsin.datasets import make_plant
 
-_PUMPS = ("north", "south", "east", "west")
+_PUMPS = ("well", "booster", "north", "south")
 _HISTORY_ROWS = 1_200
 # A whole number of the plant's cycles, after which the feed starts over.
 _LIVE_ROWS = 96 * 60
 _FAULT_EVERY = 120
-_FAULT_ROWS = 40
-_FAULTS = (("bearing_temp_c", 9.0), ("pressure_bar", -0.9), ("vibration_mm_s", 1.2))
+_FAULT_ROWS = 60
+# Each part of a fault is a pump, a column, its shift, and its delay in rows. In the first, the
+# well loses pressure, and the pumps that it feeds lose flow one after another.
+_FAULTS = (
+    (
+        ("well", "pressure_bar", -0.6, 0),
+        ("booster", "flow_m3_h", -30.0, 2),
+        ("north", "flow_m3_h", -45.0, 4),
+        ("south", "flow_m3_h", -40.0, 4),
+    ),
+    (("north", "bearing_temp_c", 9.0, 0),),
+    (
+        ("booster", "vibration_mm_s", 1.2, 0),
+        ("north", "pressure_bar", -0.9, 3),
+        ("south", "pressure_bar", -0.8, 3),
+    ),
+)
 _SETTINGS = """\
 state = "state"
 
@@ -27,6 +42,7 @@ source = { file = "readings.csv" }
 history = "20m"
 by = "pump"
 every = "1s"
+depends = { booster = ["well"], north = ["booster"], south = ["booster"] }
 """
 
 
@@ -56,10 +72,9 @@ class _Feed:
             for seed, name in enumerate(_PUMPS)
         }
         for count, first in enumerate(range(_HISTORY_ROWS + 5, _LIVE_ROWS, _FAULT_EVERY)):
-            column, shift = _FAULTS[count % len(_FAULTS)]
-            self._pumps[_PUMPS[count % len(_PUMPS)]].loc[first : first + _FAULT_ROWS, column] += (
-                shift
-            )
+            for pump, column, shift, delay in _FAULTS[count % len(_FAULTS)]:
+                start = first + delay
+                self._pumps[pump].loc[start : start + _FAULT_ROWS, column] += shift
 
     def follow(self, stop: threading.Event) -> None:
         while not stop.wait(1):

@@ -15,7 +15,7 @@ _MOST_LISTED = 20
 
 def pages_of(incident: Incident) -> int:
     """One that got worse would have been sent again."""
-    return 0 if incident.part_of else 1
+    return 0 if incident.part_of or incident.note is not None else 1 + incident.escalations
 
 
 @dataclass(frozen=True)

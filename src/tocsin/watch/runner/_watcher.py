@@ -115,7 +115,7 @@ class Watcher:
     def _tidy(self, store: Store) -> None:
         """Let go of monitors and receivers that have left the file, and take its planned work."""
         names = list(receiver_names(self._settings))
-        self._health.expect([monitor.name for monitor in self._settings.monitor], names)
+        self._health.expect(self._settings.monitor, names)
         for name, count in store.undelivered().items():
             if name not in names:
                 dropped = counted(count, "notification")

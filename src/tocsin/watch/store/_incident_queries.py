@@ -39,6 +39,20 @@ class IncidentStore(Database):
         chosen = f"{_OPEN} AND monitor = coalesce(?, monitor) {_NEWEST_FIRST}"
         return self._incidents(chosen, monitor)
 
+    def open_pages(self, monitor: str | None = None) -> list[Incident]:
+        """The open incidents that are part of no other."""
+        chosen = f"{_OPEN} AND +part_of IS NULL AND monitor = coalesce(?, monitor)"
+        return self._incidents(chosen, monitor)
+
+    def machines_in_trouble(self, start: float, end: float, beside: str, most: int) -> list[int]:
+        """Those with an incident that began in a range, and is no part of the group `beside`."""
+        rows = self._sql.execute(
+            "SELECT machine FROM incidents WHERE start BETWEEN ? AND ? AND machine NOTNULL"
+            " AND part_of IS NOT ? LIMIT ?",
+            (start, end, beside, most),
+        )
+        return [machine for (machine,) in rows]
+
     def resolved_incidents(self, monitor: str | None, most: int) -> list[Incident]:
         """The latest, with a group counted as one."""
         chosen = "resolved_at > 0 AND +part_of IS NULL AND monitor = coalesce(?, monitor)"

@@ -95,6 +95,12 @@ class ReadingStore(Database):
             ).fetchone()
             yield from (Machine(**fields) for fields in json.loads(f"[{records or ''}]"))
 
+    def machine_ids(self, monitor: str, most: int) -> list[int]:
+        rows = self._sql.execute(
+            "SELECT id FROM machines WHERE monitor = ? LIMIT ?", (monitor, most)
+        )
+        return [id for (id,) in rows]
+
     def machine(self, machine: int | None) -> Machine | None:
         row = self._sql.execute("SELECT record FROM machines WHERE id = ?", [machine]).fetchone()
         return Machine(**json.loads(row[0])) if row else None

@@ -2,14 +2,25 @@
 const refreshSeconds = 10;
 const staleSeconds = 60;
 let refreshedAt = Date.now();
-let edited = false;
+let edited = "edited" in document.body.dataset;
 
 // The answer to a form is never posted again by a reload.
 if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address);
 addEventListener("input", (event) => (edited ||= event.target.form?.method === "post"));
 
+// An empty form for planned work starts with the next hour, on the reader's clock.
+function fillPlan() {
+  const fields = document.getElementById("plan")?.elements;
+  if (!fields || fields.start.value) return;
+  const now = Date.now() - new Date().getTimezoneOffset() * 60_000;
+  fields.start.value = new Date(now).toISOString().slice(0, 16);
+  fields.end.value = new Date(now + 3_600_000).toISOString().slice(0, 16);
+  fields.timezone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+}
+fillPlan();
+
 function isBusy() {
-  return edited || document.activeElement.matches("input, select") || !getSelection().isCollapsed;
+  return edited || document.activeElement.matches("input, textarea") || !getSelection().isCollapsed;
 }
 
 async function refresh() {
@@ -31,6 +42,7 @@ async function refresh() {
     document.querySelector(part).replaceWith(page.querySelector(part));
   }
   scrollTo(0, scrolled);
+  fillPlan();
   document.querySelector(`main a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   document.title = page.title;
   for (const chart of drawn) {
