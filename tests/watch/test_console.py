@@ -203,5 +203,5 @@ def test_metrics_give_each_machine_and_all_that_the_rules_use(client, request):
 
 def test_the_demo_traces_a_fault_with_no_other_server(watching):
     with watching("--demo") as url:
-        eventually(lambda: "well in pumps is the likeliest cause" in httpx.get(url).text, pause=1)
+        eventually(lambda: "intake in pumps is the likeliest cause" in httpx.get(url).text, pause=1)
         assert httpx.get(url, headers={"Host": "other.example"}).is_client_error

@@ -65,7 +65,7 @@ class Charts:
         lanes, recordings = [], []
         step = incident.step or _USUAL_STEP
         start = incident.start - _STEPS_BEFORE * step
-        end = min(incident.last + _STEPS_BEFORE * step, incident.start + _STEPS_AFTER * step)
+        end = incident.start + _STEPS_AFTER * step
         for prefix, machine_id, column in places:
             if (machine := self._store.machine(machine_id)) is None:
                 continue

@@ -11,20 +11,21 @@ import pandas as pd
 
 from tocsin.datasets import make_plant
 
-_PUMPS = ("well", "booster", "north", "south")
+_PUMPS = ("intake", "booster", "north", "south")
 _HISTORY_ROWS = 1_200
 # A whole number of the plant's cycles, after which the feed starts over.
 _LIVE_ROWS = 96 * 60
 _FAULT_EVERY = 120
 _FAULT_ROWS = 60
 # Each part of a fault is a pump, a column, its shift, and its delay in rows. In the first, the
-# well loses pressure, and the pumps that it feeds lose flow one after another.
+# intake loses pressure, and the pumps that it feeds lose flow one after another.
 _FAULTS = (
     (
-        ("well", "pressure_bar", -0.6, 0),
-        ("booster", "flow_m3_h", -30.0, 2),
-        ("north", "flow_m3_h", -45.0, 4),
-        ("south", "flow_m3_h", -40.0, 4),
+        ("intake", "pressure_bar", -0.9, 0),
+        ("booster", "flow_m3_h", -45.0, 2),
+        ("booster", "vibration_mm_s", 0.8, 2),
+        ("north", "flow_m3_h", -35.0, 4),
+        ("south", "flow_m3_h", -30.0, 4),
     ),
     (("north", "bearing_temp_c", 9.0, 0),),
     (
@@ -42,7 +43,7 @@ source = { file = "readings.csv" }
 history = "20m"
 by = "pump"
 every = "1s"
-depends = { booster = ["well"], north = ["booster"], south = ["booster"] }
+depends = { booster = ["intake"], north = ["booster"], south = ["booster"] }
 """
 
 
