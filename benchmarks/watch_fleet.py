@@ -23,7 +23,7 @@ from tocsin.watch.incidents import Dispatcher
 from tocsin.watch.monitor import Journal, MonitorRunner
 from tocsin.watch.runner import Watcher
 from tocsin.watch.settings import read_settings
-from tocsin.watch.store import Store
+from tocsin.watch.store import Store, Writes
 
 HISTORY_ROWS = 14 * 96
 SETTINGS = """
@@ -39,11 +39,14 @@ def copy_first_machine(store: Store, count: int) -> None:
     (first,) = store.machines("fleet")
     # Checkpoints fall due at different rows, as they do in a fleet that has run for a while.
     copies = [replace(first, id=at, key=f"p{at}", name=f"p{at}") for at in range(1, count)]
+    ids, model, stream = (
+        [machine.id for machine in copies],
+        store.model(first.id),
+        store.stream(first),
+    )
+    writes = Writes(models=dict.fromkeys(ids, model), streams=dict.fromkeys(ids, stream))
     with store.transaction():
-        store.put_machines(copies)
-        for table in ("models", "streams"):
-            file = store.file(table, first.id)
-            store.put_files(table, {machine.id: file for machine in copies})
+        store.write(store.feeds()["fleet"], copies, writes)
 
 
 def main() -> None:

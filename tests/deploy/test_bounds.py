@@ -5,11 +5,12 @@ import gzip
 import os
 import resource
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
 import httpx
@@ -19,10 +20,10 @@ import pytest
 
 import tocsin
 from tocsin._plain import plain
+from tocsin._stream_table import StreamTable
 from tocsin.deploy.http import Access, Limits, _connections, _routes, listening
 from tocsin.deploy.http._service import Service
-from tocsin.model.persistence import write_archive
-from tocsin.runtime import ReloadingModel, Streams, _stream_files
+from tocsin.runtime import ReloadingModel, Streams
 
 PATIENCE = 300
 CSV = {"content-type": "text/csv"}
@@ -153,10 +154,8 @@ def test_a_row_costs_the_writing_of_one_machine(monitor, readings, tmp_path, mon
         return client.post("/score", json={"rows": plain(rows), "stream": "s"}).json()["rows"]
 
     monitor.save(path := tmp_path / "model.tocsin")
-    written, write = [], _stream_files._write
-    monkeypatch.setattr(
-        _stream_files, "_write", lambda *given: written.append(dict(given[1])) or write(*given)
-    )
+    written, put = [], StreamTable.put
+    monkeypatch.setattr(StreamTable, "put", lambda *given: written.append(given[2]) or put(*given))
     with serving(path, tmp_path / "state") as client:
         answers = send(readings[:50]) + send(readings[50:51])
     assert set(written[-1]) == {"stream", f"machine {readings['pump'][50]}"}
@@ -164,37 +163,31 @@ def test_a_row_costs_the_writing_of_one_machine(monitor, readings, tmp_path, mon
         assert answers + send(readings[51:99]) == plain(monitor.score(readings[:99]))
 
 
-def test_a_state_folder_of_the_first_release_goes_on(monitor, readings, tmp_path):
-    def send(rows, sequence):
-        body = {"rows": plain(rows), "stream": "s", "sequence": sequence}
-        return client.post("/score", json=body).json()["rows"]
-
-    monitor.save(path := tmp_path / "model.tocsin")
-    with serving(path) as client:
-        answers, record = send(readings[:50], 0), client.streams.states()["s"]
-    saved = {key: getattr(record, key) for key in ("version", "features", "tracks", "answers")}
-    saved |= {"name": "s", "recent": record.window.recent()}
-    write_archive(tmp_path / f"{'0' * 32}.stream", "served stream", saved)
-    with serving(path, tmp_path) as client:
-        assert send(readings[:50], 0) == answers
-        answers += send(readings[50:51], 1)
-    with serving(path, tmp_path) as client:
-        assert answers + send(readings[51:99], 2) == plain(monitor.score(readings[:99]))
-    assert len(list(tmp_path.glob("*.stream"))) == 1
-
-
-@pytest.mark.parametrize("kept", [0, 50, 4_096, -1])
-def test_a_truncated_stream_is_set_aside_and_named(model_file, tmp_path, caplog, kept):
-    with serving(model_file, tmp_path) as client:
+def two_streams(model_file, folder):
+    with serving(model_file, folder) as client:
         for name in ("pump/1", "pump/2"):
             client.post("/score", json=ROW | {"stream": name, "sequence": 5})
-    [path] = tmp_path.glob("pump-1-*")
-    path.write_bytes(path.read_bytes()[:kept])
+    return folder / "streams.sqlite"
+
+
+def test_a_damaged_stream_starts_again_and_is_named(model_file, tmp_path, caplog):
+    with closing(sqlite3.connect(two_streams(model_file, tmp_path))) as sql, sql:
+        sql.execute("UPDATE streams SET state = substr(state, 1, 30) WHERE stream = 'pump/1'")
     with serving(model_file, tmp_path) as client:
-        assert client.get("/health").json()["set_aside"] == [f"{path.name}.damaged"]
+        assert client.get("/health").json()["set_aside"] == ["pump/1"]
         for name, status in [("pump/1", 200), ("pump/2", 409)]:
             response = client.post("/score", json=ROW | {"stream": name, "sequence": 1})
             assert response.status_code == status
+    assert "pump/1" in caplog.text
+
+
+@pytest.mark.parametrize("kept", [50, 4_096])
+def test_a_truncated_database_is_set_aside_and_named(model_file, tmp_path, caplog, kept):
+    path = two_streams(model_file, tmp_path)
+    path.write_bytes(path.read_bytes()[:kept])
+    with serving(model_file, tmp_path) as client:
+        assert client.get("/health").json()["set_aside"] == [f"{path.name}.damaged"]
+        assert client.post("/score", json=ROW | {"stream": "pump/1"}).status_code == 200
     assert path.name in caplog.text and path.with_name(f"{path.name}.damaged").exists()
 
 

@@ -12,7 +12,13 @@ import tocsin
 
 @pytest.mark.parametrize("saved", sorted(FOLDER.glob("serve-*")), ids=lambda path: path.name)
 def test_a_served_stream_resumes(saved, tmp_path):
-    scores = serve(shutil.copytree(saved, tmp_path / "state"), tocsin.read(ROWS)[STREAMED:])
+    folder, rows = shutil.copytree(saved, tmp_path / "state"), tocsin.read(ROWS)
+    scores = [*serve(folder, rows[STREAMED : STREAMED + 1])]
+    # As if a kill had left the old files beside their upgrade.
+    for old in saved.glob("*.stream"):
+        shutil.copy(old, folder)
+    scores += [*serve(folder, rows[STREAMED + 1 :])]
+    assert [path.name for path in folder.iterdir()] == ["streams.sqlite"]
     unbroken = tocsin.load(MODELS / "monitor.tocsin").score(ROWS)["score"]
     assert_allclose(scores, unbroken[STREAMED:], rtol=1e-4)
 

@@ -110,7 +110,7 @@ def test_a_store_from_a_newer_version_is_refused(plant):
 def test_a_machine_whose_state_is_damaged_learns_again_and_repeats_nothing(plant, hook):
     plant.once(readings(0, 1))
     plant.once(readings(1, 250, faults=FAULTS))
-    edit_store(plant, "UPDATE streams SET file = substr(file, 1, 40)")
+    edit_store(plant, "UPDATE streams SET state = substr(state, 1, 40)")
     assert not plant.once(readings(250, 400, faults=FAULTS)).failed
     assert hook.said("machine") == [("north",), ("north",), ("south",), ("south",)]
     assert any("is unusable" in line for line in plant.log)

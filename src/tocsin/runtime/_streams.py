@@ -12,7 +12,7 @@ from tocsin.calibration import Recent
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Batch, DriftWindow, Scored, State, score_batch
 from tocsin.runtime._reloading import ModelVersion
-from tocsin.runtime._stream_files import StreamFiles
+from tocsin.runtime._stream_folder import StreamFolder
 
 _MOST_ANSWERS = 16
 _MOST_ANSWER_BYTES = 2**16
@@ -101,19 +101,19 @@ class Streams:
     """One request at a time holds a stream. With a folder, a change is on disk before it counts."""
 
     def __init__(self, most: int, folder: Path | None) -> None:
-        self._most, self._files = most, None if folder is None else StreamFiles(folder)
-        restored = self._files.load(_restored) if self._files else ()
+        self._most, self._folder = most, None if folder is None else StreamFolder(folder)
+        restored = self._folder.load(_restored) if self._folder else ()
         self._slots = {name: _Slot(state) for name, state in restored}
         self._lock = threading.Lock()
 
     @property
     def on_disk(self) -> bool:
-        return self._files is not None
+        return self._folder is not None
 
     @property
     def set_aside(self) -> list[str]:
-        """The files that were found damaged at the start."""
-        return self._files.set_aside if self._files else []
+        """The files and streams that were found damaged at the start."""
+        return self._folder.set_aside if self._folder else []
 
     def states(self) -> dict[str, StreamRecord]:
         with self._lock:
@@ -137,13 +137,13 @@ class Streams:
                     del self._slots[name]
 
     def keep(self, name: str, state: StreamRecord) -> None:
-        if self._files is not None:
+        if self._folder is not None:
             before = self._slots[name].state or StreamRecord()
-            whole = before.version != state.version or not self._files.takes_changes(name)
+            whole = before.version != state.version
             head = {key: getattr(state, key) for key in ("version", "features", "answers")}
             parts = _machines(state, StreamRecord() if whole else before)
             try:
-                self._files.save(head | {"name": name}, parts, whole=whole)
+                self._folder.save(name, head, parts, whole=whole)
             except TocsinError as error:
                 raise NotSaved(f"The rows were not counted. {error}") from error
         self._slots[name].state = state
@@ -152,9 +152,9 @@ class Streams:
         if name not in self.states():
             raise UnknownStream(f"There is no stream {name!r}.")
         with self.held(name):
-            if self._files is not None and self._slots[name].state is not None:
+            if self._folder is not None and self._slots[name].state is not None:
                 try:
-                    self._files.delete(name)
+                    self._folder.delete(name)
                 except TocsinError as error:
                     raise NotSaved(str(error)) from error
             self._slots[name].state = None

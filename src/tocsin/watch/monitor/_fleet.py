@@ -113,7 +113,7 @@ class Fleet:
         for machine in machines:
             try:
                 self.streams.add(machine.id, self._model_of(store, machine))
-                self.streams.restore(machine.id, store.file("streams", machine.id))
+                self.streams.restore(machine.id, store.stream(machine))
             except TocsinError as error:
                 notice(
                     f"The saved state of {machine.name!r} is unusable, so it starts anew. {error}"
@@ -136,7 +136,7 @@ class Fleet:
         group = self.roster.group_of(machine)
         if machine.borrows and group and group.id in self.streams:
             return self.streams.model(group.id)
-        return MachineModel.loaded(store.file("models", machine.id) or b"")
+        return MachineModel.loaded(store.model(machine.id) or b"")
 
     def _planned(
         self, arrivals: Mapping[int, list[Reading]], machines: Mapping[int, Machine]

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from tocsin._stream_table import STREAM_TABLE
 from tocsin.errors import TocsinError
 from tocsin.watch.store.upgrades import VERSION, upgrade
 
@@ -18,7 +19,9 @@ BEGIN IMMEDIATE;
 CREATE TABLE feeds (monitor TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE machines (id INTEGER PRIMARY KEY, monitor TEXT NOT NULL, record TEXT NOT NULL);
 CREATE TABLE models (machine INTEGER PRIMARY KEY REFERENCES machines ON DELETE CASCADE, file BLOB);
-CREATE TABLE streams (machine INTEGER PRIMARY KEY REFERENCES machines ON DELETE CASCADE, file BLOB);
+{STREAM_TABLE};
+CREATE TRIGGER streams_end AFTER DELETE ON machines
+BEGIN DELETE FROM streams WHERE stream = OLD.monitor AND key = CAST(OLD.id AS TEXT); END;
 CREATE TABLE readings (
     machine INTEGER REFERENCES machines ON DELETE CASCADE, time REAL, number INTEGER,
     cells TEXT NOT NULL, score REAL, alarm INTEGER NOT NULL, band BLOB,

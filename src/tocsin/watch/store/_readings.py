@@ -4,12 +4,11 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from tocsin._stream_table import StreamTable
 from tocsin.watch.store._database import Database
 from tocsin.watch.store._machines import Buckets, Feed, Machine, Reading, RowCounts
-
-Files = Literal["models", "streams"]
 
 # An incident's chart shows this many steps on each side, and they are kept for as long as it is.
 CONTEXT_STEPS = 150
@@ -52,8 +51,9 @@ class ReadingStore(Database):
         self.put_feed(feed)
         self.put_machines(machines)
         self.put_readings(writes.readings)
-        self.put_files("models", writes.models)
-        self.put_files("streams", writes.streams)
+        self._sql.executemany("REPLACE INTO models VALUES (?, ?)", writes.models.items())
+        states = {str(machine): state for machine, state in writes.streams.items()}
+        StreamTable(self._sql).put(feed.monitor, states)
         self.put_machines([expiry.machine for expiry in writes.expiring if self._expire(expiry)])
         self._put_events(feed.monitor, writes)
         for machine in writes.forgotten:
@@ -115,12 +115,12 @@ class ReadingStore(Database):
     def drop_machine(self, machine: int) -> None:
         self._sql.execute("DELETE FROM machines WHERE id = ?", [machine])
 
-    def file(self, table: Files, machine: int) -> bytes | None:
-        row = self._sql.execute(f"SELECT file FROM {table} WHERE machine = ?", [machine]).fetchone()
+    def model(self, machine: int) -> bytes | None:
+        row = self._sql.execute("SELECT file FROM models WHERE machine = ?", [machine]).fetchone()
         return row[0] if row else None
 
-    def put_files(self, table: Files, files: dict[int, bytes]) -> None:
-        self._sql.executemany(f"REPLACE INTO {table} VALUES (?, ?)", files.items())
+    def stream(self, machine: Machine) -> bytes | None:
+        return StreamTable(self._sql).get(machine.monitor, str(machine.id))
 
     # Readings
 

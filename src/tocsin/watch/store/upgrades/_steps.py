@@ -37,6 +37,15 @@ def upgrade(path: Path) -> None:
 def _to_version_2(sql: sqlite3.Connection) -> None:
     """Foreign keys are not enforced here, so a table can be rebuilt without losing others' rows."""
     upgrade_incidents(sql)
+    for statement in (
+        "ALTER TABLE streams RENAME TO old",
+        "CREATE TABLE streams (stream TEXT, key TEXT, state BLOB, PRIMARY KEY (stream, key))",
+        "INSERT INTO streams SELECT monitor, id, file FROM old JOIN machines ON id = machine",
+        "DROP TABLE old",
+        "CREATE TRIGGER streams_end AFTER DELETE ON machines BEGIN"
+        " DELETE FROM streams WHERE stream = OLD.monitor AND key = CAST(OLD.id AS TEXT); END",
+    ):
+        sql.execute(statement)
     upgrade_readings(sql)
 
 
