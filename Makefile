@@ -22,9 +22,9 @@ test-lowest: | $(UV)
 	$(UV) pip install --quiet --python .tools/lowest --resolution lowest-direct --group dev --editable ".[all]"
 	$(TEST_ENV) .tools/lowest/bin/pytest $(IN_PARALLEL)
 
-# Adds new public names and new saved files to those that later releases must keep.
+# For a release: adds its documented names and saved files to those that later releases must keep.
 promises: install
-	cd tests && for part in surface frozen_models frozen_states; do \
+	cd tests && for part in manual frozen_models releases; do \
 		../$(BIN)/python -m promises.$$part || exit; done
 
 lint: install

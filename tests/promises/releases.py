@@ -1,7 +1,7 @@
 """What a release stored for its users: series models, streams and a watcher's folder.
 
-`python -m promises.releases NAME` writes `releases/NAME` with whichever Tocsin is installed, by
-documented names alone. Run it with the release itself. A folder is never replaced.
+`python -m promises.releases` writes a folder with whichever Tocsin is installed, by documented
+names alone. It is named after the version, or for the two releases of 0.1.0 after their commits.
 """
 
 import json
@@ -132,7 +132,7 @@ def _watcher(folder):
     (folder / ".lock").unlink(missing_ok=True)
 
 
-def main(name):
+def main(name=tocsin.__version__):
     (folder := FOLDER / name).mkdir(parents=True)
     _tables(folder)
     if not hasattr(tocsin.Stream, "teach"):  # The first release could not adapt, or watch.
@@ -143,4 +143,4 @@ def main(name):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

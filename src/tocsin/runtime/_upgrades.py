@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
+from typing import Any
 
 from tocsin._stream_table import StreamTable
 from tocsin.model.persistence import from_bytes, read_archive, to_bytes
@@ -42,7 +43,9 @@ def _read(path: Path) -> tuple[str, dict[str, bytes]]:
     if is_archive:
         head = read_archive(path, "served stream", dict)
         tracks, recent = head.pop("tracks"), head.pop("recent")
-        parts = {f"machine {key}": (tracks.get(key), recent.get(key)) for key in tracks | recent}
+        parts: dict[str, Any] = {
+            f"machine {key}": (tracks.get(key), recent.get(key)) for key in tracks | recent
+        }
         parts["stream"] = head
     else:
         with closing(sqlite3.connect(path)) as sql:
