@@ -34,6 +34,21 @@ def test_context_direction_and_tolerance_hold_after_saving(readings, detector, t
     pd.testing.assert_frame_equal(result, model.stream().update(readings))
 
 
+@pytest.mark.parametrize("job", ["auto", "hotelling", "table", "detect"])
+def test_a_tolerance_may_be_a_share_of_the_expected_value(readings, job, tmp_path):
+    """65 is 30% above what is expected, and 90 is 80% above it."""
+    for share, alarms in (("50%", [False, True]), ("10%", [True, True])):
+        rows, given = readings[["time", "air", "volts"]], {"tolerance": {"volts": share}}
+        if job == "detect":
+            result = tocsin.detect(rows, **given)
+        else:
+            rows = rows.drop(columns="time") if job == "table" else rows
+            detector = "auto" if job == "table" else job
+            tocsin.fit(rows[:HISTORY], detector=detector, **given).save(tmp_path / "model")
+            result = tocsin.load(tmp_path / "model").score(rows)
+        assert result["alarm"][[1250, 1300]].tolist() == alarms
+
+
 @pytest.mark.parametrize("time", ["time", False])
 def test_detect_takes_them_too(readings, time):
     result = tocsin.detect(readings.drop(columns=[] if time else "time"), time=time, **KNOWN)
@@ -60,6 +75,7 @@ def test_a_row_outside_its_limits_always_alarms(readings, options):
         ({"limits": {"volts": 5}}, "low and a high"),
         ({"limits": {"time": (0, 1)}}, "cannot name 'time'"),
         ({"tolerance": {"volts": -1}}, "from 0 up"),
+        ({"tolerance": {"volts": "-5%"}}, "or a percentage"),
         ({"tolerance": 2}, "for each column"),
         ({"context": ["air", "errors", "volts"]}, "Every column"),
         ({"timezone": "Mars/Olympus"}, "no time zone"),
@@ -79,7 +95,7 @@ def test_a_mistake_is_named(readings, options, message):
 def test_the_flags(cli, readings):
     readings[:HISTORY].to_csv("history.csv", index=False)
     readings.to_csv("all.csv", index=False)
-    flags = ["--context", "air", "--direction", "errors=up", "--tolerance", "volts=25"]
+    flags = ["--context", "air", "--direction", "errors=up", "--tolerance", "volts=50%"]
     flags += ["--limit", "volts=-5:60", "--false-incidents", "1/month"]
     fitted = cli("fit", "history.csv", "-o", "m.tocsin", *flags)
     assert "1 a month" in fitted.out and "volts from -5 up to 60" in fitted.out

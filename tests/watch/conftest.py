@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
+from watch.desk import Desk
 from watch.plant import Plant
 from watch.servers import Hook
 
@@ -42,3 +45,16 @@ def watching():
                 process.terminate()
 
     return started
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """Makes a `Desk`, in a new folder each time."""
+    with ExitStack() as stack:
+
+        def made(*arguments, **keywords):
+            made = Desk(Path(tempfile.mkdtemp(dir=tmp_path)), *arguments, **keywords)
+            stack.enter_context(made.store)
+            return made
+
+        yield made

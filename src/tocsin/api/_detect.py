@@ -41,7 +41,7 @@ def detect(
     missing: str = "auto",
     direction: str | Mapping[str, str] | None = None,
     limits: Mapping[str, tuple[float | None, float | None]] | None = None,
-    tolerance: Mapping[str, float] | None = None,
+    tolerance: Mapping[str, float | str] | None = None,
     context: Sequence[str] | None = None,
     timezone: str | None = None,
     holidays: str | None = None,

@@ -54,7 +54,7 @@ def fit(
     false_incidents: str | None = None,
     direction: str | Mapping[str, str] | None = None,
     limits: Mapping[str, tuple[float | None, float | None]] | None = None,
-    tolerance: Mapping[str, float] | None = None,
+    tolerance: Mapping[str, float | str] | None = None,
     context: Sequence[str] | None = None,
     timezone: str | None = None,
     holidays: str | None = None,
@@ -91,7 +91,8 @@ def fit(
             most 10 rows apart are one incident.
         direction: "up" or "down", for all columns or by column. Only departures that way alarm.
         limits: By column, (low, high). Outside these a row always alarms. Either may be None.
-        tolerance: By column, an amount. A smaller departure never alarms.
+        tolerance: By column, an amount, or a share of the expected value such as "5%". A smaller
+            departure never alarms.
         context: Columns that shape what is expected of the others, and never alarm.
         timezone: The zone of the calendar, such as "Europe/Berlin". None is the clock's own.
         holidays: A country or region, such as "DE" or "US-CA". On its public holidays a series

@@ -43,7 +43,7 @@ def _root(
 ) -> None:
     commands = cast(Any, context.command).commands
     # Advice may be about another command. A watcher's is about its file, whose keys are keywords.
-    if (name := context.invoked_subcommand) in ("watch", "incidents"):
+    if (name := context.invoked_subcommand) in ("watch", "incidents", "planned"):
         commands = {name: commands[name]}
     options = [option for command in commands.values() for option in command.params]
     flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}

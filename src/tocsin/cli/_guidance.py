@@ -27,7 +27,7 @@ class Knowledge:
     ] = None
     tolerance: Annotated[
         list[str] | None,
-        Option(metavar="COL=AMOUNT", help="A smaller departure never alarms. Repeatable."),
+        Option(metavar="COL=AMOUNT", help="A smaller departure never alarms, as in a=2 or a=5%."),
     ] = None
     context: Annotated[
         list[str] | None,
@@ -50,7 +50,7 @@ class Knowledge:
         return {
             "direction": for_all[0] if for_all else _by_column("--direction", ways, str, "COL=up"),
             "limits": _by_column("--limit", self.limit, _limits, "COL=LOW:HIGH"),
-            "tolerance": _by_column("--tolerance", self.tolerance, float, "COL=AMOUNT"),
+            "tolerance": _by_column("--tolerance", self.tolerance, _amount, "COL=AMOUNT"),
             "context": column_names(self.context, frame),
             "timezone": self.timezone,
             "holidays": self.holidays,
@@ -74,6 +74,10 @@ class Monitoring:
 
 def declared_roles(given: list[str] | None) -> dict[str, str] | None:
     return _by_column("--role", given, str, "COL=ROLE")
+
+
+def _amount(text: str) -> float | str:
+    return text if text.endswith("%") else float(text)
 
 
 def _by_column(flag: str, given: list[str] | None, parse: Callable[[str], Any], form: str) -> Any:

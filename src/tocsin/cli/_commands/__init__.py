@@ -8,6 +8,7 @@ from tocsin.cli._commands._evaluate import evaluate
 from tocsin.cli._commands._fit import fit
 from tocsin.cli._commands._incidents import incidents
 from tocsin.cli._commands._inspect import inspect
+from tocsin.cli._commands._planned import planned
 from tocsin.cli._commands._recalibrate import recalibrate
 from tocsin.cli._commands._score import score
 from tocsin.cli._commands._serve import serve
@@ -29,6 +30,7 @@ COMMANDS = (
     serve,
     watch,
     incidents,
+    planned,
 )
 
 __all__ = ["COMMANDS"]

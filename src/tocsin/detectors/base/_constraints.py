@@ -17,7 +17,8 @@ class Constraints:
     Attributes:
         owners: The position of the feature's column. A category may have several features.
         direction: 1 or −1 if only departures up or down may alarm, and otherwise 0.
-        tolerance: A smaller departure never alarms.
+        tolerance: A smaller departure never alarms. Where it is `relative`, it is a share of the
+            expected value, so use `tolerated`.
         context: It shapes what is expected of the others, and never alarms.
         counter: It is a running total, to be judged by its rate.
         low, high: Outside these a row always alarms. The model sees to that, not its detector.
@@ -35,6 +36,7 @@ class Constraints:
     high: Floats
     incident_rate: float | None = None
     kinds: tuple[str, ...] = ()
+    relative: Bools | None = None
 
     def __post_init__(self) -> None:
         parts = self.direction, self.tolerance, self.context, self.counter, self.low, self.high
@@ -50,7 +52,15 @@ class Constraints:
     def excuses_any(self) -> bool:
         return bool(self.direction.any() or self.tolerance.any() or self.context.any())
 
-    def excuses(self, feature: int, departure: float) -> bool:
+    def tolerated(self, expected: Floats, features: int | slice = slice(None)) -> Floats:
+        """How far readings may be from `expected`, in the units of their `features`."""
+        amounts = self.tolerance[features]
+        if self.relative is None:
+            return amounts
+        return np.where(self.relative[features], amounts * np.abs(np.nan_to_num(expected)), amounts)
+
+    def excuses(self, feature: int, departure: float, expected: float) -> bool:
         """Whether the user has said that this departure from the expected value is no alarm."""
         wrong_way = departure * self.direction[feature] < 0
-        return bool(self.context[feature] or wrong_way or abs(departure) < self.tolerance[feature])
+        small = abs(departure) < self.tolerated(np.array(expected), feature)
+        return bool(self.context[feature] or wrong_way or small)

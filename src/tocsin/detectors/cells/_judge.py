@@ -97,8 +97,11 @@ class Judge:
             expected = expected.clip(numbers.lows, numbers.highs)
         surprises = self._surprises(table, seen, outside)
         with np.errstate(over="ignore", invalid="ignore"):
-            departures = table.cells[:, : layout.numbers] - numbers.scaling.undo(expected)
-            allowed = (departures * layout.directions < 0) | (abs(departures) < layout.tolerances)
+            amounts, tolerated = numbers.scaling.undo(expected), layout.tolerances
+            if layout.relative is not None:
+                tolerated = np.where(layout.relative, tolerated * abs(amounts), tolerated)
+            departures = table.cells[:, : layout.numbers] - amounts
+            allowed = (departures * layout.directions < 0) | (abs(departures) < tolerated)
         # Context is trusted over the other cells, except where it is itself out of range.
         surprises[:, layout.context], excused = 0.0, np.zeros_like(surprises)
         excused[:, : layout.numbers] = np.where(allowed, surprises[:, : layout.numbers], 0.0)

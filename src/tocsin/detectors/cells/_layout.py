@@ -30,6 +30,7 @@ class Layout:
     directions: Ints
     tolerances: Floats
     measured: Bools
+    relative: Bools | None = None  # Which tolerances are shares of the expected value.
 
     @classmethod
     def learn(cls, rows: Rows) -> Self:
@@ -43,6 +44,7 @@ class Layout:
             np.concatenate([numbers, *coded]), known, len(coded[1]),
             given.context[np.append(numbers, coded[0])], given.direction[numbers],
             given.tolerance[numbers], kinds[numbers] == "number",
+            None if given.relative is None else given.relative[numbers],
         )  # fmt: skip
 
     @property

@@ -18,7 +18,8 @@ def without_excused(
     def excused(row: int, cause: Cause) -> bool:
         # A stuck or erratic sensor has no direction or size to excuse.
         departure = values[row, cause.feature] - cause.expected
-        return constraints.excuses(cause.feature, departure if cause.symptom in _SIGNED else np.nan)
+        departure = departure if cause.symptom in _SIGNED else np.nan
+        return constraints.excuses(cause.feature, departure, cause.expected)
 
     causes, alarms = dict(verdicts.causes), verdicts.alarms.copy()
     for row, own in verdicts.causes.items():

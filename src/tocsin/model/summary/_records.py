@@ -184,7 +184,7 @@ class ModelSummary(MachineSummary):
     adapt: bool | None = None
     direction: dict[str, str] | None = None
     limits_by_column: dict[str, tuple[float | None, float | None]] | None = None
-    tolerance: dict[str, float] | None = None
+    tolerance: dict[str, float | str] | None = None
     context: list[str] | None = None
     timezone: str | None = None
 

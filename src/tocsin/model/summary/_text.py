@@ -76,7 +76,10 @@ def _known_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         "Limits": [
             f"{name} {limits_text(*own)}" for name, own in (summary.limits_by_column or {}).items()
         ],
-        "Tolerance": [f"{name} ± {size:.10g}" for name, size in (summary.tolerance or {}).items()],
+        "Tolerance": [
+            f"{name} ± {size if isinstance(size, str) else f'{size:.10g}'}"
+            for name, size in (summary.tolerance or {}).items()
+        ],
         "Context": summary.context or [],
         "Calendar": [summary.timezone] if summary.timezone else [],
     }

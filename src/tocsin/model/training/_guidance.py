@@ -18,6 +18,7 @@ from tocsin.tables.schema import Guidance, Number, Prepared, Schema
 
 _SIGNS = {"up": 1, "down": -1}
 _SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800, "month": 2_629_800, "year": 31_557_600}
+_PERCENTAGE = re.compile(r"(\d{1,6}\.?\d*|\.\d+) ?%")
 _BUDGET = re.compile(rf"\s*(\d+\.?\d*|\.\d+)\s*/\s*({'|'.join(_SECONDS)})\s*", re.IGNORECASE)
 
 
@@ -46,8 +47,12 @@ def check_constraints(direction: Any, limits: Any, tolerance: Any) -> None:
                 f"may be left open. Got {pair!r}."
             )
     for name, amount in _mapping("tolerance", tolerance).items():
-        if not (_is_number(amount) and 0 <= amount < math.inf):
-            raise TocsinError(f"The tolerance of {name!r} is a number from 0 up; got {amount!r}.")
+        is_share = isinstance(amount, str) and _PERCENTAGE.fullmatch(amount)
+        if not (is_share or (_is_number(amount) and 0 <= amount < math.inf)):
+            raise TocsinError(
+                f"The tolerance of {name!r} is a number from 0 up, or a percentage such as '5%'; "
+                f"got {amount!r}."
+            )
 
 
 def checked_direction(prepared: Prepared, direction: Any) -> dict[str, str]:
@@ -63,9 +68,9 @@ def checked_limits(prepared: Prepared, limits: Any) -> dict[str, Any]:
     }
 
 
-def checked_tolerance(prepared: Prepared, tolerance: Any) -> dict[str, float]:
+def checked_tolerance(prepared: Prepared, tolerance: Any) -> dict[str, float | str]:
     amounts = _by_column(prepared, "tolerance", tolerance)
-    return {name: float(amount) for name, amount in amounts.items()}
+    return {name: a if isinstance(a, str) else float(a) for name, a in amounts.items()}
 
 
 def checked_context(prepared: Prepared, context: str | Iterable[str] | None) -> tuple[str, ...]:
@@ -89,16 +94,19 @@ def constraints_of(schema: Schema, guidance: Guidance, step_seconds: float | Non
         raise TocsinError("A budget of false incidents needs a series with a clock of dates.")
     names = [schema.columns[owner].name for owner in schema.owners]
     limits = np.array([guidance.limits.get(name, (None, None)) for name in names], dtype=float)
+    amounts = [guidance.tolerance.get(name, 0.0) for name in names]
+    relative = np.array([isinstance(amount, str) for amount in amounts])
     return Constraints(
         schema.owners,
         np.array([_SIGNS.get(guidance.direction.get(name, ""), 0) for name in names]),
-        np.array([guidance.tolerance.get(name, 0.0) for name in names]),
+        np.array([float(a[:-1]) / 100 if isinstance(a, str) else a for a in amounts]),
         np.array([name in guidance.context for name in names]),
         np.array([name in guidance.counters for name in names]),
         np.where(np.isnan(limits[:, 0]), -np.inf, limits[:, 0]),
         np.where(np.isnan(limits[:, 1]), np.inf, limits[:, 1]),
         budget and step_seconds and budget * step_seconds,
         schema.kinds,
+        relative if relative.any() else None,
     )
 
 

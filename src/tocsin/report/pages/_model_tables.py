@@ -90,7 +90,8 @@ def _constraints(summary: ModelSummary, name: str) -> str:
     if limits := (summary.limits_by_column or {}).get(name):
         parts.append(f"allowed {limits_text(*limits)}")
     if tolerance := (summary.tolerance or {}).get(name):
-        parts.append(f"departures under {tolerance:.10g} pass")
+        amount = tolerance if isinstance(tolerance, str) else f"{tolerance:.10g}"
+        parts.append(f"departures under {amount} pass")
     return "; ".join(parts)
 
 

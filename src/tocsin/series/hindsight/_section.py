@@ -117,7 +117,7 @@ class Section:
             for found in findings:
                 expected = self.scales[column].amounts(found.expected + self.effects[column])
                 departure = readings - expected
-                small = np.abs(departure) < self.given.tolerance[column]
+                small = np.abs(departure) < self.given.tolerated(expected, column)
                 found.evidence[small | (departure * sensor.direction < 0)] = 0.0
         return findings
 

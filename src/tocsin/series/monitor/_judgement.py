@@ -27,12 +27,15 @@ class Judgement:
         if self.given is None or not self.given.excuses_any:
             return self.found.departures
         given, departures = self.given, self.found.departures.copy()
-        errors = self._in_units(self.found.levels.rest) - self._in_units(self._expectations[0])
+        observed = self._in_units(self.found.levels.rest)
+        errors = observed - self._in_units(self._expectations[0])
         # A stuck sensor is as far off as its level is, and a noisy one as its last reading.
         errors = np.concatenate([errors, errors[:1]])
         signed = np.array([*(each.check.signed for each in self.found.results), False])
         sides = np.where(signed[:, None, None], departures, errors)
-        excused = (sides * given.direction < 0) | (np.abs(errors) < given.tolerance)
+        excused = (sides * given.direction < 0) | (
+            np.abs(errors) < given.tolerated(observed - errors)
+        )
         departures[excused | given.context] = 0.0
         return departures
 
@@ -99,8 +102,8 @@ class Judgement:
         value, low, high = self._in_units(np.array([level.clip(low, high), low, high]))
         if (given := self.given) is None or not given.excuses_any:
             return Band(value, low, high)
-        low = np.minimum(low, value - given.tolerance)
-        high = np.maximum(high, value + given.tolerance)
+        low = np.minimum(low, value - given.tolerated(value))
+        high = np.maximum(high, value + given.tolerated(value))
         low[:, given.context | (given.direction > 0)] = -np.inf
         high[:, given.context | (given.direction < 0)] = np.inf
         return Band(value, low, high)

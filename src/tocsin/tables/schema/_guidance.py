@@ -10,7 +10,7 @@ class Guidance:
 
     direction: Mapping[str, str] = field(default_factory=dict)
     limits: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
-    tolerance: Mapping[str, float] = field(default_factory=dict)
+    tolerance: Mapping[str, float | str] = field(default_factory=dict)
     context: tuple[str, ...] = ()
     counters: tuple[str, ...] = ()
     timezone: str | None = None

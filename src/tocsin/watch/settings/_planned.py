@@ -1,14 +1,16 @@
 """Planned work, as the file, the terminal and the console give it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from tocsin.errors import TocsinError
-from tocsin.tables.parsing import is_zone
+from tocsin.tables.parsing import Span, is_zone
 from tocsin.watch.settings._values import PositiveSpan, Section
 from tocsin.watch.store import PlannedWork, stable_id
 
@@ -69,9 +71,25 @@ class PlannedSettings(Section):
 
 
 def planned_work(given: Mapping[str, Any]) -> PlannedWork:
-    """From the keys of `[[planned]]`. One that is None or empty is left out."""
+    """From the keys of `[[planned]]`. One that is None or empty is left out.
+
+    Here `start` is by default now, and a span as `length` may stand for `end`.
+    """
+    keys = {name: value for name, value in given.items() if value}
+    if ("length" in keys) == ("end" in keys):
+        raise TocsinError("Give either the end of the work, or its length.")
+    length = keys.pop("length", None)
+    seconds = length and Span.parse(length, "Its length", rows=False).length
+    with suppress(ValueError, OverflowError):  # The checks below name what is wrong.
+        if "start" not in keys:
+            zone = ZoneInfo(name) if (name := keys.get("timezone")) and is_zone(name) else None
+            keys["start"] = now = datetime.now(zone).astimezone(zone).replace(microsecond=0)
+            if "end" in keys and (end := _moment(keys["end"])).tzinfo is None:
+                keys["end"] = end.replace(tzinfo=now.tzinfo)
+        if seconds is not None:
+            keys["end"] = _moment(keys["start"]) + timedelta(seconds=seconds)
     try:
-        return PlannedSettings(**{name: value for name, value in given.items() if value}).work()
+        return PlannedSettings(**keys).work()
     except ValidationError as error:
         mistake = error.errors()[0]
         key = f"`{mistake['loc'][0]}` " if mistake["loc"] else ""

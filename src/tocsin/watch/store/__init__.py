@@ -10,13 +10,19 @@ from tocsin.watch.store._incident_records import (
     IncidentStage,
     Kind,
     Message,
-    PlannedWork,
     Severity,
     Suspect,
 )
 from tocsin.watch.store._labels import with_labels
-from tocsin.watch.store._listing import answer_incidents, incident_table, list_incidents
+from tocsin.watch.store._listing import (
+    answer_incidents,
+    existing_store,
+    incident_table,
+    list_incidents,
+    planned_table,
+)
 from tocsin.watch.store._machines import Buckets, Feed, Machine, Reading, RowCounts
+from tocsin.watch.store._planned import PlannedWork
 from tocsin.watch.store._readings import CONTEXT_STEPS, Expiry, Writes
 from tocsin.watch.store._records import iso_time, plain_span, plain_time, stable_id
 from tocsin.watch.store._store import Store
@@ -44,11 +50,13 @@ __all__ = [
     "Suspect",
     "Writes",
     "answer_incidents",
+    "existing_store",
     "incident_table",
     "iso_time",
     "list_incidents",
     "plain_span",
     "plain_time",
+    "planned_table",
     "stable_id",
     "with_labels",
 ]  # fmt: skip

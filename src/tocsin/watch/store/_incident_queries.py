@@ -1,4 +1,4 @@
-"""The queries on incidents, answers, planned work and the outbox.
+"""The queries on incidents, answers and the outbox.
 
 Three parties write an incident's row, each to columns of its own: its monitor the `record`, the
 dispatcher how it was grouped and sent, and any process the answers. A counter tells the monitor of
@@ -11,7 +11,7 @@ from typing import Any
 
 from tocsin.errors import TocsinError
 from tocsin.watch.store._database import Database
-from tocsin.watch.store._incident_records import Answer, Incident, Message, PlannedWork
+from tocsin.watch.store._incident_records import Answer, Incident, Message
 
 _BESIDE = ("id", "part_of", "pages", "sent", "acknowledged", "verdict")
 _LISTED = "state NOT IN ('pending', 'excused')"
@@ -204,27 +204,6 @@ class IncidentStore(Database):
             " = (:id, :part_of, :pages, :sent, 0) WHERE key = :key",
             map(vars, incidents),
         )
-
-    # Planned work
-
-    def planned(self) -> list[PlannedWork]:
-        rows = self._sql.execute("SELECT record FROM planned ORDER BY rowid")
-        return [PlannedWork(**json.loads(record)) for (record,) in rows]
-
-    def add_planned(self, work: PlannedWork) -> None:
-        self._sql.execute("REPLACE INTO planned VALUES (?, ?)", (work.id, _json(work)))
-
-    def put_planned_of_file(self, planned: list[PlannedWork]) -> None:
-        self._sql.execute("DELETE FROM planned WHERE json_extract(record, '$.from_file')")
-        for work in planned:
-            self.add_planned(work)
-
-    def drop_planned(self, id: str) -> None:
-        if (work := next((each for each in self.planned() if each.id == id), None)) is None:
-            raise TocsinError(f"There is no planned work {id!r}.")
-        if work.from_file:
-            raise TocsinError(f"The planned work {id!r} is in the watch file. Remove it there.")
-        self._sql.execute("DELETE FROM planned WHERE id = ?", [id])
 
     # The outbox
 

@@ -1,4 +1,4 @@
-"""What the store keeps of incidents and planned work. Field names are stored data."""
+"""What the store keeps of incidents. Field names are stored data."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
@@ -163,20 +163,3 @@ class Message(NamedTuple):
 
     number: int
     incident: Incident
-
-
-@dataclass(frozen=True)
-class PlannedWork:
-    """Times are in ISO 8601, and `repeat` is in seconds. An empty list stands for all."""
-
-    start: str
-    end: str
-    monitors: list[str] = field(default_factory=list)
-    machines: list[str] = field(default_factory=list)
-    note: str = ""
-    repeat: float | None = None
-    until: str | None = None
-    timezone: str | None = None
-    new_level: bool = False
-    id: str = ""
-    from_file: bool = False
