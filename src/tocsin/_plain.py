@@ -56,7 +56,7 @@ def _typed(kind: Any, value: Any) -> Any:
     if value is None:
         return None
     if origin is UnionType:
-        return _typed(parts[0], value)
+        return value if str in parts and isinstance(value, str) else _typed(parts[0], value)
     if origin is list:
         return [_typed(parts[0], item) for item in value]
     if origin is tuple:

@@ -29,7 +29,10 @@ def judged(values, times, places, *, changed=False):
         away.any(axis=1) & (not changed), True,
         Band(expected, expected - 5 * SPREAD, expected + 5 * SPREAD),
         np.where(away, expected, np.nan) if changed else None, causes,
-        lambda row: "; ".join(f"{COLUMNS[c.feature]} = {values[row, c.feature]:g}" for c in causes.get(row, ())),
+        lambda row: "; ".join(
+            f"{COLUMNS[cause.feature]} = {values[row, cause.feature]:g}"
+            for cause in causes.get(row, ())
+        ),
     )  # fmt: skip
 
 

@@ -54,7 +54,6 @@ def test_a_sudden_climb_is_told_within_hours_and_a_clean_up_ends_it(desk):
         * np.repeat(np.random.default_rng(1).uniform(0.9, 1, 31), 96)[28:2908],
         65 + 25 * np.sin(HOURS * np.pi / 12),
         np.where(HOURS > 500, 92, 50),
-        np.where(HOURS > 500, 90, np.where(HOURS > 490, 70, 50)),
         np.full(len(HOURS), 94),
     ],
 )

@@ -123,6 +123,15 @@ def test_normal_covers_one_column_side_and_size(desk, when, temp, flow, pages):
     assert desk.said("status") == ["open", "resolved"] + ["open"] * pages
 
 
+def test_normal_on_one_member_of_a_group_holds_for_its_peers(desk):
+    desk = desk()
+    desk.machine("a").group = desk.machine("b").group = "web"
+    desk.rows(8, 30)
+    desk.answer("normal")
+    desk.rows(8, 30, on="b c")
+    assert desk.said("machine") == ["a", "a", "c"]
+
+
 def test_what_is_excused_does_not_creep(desk):
     desk = desk()
     desk.rows(8, 30)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 from watch.desk import START, at
-from watch.plant import FILE, minute, readings
+from watch.plant import EXACT, FILE, minute, readings
 
 from tocsin.errors import TocsinError
 from tocsin.watch.incidents import Schedule
@@ -53,6 +53,7 @@ def test_a_machine_has_its_usual_time_to_come_back(desk, whole_feed):
 
 def test_a_new_level_is_accepted_once_and_can_be_refused(desk):
     desk = desk(work(10, 40, "new_level = true"))
+    desk.round()
     desk.rows(40)
     for _ in range(10):
         desk.rows(3, [30, 31, 29])
@@ -125,9 +126,7 @@ def test_the_terminal_adds_finishes_and_removes_work(plant, cli):
 
 
 def test_an_outage_in_the_history_is_unlearned(plant, hook, cli):
-    plant.configure(
-        f'{FILE}history = 200\ndetector = "hotelling"\ncalibration = "chi2"\nfalse_alarm_rate = 1e-9'
-    )
+    plant.configure(f"{FILE}history = 200\n{EXACT}")
     rows = readings(
         0, 420, ["north"], [("north", 50, 130), ("north", 350, 352), ("north", 400, 402)]
     )

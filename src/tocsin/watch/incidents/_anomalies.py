@@ -28,16 +28,17 @@ class Anomalies:
 
     def __init__(self, book: IncidentBook, normal: Iterable[Incident], wait: float) -> None:
         self._book, self._wait = book, wait
-        self._normal: dict[int | None, dict[str, Incident]] = defaultdict(dict)
+        self._normal: dict[int | str | None, dict[str, Incident]] = defaultdict(dict)
         self.settled: list[Incident] = []
         for incident in normal:
             self.heed(book.current(incident))
 
     def heed(self, incident: Incident) -> None:
         """Excuse what is like an incident for as long as its verdict is `normal`."""
-        self._normal[incident.machine_id].pop(incident.key, None)
+        normal = self._normal[incident.peers or incident.machine_id]
+        normal.pop(incident.key, None)
         if incident.verdict == "normal" and incident.topic == TOPIC:
-            self._normal[incident.machine_id][incident.key] = incident
+            normal[incident.key] = incident
 
     def follow(
         self, machine: Machine, rows: Evidence, departing: Bools, bounds: Floats, plan: Schedule
@@ -87,7 +88,7 @@ class Anomalies:
             found = [Deviation("", 0.0, 0.0, 0.0)]  # The detector gives no cause.
         settling = incident is not None and _is_settling(incident)
         faults = [] if settling else [d for d in found if not self._excuses(machine, incident, d)]
-        faults = [*(found if breaches else faults), *breaches]
+        faults = [*breaches, *(found if breaches else faults)]
         tolerated = incident is not None and incident.state in ("excused", "accepted")
         if incident and not (faults or tolerated):
             self._rest(machine, rows, row, planned)
@@ -122,7 +123,7 @@ class Anomalies:
             latest = next((extent.latest for extent in extents), None)
         return any(
             covers(extent, deviation, latest)
-            for incident in self._normal.get(machine.id, {}).values()
+            for incident in self._normal.get(machine.group or machine.id, {}).values()
             for extent in incident.extents
         )
 
@@ -150,16 +151,13 @@ class Anomalies:
                     extent.latest = deviation.observed
             return
         news = [] if planned else [each for each in found if _is_news(incident, each, time)]
+        if news or _is_peak(incident, found[0]):
+            incident.reason = _reason(rows, row, found)
+            incident.columns = [each.column for each in news or found] + incident.columns
+        named = (*incident.columns, *(each.column for each in found))
+        incident.columns = [*filter(None, dict.fromkeys(named))]
         _take_in(incident, found, news, time)
         score = min(float(np.nan_to_num(rows.scores[row])), _HIGHEST_SCORE)
-        if (
-            news
-            or not incident.reason
-            or (score > (incident.score or 0) and _leads(incident, found))
-        ):
-            incident.reason = _reason(rows, row, found)
-            first = [deviation.column for deviation in news or found]
-            incident.columns = [*filter(None, dict.fromkeys([*first, *incident.columns]))]
         incident.score = max(incident.score or 0, score) or None
         if news:
             incident.escalated = time
@@ -212,9 +210,14 @@ def _take_in(
             incident.severity = severity
 
 
-def _leads(incident: Incident, found: list[Deviation]) -> bool:
-    """Whether a row may give the reason: it shows the column that people were last told of."""
-    return not incident.escalations or any(each.column in incident.columns[:1] for each in found)
+def _is_peak(incident: Incident, leading: Deviation) -> bool:
+    """Whether a row gives a better reason: the column that it names has gone further."""
+    if not incident.reason:
+        return True
+    extent = extent_of(incident, leading)
+    if extent is None or incident.columns[:1] != [leading.column]:
+        return False
+    return leading.side * (leading.observed - extent.farthest) > 0
 
 
 def _reason(rows: Evidence, row: int, found: list[Deviation]) -> str:

@@ -50,6 +50,7 @@ class IncidentBook:
         )  # fmt: skip
         if machine:
             incident.machine_id, incident.machine = machine.id, machine.name or None
+            incident.peers = machine.group
             incident.labels, incident.step = machine.labels | labels, machine.step or 0.0
         self.running.setdefault(incident.machine_id, {})[topic] = incident
         return self.changed(incident)

@@ -10,6 +10,8 @@ from tocsin.watch.store import SEVERITIES, Incident, Store, stable_id
 
 # While a monitor reads a backlog, its incidents wait this long for others that began with them.
 _BACKLOG_WAIT_SECONDS = 60
+# An open group's figures and suspects are kept this fresh, unless it has too many members.
+_REVISIT_SECONDS, _MOST_REVISITED = 15, 1_000
 _PAGING = ("firing", "acknowledged")
 
 
@@ -18,6 +20,7 @@ class Dispatcher:
 
     def __init__(self, store: Store, settings: WatchSettings, receivers: list[str]) -> None:
         self._store, self._receivers = store, receivers
+        self._revisited_at = 0.0
         self._waits = {monitor.name: monitor.group_wait for monitor in settings.monitor}
         self._depends: dict[str, list[str]] = {}
         for monitor in settings.monitor:
@@ -28,9 +31,13 @@ class Dispatcher:
     def run(self, *, patient: bool = True) -> list[Incident]:
         """Returns what was posted. If not `patient`, no incident waits for others to join it."""
         store, now = self._store, time.time()
-        if not store.any_moved():
+        revisit = not 0 <= now - self._revisited_at < _REVISIT_SECONDS
+        if not (revisit or store.any_moved()):
             return []
         with store.transaction():
+            if revisit:
+                store.revisit_groups(_MOST_REVISITED)
+                self._revisited_at = now
             moved, ledgers = store.moved_incidents(), store.ledgers()
             new = {each.key: each for each in moved if _is_new(each)}
             ripe = {

@@ -156,4 +156,6 @@ class Evidence:
             reach = abs(float((band.high if up else band.low)[row, at] - band.expected[row, at]))
         spreads = (cause.spread, reach / _BAND_SPREADS, abs(observed) / _LARGEST_SIZE**2)
         spread = max(filter(math.isfinite, spreads)) or 1 / _LARGEST_SIZE
-        return Deviation(column, observed, cause.expected, spread, cause.symptom, cause.span)
+        return Deviation(
+            column, observed, float(cause.expected), float(spread), cause.symptom, cause.span
+        )

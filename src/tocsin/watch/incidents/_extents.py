@@ -20,9 +20,10 @@ def widen(incident: Incident, deviation: Deviation, time: float) -> Extent:
     column, observed, expected, spread, symptom, _ = deviation
     amount, size = deviation.amount, deviation.size
     if (extent := extent_of(incident, deviation)) is None:
-        figures = expected, spread, observed, amount, amount, size
+        figures = expected, spread, observed, observed, amount, amount, size
         incident.extents.append(extent := Extent(column, deviation.side, time, *figures))
     extent.latest = observed
+    extent.farthest = (max if extent.side > 0 else min)(extent.farthest, observed)
     if symptom is Symptom.PAST_LIMIT:
         extent.past_limit = True
     else:

@@ -120,27 +120,32 @@ def _time_to(limit: float, climb: Climb, horizon: float, *, known: bool) -> tupl
 
     Once a climb is `known`, any trend will do that has not turned, so that a warning cannot flap.
     """
-    now, value = climb.scales[0][-1]
-    fall = median_high(day[3] for day in climb.days)
-    peak = max((day[4] for day in climb.days if day[3] >= fall), default=value)
-    is_usual = value <= peak + min(fall / 10, (limit - peak) / 2)
-    peaks = [[time, high] for _, high, time, _, _ in climb.days[:-1]]
+    (now, value), days = climb.scales[0][-1], climb.days
+    peaks = [[day[2], day[1]] for day in days[:-1]]
     reach = _SAFE * horizon if known else horizon
     for samples in (peaks, *reversed(climb.scales)):
         if (trend := _trend(samples, limit, reach)) is None:
             continue
-        if samples is not peaks and not known and is_usual and fall >= trend.climb / 2:
-            continue
         # After a clean-up, the older samples no longer say where the column is.
-        latest = max(day[1] for day in climb.days[-2:]) if samples is peaks else value
-        if latest < trend.level - trend.climb / _QUARTER or (
-            samples is peaks and value < peak - 2 * fall
-        ):
+        usual_fall = 2 * median_high(day[3] for day in days) if samples is peaks else 0.0
+        if value + usual_fall < trend.level - trend.climb / _QUARTER:
+            continue
+        if not (known or samples is peaks) and _is_daily(trend, days, value, limit):
             continue
         wait = max((limit - trend.level) / trend.slope - (now - samples[-1][0]), 0.0)
         if wait <= reach and (known or (trend.steady and wait <= _REACH * trend.length)):
             return wait, trend.slope
     return math.inf, 0.0
+
+
+def _is_daily(trend: _Trend, days: list[list[float]], value: float, limit: float) -> bool:
+    """Whether it makes such a climb on most days, and then falls back or rests."""
+    fall = median_high(day[3] for day in days)
+    peak = max(day[4] for day in days if day[3] >= fall / 2)
+    if fall >= trend.climb / 2 and value <= peak + min(fall / 4, (limit - peak) / 2):
+        return True
+    gains = [later[1] - earlier[1] for earlier, later in pairwise(days[:-1])]
+    return len(gains) > 2 and trend.length < _DAY and trend.climb <= 2 * median_high(gains)
 
 
 def _trend(samples: Samples, limit: float, reach: float) -> _Trend | None:
@@ -154,7 +159,7 @@ def _trend(samples: Samples, limit: float, reach: float) -> _Trend | None:
     times, values = np.array(samples[-size * _QUARTER :]).T.reshape(2, _QUARTER, size).tolist()
     points = list(zip(map(median, times), map(median, values), strict=True))
     slopes = [(b[1] - a[1]) / (b[0] - a[0]) if b[0] > a[0] else 0.0 for a, b in pairwise(points)]
-    if (slope := median(slopes)) <= 0:
+    if (slope := min(median(slopes), 1.5 * slopes[-1])) <= 0:  # It may be levelling off.
         return None
     steps = [b[1] - a[1] - slope * (b[0] - a[0]) for a, b in pairwise(samples)]
     noise, climb = sum(map(abs, steps)) / len(steps), slope * (end - start)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,7 +17,8 @@ from tocsin.watch.store import Feed, Machine, PlannedWork
 # A new level must show within this many steps of the work's end.
 _NEW_LEVEL_STEPS = 10
 _DAY = 86_400
-_LATEST = 2.5e11  # Within the years that `datetime` can hold.
+_MOST_REMEMBERED = 4_096
+_LATEST = 2.2e11  # Within the years that `datetime` can hold.
 
 
 class PlannedPeriod(NamedTuple):
@@ -35,7 +37,7 @@ class _Series:
         self._data_zone = ZoneInfo(name) if (name := zone or work.timezone) else None
         self._start, self._end = self._moment(work.start), self._moment(work.end)
         self._until = self._seconds(self._moment(work.until)) if work.until else _LATEST
-        self.first = self._period(0)
+        self._period = lru_cache(_MOST_REMEMBERED)(self._worked_out)
         self._names = {name.casefold() for name in work.machines}
         self._patterns = [name for name in self._names if "*" in name or "?" in name]
 
@@ -51,9 +53,10 @@ class _Series:
 
     def periods(self, start: float, end: float) -> Iterator[PlannedPeriod]:
         """Those that touch the range."""
-        first, repeat = self.first, self.work.repeat
+        first, repeat = self._period(0), self.work.repeat
         numbers = range(1)
         if repeat:
+            start = max(start, first.start)
             earliest = max(math.floor((start - first.end) / repeat), 0)
             numbers = range(
                 earliest, math.floor((min(end, self._until) - first.start) / repeat) + 2
@@ -62,9 +65,7 @@ class _Series:
             if period.end >= start and period.start <= min(end, self._until):
                 yield period
 
-    def _period(self, number: int) -> PlannedPeriod:
-        if number == 0 and hasattr(self, "first"):
-            return self.first
+    def _worked_out(self, number: int) -> PlannedPeriod:
         shift = number * (self.work.repeat or 0)
         ends = (self._seconds(moment, shift) for moment in (self._start, self._end))
         return PlannedPeriod(next(ends), next(ends), self.work.note)

@@ -146,11 +146,12 @@ class IncidentStore(Database):
         self._sql.executemany("DELETE FROM incidents WHERE key = ?", ([key] for key in keys))
 
     def expire_incidents(self, monitor: str, resolved_before: float) -> None:
-        """One that was called normal lasts as long as its machine, whose alarms it excuses."""
+        """One that was called normal lasts while it has a machine or a group to excuse."""
         self._sql.execute(
             "DELETE FROM incidents AS old WHERE resolved_at < ? AND +monitor = ? AND NOT moved"
-            " AND +state = 'resolved' AND NOT (verdict IS 'normal' AND EXISTS"
-            " (SELECT * FROM machines WHERE machines.id = old.machine))"
+            " AND +state = 'resolved' AND NOT (verdict IS 'normal' AND"
+            " (json_extract(record, '$.peers') NOT NULL"
+            " OR EXISTS (SELECT * FROM machines WHERE machines.id = old.machine)))"
             " AND NOT EXISTS"
             " (SELECT * FROM incidents WHERE id = old.part_of AND resolved_at IS NULL)",
             (resolved_before, monitor),
@@ -189,6 +190,14 @@ class IncidentStore(Database):
 
     def any_moved(self) -> bool:
         return bool(self._sql.execute("SELECT 1 FROM incidents WHERE moved LIMIT 1").fetchone())
+
+    def revisit_groups(self, most_parts: int) -> None:
+        """Have the open ones looked at again. Members move only when their state does."""
+        self._sql.execute(
+            f"UPDATE incidents SET moved = 1 WHERE {_OPEN} AND is_group"
+            " AND json_extract(record, '$.parts') <= ?",
+            [most_parts],
+        )
 
     def moved_incidents(self) -> list[Incident]:
         return sorted(self._incidents("moved"), key=lambda each: (each.start, each.key))

@@ -21,7 +21,7 @@ class Extent:
     """How far one column has departed to one `side`: 1 is up, −1 down, and 0 stuck or erratic.
 
     `least` and `most` are distances in the column's units, and `size` is the largest in spreads.
-    `expected` is from the first such row, and `latest` is the last one's reading.
+    `expected` is from the first such row, and `latest` and `farthest` are readings.
     """
 
     column: str
@@ -30,6 +30,7 @@ class Extent:
     expected: float
     spread: float
     latest: float
+    farthest: float
     least: float
     most: float
     size: float
@@ -73,6 +74,7 @@ class Incident:
     key: str = ""  # Its name in the store. A group may take over its `id`.
     topic: str = ""  # A machine has one incident at a time on each.
     step: float = 0.0
+    peers: str | None = None  # Its machine's group, for all of which `normal` holds.
     extents: list[Extent] = field(default_factory=list)
     quiet: int = 0  # Normal rows since the last that was not.
     seen_at: float | None = None  # When a silence had lasted until `last`.
