@@ -1,4 +1,4 @@
-"""The file format: a zip of versioned JSON and plain arrays. See docs/model-file.md."""
+"""The file format: a zip of versioned JSON and plain arrays. See README.md here."""
 
 import functools
 import io
