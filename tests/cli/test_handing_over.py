@@ -120,3 +120,15 @@ def test_a_series_is_filled_with_what_was_expected_in_any_notation(cli, name):
     assert cleaned == pytest.approx(heat[1200:], abs=1)
     assert (cleaned != later["heat"]).sum() == run.json["cleaned"]["filled"] < 6
     assert (cleaned.round(1) == cleaned).all()
+
+
+def test_files_that_spell_their_names_differently_fill_the_same_columns(cli, ledger):
+    data = tocsin.read("ledger.csv")
+    tocsin.fit(data.drop(index=42), columns=["amount"], detector="hotelling").save("m.tocsin")
+    Path("parts").mkdir()
+    data[:40].to_csv("parts/1.csv", index=False)
+    data[40:].rename(columns=str.upper).to_csv("parts/2.csv", index=False)
+    run = cli("score", "m.tocsin", "parts", "-o", "all.csv", "--cleaned", "clean.csv")
+    assert "line 4 in parts/2.csv: amount was 2000" in run.out
+    for name in ("all.csv", "clean.csv"):
+        assert tocsin.read(name)["invoice_id"].tolist() == data["invoice_id"].tolist()

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+from tocsin import fit
 from tocsin.validation import validate
 from tocsin.validation.base import LUCK, luck_p_value
 
@@ -38,3 +39,12 @@ def test_a_table_whose_neighbours_are_alike_is_not_shuffled_unless_it_is_merely_
     assert (result.split, result.anomalies_per_fold) == ("blocks", [2] * 5)
     assert (np.diff(result.tested["fold"][:990]) != 0).sum() == 19
     assert validate(data.sort_values("a"), **keywords).split == "stratified"
+
+
+def test_a_series_with_no_clock_does_not_flood_a_table_model():
+    rows = wandering(np.random.default_rng(0), 3000, 8)
+    model = fit(rows[:1500], detector="knn")
+    assert model.score(rows[1500:])["alarm"].mean() < 0.03
+    assert fit(rows[:1500][rows[:1500, 0].argsort()], detector="knn").detector.threshold_ < (
+        model.detector.threshold_
+    )

@@ -63,6 +63,7 @@ class FileScoring:
         if self.reading.reshape or (parts := find_parts(source)) is None:
             return self.one_file(model, state, source, output, observers)
         tally = Tally()
+        names: list[str] | None = None if output and names_a_folder(output) else []
         with ExitStack() as stack:
             if output is None or names_a_folder(output):
                 outputs: Sequence[Output] = stack.enter_context(part_outputs(parts, output))
@@ -70,7 +71,7 @@ class FileScoring:
                 outputs = [stack.enter_context(table_writer(output))] * len(parts)
             for part, own in zip(parts, outputs, strict=True):
                 with naming(part):
-                    later, state = self.one_file(model, state, part, own, observers)
+                    later, state = self.one_file(model, state, part, own, observers, names)
                 tally.extend(later, str(part))
         return tally, state
 
@@ -87,7 +88,9 @@ class FileScoring:
         source: str | PathLike[str],
         output: Output,
         observers: Sequence[Observer] = (),
+        names: list[str] | None = None,
     ) -> tuple[Tally, State]:
+        """`names` are the columns of the earlier files that share its outputs."""
         tally, in_path, used = Tally(), [], wanted_by(model.schema, self.label)
         explain = max(Explain.of(self.details), Explain.BAND if self.band else Explain.NOTHING)
         if isinstance(source, Part) and isinstance(output, Path) and format_of(output) == "parquet":
@@ -95,7 +98,8 @@ class FileScoring:
         with (
             table_writer(output) if isinstance(output, str | Path) else nullcontext(output) as write
         ):
-            for chunk in self.chunks(model, source, live=source == output == "-"):
+            for read in self.chunks(model, source, live=source == output == "-"):
+                chunk = read if names is None else read.spelled_as(names)
                 batch, labels = Batch.of(model.schema, chunk.frame), None
                 scored, state = score_batch(model, batch, state, explain)
                 result = scored.frame(details=self.details)

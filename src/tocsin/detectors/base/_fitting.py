@@ -26,6 +26,7 @@ from tocsin.kernels import parallel_map
 # From this many rows a quarter can be spared for good, which makes the rate a guarantee.
 _SPARE_FROM = 8_000
 _FOLDS = 5
+_FEWEST_WANDERING, _ROWS_CHECKED = 100, 2_000
 # A score is far if it lies this many times as far above the median as the top handful begins.
 _FAR = 10
 _HANDFUL = 0.02
@@ -76,11 +77,12 @@ def _from_training_scores(detector: Method, scores: Floats) -> Calibration:
 def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, bool]:
     """Training scores, scores of unseen normal rows, and whether the final scorer gave those."""
     normal = _normal(rows)
-    if detector.tags.leaves_one_out:
+    wanders = not rows.in_time and _wanders(rows.table[normal[:_ROWS_CHECKED]])
+    if detector.tags.leaves_one_out and not wanders:
         scores = _learn_and_score(detector, rows)
         return scores, scores[normal], False
     rng = detector._rng()
-    if len(normal) >= _SPARE_FROM and not rows.in_time:
+    if len(normal) >= _SPARE_FROM and not (rows.in_time or wanders):
         count = min(len(normal) // 4, MAX_CALIBRATION_ROWS)
         spared = normal[rng.choice(len(normal), count, replace=False)]
         detector.learn(_without(rows, spared))
@@ -88,7 +90,7 @@ def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, b
         return scores, scores[spared], True
 
     scores = _learn_and_score(detector, rows)
-    order = normal if rows.in_time else rng.permutation(normal)
+    order = normal if rows.in_time or wanders else rng.permutation(normal)
     folds = np.array_split(order, min(_FOLDS, len(order)))
     with collect_notices(mute=True), progress("Calibrating", len(folds)) as advance:
 
@@ -103,6 +105,28 @@ def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, b
             return on_final_scale(scores, twin, detector, seen)
 
         return scores, np.concatenate(parallel_map(score_fold, folds)), False
+
+
+def _wanders(values: Floats) -> bool:
+    """Whether a table is a series with no clock, whose neighbours would vouch for each other.
+
+    Most of its columns then move little from row to row, and farther over several rows. A table
+    that is merely sorted or grouped has a column that never turns, or that seldom moves.
+    """
+    values = values[np.isfinite(values).all(axis=1)]
+    if len(values) < _FEWEST_WANDERING:
+        return False
+    shuffled = np.random.default_rng(0).permutation(values)
+    with np.errstate(over="ignore"):
+        steps = np.diff(values, axis=0)
+        near, farther, apart = (
+            np.median(np.abs(moves), axis=0)
+            for moves in (steps, values[4:] - values[:-4], values - shuffled)
+        )
+    varies = steps.any(axis=0)
+    orders = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0) | ((steps == 0).mean(axis=0) > 0.8)
+    wandering = (near < apart / 2) & (near < farther / 1.3)
+    return bool(2 * wandering.sum() > varies.sum()) and not (orders & varies).any()
 
 
 def _learn_and_score(detector: Method, rows: Rows) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
-from tocsin.tables.parsing import Wanted, is_value, is_word
+from tocsin.tables.parsing import Wanted, checked_names, is_value, is_word, match_columns
 
 Cells = list[str]
 # Many rows at once: an Arrow list for each, so that a cell costs no Python object.
@@ -34,6 +34,15 @@ class Chunk(NamedTuple):
     def of(cls, frame: pd.DataFrame) -> "Chunk":
         """For rows that come from no file."""
         return cls(frame, frame, pd.DataFrame({"row": pd.RangeIndex(1, len(frame) + 1)}))
+
+    def spelled_as(self, known: list[str]) -> "Chunk":
+        """With its columns named as earlier files spell them. New names are added to `known`."""
+        names = list(self.frame)
+        found = match_columns(known, names)
+        known += [name for name, earlier in zip(names, found, strict=True) if not earlier]
+        names = checked_names([earlier or name for name, earlier in zip(names, found, strict=True)])
+        frame, original = (table.set_axis(names, axis=1) for table in (self.frame, self.original))
+        return self._replace(frame=frame, original=original)
 
     def names_in_file(self, bound: pd.DataFrame) -> dict[str, str]:
         """For each column of this frame once `bound` to a model's names, the file's own name."""

@@ -28,7 +28,7 @@ from tocsin.tables.io._parquet import parquet_tables
 from tocsin.tables.io._parts import Part, find_parts, naming
 from tocsin.tables.io._totals import without_sum_row
 from tocsin.tables.io._workbooks import sheet_batches
-from tocsin.tables.parsing import Notation, checked_names, match_columns, typed
+from tocsin.tables.parsing import Notation, match_columns, typed
 
 Source = str | PathLike[str]
 
@@ -122,25 +122,24 @@ def _chunks(
             with naming(part):  # Not around the yield, where the caller's notices would be caught.
                 if (chunk := next(chunks, None)) is None:
                     break
-                own = _aligned(list(chunk.frame), names)
-            frame, original = (one.set_axis(own, axis=1) for one in (chunk.frame, chunk.original))
-            yield chunk._replace(frame=frame, original=original)
+                _check_alike(list(chunk.frame), names)
+                chunk = chunk.spelled_as(names)
+                check_width(len(names))
+            yield chunk
 
 
-def _aligned(own: list[str], known: list[str]) -> list[str]:
-    """A part's names as the earlier parts spell them. New ones are added to `known`."""
-    matched = match_columns(known, own)
-    names = [found or name for found, name in zip(matched, own, strict=True)]
-    if known and (odd := set(names) ^ set(known)):
-        if 2 * sum(map(bool, matched)) <= min(len(own), len(known)):
+def _check_alike(names: list[str], known: list[str]) -> None:
+    """Whether a part has much the same columns as the earlier parts."""
+    matched = match_columns(known, names)
+    spelled = {found or name for found, name in zip(matched, names, strict=True)}
+    if known and (odd := spelled ^ set(known)):
+        if 2 * sum(map(bool, matched)) <= min(len(names), len(known)):
             raise TocsinError(
-                f"It has the columns {listing(own, 4)}, but earlier files have {listing(known, 4)}"
-                ". Choose the files of one table with a pattern, such as 'folder/day-*.csv'."
+                f"It has the columns {listing(names, 4)}, but earlier files have "
+                f"{listing(known, 4)}. Choose the files of one table with a pattern, such as "
+                "'folder/day-*.csv'."
             )
         notice(f"Some files lack {listing(sorted(odd))}. Those cells are missing.")
-    known += [name for name, found in zip(own, matched, strict=True) if not found]
-    check_width(len(known))
-    return checked_names(names)
 
 
 def _file_chunks(

@@ -115,6 +115,8 @@ def _typed(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "fiubM":
         return column
     text = cells_text(column)
+    if pd.api.types.infer_dtype(column) == "decimal":
+        return typed(text.to_pandas().astype("string"))
     if matches(text[:_SAMPLED_ROWS], _PLAIN_TIME).all() and matches(text, _PLAIN_TIME).all():
         times = pd.to_datetime(text.to_pandas(), format="ISO8601", errors="coerce")
         if times.count() == matches(text, ".").sum():

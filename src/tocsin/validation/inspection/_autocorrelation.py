@@ -50,7 +50,7 @@ def alike_neighbours(prepared: Prepared) -> list[str]:
 
 
 def notice_if_series(prepared: Prepared) -> None:
-    """A series with no clock passes for a table, whose shuffled calibration rows then leak."""
+    """A series with no clock passes for a table, where no row is judged by the one before."""
     labels = None if prepared.labels is None else prepared.labels[:_ROWS_CHECKED]
     start = replace(prepared, frame=prepared.frame.iloc[:_ROWS_CHECKED], labels=labels)
     correlations = autocorrelation(start)
@@ -58,8 +58,8 @@ def notice_if_series(prepared: Prepared) -> None:
     if 3 * len(columns) > len(correlations):
         notice(
             f"Neighbouring rows are alike in {listing(columns, 3)}. If the rows are a series, use "
-            "`time=True`, or false alarms may far exceed the rate. `time=False` confirms "
-            "a plain table."
+            "`time=True`, which finds more and keeps the rate better. `time=False` confirms a "
+            "plain table."
         )
 
 
