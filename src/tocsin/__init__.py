@@ -7,6 +7,7 @@ from tocsin.errors import TocsinError
 
 if TYPE_CHECKING:
     from tocsin.api import detect, fit
+    from tocsin.diagnosis import diagnose
     from tocsin.model import Model, Stream, load
     from tocsin.runtime import events
     from tocsin.tables.io import read
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
-    "Model", "Stream", "TocsinError", "bucket", "detect", "evaluate", "events", "fit", "load",
-    "read",
+    "Model", "Stream", "TocsinError", "bucket", "detect", "diagnose", "evaluate", "events", "fit",
+    "load", "read",
 ]  # fmt: skip
 
 # Resolved on first use, so that `tocsin --help` imports no numerical library.
@@ -25,6 +26,7 @@ _HOMES = {
     "Stream": "model",
     "bucket": "tables.volumes",
     "detect": "api",
+    "diagnose": "diagnosis",
     "evaluate": "validation",
     "events": "runtime",
     "fit": "api",

@@ -2,5 +2,6 @@
 
 from tocsin.datasets._production_line import make_production_line
 from tocsin.datasets._series import make_plant, make_seasonal
+from tocsin.datasets._services import make_orders, make_services
 
-__all__ = ["make_plant", "make_production_line", "make_seasonal"]
+__all__ = ["make_orders", "make_plant", "make_production_line", "make_seasonal", "make_services"]

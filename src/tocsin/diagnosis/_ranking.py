@@ -1,16 +1,29 @@
 """The one order of suspects: by how far, how early and how alone each moved."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import dok_array
+from scipy.sparse.csgraph import connected_components
+
+from tocsin._types import Floats
 
 # Beyond this many spreads, a departure is no more telling for being larger.
 _LARGEST = 1e4
-# What is left of a score if the departure came long after the first.
-_LATE = 0.5
-# What is left of it if one of the machine's dependencies explains it.
-_EXPLAINED = 0.3
+# What is left of its blame if it came long after the first.
+_LATE = 0.6
+# The power of its share in all the machines' departures in that column.
+_ALONE = 0.25
+# How much of its blame passes to a dependency that moved in the same column, or in another.
+_SAME_COLUMN, _OTHER_COLUMN = 0.8, 0.55
+# A dependency that moved less than this many spreads, and less than its caller, takes less.
+_CONVINCING = 10.0
+# The weight of a machine's second column beside its first, and so on.
+_FURTHER = 0.15
 
 
 @dataclass(frozen=True)
@@ -42,21 +55,62 @@ def rank(
     step: float = 0.0,
 ) -> list[Ranked]:
     """Likeliest first. `depends` maps a machine to those it calls; `step` is the time of a row."""
-    far = [math.log1p(min(abs(one.size), _LARGEST)) for one in departures]
-    first = min((one.since for one in departures), default=0.0)
-    movers, strongest = defaultdict(set), defaultdict[str, float](float)
-    for one, size in zip(departures, far, strict=True):
-        movers[one.column].add(one.machine)
-        strongest[one.machine] = max(strongest[one.machine], size)
-    ranked = []
-    for index, (one, size) in enumerate(zip(departures, far, strict=True)):
-        delay = max(0.0, one.since - first - step)
-        early = _LATE + (1 - _LATE) * (step / (step + delay) if delay else 1.0)
-        called = [name for name in (depends or {}).get(one.machine, ()) if name != one.machine]
-        cause = max(called, key=strongest.__getitem__, default=None)
-        if cause is not None and strongest[cause] < size / 3:
-            cause = None
-        shared = len(movers[one.column]) - 1
-        score = size * early * (1 if cause is None else _EXPLAINED) / (1 + shared) ** 0.25
-        ranked.append(Ranked(index, score, cause, shared))
-    return sorted(ranked, key=lambda one: -one.score)
+    if not departures:
+        return []
+    sizes = np.abs(np.nan_to_num([one.size for one in departures])).clip(1e-3, _LARGEST)
+    columns = pd.factorize(np.array([one.column for one in departures], dtype=object))[0]
+    machines = defaultdict(list)
+    for index, one in enumerate(departures):
+        machines[one.machine].append(index)
+
+    far = np.log1p(sizes)
+    alone = (far**2 / np.bincount(columns, far**2)[columns]) ** _ALONE
+    blame = far * alone * _earliness(np.array([one.since for one in departures], float), far, step)
+
+    explained_by = {}
+    for machine, called in _callers_first(machines, depends or {}):
+        others = np.array([index for name in called for index in machines[name]])
+        for index in machines[machine] if called else ():
+            enough = (sizes[others] / min(sizes[index], _CONVINCING)).clip(max=1) ** 2
+            same = columns[others] == columns[index]
+            shares = enough * np.where(same, _SAME_COLUMN, _OTHER_COLUMN)
+            best = np.lexsort((sizes[others], shares))[-1]
+            blame[others[best]] += shares[best] * blame[index]
+            blame[index] *= 1 - shares[best]
+            if enough[best] > 0.5:
+                explained_by[index] = departures[others[best]].machine
+
+    movers = np.zeros(columns.max() + 1, dtype=int)
+    for indices in machines.values():
+        parts = np.sort(blame[indices])[::-1]
+        blame[indices] *= parts @ _FURTHER ** np.arange(len(parts)) / parts[0]
+        movers[columns[indices]] += 1
+    return [
+        Ranked(index, float(blame[index]), explained_by.get(index), int(movers[columns[index]]) - 1)
+        for index in np.argsort(-blame, kind="stable").tolist()
+    ]
+
+
+def _earliness(since: Floats, far: Floats, step: float) -> Floats:
+    """1 for those within a step of the first. A slight departure does not count as the first."""
+    delays = (since - since[far >= far.max() / 2].min() - step).clip(0)
+    closeness = np.divide(step, step + delays, out=np.ones(len(since)), where=delays > 0)
+    return _LATE + (1 - _LATE) * closeness
+
+
+def _callers_first(
+    moved: Collection[str], depends: Mapping[str, Iterable[str]]
+) -> list[tuple[str, list[str]]]:
+    """Each machine that moved, with those of them that it calls and that do not call it back."""
+    if not depends:
+        return []
+    numbers = {name: number for number, name in enumerate(moved)}
+    calls = {name: [one for one in depends.get(name, ()) if one in numbers] for name in numbers}
+    graph = dok_array((len(numbers), len(numbers)), dtype=bool)
+    for name, called in calls.items():
+        for other in called:
+            graph[numbers[name], numbers[other]] = True
+    circle = dict(zip(numbers, connected_components(graph, connection="strong")[1], strict=True))
+    for name, called in calls.items():
+        called[:] = [other for other in called if circle[other] != circle[name]]
+    return [(name, calls[name]) for name in TopologicalSorter(calls).static_order()][::-1]

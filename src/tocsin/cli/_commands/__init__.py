@@ -4,6 +4,7 @@ from tocsin.cli._commands._audit import audit
 from tocsin.cli._commands._benchmark import benchmark
 from tocsin.cli._commands._demo import demo
 from tocsin.cli._commands._detect import detect
+from tocsin.cli._commands._diagnose import diagnose
 from tocsin.cli._commands._evaluate import evaluate
 from tocsin.cli._commands._fit import fit
 from tocsin.cli._commands._incidents import incidents
@@ -21,6 +22,7 @@ COMMANDS = (
     detect,
     fit,
     score,
+    diagnose,
     inspect,
     validate,
     evaluate,

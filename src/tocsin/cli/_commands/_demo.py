@@ -1,4 +1,5 @@
 import io
+import json
 import shlex
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
@@ -28,6 +29,11 @@ _STEPS = (
         "score {}/plant.tocsin {}/plant-today.csv --label label --quiet-period 2h "
         "--events {}/plant-events.csv --report {}/report.html",
     ),
+    (
+        "Seven services of a shop, which got slow at 14:00. Find where that comes from.",
+        "diagnose {}/services.csv --start 14:00 --by service --depends {}/calls.json "
+        "--report {}/diagnosis.html",
+    ),
 )
 
 
@@ -52,16 +58,20 @@ def demo(
 
 
 def _write_data(folder: Path) -> None:
-    from tocsin.datasets import make_plant, make_production_line
+    from tocsin.datasets import make_orders, make_plant, make_production_line, make_services
     from tocsin.tables.io import write_table
 
     train, test = make_production_line()
+    services, calls = make_services()
     tables = {
         "line-train": train,
         "line-test": test,
         "plant-history": make_plant(anomalies=(), seed=1).drop(columns="label"),
         "plant-today": make_plant(1920, start="2025-02-20", seed=2),
+        "services": services,
+        "orders": make_orders(),
     }
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / "calls.json").write_text(json.dumps(calls, indent=2) + "\n")
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")

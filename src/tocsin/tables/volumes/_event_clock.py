@@ -73,7 +73,7 @@ class EventClock:
         clock = Clock.read(column, epoch=True)
         if np.isnan(clock.times).all():
             raise TocsinError(f"Column {str(column.name)!r} holds no readable time.")
-        if (written := _written_zone(column, clock)) is not None:
+        if (written := written_zone(column, clock)) is not None:
             return cls(timezone or written, zoned=True)
         zones = [timezone] if timezone else _ZONES_WITH_SUMMER_TIME
         if (zone := _followed_zone(clock.times, zones)) is not None:
@@ -93,7 +93,7 @@ def stamps_of(times: Floats, zone: str | None, *, zoned: bool) -> pd.DatetimeInd
     return stamps if zoned else stamps.tz_localize(None)
 
 
-def _written_zone(column: pd.Series, clock: Clock) -> str | None:
+def written_zone(column: pd.Series, clock: Clock) -> str | None:
     """The zone in the column's type, or one that has the offsets written in its cells."""
     if zone := getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None):
         if is_zone(str(zone)):
