@@ -85,7 +85,7 @@ def test_a_table_with_a_category_reports_no_likelihood():
 
 def test_a_series_with_no_clock_is_pointed_out_unless_declared_a_table():
     wandering = TABLE.rolling(10).mean()[10:]
-    assert "--row-order" in fit(wandering).summary["notices"][0]
+    assert "`time=True`" in fit(wandering).summary["notices"][0]
     assert fit(wandering, time=False).summary["notices"] == fit(TABLE).summary["notices"] == []
 
 

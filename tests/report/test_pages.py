@@ -364,3 +364,14 @@ def test_a_lead_that_luck_explains_is_no_win(cli):
     assert "1 detector " in words("r.html") and "1 run failed" in words("r.html")
     run = cli("validate", "data/noise.csv", "--label", "label", "--metric", "auroc", *quick)
     assert "Luck could explain" in run.out and 'class="bad"' in part("r.html", "verdict")[:40]
+
+
+def test_a_group_is_no_silent_machine_but_a_newcomer_that_stops_is():
+    def rows(pump, count):
+        time = pd.date_range("2025-01-01", periods=count, freq="h")
+        return pd.DataFrame({"time": time, "pump": pump, "site": "n", "heat": np.sin(range(count))})
+
+    history = pd.concat([rows("a", 200), rows("b", 200)])
+    model = tocsin.fit(history, by="pump", group="site", detector="hotelling")
+    summary = model.score(pd.concat([history, rows("New", 50)])).attrs["summary"]
+    assert summary["silent"] == [{"machine": "New", "last": "2025-01-03 01:00:00"}]

@@ -17,7 +17,7 @@ from tocsin.errors import TocsinError
 from tocsin.model import Model, fitted_of
 from tocsin.model.persistence import load_model
 from tocsin.model.scoring import Fitted, wanted_by
-from tocsin.model.training import Options, recalibrated, train
+from tocsin.model.training import JobFacts, Options, recalibrated, train
 from tocsin.tables.io import (
     ReadOptions,
     all_or_nothing,
@@ -109,11 +109,10 @@ def fit(
     options = Options.among(locals())
     selector = Selector.asked(select, criterion, n_columns, random_state)
     with collect_notices() as notices:
+        facts = JobFacts(Path(data).name if isinstance(data, str | PathLike) else None, notices)
         if is_dask_frame(data):
-            model = _fitted_on_dask(data, options, selector)
-        else:
-            model = _fitted(options.read(data), options, selector)
-    return _finished(model, notices, data)
+            return Model(_fitted_on_dask(data, options, selector, facts))
+        return Model(_fitted(options.read(data), options, selector, facts))
 
 
 def fit_file(
@@ -130,11 +129,11 @@ def fit_file(
     check_outputs(model=output, report=report, inputs=[source])
     with collect_notices() as notices:
         frame = read_table(source, reading)
-        options = options_for(frame)
+        options, facts = options_for(frame), JobFacts(Path(source).name, notices)
         with connect(cluster) if cluster else nullcontext():
-            fitted = _fitted(frame, options, selector, parts=[frame] if cluster else None)
+            fitted = _fitted(frame, options, selector, facts, parts=[frame] if cluster else None)
     schema = replace(fitted.schema, time_format=reading.time_format, bucket=bucket)
-    model = _finished(replace(fitted, schema=schema), notices, source)
+    model = Model(replace(fitted, schema=schema))
     with all_or_nothing():
         model.save(output)
         if report:
@@ -160,26 +159,29 @@ def recalibrate_file(
     with collect_notices() as notices:
         reading = replace(reading, wanted=wanted_by(old.schema, label))
         reading = counting_for(old, reading, None, label, anomaly_label)
-        renewed = recalibrated(old, read_table(source, reading), label, anomaly_label, rate)
-    model = Model(renewed.with_summary(notices=notices))
+        table = read_table(source, reading)
+        model = Model(recalibrated(old, table, label, anomaly_label, rate, notices))
     model.save(output)
     return model
 
 
-def _fitted_on_dask(data: Any, options: Options, selector: Selector | None) -> Fitted:
+def _fitted_on_dask(
+    data: Any, options: Options, selector: Selector | None, facts: JobFacts
+) -> Fitted:
     """A fleet of series is fitted whole, machine by machine. Anything else is sampled."""
     with collect_notices(mute=True):
         prepared = options.by and options.set_up(options.read(head := first_rows(data)))[0]
     if prepared and prepared.in_time and selector is None:
-        return _fitted(options.read(head), options, None, parts=data.to_delayed())
+        return _fitted(options.read(head), options, None, facts, parts=data.to_delayed())
     sample, sampled = bounded_sample(data, options.random_state)
-    return _fitted(options.read(sample), options, selector, sampled=sampled)
+    return _fitted(options.read(sample), options, selector, facts, sampled=sampled)
 
 
 def _fitted(
     frame: pd.DataFrame,
     options: Options,
     selector: Selector | None,
+    facts: JobFacts,
     *,
     sampled: bool = False,
     parts: Sequence[Any] | None = None,
@@ -189,8 +191,8 @@ def _fitted(
     if sampled and prepared.in_time:
         raise TocsinError(
             "This Dask frame is a series, which a random sample would break. Pass a stretch "
-            f"of it of up to {len(frame):,} rows, name its machines with by=, or give time=False "
-            "to fit it as a plain table."
+            f"of it of up to {len(frame):,} rows, name its machines with `by`, or give "
+            "`time=False` to fit it as a plain table."
         )
     if options.time == "auto" and not prepared.in_time:
         notice_if_series(prepared)
@@ -198,14 +200,8 @@ def _fitted(
     if parts is not None:
         if selector is not None or prepared.schema.by is None:
             raise TocsinError("A cluster shares out machines, so it needs `by`, and no `select`.")
-        return train(prepared, detector, options.missing, partial(fit_by_machine, parts, options))
+        elsewhere = partial(fit_by_machine, parts, options)
+        return train(prepared, detector, options.missing, elsewhere, facts)
     if selector is not None:
         selector.check(prepared, detector)
-    return select_and_train(prepared, detector, options.missing, selector)[0]
-
-
-def _finished(model: Fitted, notices: Sequence[str], data: Any) -> Model:
-    """Add what only the whole job knows: all its notices, and where the rows came from."""
-    source = Path(data).name if isinstance(data, str | PathLike) else None
-    provenance = replace(model.summary.provenance, source=source)
-    return Model(model.with_summary(notices=list(notices), provenance=provenance))
+    return select_and_train(prepared, detector, options.missing, selector, facts)[0]

@@ -93,10 +93,9 @@ class Model:
         drift check then compares with these rows. With no rate, the model keeps its own.
         """
         with collect_notices() as notices:
-            settings = label, anomaly_label, false_alarm_rate
+            settings = label, anomaly_label, false_alarm_rate, notices
             reading = ReadOptions(wanted=wanted_by(fitted_of(self).schema, label))
-            renewed = recalibrated(fitted_of(self), read_table(data, reading), *settings)
-        return Model(renewed.with_summary(notices=notices))
+            return Model(recalibrated(fitted_of(self), read_table(data, reading), *settings))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file. An existing file is replaced whole or not at all."""

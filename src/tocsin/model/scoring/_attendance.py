@@ -4,6 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tocsin.model.scoring._batch import group_key
+from tocsin.model.scoring._path import Fitted
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.summary import ModelSummary, SilentMachine
 
@@ -17,6 +19,7 @@ class _Seen(NamedTuple):
     first: float
     last: float
     written: str
+    name: str
 
 
 class Attendance:
@@ -34,31 +37,34 @@ class Attendance:
         for key, rows in batch.machines.items():
             if len(rows := rows[~np.isnan(times[rows])]):
                 last = rows[times[rows].argmax()]
-                self._add(key, _Seen(times[rows].min(), times[last], str(written[last])))
+                texts = str(written[last]), str(batch.machine_at(last))
+                self._add(key, _Seen(times[rows].min(), times[last], *texts))
 
     def extend(self, later: Self) -> None:
         self._present |= later._present
         for key, seen in later._seen.items():
             self._add(key, seen)
 
-    def silent(self, model: ModelSummary) -> list[SilentMachine]:
+    def silent(self, model: Fitted) -> list[SilentMachine]:
         """Those that stopped, the earliest first, and then those that sent nothing."""
-        absent = [key for key in model.machines if key not in self._present]
-        return [
-            *(SilentMachine(model.machine_name(key), last) for key, last in self._stopped(model)),
-            *(SilentMachine(model.machine_name(key), None) for key in absent),
+        summary, column = model.summary, model.schema.group
+        absent = [
+            SilentMachine(summary.machine_name(key), None)
+            for key in summary.machines
+            if key not in self._present and not (column and key.startswith(group_key(column, "")))
         ]
+        return [*self._stopped(summary), *absent]
 
-    def _stopped(self, model: ModelSummary) -> list[tuple[str, str]]:
+    def _stopped(self, model: ModelSummary) -> list[SilentMachine]:
         by_end = sorted(self._seen.items(), key=lambda item: item[1].last)
         if not by_end:
             return []
         # In a large fleet, not the very last: one wrong clock must not make all others silent.
         latest = by_end[-1 - len(by_end) // 20][1]
         return [
-            (key, seen.written)
+            SilentMachine(seen.name, seen.written)
             for key, seen in by_end
-            if (step := model.each_machine[key].step_seconds)
+            if (step := model.machines.get(key, model).step_seconds)
             # One that ended before the latest began is an earlier recording, and not missed.
             and latest.first <= seen.last < latest.last - _MISSED_STEPS * step
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from tocsin._feedback import counted, listing, notice
 from tocsin.detectors.base import Feedback
@@ -53,9 +53,6 @@ class Fitted:
         known = self.scorers
         borrowed = {key: known[group] for key, group in batch.groups.items() if group in known}
         return replace(self, scorers=borrowed | known) if borrowed else self
-
-    def with_summary(self, **changes: Any) -> Self:
-        return replace(self, summary=replace(self.summary, **changes))
 
 
 def score_batch(

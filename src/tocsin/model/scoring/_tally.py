@@ -114,7 +114,7 @@ class Tally:
             new_normals=list(self._changes) or None,
             floods=self._floods(model) or None,
             events=events,
-            silent=self._attendance.silent(model.summary) or None if _is_fleet(model) else None,
+            silent=self._attendance.silent(model) or None if _is_fleet(model) else None,
             cleaned=cleaned,
         )
 

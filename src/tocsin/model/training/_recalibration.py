@@ -1,6 +1,7 @@
 """New thresholds from newer normal rows, for detectors that stay as they were fitted."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,8 +39,14 @@ _MOST_ALARMS = 0.25
 
 
 def recalibrated(
-    model: Fitted, table: pd.DataFrame, label: str | None, anomaly_label: object, rate: float | None
+    model: Fitted,
+    table: pd.DataFrame,
+    label: str | None,
+    anomaly_label: object,
+    rate: float | None,
+    notices: Sequence[str],
 ) -> Fitted:
+    """`notices` collects those of the whole job, for the new summary."""
     if rate is not None:
         check_rate(rate)
     if model.adapts:
@@ -78,7 +85,7 @@ def recalibrated(
                 f"{percent(before.mean())} of these rows alarmed before. A threshold above them "
                 "will miss much; if they are normal, fit a new model on them instead."
             )
-    return replace(model, scorers=scorers, summary=_restated(summary, scorers, before))
+    return replace(model, scorers=scorers, summary=_restated(summary, scorers, before, notices))
 
 
 def _normal_rows(table: pd.DataFrame, label: str | None, anomaly_label: object) -> Bools:
@@ -143,7 +150,9 @@ class _Newer:
         return replace(scorer, detector=detector, reference=reference), old.alarms(scores)
 
 
-def _restated(summary: ModelSummary, scorers: dict[str, Scorer], before: Bools) -> ModelSummary:
+def _restated(
+    summary: ModelSummary, scorers: dict[str, Scorer], before: Bools, notices: Sequence[str]
+) -> ModelSummary:
     promises = {
         key: Promise.of(scorers[key].detector.calibration_, own.step_seconds)
         for key, own in summary.each_machine.items()
@@ -155,4 +164,5 @@ def _restated(summary: ModelSummary, scorers: dict[str, Scorer], before: Bools) 
         },
         calibration=min(promises.values(), key=lambda promise: promise.rows),
         recalibration=Recalibration(now(), len(before), float(before.mean())),
+        notices=list(notices),
     )

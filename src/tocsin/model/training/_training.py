@@ -12,7 +12,7 @@ from tocsin.kernels import thread_limit
 from tocsin.model.scoring import Batch, Explain, Fitted, Scored, alarm_on_text
 from tocsin.model.training._machine import MachineFit, Outcome
 from tocsin.model.training._peers import machines_and_groups
-from tocsin.model.training._summarising import model_summary
+from tocsin.model.training._summarising import JobFacts, model_summary
 from tocsin.tables.parsing import calendar_zone
 from tocsin.tables.schema import MAX_MACHINES, Prepared, Schema, machine_names
 
@@ -34,6 +34,7 @@ def train(
     detector: Detector,
     missing: str = "auto",
     elsewhere: Callable[[MachineFit], Results] | None = None,
+    facts: JobFacts | None = None,
 ) -> Fitted:
     """Fit copies of `detector`, one per machine, on rows that are not labelled anomalous.
 
@@ -47,8 +48,9 @@ def train(
     if elsewhere is not None and job.schema.group:
         raise TocsinError("A cluster fits each machine by itself, so it cannot take `group`.")
     if elsewhere is not None:
-        return _assembled(job, elsewhere(job))
-    return _assembled(job, fit_machines(job, Batch.of(job.schema, prepared.frame), prepared.labels))
+        return _assembled(job, elsewhere(job), facts)
+    batch = Batch.of(job.schema, prepared.frame)
+    return _assembled(job, fit_machines(job, batch, prepared.labels), facts)
 
 
 def look_within(
@@ -109,7 +111,7 @@ def _job(
     )
 
 
-def _assembled(job: MachineFit, results: Results) -> Fitted:
+def _assembled(job: MachineFit, results: Results, facts: JobFacts | None = None) -> Fitted:
     _check_count(len(results))
     scorers, summaries, errors = {}, {}, []
     for key, (name, _, outcome, notices) in results.items():
@@ -126,7 +128,8 @@ def _assembled(job: MachineFit, results: Results) -> Fitted:
     else:
         for text in next(iter(results.values())).notices:
             notice(text)
-    summary = model_summary(job, summaries, sum(len(own.rows) for own in results.values()))
+    read = sum(len(result.rows) for result in results.values())
+    summary = model_summary(job, summaries, read, facts or JobFacts())
     return Fitted(job.schema, scorers, summary, job.template.n_jobs)
 
 

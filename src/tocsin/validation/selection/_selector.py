@@ -1,7 +1,7 @@
 """Choose a model's columns, by a cross-validated label metric or by an information criterion."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
 from tocsin.model.scoring import Fitted
 from tocsin.model.summary import SelectionSummary
-from tocsin.model.training import MOST_DROPPED, schema_for, train
+from tocsin.model.training import MOST_DROPPED, JobFacts, schema_for, train
 from tocsin.tables.schema import Prepared
 from tocsin.validation.base import (
     RANKING_METRICS,
@@ -203,15 +203,20 @@ class Selector:
 
 
 def select_and_train(
-    prepared: Prepared, detector: Detector, missing: str, selector: Selector | None
+    prepared: Prepared,
+    detector: Detector,
+    missing: str,
+    selector: Selector | None,
+    facts: JobFacts | None = None,
 ) -> tuple[Fitted, Selection | None]:
     """The last step of `fit`, and of each fold of `validate`."""
     if selector is None:
-        return train(prepared, detector, missing), None
+        return train(prepared, detector, missing, facts=facts), None
     selection = selector.select(prepared, detector, missing)
     detector = _with_named_response(prepared, detector)[0]
-    model = train(with_columns(prepared, selection.columns), detector, missing)
-    return model.with_summary(selection=SelectionSummary.from_dict(selection.to_dict())), selection
+    facts = replace(facts or JobFacts(), selection=SelectionSummary.from_dict(selection.to_dict()))
+    chosen = with_columns(prepared, selection.columns)
+    return train(chosen, detector, missing, facts=facts), selection
 
 
 def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detector, list[str]]:
