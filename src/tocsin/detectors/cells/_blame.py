@@ -8,7 +8,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Basis, Cause, Symptom
-from tocsin.detectors.cells._judge import SUSPECT, Judge, Table, row_scores
+from tocsin.detectors.cells._judge import SUSPECT, Judge, Table
 from tocsin.detectors.cells._numbers import STEPS
 
 _MOST_CAUSES = 3
@@ -22,6 +22,8 @@ def causes(judge: Judge, table: Table) -> list[list[Cause]]:
     surprises = judge.surprises(table)
     blamed, rivals = _culprits(judge, table, surprises)
     overall = _far_together(judge, table, surprises)
+    for named in _rare_together(judge, table, surprises), _sentinels(judge, table, surprises):
+        overall = np.where(named[:, :1] >= 0, named, overall)
     replaced = overall[:, 0] >= 0
     blamed[replaced], rivals[replaced] = overall[replaced], -1
 
@@ -35,14 +37,16 @@ def causes(judge: Judge, table: Table) -> list[list[Cause]]:
     strange = surprises[rows, columns] > SUSPECT
     figures = _expected(judge, observed, rest, columns, replaced[rows], strange | replaced[rows])
 
+    grounds = _by_siblings(judge, observed, rest, columns, figures)
+
     numbers, features = judge.layout.numbers, judge.layout.features
     wrong_sign = judge.predictor.numbers.wrong_sign(observed.cells[:, :numbers])
     found: list[list[Cause]] = [[] for _ in table.coins]
     for at, (row, column) in enumerate(zip(rows.tolist(), columns.tolist(), strict=True)):
         low, expected, high = figures[at].tolist()
         cause = Cause(int(features[column]), expected, (high - low) / 4, basis=Basis.OVERALL)
-        if not replaced[row]:
-            given = [own for own in judge.predictor.given[column] if own >= 0]
+        if not replaced[row] or at in grounds:
+            given = [own for own in grounds.get(at, judge.predictor.given[column]) if own >= 0]
             known = (int(features[own]) for own in given if not np.isnan(rest.cells[at, own]))
             cause = cause._replace(basis=Basis.ROW, given=tuple(known))
         if column < numbers:
@@ -61,6 +65,13 @@ def _culprits(judge: Judge, table: Table, surprises: Floats) -> tuple[Ints, Ints
     unknown = np.isnan(table.cells[:, : surprises.shape[1]])
     unknown[:, judge.layout.categories] &= ~table.new
     surprises = np.where(unknown | judge.layout.context, -1.0, surprises)
+    for (
+        law
+    ) in judge.siblings:  # Where two cells are unlike their siblings, the key may be what is wrong.
+        if len(law.columns) > 1:
+            keys = law.siblings.parts[law.siblings.parts < judge.layout.judged]
+            second = np.sort(surprises[:, law.siblings.columns], axis=1)[:, [-2]]
+            surprises[:, keys] = surprises[:, keys].clip(min=second * np.sign(surprises[:, keys]))
     for step in range(_MOST_CAUSES):
         suspects = np.argsort(-surprises.round(6), axis=1, kind="stable")[:, :_MOST_CAUSES]
         own = np.take_along_axis(surprises, suspects, axis=1)
@@ -71,7 +82,7 @@ def _culprits(judge: Judge, table: Table, surprises: Floats) -> tuple[Ints, Ints
         after[at, places] = judge.surprises(table.take(rows[at]).hiding(trial))
         left: Floats = np.full(suspects.shape, np.inf)
         # Hiding a cell also widens what its related cells may be, so its own surprise counts too.
-        left[at, places] = row_scores(after[at, places]) - own[at, places] / 4
+        left[at, places] = judge.row_scores(after[at, places]) - own[at, places] / 4
         best = np.arange(len(rows)), left.round(6).argmin(axis=1)
         blamed[rows, step] = np.where(own[:, 0] >= 0, suspects[best], -1)
         hidden[rows, suspects[best]] = True
@@ -95,19 +106,48 @@ def _far_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
         return named
     seen = judge.predictor.predict(table.cells, table.coins)
     given_the_rest = surprises.copy()
-    residual = np.where(numbers.depths(seen.points) > 0, np.inf, judge.residuals.surprises(seen))
+    residual = judge.given_the_rest(table, seen)[0][:, :count]
+    residual[numbers.depths(seen.points) > 0] = np.inf
     residual[numbers.wrong_sign(table.cells[:, :count])] = np.inf
     given_the_rest[:, :count] = np.fmin(residual, surprises[:, :count])
     low, high = numbers.quantiles[:, [STEPS // 20, -1 - STEPS // 20]].T
     sides = np.where(seen.points > numbers.medians, high, low) - numbers.medians
     deviations = np.maximum(np.abs(sides) / 1.645, numbers.resolutions)
     far = np.nan_to_num(((seen.points - numbers.medians) / deviations).clip(-1e9, 1e9) ** 2 / 2)
-    far *= surprises[:, :count] > 0
+    vouched = (judge.among_siblings(table)[0][:, :count] < SUSPECT) & (
+        surprises[:, :count] < _PLAIN
+    )
+    far *= (surprises[:, :count] > 0) & ~vouched
     order = np.argsort(-far.round(6), axis=1, kind="stable")[:, :_MOST_CAUSES]
     far, worst = np.take_along_axis(far, order, axis=1), given_the_rest.max(axis=1, keepdims=True)
     plain = np.take_along_axis(given_the_rest, order[:, :1], axis=1) < _PLAIN
     plain &= far.sum(axis=1, keepdims=True) > worst
     named[:, : order.shape[1]] = np.where(plain & (far >= np.maximum(far[:, :1] / 2, 2)), order, -1)
+    return named
+
+
+def _rare_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
+    """The rarest levels, in a row where their rarity outweighs every cell's surprise."""
+    named = np.full((len(surprises), _MOST_CAUSES), -1)
+    if judge.rarity is None:
+        return named
+    levels = table.cells[:, judge.layout.categories]
+    excesses = judge.rarity.of_cells(levels)
+    order = np.argsort(-excesses.round(6), axis=1, kind="stable")[:, :_MOST_CAUSES]
+    excesses = np.take_along_axis(excesses, order, axis=1)
+    outweighs = judge.rarity.scores(levels) > surprises.max(axis=1)
+    mentioned = outweighs[:, None] & (excesses > np.maximum(excesses[:, :1] / 2, 0))
+    named[:, : order.shape[1]] = np.where(mentioned, judge.layout.numbers + order, -1)
+    return named
+
+
+def _sentinels(judge: Judge, table: Table, surprises: Floats) -> Ints:
+    """The rest of the row may predict such a value well, so it is told against its column."""
+    named = np.full((len(surprises), _MOST_CAUSES), -1)
+    if judge.sentinels is not None:
+        found = judge.sentinels(table.cells[:, : judge.layout.numbers])
+        found *= surprises[:, : judge.layout.numbers] > 0
+        named[:, 0] = np.where(found.max(axis=1) > surprises.max(axis=1) / 2, found.argmax(1), -1)
     return named
 
 
@@ -138,8 +178,44 @@ def _expected(
     inner = np.where(close & (nearest != points[:, None]), nearest, inner).clip(-700, 700)
     with np.errstate(over="ignore"):
         inner = scaling.centre[columns, None] + np.sinh(inner) * scaling.spread[columns, None]
+    inner = _whole_for_counts(inner, judge, columns, observed.cells[rows, columns])
     figures[rows] = np.where(inner * predictor.numbers.signs[columns, None] < 0, 0.0, inner)
     return figures
+
+
+def _whole_for_counts(figures: Floats, judge: Judge, columns: Ints, observed: Floats) -> Floats:
+    """A column of whole numbers is not told to lie between two of them."""
+    numbers = judge.predictor.numbers
+    usual = numbers.scaling.undo(numbers.quantiles.T)
+    whole = np.abs(usual - usual.round()).max(axis=0)[columns] < 1e-6
+    low, _, high = figures.round().T
+    return np.where(
+        (whole & ((observed < low) | (observed > high)))[:, None], figures.round(), figures
+    )
+
+
+def _by_siblings(
+    judge: Judge, observed: Table, rest: Table, columns: Ints, figures: Floats
+) -> dict[int, Ints]:
+    """For each cell that is unlike its siblings, put theirs in `figures`, and give their key."""
+    grounds: dict[int, Ints] = {}
+    for law in judge.siblings:
+        siblings = law.siblings
+        for at, column in enumerate(siblings.columns.tolist()):
+            rows = np.flatnonzero(columns == column)
+            found = law.expected(rest.cells[rows], rest.ids[rows], at)
+            cells = observed.cells[rows, column]
+            is_new = np.isnan(cells) & ~np.isnan(found[:, 1])
+            unlike = (cells < found[:, 0]) | (cells > found[:, 2]) | is_new
+            rows, found = rows[unlike], found[unlike]
+            if column >= judge.layout.numbers:
+                found = judge.layout.levels[column - judge.layout.numbers][found.astype(np.int64)]
+            figures[rows] = found
+            timed = siblings.drifts[at] or not len(law.columns[at].changes)
+            grounds |= dict.fromkeys(
+                rows.tolist(), np.append(siblings.parts, siblings.order if timed else -1)
+            )
+    return grounds
 
 
 def _inner(quantiles: Floats, observed: Floats, strange: Bools) -> Floats:

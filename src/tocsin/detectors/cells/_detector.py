@@ -9,7 +9,7 @@ from tocsin._checks import require_count, require_within
 from tocsin._types import Floats
 from tocsin.detectors.base import Cause, Detector, Rows, Tags
 from tocsin.detectors.cells._blame import causes
-from tocsin.detectors.cells._judge import Judge, Table, row_scores
+from tocsin.detectors.cells._judge import Judge, Table
 from tocsin.detectors.cells._layout import Layout
 from tocsin.kernels import blocks, parallel_map
 
@@ -58,10 +58,15 @@ class Cells(Detector):
         most = max(_LEAST_ROWS, _MOST_CELLS // len(layout.features))
         sample = rows.at_most(min(self.max_samples, most), rng)
         pairs = min(self.n_estimators, max(1, _MOST_PAIRS // layout.judged))
-        self.judge_ = Judge.learn(self._table(sample, layout), layout, pairs, rng)
+        self.judge_ = Judge.learn(table := self._table(sample, layout), layout, pairs, rng)
+        if layout.levels:
+            everyone = self._table(rows, layout)
+            self.judge_ = self.judge_.with_siblings(everyone, table, rng, within=rows.within)
+        if rows.within:  # What a normal history repeats is normal.
+            self.judge_ = self.judge_.with_sentinels(table)
 
     def score_rows(self, rows: Rows) -> Floats:
-        return row_scores(self.judge_.surprises(self._table(rows, self.judge_.layout)))
+        return self.judge_.scores(self._table(rows, self.judge_.layout))
 
     def explain(self, rows: Rows) -> list[list[Cause]]:
         def explain(chunk: slice) -> list[list[Cause]]:
@@ -85,7 +90,7 @@ class Cells(Detector):
         holed = np.flatnonzero(np.isnan(values)[:, features].any(axis=1))
         filled = values.copy() if len(holed) else values
         for chunk in blocks(len(holed), self.tags.chunk_rows):
-            cells, _, coins = self._table(rows.take(holed[chunk]), layout)
+            cells, _, coins, _ = self._table(rows.take(holed[chunk]), layout)
             for column in np.flatnonzero(np.isnan(cells[:, : layout.numbers]).any(axis=0)).tolist():
                 at = np.flatnonzero(np.isnan(cells[:, column]))
                 donors = predictor.donors(cells[at], coins[at], column)
@@ -99,10 +104,10 @@ class Cells(Detector):
         return filled
 
     def _table(self, rows: Rows, layout: Layout) -> Table:
-        coins = np.zeros(len(rows), dtype=np.int64)
+        coins, ids = np.zeros(len(rows), dtype=np.int64), np.full(len(rows), -1)
         if rows.ids is not None:
-            coins = pd.util.hash_array(rows.ids + self.salt_).view(np.int64)
-        return Table(*layout.read(rows.table), coins)
+            coins, ids = pd.util.hash_array(rows.ids + self.salt_).view(np.int64), rows.ids
+        return Table(*layout.read(rows.table), coins, ids)
 
 
 def _densest(donors: Floats) -> np.ndarray:

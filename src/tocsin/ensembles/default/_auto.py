@@ -43,10 +43,15 @@ class AutoEnsemble(Combined):
     def learn(self, rows: Rows) -> None:
         require_choice("training", self.training, ("normal", "mixed"))
         rng, mixed = self._rng(), self.tags.expects_anomalies
-        rows, self.cells_ = rows.at_most(_MOST_ROWS, rng), Cells()
+        self.cells_ = Cells()
         learn_as_member(self.cells_, rows, self._rng())
-        layout = self.cells_.judge_.layout
-        self.numbers_ = layout.free_numbers
+        rows, judge = rows.at_most(_MOST_ROWS, rng), self.cells_.judge_
+        layout = judge.layout
+        # A large firm lies far from the others in every year, which is no finding.
+        by_siblings = layout.features[[at for law in judge.siblings for at in law.siblings.columns]]
+        self.numbers_ = np.setdiff1d(
+            layout.free_numbers, layout.features if judge.is_panel else by_siblings
+        )
         self.amounts_ = amounts_scaling(rows.table[:, self.numbers_])
         self.members_, self.allowance_ = [], None
         if len(self.numbers_):

@@ -157,7 +157,8 @@ def _of_number(name: str, observed: float, cause: Cause, remark: str, given: str
     else:
         expected = _rounded(cause.expected, 0)
         note = note or " (it never varied)"
-    shown = _rounded(observed, min(unit, abs(observed)) / 10)
+    is_cell = cause.basis in (Basis.ROW, Basis.OVERALL) and observed % 1 == 0
+    shown = _rounded(observed, 1 if is_cell else min(unit, abs(observed)) / 10)
     return f"{name} = {shown}, expected {expected}{given}{note}"
 
 

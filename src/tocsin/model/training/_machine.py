@@ -148,7 +148,8 @@ class MachineFit:
             labels=anomalous[used] if detector.tags.supervised else None,
             names=tuple(schema.features),
         )
-        detector._fit_rows(replace(rows, given=given), within=bool(self.within))
+        rows = replace(rows, given=given, within=bool(self.within))
+        detector._fit_rows(rows, within=rows.within)
         if expectations and (self.within or detector.tags.expects_anomalies):
             plain = detector.calibration_.p_values(detector.training_scores_) > _SUSPECT
             if 2 <= plain.sum() < len(rows):

@@ -121,7 +121,7 @@ def machine_columns(
     if not {"number", "counter"} & set(roles.values()):
         return []
     # Where several would do, such as a metric and its unit, the finest names the series.
-    counts = {name: frame[name].nunique() for name in candidates}
+    counts = {name: len(as_levels(frame[name]).unique()) for name in candidates}
     most = min(MAX_MACHINES, len(frame) // _FEWEST_ROWS)
     for name in sorted(candidates, key=lambda name: -counts[name]):
         if 2 <= counts[name] <= most and _splits_into_series(frame, roles, times, name):

@@ -78,13 +78,16 @@ def id_column(frame: pd.DataFrame, schema: Schema) -> str | None:
     """The column by which a person would look a row up: its own ID, or else a repeated one."""
 
     def having(*roles: str) -> list[str]:
-        return [name for name, role in schema.roles.items() if role in roles and name in frame]
+        names = (name for name, role in schema.roles.items() if role in roles and name in frame)
+        # A frame's saved index only repeats the line number.
+        return [name for name in names if not named_like(name, "saved index")]
 
-    # A frame's saved index only repeats the line number.
-    unique = [name for name in having("ID", "counter") if not named_like(name, "saved index")]
-    named = [name for name in unique if named_like(name, "id", "serial", "position")]
+    named = [
+        name for name in having("ID", "counter") if named_like(name, "id", "serial", "position")
+    ]
+    named += [name for name in having("ignored") if named_like(name, "id", "serial")]
     repeated = sorted(having("entity"), key=lambda name: not named_like(name, "id", "serial"))
-    return next(iter([*named, *(name for name in having("ID") if name in unique), *repeated]), None)
+    return next(iter([*named, *having("ID"), *repeated]), None)
 
 
 def counts_rows_or_time(column: pd.Series, times: Floats | None) -> bool:
