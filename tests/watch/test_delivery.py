@@ -158,6 +158,21 @@ def test_a_message_that_always_fails_blocks_no_other(plant, hook, key, status):
     assert len(hook.posts) == 2
 
 
+def test_a_message_is_not_sent_again_while_the_store_cannot_be_written(plant, hook, monkeypatch):
+    def full(*_):
+        raise OSError("The disk is full.")
+
+    monkeypatch.setattr("tocsin.watch.notify._courier._LONGEST_RETRY_SECONDS", 0)
+    with courier_for(plant, f'webhook = "{hook.url}"') as deliver:
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "delivered", full)
+            for batch in ([incident()], []):
+                with pytest.raises(OSError, match="full"):
+                    deliver(*batch)
+        deliver()
+    assert len(hook.posts) == 1
+
+
 def test_a_secret_in_a_label_is_sent_but_not_stored(plant, hook, monkeypatch):
     monkeypatch.setenv("ROUTE", "a-routing-key")
     plant.configure(PUMPS + 'labels = { route = "key ${ROUTE}" }')

@@ -100,7 +100,8 @@ def create_app(folder: Path, access: Access, health: Health) -> FastAPI:
     def plan(fields: posted, store: opened) -> Response:
         form = PlanningForm.posted(fields)
         try:
-            store.add_planned(form.work(list(health.monitors)))
+            with store.transaction():
+                store.add_planned(form.work(list(health.monitors)))
         except TocsinError as mistake:
             return _page(pages.planned(store, form, str(mistake)), 422)
         return RedirectResponse("planned#planned", 303)
@@ -108,7 +109,8 @@ def create_app(folder: Path, access: Access, health: Health) -> FastAPI:
     @routes.post("/planned/{id}/remove")
     def remove_planned(_form: posted, store: opened, id: str) -> Response:
         try:
-            store.drop_planned(id)
+            with store.transaction():
+                store.drop_planned(id)
         except TocsinError as error:
             raise Refusal(404, str(error)) from None
         return RedirectResponse("../../planned#planned", 303)

@@ -46,8 +46,8 @@ class _Judge:
 
     def __init__(self, store: Store, feed: Feed, problem: str | None, schedule: Schedule) -> None:
         self._feed, self._problem, self._now = feed, problem, time.time()
-        self._reached = feed.reached or 0
-        self._schedule = schedule if schedule.touches(self._reached, self._reached) else None
+        self._latest = feed.latest or 0
+        self._schedule = schedule if schedule.touches(self._latest, self._latest) else None
         self._incidents: dict[int | None, list[Incident]] = defaultdict(list)
         for incident in store.running_incidents(feed.monitor):
             self._incidents[incident.machine_id].append(incident)
@@ -77,9 +77,7 @@ class _Judge:
         # A problem that is not in the store has no time, so no judgement is known to be later.
         if problem and not (problem == feed.problem and judged_at >= (feed.failing_at or 0)):
             return "stale", "It is not being judged, because its monitor is failing."
-        if self._schedule and (
-            now := self._schedule.periods(machine, self._reached, self._reached)
-        ):
+        if self._schedule and (now := self._schedule.periods(machine, self._latest, self._latest)):
             return "planned", now[0].note or "It is in planned work."
         if not judged_at:
             return "stale", "No row of it has been judged yet."

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from tocsin.watch.notify._receiver import Receiver, Undelivered
-from tocsin.watch.store import Incident, Message, Store
+from tocsin.watch.store import Message, Store
 
 _PAGE = 1_000
 _LONGEST_RETRY_SECONDS = 30
@@ -50,7 +50,7 @@ class Courier:
     def __init__(self, name: str, receiver: Receiver, store: Store) -> None:
         self._name, self._receiver, self._store = name, receiver, store
         self._queues: dict[str, _Queue] = {}
-        self._newest = 0
+        self._newest, self._accepted = 0, set[int]()
         self._outage, self._repeats = _Backoff(), _Backoff()
 
     def deliver(self) -> None:
@@ -93,20 +93,21 @@ class Courier:
                 failing += time.monotonic() - start
 
     def _send(self, message: Message) -> None:
-        if self._receiver.wants(incident := message.incident):
-            self._receiver.send(incident, self._members(incident))
-        self._store.delivered(message)
+        """While the store cannot be written, one that was accepted is not sent over and over."""
+        if message.number not in self._accepted and self._receiver.wants(message.incident):
+            self._receiver.send(message.incident, self._store.members(message.incident.id))
+        self._accepted.add(message.number)
+        with self._store.transaction():
+            self._store.delivered(message)
+        self._accepted.remove(message.number)
 
     def _repeat(self) -> None:
         if not (self._receiver.forgets and self._repeats.is_over):
             return
         current = self._store.announced_incidents(time.time() - _REPEAT_RESOLVED_SECONDS)
-        wanted = [(each, self._members(each)) for each in current if self._receiver.wants(each)]
+        wanted = [(i, self._store.members(i.id)) for i in current if self._receiver.wants(i)]
         try:
             self._receiver.repeat(wanted)
             self._repeats = _Backoff(until=time.monotonic() + _REPEAT_SECONDS)
         except Undelivered as error:
             self._repeats.fail(error)
-
-    def _members(self, incident: Incident) -> list[Incident]:
-        return self._store.members(incident.id)

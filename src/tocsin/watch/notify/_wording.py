@@ -2,7 +2,7 @@
 
 import re
 
-from tocsin.watch.store import Incident, plain_span, plain_time
+from tocsin.watch.store import Incident, plain_time
 
 _MOST_NAMED = 5
 # Chat services read these even in plain text: @everyone, <@user>, and [words](address).
@@ -20,10 +20,9 @@ def title(incident: Incident) -> str:
 def body(incident: Incident, link: str | None) -> str:
     """Short enough, with its title, for PagerDuty's 1,024 characters."""
     start = plain_time(incident.start, incident.zoned)
-    lasted = plain_span(incident.last - incident.start)
     lines = [_inert(incident.reason, 400)]
     if not incident.is_open:
-        lines.append(f"From {start}{f', for {lasted}' if incident.last > incident.start else ''}.")
+        lines.append(f"From {start}, for {incident.lasted}.")
     elif incident.id:
         lines.append(f"Since {start}.")
     if (count := len(incident.machines)) > 1:

@@ -4,7 +4,7 @@ from tocsin._feedback import counted
 from tocsin.report.layout import Page, Panel, Table, Tile, Tone
 from tocsin.watch.console import Charts
 from tocsin.watch.runner._replay import BUDGETS, Replay, pages_of, plain_rate
-from tocsin.watch.store import SEVERITIES, Incident, plain_span, plain_time
+from tocsin.watch.store import SEVERITIES, Incident, plain_time
 
 _MOST_DRAWN = 6
 _WEEK = 604_800
@@ -33,7 +33,7 @@ def backtest_page(replay: Replay, charts: Charts) -> Page:
         "Backtest of the watcher",
         headline + (", but a monitor failed" if replay.failed and rates else ""),
         "warn" if replay.failed or len(rates) < len(monitors) else "plain",
-        [monitor.finding for monitor in monitors],
+        [*(monitor.finding for monitor in monitors), replay.severities],
         trust,
         tiles,
         [_budgets(replay), *([_listing(worst)] if worst else []), *_drawn(charts, worst)],
@@ -57,19 +57,13 @@ def _listing(incidents: list[Incident]) -> Panel:
         "Severity": [incident.severity for incident in incidents],
         "Where": [incident.subject for incident in incidents],
         "Start": [plain_time(incident.start, incident.zoned) for incident in incidents],
-        "Lasted": [_lasted(incident) for incident in incidents],
+        "Lasted": ["still open" if each.is_open else each.lasted for each in incidents],
         "Pages": [str(pages_of(incident)) for incident in incidents],
         "Reason": [incident.reason for incident in incidents],
     }
     tones = [_TONES.get(incident.severity, "plain") for incident in incidents]
     table = Table(columns, ["Pages"], tones=tones, prose=["Reason"])
     return Panel("incidents", "Incidents", "The worst first.", table=table, wide=True)
-
-
-def _lasted(incident: Incident) -> str:
-    if incident.is_open:
-        return "still open"
-    return plain_span(incident.last - incident.start) if incident.last > incident.start else "1 row"
 
 
 def _drawn(charts: Charts, incidents: list[Incident]) -> list[Panel]:

@@ -1,11 +1,12 @@
 """The result of `--backtest`."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from tocsin._feedback import counted
 from tocsin.watch.runner._outcome import MonitorOutcome
-from tocsin.watch.store import Incident, RowCounts, incident_table, plain_span
+from tocsin.watch.store import SEVERITIES, Incident, RowCounts, incident_table, plain_span
 
 BUDGETS = ("1/day", "1/week", "1/month")
 
@@ -75,6 +76,12 @@ class Replay:
     def paged(self) -> list[Incident]:
         return [incident for incident in self.incidents if pages_of(incident)]
 
+    @property
+    def severities(self) -> str:
+        counts = Counter(incident.severity for incident in self.paged)
+        listed = ", ".join(f"{counts[severity]:,} {severity}" for severity in SEVERITIES[::-1])
+        return f"Incidents by severity: {listed}."
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "incidents": [incident.to_dict() for incident in self.incidents],
@@ -86,7 +93,7 @@ class Replay:
         lines = [incident_table(self.paged[-_MOST_LISTED:])]
         if len(self.paged) > _MOST_LISTED:
             lines.append(f"These are the last {_MOST_LISTED} of {len(self.paged):,} incidents.")
-        return "\n".join([*lines, "", *map(str, self.monitors)])
+        return "\n".join([*lines, self.severities, "", *map(str, self.monitors)])
 
 
 def plain_rate(rate: float | None) -> str:

@@ -120,7 +120,8 @@ class Watcher:
             if name not in names:
                 dropped = counted(count, "notification")
                 self._journal.say(name, f"It is no longer in the file: {dropped} dropped.")
-                store.drop_outbox(name)
+                with store.transaction():
+                    store.drop_outbox(name)
         retire_monitors(store, self._settings)
         with store.transaction():
             store.put_planned_of_file(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
-from tocsin.watch.store._records import iso_time
+from tocsin.watch.store._records import iso_time, plain_span
 
 Kind = Literal["anomaly", "change", "silence", "forecast"]
 Answer = Literal["acknowledge", "normal", "fault", "undo"]
@@ -114,6 +114,10 @@ class Incident:
         if len(self.machines) > 1:
             return f"{self.monitor}, {len(self.machines):,} machines"
         return f"{self.monitor}, {self.machine}" if self.machine else self.monitor
+
+    @property
+    def lasted(self) -> str:
+        return plain_span(self.last - self.start) if self.last > self.start else "1 row"
 
     @property
     def suspects(self) -> list[Suspect]:

@@ -32,10 +32,6 @@ def answer_incidents(folder: Path, answers: list[tuple[str, Answer]]) -> list[In
         return [store.answer(incident, answer) for incident, answer in answers]
 
 
-def _lasted(incident: Incident) -> str:
-    return plain_span(incident.last - incident.start) if incident.last > incident.start else "1 row"
-
-
 def incident_table(incidents: list[Incident]) -> str:
     """A group stands for its members."""
     listed = {incident.id for incident in incidents}
@@ -46,7 +42,7 @@ def incident_table(incidents: list[Incident]) -> str:
             + (f", {each.verdict or 'acknowledged'}" if each.acknowledged else ""),
             each.severity,
             plain_time(each.start, each.zoned),
-            "" if each.is_open else _lasted(each),
+            "" if each.is_open else each.lasted,
             each.subject,
             each.reason,
         )

@@ -53,8 +53,10 @@ async function refresh() {
 }
 
 function markAge(failed) {
-  const old = Date.now() - refreshedAt > staleSeconds * 1000;
-  document.body.classList.toggle("outdated", failed || old);
+  const outdated = failed || Date.now() - refreshedAt > staleSeconds * 1000;
+  const reason = failed ? ": the watcher does not answer" : "";
+  document.body.classList.toggle("outdated", outdated);
+  document.getElementById("outdated").textContent = outdated ? `This page is out of date${reason}.` : "";
 }
 
 async function keepCurrent() {
