@@ -101,22 +101,16 @@ class Pages:
     def incident(self, store: Store, incident_id: str) -> str:
         incident, charts = find_incident(store, incident_id), Charts(store, self.health.watched)
         members = store.members(incident.id)
-        by_place = {
-            (each.monitor, each.machine_id, each.suspects[0].column): each for each in members
-        }
-        suspects = [
-            (suspect, member)
-            for suspect in incident.suspects[:MOST_LANES]
-            if (member := by_place.get((suspect.monitor, suspect.machine_id, suspect.column)))
-        ]
-        named = {member.id for _, member in suspects}
+        places = dict.fromkeys((each.monitor, each.machine_id) for each in incident.suspects)
+        ranks = {place: rank for rank, place in enumerate(places)}
+        members.sort(key=lambda each: ranks.get((each.monitor, each.machine_id), len(ranks)))
         moved, searched = movers(store, incident) if incident.kind != "forecast" else ([], 0)
-        places = [("", mover.machine.id, mover.column) for mover in moved]
+        lanes = [("", mover.machine.id, mover.column) for mover in moved]
         return render(
             "incident.html", "../", incident=incident, form_key=self.form_key,
             machine=store.machine(incident.machine_id), chart=charts.of_incident(incident),
-            suspects=suspects, others=[member for member in members if member.id not in named],
-            movers=moved, searched=searched, movers_chart=charts.side_by_side(incident, places),
+            suspects=members[:MOST_LANES], others=members[MOST_LANES:],
+            movers=moved, searched=searched, movers_chart=charts.side_by_side(incident, lanes),
         )  # fmt: skip
 
     def planned(self, store: Store, form: PlanningForm, mistake: str = "") -> str:
