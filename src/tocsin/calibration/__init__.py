@@ -27,10 +27,12 @@ from tocsin.calibration._rules import (
     thinned,
     three_sigma,
 )
+from tocsin.calibration._runs import LONGEST_RUN, PLAINLY_STUCK, RunLengths
 
 __all__ = [
-    "CONSERVATIVE", "DEFAULT_RATE", "INCIDENT_ROWS", "LEAST_ROWS", "MAX_CALIBRATION_ROWS", "RULES",
-    "VERDICTS", "WINDOW", "Calibration", "Drift", "Ranks", "Recent", "Reference", "check_rate",
-    "chi_square", "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law",
-    "quota", "thinned", "three_sigma", "within_budget",
+    "CONSERVATIVE", "DEFAULT_RATE", "INCIDENT_ROWS", "LEAST_ROWS", "LONGEST_RUN",
+    "MAX_CALIBRATION_ROWS", "PLAINLY_STUCK", "RULES", "VERDICTS", "WINDOW", "Calibration", "Drift",
+    "Ranks", "Recent", "Reference", "RunLengths", "check_rate", "chi_square", "even_odds",
+    "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law", "quota", "thinned",
+    "three_sigma", "within_budget",
 ]  # fmt: skip

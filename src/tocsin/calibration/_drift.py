@@ -15,6 +15,8 @@ from tocsin._plain import Record
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration._in_time import burst_length
 from tocsin.calibration._rules import Calibration
+from tocsin.calibration._runs import PLAINLY_STUCK, RunLengths
+from tocsin.kernels import held_for
 from tocsin.registry import part
 
 # From the least to the most urgent.
@@ -41,8 +43,6 @@ _CHANCE = 1e-4
 # Near misses are a band of p-values ten times as wide as the alarms', within these bounds.
 _NEAR_MISSES = (0.05, 0.25)
 _MORE_MISSING = 0.25
-# A sensor is dead after this many times its longest rest in the history.
-_RESTS = 4
 # An alarm among this many of the last rows may belong to a fault that is still open.
 _LATEST = 20
 
@@ -107,7 +107,7 @@ class Reference:
     means: Floats
     wander: Floats
     missing: Floats
-    rests: Ints
+    runs: RunLengths
     mean_p_value: float
     alarm_rate: float
     burst: float
@@ -132,7 +132,7 @@ class Reference:
             means=means[:-1],
             wander=np.array([_wander(points - means, length) for length in _LENGTHS]),
             missing=np.isnan(values).mean(axis=0),
-            rests=_rests(values).max(axis=0),
+            runs=RunLengths.learn(_gaps_as_values(values), np.arange(len(values)), most=WINDOW),
             mean_p_value=float(means[-1] * _UNIFORM_SPREAD),
             alarm_rate=rate,
             burst=burst_length(known, rate) if len(known) >= LEAST_ROWS else 1.0,
@@ -180,8 +180,9 @@ class Reference:
         )
 
     def _dead_columns(self, values: Floats, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-        missing, rests = np.isnan(values).mean(axis=0), _rests(values)[-1]
-        silent = rests >= np.maximum(LEAST_ROWS // 2, _RESTS * self.rests)
+        missing, filled = np.isnan(values).mean(axis=0), _gaps_as_values(values)
+        rests = held_for(filled, len(filled) - 1, len(filled))[0]
+        silent = (self.runs.evidence(filled[-1], rests) > PLAINLY_STUCK) & (2 * rests >= LEAST_ROWS)
         for at in np.flatnonzero(silent | (missing > self.missing + _MORE_MISSING)).tolist():
             name, last = names[at], values[-1, at]
             if not silent[at]:
@@ -273,13 +274,9 @@ def _wander(deviations: Floats, length: int) -> Floats:
     return np.maximum((means**2).mean(axis=0) - 1.5 / length, 0.0)
 
 
-def _rests(values: Floats) -> Ints:
-    """For how many rows each cell's column has held that value, or been missing."""
-    missing = np.isnan(values)
-    changes = np.ones(values.shape, dtype=bool)
-    changes[1:] = (values[1:] != values[:-1]) & ~(missing[1:] & missing[:-1])
-    positions = np.arange(len(values))[:, None]
-    return positions + 1 - np.maximum.accumulate(np.where(changes, positions, 0), axis=0)
+def _gaps_as_values(values: Floats) -> Floats:
+    """A run of missing values is then judged as a run of any other value is."""
+    return np.where(np.isnan(values), np.inf, values)
 
 
 def _last_quarter(values: Floats) -> Floats:

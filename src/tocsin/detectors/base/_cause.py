@@ -16,6 +16,7 @@ class Symptom(StrEnum):
     ERRATIC = auto()
     STUCK = auto()
     STILL_STUCK = auto()  # For longer than the detector can count.
+    NO_PAUSE = auto()  # In a sensor that is often idle.
     PAST_LIMIT = auto()
     TEXT = auto()  # In a column of numbers.
     LIKE_LABELLED = auto()
@@ -48,6 +49,11 @@ class Cause(NamedTuple):
     basis: Basis = Basis.OWN
     given: tuple[int, ...] = ()
     limits: tuple[float, float] | None = None
+
+    def within(self, expected: float, low: float, high: float) -> "Cause":
+        """With this expected value, and with these limits if they cut its range short."""
+        cut = high - low < 1.99 * self.spread
+        return self._replace(expected=expected, limits=(low, high) if cut else None)
 
 
 class Band(NamedTuple):

@@ -18,6 +18,7 @@ _SYMPTOMS = {
     Symptom.ERRATIC: ("erratic", "over the last {} rows"),
     Symptom.STUCK: ("stuck", "for {} rows"),
     Symptom.STILL_STUCK: ("stuck", "for at least {} rows"),
+    Symptom.NO_PAUSE: ("no pause", "in the last {} rows"),
     Symptom.PAST_LIMIT: ("", ""),
     Symptom.LIKE_LABELLED: ("the row is like the labelled anomalies", ""),
     Symptom.TEXT: ("", ""),
@@ -77,7 +78,9 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
                 )
             elif cause.symptom is Symptom.PAST_LIMIT:
                 side = "above" if observed > cause.expected else "below"
-                text = f"{column.name} = {observed:.10g}, {side} its limit of {cause.expected:.10g}"
+                unit = min(abs(observed - cause.expected) / 10, abs(observed) / 1_000)
+                shown = f"{observed:.10g}" if observed % 1 == 0 else _rounded(observed, unit)
+                text = f"{column.name} = {shown}, {side} its limit of {cause.expected:.10g}"
             elif _looks_ordinary(observed, cause):
                 if parts and cause.symptom is Symptom.VALUE:
                     continue

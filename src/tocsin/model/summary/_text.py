@@ -101,9 +101,9 @@ def _sensitivity_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         where = ", on the machine with fewest rows" * (summary.n_machines > 1)
         yield "Sensitivity", f"the smallest changes that would alarm{where}"
     for name, own in sensors[:_MOST_COLUMNS]:
-        step = f"a step of {roughly(own.step)}" if own.step else "no step"
         drift = own.drift_per_row and f"a drift of {roughly(own.drift_per_row * rows)} a {unit}"
-        yield "", f"{name}: {step}, {drift or 'no slow drift'}"
+        sizes = own.step and f"a step of {roughly(own.step)}, {drift or 'no slow drift'}"
+        yield "", f"{name}: {sizes or 'none; it can detect nothing here'}"
     if len(sensors) > _MOST_COLUMNS:
         yield "", f"and {len(sensors) - _MOST_COLUMNS:,} more"
 

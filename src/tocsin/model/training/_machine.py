@@ -1,7 +1,6 @@
 """Fit one machine: choose its rows, fill their gaps, and calibrate its detector."""
 
 import hashlib
-import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,8 +13,9 @@ from tocsin.detectors.base import Constraints, Detector, LikelihoodDetector, Row
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Expectations, Explain, Scorer, Verdicts, with_gaps
-from tocsin.model.summary import Criteria, MachineSummary, Promise, RowCounts, Sensitivity
+from tocsin.model.summary import Criteria, MachineSummary, Promise, RowCounts
 from tocsin.model.training._guidance import constraints_of
+from tocsin.model.training._sensitivity import sensitivities
 from tocsin.tables.parsing import Clock, Pace, ordered_clock
 from tocsin.tables.schema import Guidance, Schema
 
@@ -80,20 +80,9 @@ class MachineFit:
             step_seconds=step,
             calibration=Promise.of(detector.calibration_, step),
             likelihood=self._likelihood(scorer, values, used),
-            sensitivity=self._sensitivity(detector, given),
+            sensitivity=sensitivities(detector, self.schema, given, values),
         )
         return Outcome(scorer, summary, verdicts, order)
-
-    def _sensitivity(self, detector: Detector, given: Constraints) -> dict[str, Sensitivity] | None:
-        if (sizes := getattr(detector, "sensitivity_", None)) is None:
-            return None
-        return {
-            name: Sensitivity(*(size if math.isfinite(size) else None for size in own))
-            for name, own, context in zip(
-                self.schema.features, sizes.tolist(), given.context, strict=True
-            )
-            if name in self.schema.names and not context
-        }
 
     def _likelihood(self, scorer: Scorer, values: Floats, used: Bools) -> Criteria | None:
         # A category's indicators have no density, so they may serve only as a response's inputs.

@@ -9,17 +9,22 @@ from tocsin.series.base._modes import MOST_MODES, SETTLING_ROWS, Modes, switch_c
 from tocsin.series.base._period import column_period, commonest, find_period, learnable
 from tocsin.series.base._plausible import pruned_beyond
 from tocsin.series.base._season import CYCLES, choose_period, seasonal_swing, widening
-from tocsin.series.base._spread import NODES, PARTS, Spread
-from tocsin.series.base._steadiness import known_mean, known_median, tail_spread, unseen_range
+from tocsin.series.base._steadiness import (
+    known_mean,
+    known_median,
+    shrunk,
+    tail_spread,
+    unseen_range,
+)
 from tocsin.series.base._stretches import excerpt, excerpt_rows, in_order, learning_steps, pieces
 from tocsin.series.base._transform import Transform, usual_step, wrapped
 from tocsin.series.base._year import YEAR, Year
 
 __all__ = [
-    "CYCLES", "DAY", "MOST_MODES", "NODES", "PARTS", "SETTLING_ROWS", "YEAR", "Calendar", "Modes",
-    "SpecialDays", "Spread", "Transform", "Year", "bridged", "checked_region", "choose_period",
-    "column_period", "commonest", "counts_things", "culprits", "excerpt", "excerpt_rows",
-    "find_period", "in_order", "known_mean", "known_median", "learnable", "learning_steps",
-    "logger_codes", "pieces", "pruned_beyond", "seasonal_swing", "switch_columns", "tail_spread",
-    "turn_of_month", "unseen_range", "usual_step", "whole_windows", "widening", "wrapped",
+    "CYCLES", "DAY", "MOST_MODES", "SETTLING_ROWS", "YEAR", "Calendar", "Modes", "SpecialDays",
+    "Transform", "Year", "bridged", "checked_region", "choose_period", "column_period", "commonest",
+    "counts_things", "culprits", "excerpt", "excerpt_rows", "find_period", "in_order", "known_mean",
+    "known_median", "learnable", "learning_steps", "logger_codes", "pieces", "pruned_beyond",
+    "seasonal_swing", "shrunk", "switch_columns", "tail_spread", "turn_of_month", "unseen_range",
+    "usual_step", "whole_windows", "widening", "wrapped",
 ]  # fmt: skip

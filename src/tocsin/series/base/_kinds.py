@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tocsin._types import Bools, Floats
+from tocsin._types import Bools, Floats, Ints
 
 _FEWEST_STEPS = 20
 # A counter may fall in this share of its rows, each time to under half of what it had reached.
@@ -23,21 +23,21 @@ _SHARE = re.compile(r"%|percent|pct|humid|ratio\b|share|fraction|util|(?<![a-z])
 def logger_codes(values: Floats) -> Bools:
     """Marks the cells that hold no measurement, such as −9999 among temperatures.
 
-    Such a value is farther from the others than they are from each other, and looks like a code,
-    or is the only negative one, or is a thousand times as far.
+    Such a value is farther from the others than they are from each other, and looks like a code.
+    A rare one also counts if it is the only negative value, or is a thousand times as far.
     """
     codes = np.zeros(values.shape, dtype=bool)
     for column, marks in zip(values.T, codes.T, strict=True):
-        distinct = np.unique(column[np.isfinite(column)])
+        distinct, counts = np.unique(column[np.isfinite(column)], return_counts=True)
         for _ in range(4):
-            if (end := _code_among(distinct)) is None:
+            if (end := _code_among(distinct, counts)) is None:
                 break
             marks |= column == distinct[end]
-            distinct = np.delete(distinct, end)
+            distinct, counts = np.delete(distinct, end), np.delete(counts, end)
     return codes
 
 
-def _code_among(distinct: Floats) -> int | None:
+def _code_among(distinct: Floats, counts: Ints) -> int | None:
     """The end of these sorted values that is a logger code, if either is."""
     if len(distinct) < 3:
         return None
@@ -46,8 +46,9 @@ def _code_among(distinct: Floats) -> int | None:
     for end, others in ((0, distinct[1:]), (-1, distinct[:-1])):
         ordinary, value = others[3:-3] if many else others, distinct[end]
         gap, width = abs(value / 2 - ordinary[end] / 2), ordinary[-1] / 2 - ordinary[0] / 2
-        suspect = _CODE.fullmatch(f"{value:.10g}") or value < 0 <= others[0]
-        if gap > width and (suspect or (many and gap / 1_000 > width)):
+        stray = many and 10 * counts[end] < counts.sum()
+        stray = stray and (value < 0 <= others[0] or gap / 1_000 > width)
+        if gap > width and (stray or _CODE.fullmatch(f"{value:.10g}")):
             return end
     return None
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tocsin._types import Floats, Ints, Singles
+from tocsin._types import Bools, Floats, Ints, Singles
 from tocsin.registry import part
 from tocsin.series.base._steadiness import known_median
 
@@ -20,12 +20,14 @@ class Modes:
     """`table[mode, age, sensor]` is a sensor's level `age` rows after its switch turned to a mode.
 
     `switches` has each sensor's switch column, and `positions[mode, sensor]` that column's level in
-    each mode. A sensor that follows no switch has a table of zeros.
+    each mode. A sensor that follows no switch has a table of zeros. It is `idle[mode, sensor]` if
+    it then holds one value, as a flow does while its pump is off.
     """
 
     switches: Ints
     positions: Floats
     table: Singles
+    idle: Bools
 
     def __post_init__(self) -> None:
         width = len(self.switches)
@@ -40,10 +42,11 @@ class Modes:
         least = _mean_size(seen - known_median(seen)) / 2
         switches, positions = np.zeros(width, np.int64), np.full((MOST_MODES, width), np.inf)
         table = np.zeros((MOST_MODES, SETTLING_ROWS + 1, width), np.float32)
+        idle = np.zeros(positions.shape, dtype=bool)
         for switch in candidates:
             found = np.unique(seen[np.isfinite(seen[:, switch]), switch])[:MOST_MODES]
             found = np.append(found, [np.inf] * (MOST_MODES - len(found)))
-            mode, age = (x[steps, 0] for x in _modes_and_ages(levels[:, [switch]], found[:, None]))
+            mode, age = _modes_and_ages(levels[:, [switch]], found[:, None])[:, steps, 0]
             each_mode = mode == np.arange(MOST_MODES)[:, None]
             effects = np.array([_settling(seen[rows], age[rows]) for rows in each_mode])
             misfit = _mean_size((seen - effects[mode, age])[mode >= 0])
@@ -52,14 +55,21 @@ class Modes:
             least = np.where(better, misfit, least)
             switches[better], positions[:, better] = switch, found[:, None]
             table[:, :, better] = effects[:, :, better]
-        return cls(switches, positions, table) if table.any() else None
+            for k, rows in enumerate(each_mode):
+                still = (seen[rows] == effects[k, -1]).sum(axis=0) > 0.8 * rows.sum()
+                idle[k, better] = still[better]
+        return cls(switches, positions, table, idle) if table.any() else None
 
-    def cells(self, levels: Floats) -> tuple[Ints, Ints]:
-        """By row and sensor: the mode, or −1 if that is unknown, and the rows since it began."""
+    def cells(self, levels: Floats) -> Ints:
+        """By row and sensor: the mode, or −1 if that is unknown, then the rows since it began."""
         return _modes_and_ages(levels[:, self.switches], self.positions)
 
-    def at(self, mode: Ints, age: Ints) -> Floats:
+    def idle_in(self, cells: Ints) -> Bools:
+        return self.idle[cells[0], np.arange(len(self.switches))] & (cells[0] >= 0)
+
+    def at(self, cells: Ints) -> Floats:
         """Each sensor's effect, or NaN where it follows a switch whose mode is unknown."""
+        mode, age = cells
         effects = self.table[mode, age, np.arange(len(self.switches))].astype(float)
         return np.where((mode < 0) & np.isfinite(self.positions[0]), np.nan, effects)
 
@@ -71,19 +81,20 @@ def switch_columns(levels: Floats) -> Ints:
         readings = column[np.isfinite(column)]
         turns = readings[1:][readings[1:] != readings[:-1]]
         if 0 < 8 * len(turns) <= len(readings):
-            visits = np.unique(turns, return_counts=True)[1]
-            if 2 <= len(visits) <= MOST_MODES and np.sort(visits)[-2] >= 2:
+            visits, rows = (np.sort(np.unique(x, return_counts=True)[1]) for x in (turns, readings))
+            again = len(visits) > 1 and visits[-2] > 1 and 20 * rows[-2] > len(readings)
+            if again and len(rows) <= MOST_MODES:
                 found.append(index)
     return np.array(found[:_MOST_SWITCHES], dtype=np.int64)
 
 
-def _modes_and_ages(switches: Floats, positions: Floats) -> tuple[Ints, Ints]:
+def _modes_and_ages(switches: Floats, positions: Floats) -> Ints:
     matches = switches[:, None] == positions
     mode = np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
     rows, turned = np.arange(len(mode))[:, None], np.zeros(mode.shape, dtype=bool)
     turned[1:] = (mode[1:] != mode[:-1]) & (mode[:-1] >= 0)
     since = np.maximum.accumulate(np.where(turned, rows, -SETTLING_ROWS))
-    return mode, np.minimum(rows - since, SETTLING_ROWS)
+    return np.array([mode, np.minimum(rows - since, SETTLING_ROWS)])
 
 
 def _settling(levels: Floats, ages: Ints) -> Floats:

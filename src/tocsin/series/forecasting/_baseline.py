@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.detectors.base import Rows
+from tocsin.detectors.base import Band, Rows
 from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.series.base import (
@@ -24,13 +24,14 @@ from tocsin.series.base import (
     excerpt_rows,
     in_order,
     known_mean,
+    known_median,
     learning_steps,
     switch_columns,
     usual_step,
 )
 from tocsin.series.forecasting._levels import Leeway, Levels, Record
 from tocsin.series.forecasting._regression import NestedRegression, choose_partners
-from tocsin.series.forecasting._row_spread import Circumstances, RowSpread
+from tocsin.series.forecasting._spread import Circumstances, Spread
 
 _MOST_CELLS = 1_000_000
 # A context column this many deviations from its mean is faulty, and explains nothing.
@@ -42,7 +43,7 @@ _GROSS = 30.0
 class Baseline:
     """A transform to levels, and the parts that explain them. Each learns what the earlier leave.
 
-    A part is None if the history shows no such effect.
+    A part is None if the history shows no such effect. `centre` is the usual level that they leave.
     """
 
     transform: Transform
@@ -51,7 +52,8 @@ class Baseline:
     year: Year | None = None
     context: NestedRegression | None = None
     special_days: SpecialDays | None = None
-    spread: RowSpread | None = None
+    spread: Spread | None = None
+    centre: Floats | float = 0.0
 
     @classmethod
     def learn(cls, rows: Rows, *, cycles: bool, holidays: str | None = None) -> Self:
@@ -85,7 +87,7 @@ class Baseline:
             terms = _context_terms(rest[steps], context)
             fitted = NestedRegression.learn(rest, rest, steps, terms, 0 * terms)
             baseline = replace(baseline, context=fitted)
-        levels, circumstances = baseline._explain(record, None)
+        levels, known = baseline._explain(record, None)
         if record.local_times is not None and (cycles or holidays) and transform.step < 1.5 * DAY:
             special = SpecialDays.learn(
                 transform,
@@ -98,8 +100,8 @@ class Baseline:
             if special is not None:
                 baseline = replace(baseline, special_days=special)
                 levels = baseline.levels(record)
-        spread = RowSpread.learn(transform, levels, circumstances, steps, hourly=cycles)
-        return replace(baseline, spread=spread)
+        rest = levels.trusted(baseline._idle(known).astype(float))
+        return replace(baseline, spread=Spread.learn(transform, rest, known, steps, hourly=cycles))
 
     @property
     def reach(self) -> int:
@@ -120,15 +122,18 @@ class Baseline:
 
     def levels(self, record: Record, learned: Calendar | None = None) -> Levels:
         """`learned` has calendar effects that a stream has found since the history."""
-        levels, circumstances = self._explain(record, learned)
-        times = circumstances.times
+        levels, known = self._explain(record, learned)
+        times = known.times
         special = self.special_days.on(times) if self.special_days else None
-        if self.spread is None and special is None and not self._turn.any():
+        if not (self.spread or self.modes or self._turn.any()) and special is None:
             return levels
         leeway = Leeway.none(*levels.plain.shape) if levels.leeway is None else levels.leeway
         leeway[Leeway.TURN] = self._turn
         if self.spread is not None:
-            self.spread.scale(leeway[: Leeway.INEXACT], circumstances)
+            self.spread.scale(leeway[: Leeway.INEXACT], known)
+        if self.modes is not None:
+            # Its recent readings, while it ran, say nothing of an idle sensor. Its level does.
+            leeway[: Leeway.INEXACT, self._idle(known)] = [[1.0], [_GROSS]]
         if special is not None:
             rows = special.any(axis=1)
             allowed = self._allowed(special[rows], levels.explained[rows], times[rows])
@@ -139,6 +144,11 @@ class Baseline:
         """The readings that would have left this `rest`, which may have leading axes."""
         return self.transform.undo(rest + levels.explained) + levels.origin
 
+    def possible(self, levels: Levels, expected: Floats, low: Floats, high: Floats) -> Band:
+        """Expected readings and their range, kept to the values that each column can have."""
+        readings = self.readings(levels, levels.rest)
+        return Band(*self.transform.possible(readings, expected, low, high))
+
     def _explain(self, record: Record, learned: Calendar | None) -> tuple[Levels, Circumstances]:
         transform, times = self.transform, self._mended_times(record)
         amounts = transform.amounts(record.values, record.times)
@@ -146,9 +156,10 @@ class Baseline:
         explained, inexact = np.zeros(plain.shape), [] if rounding is None else [rounding / 2]
         cells = effects = None
         if self.modes is not None:
-            effects = self.modes.at(*(cells := self.modes.cells(plain)))
+            effects = by_mode = self.modes.at(cells := self.modes.cells(plain))
             explained += np.nan_to_num(effects)
             inexact.append(np.isnan(effects) * np.abs(self.modes.table).max(axis=(0, 1)))
+        explained += self.centre
         for cycle in (self.calendar, self.year, learned):
             if cycle is not None:
                 explained += (effects := cycle.at(times))
@@ -159,6 +170,8 @@ class Baseline:
             value, spread = self.context.predict(self._explaining(plain - explained))
             explained += value
             inexact.append(4 * np.maximum(spread - self.context.full_spread, 0.0))
+        if self.modes is not None and cells is not None:
+            explained = np.where(self.modes.idle_in(cells), by_mode, explained)
         rest, leeway = plain - explained, None
         if inexact:
             leeway = Leeway.none(*plain.shape)
@@ -170,12 +183,20 @@ class Baseline:
         return levels, Circumstances(times, amounts, explained, cells)
 
     def _with_clock(self, record: Record, steps: Ints, *, cycles: bool) -> Self:
-        if not cycles or record.local_times is None:
-            return self
-        rest, times = self.levels(record).rest[steps], record.local_times[steps]
-        if (calendar := Calendar.learn(rest, times)) is not None:
-            rest = rest - calendar.at(times)
-        return replace(self, calendar=calendar, year=Year.learn(rest, times, self.transform.step))
+        levels, known = self._explain(record, None)
+        levels.rest[self._idle(known)] = np.nan
+        rest, calendar, year = levels.rest[steps], None, None
+        if cycles and record.local_times is not None:
+            times = record.local_times[steps]
+            if calendar := Calendar.learn(rest, times):
+                rest -= calendar.at(times)
+            if year := Year.learn(rest, times, self.transform.step):
+                rest -= year.at(times)
+        rest = rest[:: 1 + len(rest) // 5_000]
+        median = np.nan_to_num(known_median(rest))
+        reach = 6 * np.nan_to_num(known_median(np.abs(rest - median)))
+        centre = median + known_mean((rest - median).clip(-reach, reach))
+        return replace(self, calendar=calendar, year=year, centre=centre)
 
     def _with_modes(self, record: Record, steps: Ints, switches: Ints, *, cycles: bool) -> Self:
         """This baseline, or one that follows the switches if that serves some sensor far better."""
@@ -184,9 +205,14 @@ class Baseline:
             return self
         other = type(self)(self.transform, modes)._with_clock(record, steps, cycles=cycles)
         rests = levels.rest[steps], other.levels(record).rest[steps]
-        before, after = (known_mean(np.minimum((x - known_mean(x)) ** 2, 9.0)) for x in rests)
+        before, after = (known_mean(np.minimum(rest**2, 9.0)) for rest in rests)
         # A plant that always started on time is explained as well by either, and may yet be late.
         return other if (after < 1.5 * before)[modes.table.any(axis=(0, 1))].mean() > 0.5 else self
+
+    def _idle(self, known: Circumstances) -> Bools:
+        if self.modes is None or known.modes is None:
+            return np.zeros(known.amounts.shape, dtype=bool)
+        return self.modes.idle_in(known.modes)
 
     def _traffic(self, values: Floats) -> Bools:
         """The sensors that count things, or that the calendar takes a long way towards 0."""

@@ -13,6 +13,8 @@ from tocsin.series.forecasting._regression import NestedRegression, choose_partn
 
 DEFAULT_ORDER = 8
 _PARTNERS = 8
+# A forecast error of so many spreads may be a spike.
+_SPIKE = 5.0
 
 
 class Expectation(NamedTuple):
@@ -56,7 +58,7 @@ class Forecaster:
         """Learn from `steps`. With no `order`, each sensor takes the one that suits it."""
         width = levels.shape[1]
         lags = DEFAULT_ORDER if order is None else order
-        inputs, _ = _inputs(levels, 0, period)
+        inputs, _ = _inputs(levels, levels, period)
         inputs[:, :width] *= reverts
         # Pairs of a block of `_inputs` and a lag.
         terms = [(0, 1), *((1, lag) for lag in range(1, lags + 1))]
@@ -98,10 +100,15 @@ class Forecaster:
         order = np.argsort(~used, axis=1, kind="stable")
         return np.take_along_axis(np.where(used, cross.columns, -1), order, axis=1)
 
-    def expect(self, levels: Floats, first: int) -> tuple[Expectation, Expectation]:
-        """For the rows from `first` on: given a sensor's own past, and given the others too."""
+    def expect(
+        self, levels: Floats, first: int, past: Floats | None = None
+    ) -> tuple[Expectation, Expectation]:
+        """For the rows from `first` on: given a sensor's own past, and given the others too.
+
+        `past` takes the place of the levels as the last readings that a forecast starts from.
+        """
         start = max(0, first - 1)
-        alone, whole = self._from_own_past(levels, start)
+        alone, whole = self._from_own_past(levels, start, past)
         errors = _comparable_errors(levels, alone, whole)
         shift, share = self.cross.predict(errors, first - start)
         whole = whole[first - start :]
@@ -109,10 +116,37 @@ class Forecaster:
         value, spread = alone.value[first - start :], alone.spread[first - start :]
         return Expectation(value, spread), Expectation(value + shift * spread, spread * share)
 
-    def _from_own_past(self, levels: Floats, first: int) -> tuple[Expectation, Bools]:
+    def expect_despite_spikes(self, levels: Floats, first: int) -> tuple[Expectation, Expectation]:
+        """As `expect`, but a lone spike gives way to its own forecast once the next row is back.
+
+        Such a forecast reads `spike_reach` more rows.
+        """
+        start = max(0, first - self.spike_reach)
+        alone = self._from_own_past(levels, start)[0]
+        errors = alone.errors(levels)
+        rows, sensors = np.nonzero(np.abs(errors[1:-1]) > _SPIKE)
+        if len(rows):
+            before, spike, after = (errors[rows + k, sensors] for k in range(3))
+            # After a step, the next forecast is good. After a spike, it errs the other way.
+            lone = (after / spike < -0.5) & ~(np.abs(before / spike) > 0.5)
+            rows, sensors = rows[lone] + 1, sensors[lone]
+        if not len(rows):
+            return self.expect(levels, first)
+        past = levels.copy()
+        past[start + rows, sensors] = alone.value[rows, sensors]
+        return self.expect(levels, first, past)
+
+    @property
+    def spike_reach(self) -> int:
+        return self.order + 4
+
+    def _from_own_past(
+        self, levels: Floats, first: int, past: Floats | None = None
+    ) -> tuple[Expectation, Bools]:
         """Also returns whether each forecast had all its terms."""
         start = max(0, first - self.order - 2)
-        inputs, cycles = _inputs(levels, start, self.period)
+        recent = (levels if past is None else past)[start:]
+        inputs, cycles = _inputs(levels, recent, self.period)
         change, spread = self.own.predict(inputs, first - start)
         whole = spread == self.own.full_spread
         if cycles is not None:
@@ -120,7 +154,7 @@ class Forecaster:
             seasonal = self.own.lengths > self.order + 1
             factor = np.where(cycles > 0, widening(cycles), self.unseasoned)
             spread *= np.where(seasonal, factor, 1.0)
-        return Expectation(delayed(levels[start:])[first - start :] + change, spread), whole
+        return Expectation(delayed(recent)[first - start :] + change, spread), whole
 
 
 def history_of(order: int | None, period: int | None) -> int:
@@ -132,12 +166,11 @@ def _comparable_errors(levels: Floats, alone: Expectation, whole: Bools) -> Floa
     return np.where(whole, alone.errors(levels), np.nan)
 
 
-def _inputs(levels: Floats, start: int, period: int | None) -> tuple[Floats, Ints | None]:
-    """Side by side from row `start`: levels, their changes, and the changes in earlier cycles."""
-    recent = levels[start:]
+def _inputs(levels: Floats, recent: Floats, period: int | None) -> tuple[Floats, Ints | None]:
+    """Side by side: the `recent` levels, their changes, and the changes in earlier cycles."""
     blocks, cycles = [recent, recent - delayed(recent)], None
     if period:
-        medians, cycles = seasonal_medians(levels, start, period, CYCLES)
+        medians, cycles = seasonal_medians(levels, len(levels) - len(recent), period, CYCLES)
         blocks.append(medians - delayed(medians))
     return np.hstack(blocks), cycles
 

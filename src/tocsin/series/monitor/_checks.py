@@ -44,7 +44,7 @@ class Window:
 
     def forecasts(self, forecaster: Forecaster, first: int) -> tuple[Expectation, Expectation]:
         if first not in self._forecasts:
-            self._forecasts[first] = forecaster.expect(self.trusted, first)
+            self._forecasts[first] = forecaster.expect_despite_spikes(self.trusted, first)
         return self._forecasts[first]
 
 
@@ -213,7 +213,7 @@ class ForecastCheck(_RegressionCheck):
 
     def __init__(self, forecaster: Forecaster) -> None:
         super().__init__(forecaster.own)
-        self.forecaster, self.reach = forecaster, forecaster.history
+        self.forecaster, self.reach = forecaster, forecaster.history + forecaster.spike_reach
 
     def predict(self, window: Window, first: int) -> Expectation:
         return window.forecasts(self.forecaster, first)[0]

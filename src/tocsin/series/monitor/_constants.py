@@ -25,10 +25,6 @@ SLOW_COST = 0.05
 RECENT_READINGS, STRIDES = 9, (128, 32, 4)
 # A stride is used if the history is this many times as long as its readings reach back.
 FEWEST_WINDOWS = 12
-# A sensor that rests for more rows than this in its history is not checked for sticking.
-LONGEST_REST = 64
-# Above this, a sensor is reported as stuck even if another check scores higher.
-PLAINLY_STUCK = 5.0
 # A sensor wanders if its level is expected to spread this many times as far as it was seen to.
 WANDERING = 10.0
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tocsin._types import Floats, Ints
+from tocsin.calibration import PLAINLY_STUCK
 from tocsin.detectors.base import Band, Cause, Constraints, Symptom
 from tocsin.series.base import culprits
 from tocsin.series.monitor import _constants as tuned
@@ -58,7 +59,7 @@ class Judgement:
         alone = [not result.check.reads_others for result in results] + [True]
         blamed = culprits(strength.max(axis=0), strength[alone].max(axis=0))
         # A plain rest is the reason, even if the forecasts that it spoils look stranger.
-        stuck = (strength[-1] > tuned.PLAINLY_STUCK) | (strength[-1] > strength[:-1].max(axis=0))
+        stuck = (strength[-1] > PLAINLY_STUCK) | (strength[-1] > strength[:-1].max(axis=0))
         expected, spreads = self._expectations
         # A stuck sensor's last readings say nothing of what it should read.
         lasting = np.array([result.check.lag > 1 for result in results])[:, None, None]
@@ -67,13 +68,16 @@ class Judgement:
         chosen[rows] = np.where(stuck, tightest, strength[:-1].argmax(axis=0))
         level, spread = _pick(expected, chosen), _pick(spreads, chosen)
         value, low, high = self._in_units(np.array([level, level - spread, level + spread]))
+        possible = np.array(self.panel.baseline.possible(self.found.levels, value, low, high))
 
         def cause(at: int, row: int, j: int) -> Cause:
             plain = Cause(j, float(value[row, j]), float(high[row, j] - low[row, j]) / 2)
+            plain = plain.within(*possible[:, row, j].tolist())
             if stuck[at, j]:
                 held = int(self.found.run_lengths[row, j])
                 symptom = Symptom.STILL_STUCK if held >= self.panel.stuck.memory else Symptom.STUCK
-                return plain._replace(symptom=symptom, span=held)
+                symptom = Symptom.NO_PAUSE if held < 0 else symptom
+                return plain._replace(symptom=symptom, span=abs(held))
             result = results[chosen[row, j]]
             spanned = plain._replace(span=int(result.span[row, j]))
             return result.check.describe(spanned, result.departure[row, j])
@@ -100,6 +104,7 @@ class Judgement:
         blamed = (self.by_sensor > reach) | (worst & (self.scores > threshold)[:, None])
         level = _pick(expected, np.where(blamed, leading, spreads.argmin(axis=0)))
         value, low, high = self._in_units(np.array([level.clip(low, high), low, high]))
+        value, low, high = self.panel.baseline.possible(self.found.levels, value, low, high)
         if (given := self.given) is None or not given.excuses_any:
             return Band(value, low, high)
         low = np.minimum(low, value - given.tolerated(value))

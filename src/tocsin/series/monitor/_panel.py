@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from tocsin._types import Bools, Floats, Ints
+from tocsin.calibration import LONGEST_RUN, RunLengths
 from tocsin.detectors.base import Rows
 from tocsin.registry import part
 from tocsin.series.base import Calendar, excerpt_rows, known_median, learning_steps
@@ -35,7 +36,6 @@ from tocsin.series.monitor._checks import (
     ShiftCheck,
     Window,
 )
-from tocsin.series.monitor._stuck import RunLengths
 
 
 class CheckResult(NamedTuple):
@@ -105,10 +105,7 @@ class Panel:
         length = tuned.RECENT_READINGS
         strides = tuple(s for s in strides if tuned.FEWEST_WINDOWS * length * s <= len(rows))
         history = (
-            length * sum(strides)
-            + history_of(order, period)
-            + (period or 0)
-            + 2 * tuned.LONGEST_REST
+            length * sum(strides) + history_of(order, period) + (period or 0) + 2 * LONGEST_RUN
         )
         kept, steps = excerpt_rows(learning_steps(rows, history + tuned.BLOCKS * 64), history)
         record = Record.of(rows, kept).without_codes()

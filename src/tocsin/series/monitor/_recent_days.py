@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from tocsin._types import Floats, Ints, Singles
 from tocsin.kernels import add_to_means
 from tocsin.registry import part
-from tocsin.series.base import Calendar, known_median
+from tocsin.series.base import DAY, Calendar, known_mean, known_median
 from tocsin.series.monitor import _constants as tuned
 
+# A daily pattern has moved once so many of the last seven days agree on another.
+_MOVED_DAYS = 5
 _MOST_ROWS = 255  # A slot's count stops here, so that it fits in one byte.
 
 
@@ -54,7 +56,8 @@ class RecentDays:
         add_to_means(means.reshape(flat), counts.reshape(flat), cells, levels[dated])
         kept = slice(-min(7 * tuned.WEEKS * tuned.SLOTS // slots, 400), None)
         counted = np.minimum(counts[kept], _MOST_ROWS).astype(np.uint8)
-        return type(self)(days[kept], means[kept].copy(), counted, self.calendar)
+        later = type(self)(days[kept], means[kept].copy(), counted, self.calendar)
+        return later._following_a_move() if len(days) > len(self.days) else later
 
     def without(self, times: Floats) -> Self:
         """Without the slots from the first of these times to the last."""
@@ -63,11 +66,39 @@ class RecentDays:
         return replace(self, counts=self.counts * ((cells < first) | (cells > last))[:, :, None])
 
     def refitted(self) -> Self:
-        if self.counts.any(axis=(1, 2)).sum() < 7:
+        if len(self.days) < 7:
             return self
-        means = np.where(self.counts > 0, self.means.astype(float), np.nan)
+        means = self._known_means(slice(None))
         calendar = self.calendar.fitted(means, self.days, tuned.WEEKS)
         # An effect within the scatter of the days it came from is not worth its own errors.
         scatter = known_median(np.abs(np.diff(means, axis=0)).reshape(-1, means.shape[2]))
         worth = np.ptp(calendar.table, axis=(0, 1)) > 2 * scatter
         return replace(self, calendar=replace(calendar, table=calendar.table * worth))
+
+    def _following_a_move(self) -> Self:
+        """Forget the days before a sensor's pattern moved, or they would outvote it for weeks."""
+        slots, week = self.calendar.slots, slice(-8, -1)  # The last day is not over.
+        if slots == 1 or len(days := self.days[week]) < _MOVED_DAYS:
+            return self
+        means = self._known_means(week)
+        times = days[:, None] * DAY + np.arange(slots) * (DAY / slots) + self.calendar.phase
+        errors = means - self.calendar.at(times.ravel()).reshape(means.shape)
+        errors -= known_median(errors, axis=1)[:, None]
+        now, moved = (
+            known_mean(np.abs(each).swapaxes(0, 1))
+            for each in (errors, errors - known_median(errors))
+        )
+        agrees = (2 * moved < now) & (2 * np.isfinite(errors).sum(axis=1) > slots)
+        agrees &= agrees.sum(axis=0) >= _MOVED_DAYS
+        if not agrees.any():
+            return self
+        weekend = (self.days + 3) % 7 >= 5
+        # Old weekends still hold, unless the move showed on a weekend too.
+        outdated = ~weekend[:, None] | agrees[weekend[week]].any(axis=0)
+        outdated &= agrees.any(axis=0) & (self.days[:, None] < days[agrees.argmax(axis=0)])
+        if not (self.counts.any(axis=1) & outdated).any():
+            return self
+        return replace(self, counts=self.counts * ~outdated[:, None]).refitted()
+
+    def _known_means(self, days: slice) -> Floats:
+        return np.where(self.counts[days] > 0, self.means[days].astype(float), np.nan)

@@ -1,4 +1,4 @@
-"""The smallest faults that a monitor would hear, given the spreads of its history."""
+"""The smallest faults that a monitor would detect, given the spreads of its history."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from tocsin.series.monitor._panel import Panel
 def sensitivity(panel: Panel, threshold: float) -> Floats:
     """For each sensor, the least lasting step and the least drift per row that reach `threshold`.
 
-    Both are in the sensor's units at its mean level, in whichever direction is harder to hear. A
-    drift must be heard before the slowest check that follows the sensor has caught up with it.
+    Both are in the sensor's units at its mean level, in whichever direction is harder to see. A
+    drift must alarm before the slowest check that follows the sensor has caught up with it.
     """
     horizon = max(
         panel.charts["level"].spans[-1],
@@ -22,8 +22,8 @@ def sensitivity(panel: Panel, threshold: float) -> Floats:
             chart = panel.charts[check.name]
             sizes, spans = threshold * np.maximum(*chart.sides), chart.spans[:, None]
             # A mean of clipped readings cannot pass the limit that they are clipped at.
-            heard = (spans <= check.lag) & ((spans == 1) | (sizes < 0.8 * chart.limit))
-            steps.append(np.where(heard, sizes, np.inf).min(axis=0) * check.unit)
+            seen = (spans <= check.lag) & ((spans == 1) | (sizes < 0.8 * chart.limit))
+            steps.append(np.where(seen, sizes, np.inf).min(axis=0) * check.unit)
             drifts.append(steps[-1] / min(check.lag, horizon))
     step, centre = np.min(steps, axis=0), panel.charts["level"].centre
     transform = panel.baseline.transform

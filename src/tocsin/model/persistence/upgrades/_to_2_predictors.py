@@ -22,6 +22,22 @@ def _forecaster(saved: Saved) -> Saved:
     return saved
 
 
+def _stuck(saved: Saved) -> Saved:
+    """It knew one kind of run, and no idle value."""
+    longest, weight = saved.fields["longest"], saved.fields["weight"]
+    saved.fields["longest"], saved.fields["idle"] = np.tile(longest, (3, 1)), weight + np.nan
+    saved.fields["weight"] = np.array([weight, weight, 0 * weight])
+    return saved
+
+
+def _drift_reference(saved: Saved) -> Saved:
+    """A column was dead after four times its longest rest, which this weight keeps."""
+    longest = saved.fields.pop("rests")
+    runs = {"longest": longest, "weight": np.full(len(longest), 4.2), "memory": 1_000}
+    saved.fields["runs"] = _stuck(Saved("stuck", runs))
+    return saved
+
+
 def _chart(saved: Saved) -> Saved:
     """The first charts were symmetric."""
     if saved.fields.get("below") is None:
@@ -51,4 +67,6 @@ REWRITERS: Rewriters = {
     "baseline": _baseline,
     "forecaster": _forecaster,
     "gauge": _chart,
+    "stuck": _stuck,
+    "drift_reference": _drift_reference,
 }
