@@ -76,6 +76,25 @@ def test_an_incident_is_sent_again_at_each_higher_severity(desk):
     assert len(set(desk.said("id"))) == 1
 
 
+def test_a_mild_departure_that_lasts_is_a_warning(desk):
+    desk = desk()
+    for _ in range(10):
+        desk.rows(3, 22.7)
+    assert desk.said("severity") == ["info", "warning"]
+
+
+def test_a_fault_during_the_echo_of_another_is_its_own_incident(desk):
+    desk = desk()
+    machine, temps = desk.machine(), [60.0] * 3 + [20.0] * 30 + [60.0]
+    rows = judged(
+        np.c_[temps, [50] * 34], START + 60.0 * np.arange(34), {machine.id: np.arange(34)}
+    )
+    for row in range(3, 33):
+        rows.alarms[row], rows.causes[row] = True, [Cause(0, 20, 0.5, Symptom.HIGH, 64)]
+    desk.round(lambda ledger: ledger.observe(rows, {machine.id: machine}))
+    assert desk.listed("start", "end") == [(at(0), at(2)), (at(33), None)]
+
+
 @pytest.mark.parametrize("answer", ["acknowledge", "fault"])
 @pytest.mark.parametrize(
     ("temp", "flow", "pages"), [(45, 50, 1), (32, 50, 1), (140, 50, 2), (40, 0, 2), (-10, 50, 2)]

@@ -51,6 +51,16 @@ def test_a_machine_has_its_usual_time_to_come_back(desk, whole_feed):
         assert len(desk.sent) == pages
 
 
+@pytest.mark.parametrize(("start", "status"), [(10, "resolved"), (30, "open")])
+def test_work_that_is_announced_late_explains_a_silence_that_began_in_it(desk, start, status):
+    desk = desk()
+    silent = desk.machine(), START + 540, START + 2_400, "No rows."
+    desk.round(lambda ledger: ledger.absent(*silent))
+    desk.store.add_planned(planned_work({"start": at(start), "length": "1h"}))
+    desk.round(lambda ledger: ledger.absent(*silent))
+    assert desk.listed("status") == [status]
+
+
 def test_a_new_level_is_accepted_once_and_can_be_refused(desk):
     desk = desk(work(10, 40, "new_level = true"))
     desk.round()

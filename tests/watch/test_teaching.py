@@ -1,7 +1,7 @@
 """The default model, which adapts, and what a person's answers do to it."""
 
 import pandas as pd
-from watch.plant import FILE, readings
+from watch.plant import EXACT, FILE, readings
 
 ADAPTS = f'{FILE}history = "10h"\nrelearn_after = "1h"\n'
 
@@ -33,6 +33,19 @@ def test_what_was_called_normal_pages_no_more_after_a_restart(plant, hook, cli):
     plant.once()
     feed(plant, 850, 950, batches)
     assert not hook.posts
+
+
+def test_normal_for_one_word_excuses_no_other(plant, hook, cli):
+    plant.configure(f"{FILE}history = 600\ntime = false\n{EXACT}")
+    rows = readings(0, 800, ["north"]).drop(columns="pump").astype({"temp": object})
+    rows.loc[[700, 740], "temp"], rows.loc[780, "temp"] = "CAL", "FIRE"
+    plant.once(rows[:705])
+    cli("incidents", plant.file, "--normal", hook.posts[0]["id"])
+    plant.once(rows[705:])
+    assert [reason[:13] for (reason,) in plant.incidents("reason")] == [
+        "temp = 'CAL',",
+        "temp = 'FIRE'",
+    ]
 
 
 def test_the_threshold_shown_is_the_one_that_the_stream_has_learned(plant):

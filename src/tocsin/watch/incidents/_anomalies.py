@@ -1,5 +1,6 @@
 """Follow each machine's alarms, row by row, so that no cutting into rounds changes an incident."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -10,7 +11,7 @@ from tocsin.calibration import INCIDENT_ROWS
 from tocsin.detectors.base import Symptom
 from tocsin.watch.incidents._book import IncidentBook
 from tocsin.watch.incidents._evidence import Deviation, Evidence
-from tocsin.watch.incidents._extents import covers, extent_of, is_echo, severity_of, widen
+from tocsin.watch.incidents._extents import CLEAR, covers, extent_of, is_echo, severity_of, widen
 from tocsin.watch.incidents._planned import Schedule
 from tocsin.watch.store import SEVERITIES, Incident, Kind, Machine
 
@@ -44,30 +45,26 @@ class Anomalies:
         self, machine: Machine, rows: Evidence, departing: Bools, bounds: Floats, plan: Schedule
     ) -> None:
         places = rows.places[machine.id]
-        planned = plan.covers(machine, rows.times[places])
-        at, later = 0, np.flatnonzero(departing[places])
-        while at < len(places):
-            if self._book.get(machine.id, TOPIC) is None:
-                if not len(later := later[later.searchsorted(at) :]):
-                    return
-                at = int(later[0])
-            row = int(places[at])
-            breaches = rows.breaches(row, bounds) if departing[row] else []
-            if breaches or (departing[row] and not planned[at]):
-                self._depart(machine, rows, row, breaches, plan, bool(planned[at]))
-            else:
-                self._rest(machine, rows, row, bool(planned[at]))
-            at += 1
+        in_work = plan.covers(machine, rows.times[places]).tolist()
+        for row, departs, planned in zip(
+            places.tolist(), departing[places].tolist(), in_work, strict=True
+        ):
+            breaches = rows.breaches(row, bounds) if departs else []
+            if breaches or (departs and not planned):
+                self._depart(machine, rows, row, breaches, plan, planned)
+            elif incident := self._book.get(machine.id, TOPIC):
+                self._rest(incident, rows, row, planned)
+            if row in rows.new_normals and (incident := self._book.get(machine.id, TOPIC)):
+                incident.reason = f"Taken as the new normal: {incident.reason}"
 
-    def _rest(self, machine: Machine, rows: Evidence, row: int, planned: bool) -> None:
+    def _rest(self, incident: Incident, rows: Evidence, row: int, planned: bool) -> None:
         """A row counts as quiet only if it could have shown the trouble."""
-        if (incident := self._book.get(machine.id, TOPIC)) is None:
-            return
         present = dict(zip(rows.columns, ~np.isnan(rows.values[row]), strict=True))
         judged = not (planned or np.isnan(rows.scores[row]))
         limits_only = bool(incident.extents) and not any(each.size for each in incident.extents)
         if (judged or limits_only) and present.get(next(iter(incident.columns), ""), True):
             self._book.changed(incident).quiet += 1
+            incident.calm += 1
             incident.past_limit = False
             if incident.quiet >= INCIDENT_ROWS:
                 self._book.move(incident, "clear")
@@ -85,15 +82,15 @@ class Anomalies:
         incident = book.get(machine.id, TOPIC)
         found = [] if planned else rows.deviations(row)
         if not (found or breaches):
-            found = [Deviation("", 0.0, 0.0, 0.0)]  # The detector gives no cause.
+            return
         settling = incident is not None and _is_settling(incident)
         faults = [] if settling else [d for d in found if not self._excuses(machine, incident, d)]
         faults = [*breaches, *(found if breaches else faults)]
         tolerated = incident is not None and incident.state in ("excused", "accepted")
         if incident and not (faults or tolerated):
-            self._rest(machine, rows, row, planned)
+            self._rest(incident, rows, row, planned)
             return
-        if incident and faults and tolerated:
+        if incident and faults and (tolerated or _is_recurrence(incident, faults)):
             book.move(incident, "clear")
             incident = None
         if incident is None:
@@ -138,6 +135,7 @@ class Anomalies:
         incident.alarms += bool(rows.alarms[row] or not rows.modelled)
         if time - incident.last <= _ECHO_STEPS * step:
             found = [deviation for deviation in found if not is_echo(incident, deviation)]
+        incident.calm = 0 if found else incident.calm + 1
         if not found:
             return
         lapse = time - incident.last - step
@@ -153,12 +151,12 @@ class Anomalies:
         news = [] if planned else [each for each in found if _is_news(incident, each, time)]
         if news or _is_peak(incident, found[0]):
             incident.reason = _reason(rows, row, found)
-            incident.columns = [each.column for each in news or found] + incident.columns
+            incident.columns = [each.column for each in found] + incident.columns
         named = (*incident.columns, *(each.column for each in found))
         incident.columns = [*filter(None, dict.fromkeys(named))]
         _take_in(incident, found, news, time)
-        score = min(float(np.nan_to_num(rows.scores[row])), _HIGHEST_SCORE)
-        incident.score = max(incident.score or 0, score) or None
+        if (score := float(rows.scores[row])) > (incident.score or -math.inf):
+            incident.score = min(score, _HIGHEST_SCORE)
         if news:
             incident.escalated = time
             self._book.move(incident, "worsen")
@@ -170,11 +168,17 @@ def _is_settling(incident: Incident, *, counted: bool = False) -> bool:
     return announced and incident.alarms - counted < INCIDENT_ROWS
 
 
+def _is_recurrence(incident: Incident, found: list[Deviation]) -> bool:
+    """Whether only its echoes have kept it open, and this is the next fault."""
+    clear = (each for each in found if each.size >= CLEAR or each.symptom is Symptom.PAST_LIMIT)
+    return incident.calm >= INCIDENT_ROWS and any(not is_echo(incident, each) for each in clear)
+
+
 def _is_news(incident: Incident, deviation: Deviation, time: float) -> bool:
     """Whether an incident that people know of has got worse, or has met another fault."""
     if incident.state not in ("firing", "acknowledged") or not incident.extents:
         return False
-    extent, severity = extent_of(incident, deviation), severity_of(deviation)
+    extent, severity = extent_of(incident, deviation), severity_of(deviation, incident)
     reported = extent.reported if extent else 0.0
     settled = incident.state == "acknowledged" or _is_past_onset(incident, time)
     graver = SEVERITIES.index(severity) > SEVERITIES.index(incident.severity)
@@ -183,7 +187,10 @@ def _is_news(incident: Incident, deviation: Deviation, time: float) -> bool:
         known = extent is not None and (extent.past_limit or incident.state == "firing")
         return graver or (settled and not known)
     if graver:
-        return deviation.size >= _GRAVER * reported or not deviation.spread
+        # Noise around the edge of a grade is no news.
+        by_size = deviation.size >= CLEAR and not _is_past_onset(incident, time)
+        by_size |= severity == "critical"
+        return not by_size or deviation.size >= _GRAVER * reported
     if severity == "info" or not settled:
         return False
     if extent is None:
@@ -202,7 +209,7 @@ def _take_in(
     telling = bool(news) or not incident.extents or incident.state in ("pending", "muted")
     onset = incident.state == "firing" and not _is_past_onset(incident, time)
     for deviation in found:
-        extent, severity = widen(incident, deviation, time), severity_of(deviation)
+        extent, severity = widen(incident, deviation, time), severity_of(deviation, incident)
         graver = SEVERITIES.index(severity) > SEVERITIES.index(incident.severity)
         if telling or (onset and not graver) or not extent.reported:
             extent.reported = extent.size
@@ -228,7 +235,7 @@ def _reason(rows: Evidence, row: int, found: list[Deviation]) -> str:
         f"{level:.10g}"
         if symptom is Symptom.PAST_LIMIT
         else f"{column} = {observed:.4g}, still away from its normal {level:.4g}"
-        for column, observed, level, _, symptom, _ in found
+        for column, observed, level, _, symptom, *_ in found
         if column
     )
     return "; ".join(parts) or "The readings are unusual."

@@ -20,7 +20,7 @@ class Dispatcher:
 
     def __init__(self, store: Store, settings: WatchSettings, receivers: list[str]) -> None:
         self._store, self._receivers = store, receivers
-        self._revisited_at = 0.0
+        self._revisited_at = self._resting_until = 0.0
         self._waits = {monitor.name: monitor.group_wait for monitor in settings.monitor}
         self._depends: dict[str, list[str]] = {}
         for monitor in settings.monitor:
@@ -32,8 +32,11 @@ class Dispatcher:
         """Returns what was posted. If not `patient`, no incident waits for others to join it."""
         store, now = self._store, time.time()
         revisit = not 0 <= now - self._revisited_at < _REVISIT_SECONDS
-        if not (revisit or store.any_moved()):
+        if (patient and time.monotonic() < self._resting_until) or not (
+            revisit or store.any_moved()
+        ):
             return []
+        begun = time.monotonic()
         with store.transaction():
             if revisit:
                 store.revisit_groups(_MOST_REVISITED)
@@ -50,6 +53,8 @@ class Dispatcher:
             due = [e for e in due if e.key not in new or e.key in ripe or e.part_of]
             posted = self._dispatch(due, now)
             store.post(posted, self._receivers)
+        # While thousands wait, the monitors must still get their turn at the store.
+        self._resting_until = 2 * time.monotonic() - begun
         return posted
 
     def _is_ripe(self, incident: Incident, ledger: dict[str, bool], now: float) -> bool:

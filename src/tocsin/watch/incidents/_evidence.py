@@ -1,7 +1,7 @@
 """A batch of rows as the incidents see it: plain arrays, whether or not a model judged them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -19,13 +19,15 @@ Limits = Mapping[str, tuple[float | None, float | None]]
 # A band reaches about this many spreads to each side of the expected value.
 _BAND_SPREADS = 5
 _LARGEST_SIZE = 1e6
+_MOST_CAUSES = 3
+_LONGEST_TEXT = 60
 _SIDES = {Symptom.HIGH: 1, Symptom.LOW: -1}
 # Nearer than this many spreads, a reading by itself is ordinary.
 ORDINARY = 3.0
 
 
 class Deviation(NamedTuple):
-    """One column's part in a row that is not normal. A column of text has zeros for figures."""
+    """One column's part in a row that is not normal. One of `text` has zeros for figures."""
 
     column: str
     observed: float
@@ -33,6 +35,7 @@ class Deviation(NamedTuple):
     spread: float
     symptom: Symptom = Symptom.VALUE
     span: int = 0
+    text: str = ""
 
     @property
     def amount(self) -> float:
@@ -46,6 +49,11 @@ class Deviation(NamedTuple):
     @property
     def is_stuck(self) -> bool:
         return self.symptom in (Symptom.STUCK, Symptom.STILL_STUCK)
+
+    @property
+    def place(self) -> tuple[str, int, str]:
+        """Deviations in one place are the same kind of fault."""
+        return self.column, self.side, "stuck" if self.is_stuck and not self.side else self.text
 
     @property
     def side(self) -> int:
@@ -74,6 +82,8 @@ class Evidence:
     accepted: Floats | None = None
     causes: Mapping[int, list[Cause]] = field(default_factory=dict)
     reason: Callable[[int], str | None] = lambda _row: None
+    cell: Callable[[int, str], str] = lambda _row, _column: ""
+    new_normals: Container[int] = ()  # The rows at which a model accepts a level by itself.
 
     @classmethod
     def of_scored(cls, scored: Scored, times: Floats, places: Mapping[int, Ints]) -> Self:
@@ -91,6 +101,8 @@ class Evidence:
             accepted=scored.accepted if scored.changed.any() else None,
             causes=scored.causes,
             reason=lambda row: scored.reasons.get(row),
+            cell=lambda row, column: str(scored.batch.frame[column].iloc[row])[:_LONGEST_TEXT],
+            new_normals={change.row for change in scored.changes},
         )
 
     @classmethod
@@ -135,7 +147,7 @@ class Evidence:
             for cause in self.causes.get(row, ()):
                 if cause.symptom is not Symptom.PAST_LIMIT:
                     found.setdefault(cause.feature, cause)
-            if band := self.band:
+            if (band := self.band) and len(found) >= _MOST_CAUSES:
                 outside = (self.values[row] < band.low[row]) | (self.values[row] > band.high[row])
                 for at in np.flatnonzero(outside & self.numeric).tolist():
                     found.setdefault(at, Cause(at, float(band.expected[row, at]), 0.0))
@@ -143,13 +155,15 @@ class Evidence:
             for at in np.flatnonzero(~np.isnan(self.accepted[row] + self.values[row])).tolist():
                 cause = found.get(at, Cause(at, 0.0, 0.0))
                 found[at] = cause._replace(expected=float(self.accepted[row, at]))
+        if self.alarms[row] and row not in self.causes:  # Only its score says how far out it is.
+            return [Deviation("", min(float(self.scores[row]), _LARGEST_SIZE), 0.0, 0.0)]
         return [self._deviation(row, cause) for cause in found.values()]
 
     def _deviation(self, row: int, cause: Cause) -> Deviation:
         at = cause.feature
         column, observed = self.columns[at], float(self.values[row, at])
         if not (self.numeric[at] and math.isfinite(observed - cause.expected)):
-            return Deviation(column, 0.0, 0.0, 0.0, cause.symptom)
+            return Deviation(column, 0.0, 0.0, 0.0, cause.symptom, text=self.cell(row, column))
         # On a skewed scale the spread is wider to one side, which only the band shows.
         reach, up = 0.0, observed > cause.expected
         if band := self.band:

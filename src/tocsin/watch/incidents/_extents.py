@@ -1,5 +1,6 @@
 """Compare a row's deviations with an incident's extents: is it the same, over, or worse?"""
 
+from tocsin.calibration import INCIDENT_ROWS
 from tocsin.detectors.base import Symptom
 from tocsin.watch.incidents._evidence import ORDINARY, Deviation
 from tocsin.watch.store import Extent, Incident, Severity
@@ -9,49 +10,56 @@ CLEAR = 6.0
 GROSS = 20.0
 # What was called normal may recur this much larger or smaller.
 _LEEWAY = 0.25
+_MOST_TEXTS = 50
 
 
 def extent_of(incident: Incident, deviation: Deviation) -> Extent | None:
-    place = deviation.column, deviation.side
-    return next((each for each in incident.extents if (each.column, each.side) == place), None)
+    place = deviation.place
+    return next((each for each in incident.extents if each.place == place), None)
 
 
 def widen(incident: Incident, deviation: Deviation, time: float) -> Extent:
-    column, observed, expected, spread, symptom, _ = deviation
-    amount, size = deviation.amount, deviation.size
+    observed = deviation.observed
     if (extent := extent_of(incident, deviation)) is None:
-        figures = expected, spread, observed, observed, amount, amount, size
-        incident.extents.append(extent := Extent(column, deviation.side, time, *figures))
+        extent = Extent(*deviation.place, time, observed, observed)
+        if not deviation.text or len(incident.extents) < _MOST_TEXTS:
+            incident.extents.append(extent)
     extent.latest = observed
     extent.farthest = (max if extent.side > 0 else min)(extent.farthest, observed)
-    if symptom is Symptom.PAST_LIMIT:
+    if deviation.symptom is Symptom.PAST_LIMIT:
         extent.past_limit = True
-    else:
-        extent.least, extent.most = min(extent.least, amount), max(extent.most, amount)
-        extent.size = max(extent.size, size)
+        return extent
+    if not extent.most:
+        extent.expected, extent.spread = deviation.expected, deviation.spread
+        extent.least = deviation.amount
+    extent.least, extent.most = (
+        min(extent.least, deviation.amount),
+        max(extent.most, deviation.amount),
+    )
+    extent.size = max(extent.size, deviation.size)
     return extent
 
 
-def severity_of(deviation: Deviation) -> Severity:
+def severity_of(deviation: Deviation, incident: Incident) -> Severity:
     if deviation.symptom is Symptom.PAST_LIMIT or deviation.size >= GROSS:
         return "critical"
+    steps = (incident.last - incident.start) / incident.step if incident.step else 0
     unsized = deviation.is_stuck or not deviation.spread
-    return "warning" if unsized or deviation.size >= CLEAR else "info"
+    lasting = max(deviation.span, steps) >= INCIDENT_ROWS
+    return "warning" if unsized or lasting or deviation.size >= CLEAR else "info"
 
 
 def is_echo(incident: Incident, deviation: Deviation) -> bool:
     """Whether the reading is back, and alarms only because charts and forecasts look behind."""
-    return not deviation.is_stuck and any(
-        extent.column == deviation.column
-        and extent.size >= CLEAR
-        and (
-            deviation.size < ORDINARY
-            or abs(deviation.observed - extent.expected) < ORDINARY * extent.spread
-            < abs(deviation.expected - extent.expected)
-        )
-        and deviation.symptom is not Symptom.PAST_LIMIT
-        for extent in incident.extents
-    )  # fmt: skip
+    if deviation.is_stuck or not deviation.spread:
+        return False
+    for extent in incident.extents:
+        if extent.column == deviation.column and extent.size >= CLEAR:
+            near, usual = ORDINARY * extent.spread, extent.expected
+            is_back = abs(deviation.observed - usual) < near < abs(deviation.expected - usual)
+            if is_back or deviation.size < ORDINARY:
+                return True
+    return False
 
 
 def covers(normal: Extent, deviation: Deviation, latest: float | None) -> bool:
@@ -69,7 +77,7 @@ def covers(normal: Extent, deviation: Deviation, latest: float | None) -> bool:
         between = normal.side and -ORDINARY * normal.spread <= beyond <= normal.most + margin
         if between or (deviation.spread and deviation.size < ORDINARY):
             return True
-    if deviation.side != normal.side or deviation.amount > normal.most + margin:
+    if deviation.place != normal.place or deviation.amount > normal.most + margin:
         return False
     if latest is not None and abs(observed - latest) <= margin:
         return True

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tocsin._types import Floats
 from tocsin.watch.incidents._book import IncidentBook
 from tocsin.watch.store import Machine, plain_span, plain_time
 
@@ -58,7 +57,11 @@ class Climb:
         elif day[1] - value > day[3]:
             day[3:] = day[1] - value, day[1]
         for samples, density in zip(self.scales, _DENSITIES, strict=True):
-            if not samples or time - samples[-1][0] >= horizon / density:
+            if (
+                not samples
+                or samples is self.scales[0]
+                or time - samples[-1][0] >= horizon / density
+            ):
                 samples[:] = *samples[1 - _SAMPLES :], [time, value]
 
 
@@ -70,9 +73,14 @@ class _Trend(NamedTuple):
     steady: bool
 
 
-def is_due(climb: Climb, time: float, horizon: float) -> bool:
-    """A row that is a little late is no sample, but a clock that was set back starts anew."""
-    return not -horizon < time - climb.latest < horizon / _DENSITIES[0]
+def is_due(climb: Climb, time: float, horizon: float, machine: int) -> bool:
+    """The machine's id staggers the samples, so that a fleet's do not all fall in one round.
+
+    A row that is a little late is no sample, but a clock that was set back starts anew.
+    """
+    spacing, phase = horizon / _DENSITIES[0], machine % 100 / 100
+    is_next = climb.latest / spacing + phase < math.floor(time / spacing + phase)
+    return is_next or time < climb.latest - horizon
 
 
 def follow_climb(
@@ -82,14 +90,14 @@ def follow_climb(
     limit: float,
     side: int,
     climb: Climb,
-    samples: Floats,
+    samples: Samples,
     horizon: float,
     learning: bool,
 ) -> None:
     """`samples` are rows of a time and a value. `side` is 1 for an upper limit, and else −1."""
     topic = f"forecast {side} {column}"
-    for time, value in samples.tolist():
-        if math.isnan(value) or not is_due(climb, time, horizon):
+    for time, value in samples:
+        if math.isnan(value) or not is_due(climb, time, horizon, machine.id):
             continue
         climb.add(time, side * value, horizon)
         if learning and len(climb.days) < 4:  # It has yet to show what it does each day.

@@ -147,9 +147,13 @@ class Ledger:
     def absent(self, machine: Machine | None, since: float, until: float, reason: str) -> None:
         """A machine, or the whole feed, has sent nothing for too long. Times are the data's."""
         book = self._book
-        if (incident := book.get(machine.id if machine else None, _SILENCE)) is None:
-            if self._is_planned_silence(machine, since, until):
-                return
+        incident = book.get(machine.id if machine else None, _SILENCE)
+        if self._is_planned_silence(machine, since, until):
+            # Work that was announced late explains a silence only if it was there from its start.
+            if incident and self._is_planned_silence(machine, since, since + 2 * incident.step):
+                book.move(incident, "clear")
+            return
+        if incident is None:
             incident = book.open(_SILENCE, "silence", machine, since, reason)
             incident.severity = "warning" if machine else "critical"
             book.move(incident, "confirm")
@@ -252,20 +256,21 @@ class Ledger:
     def _forecast(
         self, rows: Evidence, machines: Mapping[int, Machine], bounds: Floats, horizon: float
     ) -> None:
+        in_work = bool(rows.places) and self.schedule.touches(rows.times.min(), rows.times.max())
         for upper, at in np.argwhere(np.isfinite(bounds)).tolist():
             column, limit, side = rows.columns[at], float(bounds[upper, at]), 2 * upper - 1
-            name, times = f"{side} {column}", rows.times.tolist()
+            name = f"{side} {column}"
+            samples = np.column_stack([rows.times, rows.values[:, at]]).tolist()
             for id, places in rows.places.items():
                 if not len(places):
                     continue
                 memory, machine = self._memories[id], machines[id]
                 climb = memory.climbs.get(name) or memory.climbs.setdefault(name, Climb())
-                if len(places) > 1 or is_due(climb, times[places[0]], horizon):
-                    kept = places[~self.planned(machine, rows.times[places])]
-                    samples = np.column_stack([rows.times[kept], rows.values[kept, at]])
+                if len(places) > 1 or is_due(climb, samples[places[0]][0], horizon, id):
+                    kept = places[~self.planned(machine, rows.times[places])] if in_work else places
                     follow_climb(
-                        self._book, machine, column, limit, side, climb, samples, horizon,
-                        not rows.modelled,
+                        self._book, machine, column, limit, side, climb,
+                        [samples[row] for row in kept.tolist()], horizon, not rows.modelled,
                     )  # fmt: skip
                     self._changed[id] = memory
 

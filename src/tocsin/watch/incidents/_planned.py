@@ -110,8 +110,10 @@ class Schedule:
         covered = np.zeros(len(times), dtype=bool)
         if self._series and len(times):
             # Stretch by stretch, so that a time in the wrong year does not list every repeat.
-            ordered = np.sort(times)
-            for run in np.split(ordered, np.flatnonzero(np.diff(ordered) > _DAY) + 1):
+            runs = [ordered := np.sort(times)]
+            if ordered[-1] - ordered[0] > _DAY:
+                runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > _DAY) + 1)
+            for run in runs:
                 for _, period in self._periods(machine, run[0], run[-1]):
                     covered |= (times >= period.start) & (times < period.end)
         return covered

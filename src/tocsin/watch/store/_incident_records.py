@@ -26,16 +26,21 @@ class Extent:
 
     column: str
     side: int
+    text: str  # For a column of text, its value. Or "stuck".
     since: float
-    expected: float
-    spread: float
     latest: float
     farthest: float
-    least: float
-    most: float
-    size: float
+    expected: float = 0.0
+    spread: float = 0.0
+    least: float = 0.0
+    most: float = 0.0
+    size: float = 0.0
     reported: float = 0.0  # The size that people were last told of.
     past_limit: bool = False
+
+    @property
+    def place(self) -> tuple[str, int, str]:
+        return self.column, self.side, self.text
 
 
 class Suspect(NamedTuple):
@@ -77,6 +82,7 @@ class Incident:
     peers: str | None = None  # Its machine's group, for all of which `normal` holds.
     extents: list[Extent] = field(default_factory=list)
     quiet: int = 0  # Normal rows since the last that was not.
+    calm: int = 0  # The same, with the alarms that only echo the fault.
     seen_at: float | None = None  # When a silence had lasted until `last`.
     past_limit: bool = False  # At its latest row.
     escalations: int = 0  # How often it has got worse.

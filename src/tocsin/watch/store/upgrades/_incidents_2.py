@@ -120,7 +120,7 @@ def _measure(sql: sqlite3.Connection, incident: Record, feed: Record, machine: R
                 extent |= {
                     "column": column, "side": side, "latest": value, "size": size, "reported": size,
                     "least": min(extent["least"], amount), "most": max(extent["most"], amount),
-                    "farthest": value if size > extent["size"] else extent["farthest"],
+                    "text": "", "farthest": value if size > extent["size"] else extent["farthest"],
                     "past_limit": incident["severity"] == "critical",
                 }  # fmt: skip
     incident["extents"] = list(extents.values())
