@@ -38,7 +38,7 @@ def test_sighup_puts_a_good_file_to_work_and_refuses_a_bad_one(plant, hook):
     assert len(plant.stored()["north"]) == 310
 
 
-def test_a_watcher_goes_on_from_a_backup(plant, hook, cli, tmp_path):
+def test_a_second_watcher_goes_on_from_a_backup_with_the_same_ids(plant, hook, cli, tmp_path):
     rows = readings(0, 400, faults=[("north", 200, 215), ("south", 300, 305)])
     plant.once(rows[:420])
     restored = Plant(tmp_path / "restored", hook)
@@ -49,6 +49,8 @@ def test_a_watcher_goes_on_from_a_backup(plant, hook, cli, tmp_path):
     assert run.code == 0, run.err
     assert restored.once(rows).monitors[0].new_rows == 380
     assert restored.incidents("machine") == [("north",), ("south",)]
+    plant.once(rows[420:])
+    assert restored.incidents("id") == plant.incidents("id")
 
 
 def test_a_backup_replaces_only_an_earlier_one(plant, cli):

@@ -54,7 +54,8 @@ def exposition(store: Store, health: Health, monitors: list[MonitorStatus], most
     lines: dict[str, list[str]] = {name: [] for name in _HELP}
     for name, labels, value in _samples(store, health, monitors, most):
         if value is not None:
-            lines[name].append(f"tocsin_watch_{name}{{{labels}}} {float(value)}\n")
+            braces = f"{{{labels}}}" if labels else ""
+            lines[name].append(f"tocsin_watch_{name}{braces} {float(value)}\n")
     families = (
         f"# HELP tocsin_watch_{name} {text}\n"
         f"# TYPE tocsin_watch_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"

@@ -1,6 +1,7 @@
 """The watcher's log. Every line, and every problem that is stored, has its secrets hidden here."""
 
 import re
+import sqlite3
 import threading
 import time
 import traceback
@@ -47,6 +48,8 @@ class Journal:
 
     def problem(self, subject: str, error: Exception, before: str | None) -> str:
         """The error in words that a page may show. It is logged unless it was so `before`."""
+        if isinstance(error, sqlite3.OperationalError):  # Such as a full disk.
+            error = TocsinError(f"The store cannot be used: {error}.")
         expected = isinstance(error, TocsinError)
         text = self.hidden(str(error) if expected else f"{type(error).__name__}: {error}")
         if expected and re.search(r" --[a-z]", text):
