@@ -44,7 +44,7 @@ def test_a_second_watcher_goes_on_from_a_backup_with_the_same_ids(plant, hook, c
     restored = Plant(tmp_path / "restored", hook)
     (restored.folder / "state").mkdir()
     with plant.store() as store, store.transaction():  # As in the middle of a round.
-        store.drop_feed("pumps")
+        store.put_feed(store.feeds()["pumps"])
         run = cli("watch", plant.file, "--backup", restored.folder / "state" / "watch.sqlite")
     assert run.code == 0, run.err
     assert restored.once(rows).monitors[0].new_rows == 380
