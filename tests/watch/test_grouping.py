@@ -1,6 +1,7 @@
 """One cause gives one page, and nothing hides behind it."""
 
 import pytest
+from watch.desk import START
 
 FLEET = "a b c d e f"
 
@@ -73,6 +74,17 @@ def test_in_a_large_fleet_three_at_once_may_be_chance(desk):
     for on in ("1", "1 2", "1 2 3"):
         desk.rows(1, 60, on=on)
     assert desk.said("machine") == ["1", "2", "3"]
+
+
+def test_a_new_member_with_its_groups_fault_pages_no_more(desk):
+    desk = desk()
+    for name, born in (("old", 0), ("new", 100), ("other", 0)):
+        desk.machine(name).group, desk.machine(name).watched_from = "web", START + 60 * born
+    desk.rows(100, 60, on="old")
+    desk.rows(50, 60, on="old new")
+    assert len(desk.sent) == 1
+    desk.rows(1, 60, on="old new other")
+    assert desk.said("machine") == ["old", "other"]
 
 
 def test_an_acknowledged_group_takes_in_no_newcomer(desk):

@@ -225,6 +225,16 @@ def test_a_lost_column_is_an_incident_unless_it_is_often_blank(desk):
     assert desk.sent[-1].reason.startswith("Its rows have no readings")
 
 
+def test_a_gap_that_was_called_normal_may_recur(desk):
+    desk = desk()
+    gap = [np.nan] * 30 + [50]
+    desk.rows(31, flow=gap)
+    for answer, incidents in (("normal", 1), ("undo", 2)):
+        desk.answer(answer)
+        desk.rows(31, flow=gap)
+        assert len(desk.store.incidents()) == incidents
+
+
 def test_blank_rows_resolve_no_fault(desk):
     desk = desk(m="silence = false")
     desk.rows(3, 40)

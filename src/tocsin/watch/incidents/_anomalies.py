@@ -1,8 +1,6 @@
 """Follow each machine's alarms, row by row, so that no cutting into rounds changes an incident."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -27,19 +25,9 @@ _HIGHEST_SCORE = 1e300  # JSON has no infinity.
 class Anomalies:
     """`settled` gathers the new levels that planned work announced, once they are known."""
 
-    def __init__(self, book: IncidentBook, normal: Iterable[Incident], wait: float) -> None:
-        self._book, self._wait = book, wait
-        self._normal: dict[int | str | None, dict[str, Incident]] = defaultdict(dict)
+    def __init__(self, book: IncidentBook, min_duration: float) -> None:
+        self._book, self._min_duration = book, min_duration
         self.settled: list[Incident] = []
-        for incident in normal:
-            self.heed(book.current(incident))
-
-    def heed(self, incident: Incident) -> None:
-        """Excuse what is like an incident for as long as its verdict is `normal`."""
-        normal = self._normal[incident.peers or incident.machine_id]
-        normal.pop(incident.key, None)
-        if incident.verdict == "normal" and incident.topic == TOPIC:
-            normal[incident.key] = incident
 
     def follow(
         self, machine: Machine, rows: Evidence, departing: Bools, bounds: Floats, plan: Schedule
@@ -102,13 +90,14 @@ class Anomalies:
             elif not breaches and (work := plan.new_level(machine, time, found)) is not None:
                 incident.note, incident.verdict, incident.acknowledged = work, "normal", True
                 book.move(incident, "normal")
-                self.heed(incident)
+                book.remember(incident)
         self._record(incident, rows, row, faults or found, planned)
         incident.past_limit = bool(breaches)
+        lasted = incident.last - incident.start >= self._min_duration
         if planned and incident.state == "pending":
             incident.note = plan.note(machine, time)
             book.move(incident, "mute")
-        elif not planned and self._is_confirmed(incident):
+        elif not planned and (lasted or incident.severity == "critical"):
             book.move(incident, "confirm")
         if settling and incident.state == "accepted" and not _is_settling(incident):
             self.settled.append(incident)
@@ -120,12 +109,9 @@ class Anomalies:
             latest = next((extent.latest for extent in extents), None)
         return any(
             covers(extent, deviation, latest)
-            for incident in self._normal.get(machine.group or machine.id, {}).values()
+            for incident in self._book.called_normal(machine, TOPIC)
             for extent in incident.extents
         )
-
-    def _is_confirmed(self, incident: Incident) -> bool:
-        return incident.severity == "critical" or incident.last - incident.start >= self._wait
 
     def _record(
         self, incident: Incident, rows: Evidence, row: int, found: list[Deviation], planned: bool

@@ -11,21 +11,23 @@ from tocsin.watch.incidents._evidence import Evidence
 from tocsin.watch.store import Machine, plain_span
 
 TOPIC = "blanks"
-# A column may stay blank for this many times as long as it is known to.
+# A column may stay blank for this many times as long as it has twice been seen to.
 _PATIENT_GAPS = 3
 # Without a history, as many rows as this must be blank.
 _PATIENT_STEPS = 5
+# A gap that was called normal may recur, unless it was so long that the column was out of use.
+_LONGEST_EXCUSED = 3 * 86_400
 
 
 @dataclass
 class Gaps:
-    """By column: `since` when it is blank, and the `longest` gap that was no fault.
+    """By column: `since` when it is blank, and the two `longest` gaps that were no fault.
 
     Columns that have never had a number are `unused`, as are those of text.
     """
 
     since: dict[str, float] = field(default_factory=dict)
-    longest: dict[str, float] = field(default_factory=dict)
+    longest: dict[str, list[float]] = field(default_factory=dict)
     unused: list[str] = field(default_factory=list)
 
 
@@ -76,11 +78,11 @@ def _telling(blank: Bools, was_blank: bool) -> list[int]:
 
 
 def _note(book: IncidentBook, machine: Machine, gaps: Gaps, blank: set[str], time: float) -> None:
-    incident = book.get(machine.id, TOPIC)
+    known = (book.get(machine.id, TOPIC), *book.called_normal(machine, TOPIC))
     for name in gaps.since.keys() - blank:
         length = time - gaps.since.pop(name)
-        if not (incident and incident.is_open and name in incident.columns):
-            gaps.longest[name] = max(gaps.longest.get(name, 0.0), length)
+        if not any(incident and name in incident.columns for incident in known):
+            gaps.longest[name] = sorted([*gaps.longest.get(name, [0.0]), length])[-2:]
     gaps.since = dict.fromkeys(sorted(blank), time) | gaps.since
 
 
@@ -91,7 +93,12 @@ def _judge(
     if incident and not gaps.since.keys() & incident.columns:
         book.end(machine.id, TOPIC, time)
         incident = None
-    waits = {name: max(patience, _PATIENT_GAPS * gaps.longest.get(name, 0)) for name in gaps.since}
+    waits = {
+        name: max(patience, _PATIENT_GAPS * gaps.longest.get(name, [0])[0]) for name in gaps.since
+    }
+    for normal in book.called_normal(machine, TOPIC):
+        for name in waits.keys() & normal.columns if normal.state == "resolved" else ():
+            waits[name] = max(waits[name], min(2 * (normal.last - normal.start), _LONGEST_EXCUSED))
     lost = [name for name, since in gaps.since.items() if time - since > waits[name]]
     if incident and incident.state == "accepted" and set(lost) - set(incident.columns):
         book.end(machine.id, TOPIC, time)

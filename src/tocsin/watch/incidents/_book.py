@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from tocsin.calibration import INCIDENT_ROWS
 from tocsin.watch.incidents._grouping import ties_of
 from tocsin.watch.incidents._states import Trigger, move
 from tocsin.watch.settings import MonitorSettings
@@ -24,6 +25,17 @@ class IncidentBook:
         self._label_counts: Counter[tuple[str, str]] | None = None
         for incident in store.running_incidents(settings.name):
             self.running.setdefault(incident.machine_id, {})[incident.topic] = incident
+        self._judged: dict[int | str | None, dict[str, Incident]] = {}
+        for incident in store.incidents_called_normal(settings.name):
+            self.remember(self.current(incident))
+
+    def remember(self, incident: Incident) -> None:
+        """Keep it at hand, since its verdict may excuse others."""
+        self._judged.setdefault(incident.peers or incident.machine_id, {})[incident.key] = incident
+
+    def called_normal(self, machine: Machine, topic: str) -> list[Incident]:
+        judged = self._judged.get(machine.group or machine.id, {}).values()
+        return [each for each in judged if (each.verdict, each.topic) == ("normal", topic)]
 
     def current(self, stored: Incident) -> Incident:
         """The one in memory, if it is running, with the answers that the store has for it."""
@@ -51,6 +63,8 @@ class IncidentBook:
         if machine:
             incident.machine_id, incident.machine = machine.id, machine.name or None
             incident.peers = machine.group
+            age = start - (machine.watched_from or start)
+            incident.from_birth = age <= INCIDENT_ROWS * (machine.step or 0)
             incident.labels, incident.step = machine.labels | labels, machine.step or 0.0
         self.running.setdefault(incident.machine_id, {})[topic] = incident
         return self.changed(incident)

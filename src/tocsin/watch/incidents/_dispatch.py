@@ -1,5 +1,6 @@
 """Group the new incidents of all monitors, and put in the outbox what people need to know."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -73,6 +74,7 @@ class Dispatcher:
         """
         store, joined = self._store, {}
         reach = TOGETHER_STEPS * max(window_of([incident]) for incident in new)
+        reach = math.inf if any(each.peers and each.from_birth for each in new) else reach
         sent = {each.id: each for each in store.firing_since(new[0].start - reach)}
         known = [m for e in sent.values() for m in (store.members(e.id) if e.parts else [e])]
         unanswered = [each for each in new if not each.acknowledged]

@@ -86,6 +86,7 @@ def is_due(climb: Climb, time: float, horizon: float, machine: int) -> bool:
 def follow_climb(
     book: IncidentBook,
     machine: Machine,
+    topic: str,
     column: str,
     limit: float,
     side: int,
@@ -95,7 +96,6 @@ def follow_climb(
     learning: bool,
 ) -> None:
     """`samples` are rows of a time and a value. `side` is 1 for an upper limit, and else −1."""
-    topic = f"forecast {side} {column}"
     for time, value in samples:
         if math.isnan(value) or not is_due(climb, time, horizon, machine.id):
             continue

@@ -59,6 +59,15 @@ def clusters(incidents: list[Incident], depends: Depends) -> list[list[Incident]
         for first, *others in _coinciding(tie, sharing) if len(sharing) > 1 else ():
             for other in others:
                 sets.merge(first.key, other.key)
+    # A new member with its group's fault goes on with that fault, however long ago it began.
+    afflicted: dict[tuple[str, ...], Incident] = {}
+    for incident in sorted(incidents, key=lambda each: each.start):
+        if incident.peers:
+            fault = incident.monitor, incident.peers, incident.topic, *incident.columns[:1]
+            if incident.from_birth and fault in afflicted:
+                sets.merge(afflicted[fault].key, incident.key)
+            if incident.is_open:
+                afflicted.setdefault(fault, incident)
     return [
         sorted((by_key[key] for key in keys), key=lambda each: (each.start, each.key))
         for keys in sets.subsets()

@@ -70,8 +70,7 @@ class Ledger:
         self._store, self._settings, self._machines = store, settings, machines
         self._limits = limits or settings.keywords.get("limits") or {}
         self._book = book = IncidentBook(store, settings, machines)
-        normal = store.incidents_called_normal(settings.name)
-        self._anomalies = Anomalies(book, normal, settings.min_duration)
+        self._anomalies = Anomalies(book, settings.min_duration)
         self._progress = _Progress(**store.ledgers().get(settings.name, {}))
         self._feed = Feed(settings.name, 0.0)
         self._work: list[PlannedWork] = []
@@ -141,8 +140,7 @@ class Ledger:
                 follow_blanks(book, machine, gaps, rows, planned, self._settings.silence)
                 if before != (gaps.since, gaps.longest, len(gaps.unused)):
                     self._changed[id] = memory
-        if horizon := self._settings.warn_before:
-            self._forecast(rows, machines, bounds, horizon)
+        self._forecast(rows, machines, bounds, self._settings.warn_before or 0.0)
 
     def absent(self, machine: Machine | None, since: float, until: float, reason: str) -> None:
         """A machine, or the whole feed, has sent nothing for too long. Times are the data's."""
@@ -207,7 +205,7 @@ class Ledger:
     def _heed(self, incident: Incident, taught: str | None) -> list[Lesson]:
         """`taught` is the verdict that was last acted on."""
         verdict, machine = incident.verdict, incident.machine_id
-        self._anomalies.heed(incident)
+        self._book.remember(incident)
         triggers: list[Trigger] = [] if verdict == "normal" else ["undo"]
         if verdict == "normal" and not incident.past_limit:
             triggers.append("normal")
@@ -257,9 +255,10 @@ class Ledger:
         self, rows: Evidence, machines: Mapping[int, Machine], bounds: Floats, horizon: float
     ) -> None:
         in_work = bool(rows.places) and self.schedule.touches(rows.times.min(), rows.times.max())
-        for upper, at in np.argwhere(np.isfinite(bounds)).tolist():
+        followed = set()
+        for upper, at in np.argwhere(np.isfinite(bounds)).tolist() if horizon else ():
             column, limit, side = rows.columns[at], float(bounds[upper, at]), 2 * upper - 1
-            name = f"{side} {column}"
+            followed.add(name := f"forecast {side} {column}")
             samples = np.column_stack([rows.times, rows.values[:, at]]).tolist()
             for id, places in rows.places.items():
                 if not len(places):
@@ -269,10 +268,14 @@ class Ledger:
                 if len(places) > 1 or is_due(climb, samples[places[0]][0], horizon, id):
                     kept = places[~self.planned(machine, rows.times[places])] if in_work else places
                     follow_climb(
-                        self._book, machine, column, limit, side, climb,
+                        self._book, machine, name, column, limit, side, climb,
                         [samples[row] for row in kept.tolist()], horizon, not rows.modelled,
                     )  # fmt: skip
                     self._changed[id] = memory
+        for troubled in self._book.running.keys() & rows.places.keys():
+            for topic, incident in list(self._book.running[troubled].items()):
+                if incident.kind == "forecast" and topic not in followed:
+                    self._book.move(incident, "clear")  # Its limit has left the file.
 
 
 def close_ledger(store: Store, monitor: str, now: float) -> None:

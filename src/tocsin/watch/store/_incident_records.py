@@ -80,6 +80,7 @@ class Incident:
     topic: str = ""  # A machine has one incident at a time on each.
     step: float = 0.0
     peers: str | None = None  # Its machine's group, for all of which `normal` holds.
+    from_birth: bool = False  # Its machine has had it from its first rows.
     extents: list[Extent] = field(default_factory=list)
     quiet: int = 0  # Normal rows since the last that was not.
     calm: int = 0  # The same, with the alarms that only echo the fault.
