@@ -35,11 +35,11 @@ def last_return(clipped):
     return 0
 
 
-def plain_strongest_mean(column, restarts):
+def plain_strongest_mean(column):
     if np.isnan(column[-1]):
         return 0.0, 1
     clipped = np.nan_to_num(column.clip(-LIMIT, LIMIT))
-    clipped[: last_return(clipped) if restarts else 0] = 0
+    clipped[: last_return(clipped)] = 0
 
     def mean(span):
         return clipped[-span:].sum() / span
@@ -55,18 +55,17 @@ def plain_strongest_mean(column, restarts):
     return departures[strongest], SPANS[strongest]
 
 
-@pytest.mark.parametrize("restarts", [False, True])
-def test_strongest_means_match_plain_means(holed, restarts):
+def test_strongest_means_match_plain_means(holed):
     values = holed[:130].copy()
     values[20:40] += 4
     values[70:110] -= 1.5
     above, below = (np.tile(side[:, None], 3) for side in (ABOVE, BELOW))
     found, spanned = strongest_means(
-        values + 2, 5, np.full(3, 2.0), np.full(3, LIMIT), SPANS, above, below, restarts
+        values + 2, 5, np.full(3, 2.0), np.full(3, LIMIT), SPANS, above, below
     )
     assert set(spanned.ravel()) == {1, 4, 16}
     for t, j in np.ndindex(found.shape):
-        plain = plain_strongest_mean(values[: t + 6, j], restarts)
+        plain = plain_strongest_mean(values[: t + 6, j])
         assert (found[t, j], spanned[t, j]) == pytest.approx(plain, abs=1e-9)
 
 

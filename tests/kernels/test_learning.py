@@ -2,21 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tocsin.kernels import add_to_means, alarm_pressure, threshold_counts
+from tocsin.kernels import add_to_means, cusum, threshold_counts
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_pressure_is_a_sum_reflected_at_zero(seed):
-    rng = np.random.default_rng(seed)
-    changes, start = rng.choice([-1, 0, 8], (200, 3), p=[0.8, 0.1, 0.1]), np.array([0, 5, 70])
-    held = np.array([False, False, True])
-    totals = changes.cumsum(axis=0)
-    sums = totals - np.minimum(np.minimum.accumulate(totals), -start)
-    full = (sums >= 40) & ~(held & (np.minimum.accumulate(sums) > 0))
-    last = full.any(axis=1).argmax() if full.any() else 199
-    pressure, reached = alarm_pressure(changes, start, held, 40)
-    assert pressure.tolist() == sums[: last + 1].tolist()
-    assert reached.tolist() == full[last].tolist()
+def test_a_cusum_stays_between_zero_and_its_cap(seed):
+    increments = np.random.default_rng(seed).choice([-1.0, 0.5, 3.0, -np.inf], (200, 3))
+    sums = [start := np.array([0.0, 2.0, 9.0])]
+    for row in increments:
+        sums.append((sums[-1] + row).clip(0, 5))
+    assert cusum(increments, start, 5.0).tolist() == np.array(sums[1:]).tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -12,6 +12,10 @@ def assert_as_frozen(result, path, start=0):
     expected = pd.read_csv(path.with_suffix(".csv"))[start:]
     if tocsin.load(path.with_suffix(".tocsin")).summary["kind"] == "table":
         assert_frame_equal(result[expected.columns], expected, check_dtype=False, rtol=1e-4)
+    elif path.stem == "adapting":
+        # All these rows are unlike the history. What it then relearned, it now carries as changed.
+        assert (result["alarm"] | (result["status"] == "changed")).all()
+        assert (result["alarm"] & ~expected["alarm"]).sum() <= 6 and result["alarm"].iloc[-5]
     else:
         assert agreement(result["alarm"], expected["alarm"]).mean() >= 0.97
         assert result["alarm"].iloc[-5] >= expected["alarm"].iloc[-5]  # The gross fault.

@@ -38,12 +38,66 @@ def later():
     return cycle(45, seed=1)[15 * DAY :].reset_index(drop=True)
 
 
-def test_a_lasting_step_alarms_is_announced_and_hides_nothing(model, later):
-    result = model.score(raised(raised(later, 500, 9999, 30), 800, 6, -10))
+def away(result):
+    return result["alarm"] | (result["status"] == "changed")
+
+
+@pytest.mark.parametrize("fault", [-10, 10])
+def test_a_lasting_step_is_carried_hides_nothing_and_is_normal_after_a_week(model, later, fault):
+    result = model.score(raised(raised(later, 500, 9999, 30), 800, 6, fault))
     assert result["alarm"][500:524].all() and result["alarm"][800:806].all()
     assert result["alarm"].drop([*range(500, 524), *range(800, 809)]).mean() < 0.006
+    assert away(result)[500 : 524 + 7 * DAY].all()
+    assert (result["status"][524 + 7 * DAY :] == "ok").all()
     (change,) = result.attrs["summary"]["new_normals"]
     assert change["new"] - change["old"] == pytest.approx(30, abs=1.5)
+
+
+@pytest.mark.parametrize(("size", "ramp"), [(30, 1), (-30, 1), (30, 20), (6, 1), (-8, 60)])
+def test_the_return_from_a_change_raises_no_alarm(later, size, ramp):
+    model = tocsin.fit(cycle(15), adapt=True, false_incidents="1/week")
+    shape = np.interp(later.index, [499, 500, 799, 799 + ramp], [0, 1, 1, 0])
+    result = model.score(later.assign(value=later["value"] + size * shape)[:1200])
+    assert away(result)[503:800].all() and not result["alarm"][530:].any()
+    assert not away(result)[808 + ramp :].any()
+
+
+def test_a_changed_sensor_is_still_expected_at_its_former_level(model, later):
+    result = model.score(raised(later, 500, 300, 30), details=True)[540:800]
+    result = result[~result["alarm"]]
+    assert (result["expected"] - later["value"]).abs().max() < 4.5
+    assert result["observed"].between(result["low"], result["high"]).all()
+
+
+def test_more_noise_and_a_stuck_sensor_are_changes_until_they_end(model, later):
+    noisy, stuck = later.copy(), later.copy()
+    noisy.loc[500:899, "value"] += np.random.default_rng(0).normal(0, 6, 400)
+    stuck.loc[500:899, "value"] = stuck["value"][500]
+    for rows in (noisy, stuck):
+        result = model.score(rows[:1400])
+        assert away(result)[560:900].all() and result["alarm"][600:].mean() < 0.02
+        assert away(result)[930:].mean() < 0.02
+
+
+def test_wear_alarms_once_and_never_becomes_normal(later):
+    model = tocsin.fit(cycle(15), adapt=True, false_incidents="1/week")
+    rows = cycle(75, seed=1)[15 * DAY :].reset_index(drop=True)
+    result = model.score(rows.eval(f"value = value + 0.2 * index / {DAY}"))
+    first = result["alarm"].idxmax()
+    assert 10 * DAY < first < 22 * DAY and away(result)[first + 20 :].all()
+    assert result["alarm"].sum() < 40 and "new_normals" not in result.attrs["summary"]
+
+
+def test_a_broken_relation_is_one_change(later):
+    def paired(frame, seed):
+        rng = np.random.default_rng(seed)
+        load = rng.normal(0, 5, len(frame))
+        return frame.assign(value=load, twin=load + rng.normal(0, 0.2, len(frame)))
+
+    model = tocsin.fit(paired(cycle(15), 0), adapt=True, false_incidents="1/week")
+    result = model.score(raised(paired(later, 1), 500, 400, 3)[:1400])
+    assert away(result)[500:900].all() and not result["alarm"][560:].any()
+    assert not away(result)[910:].any()
 
 
 @pytest.mark.parametrize(("after", "rows"), [("1D", DAY), (10, 10), ("200", 200)])
@@ -55,7 +109,7 @@ def test_the_user_sets_how_long_a_change_alarms(later, after, rows):
 
 @pytest.mark.parametrize("after", ["soon", 0, -5, "-1h", 2.5])
 def test_an_impossible_wait_is_refused(after):
-    with pytest.raises(tocsin.TocsinError, match="relearn-after"):
+    with pytest.raises(tocsin.TocsinError, match="relearn_after"):
         tocsin.fit(cycle(3), adapt=True, relearn_after=after)
 
 
@@ -83,14 +137,14 @@ def test_a_week_that_the_history_was_too_short_to_show_is_learned():
     assert alarms[quiet & (frame.index // DAY == 58)].mean() > 0.9
 
 
-def test_p_values_are_honest_and_a_budget_is_spent():
+def test_p_values_are_honest_and_a_budget_is_not_spent_on_noise():
     frame = cycle(230)
     result = tocsin.fit(frame[: 20 * DAY], adapt=True).score(frame)[20 * DAY :]
     for level in (0.0027, 0.02, 0.2):
         assert 0.5 < (result["p_value"] <= level).mean() / level < 1.35
     budgeted = tocsin.fit(frame[: 20 * DAY], adapt=True, false_incidents="1/week").score(frame)
     incidents = (np.diff(np.flatnonzero(budgeted["alarm"][20 * DAY :])) > 10).sum()
-    assert 0.5 < incidents / (210 / 7) < 1.5
+    assert incidents <= 2
 
 
 def test_any_cutting_and_saving_gives_the_batch(model, later, tmp_path):

@@ -1,6 +1,6 @@
 """From scores to p-values and thresholds."""
 
-from tocsin.calibration._budget import INCIDENT_ROWS, within_budget
+from tocsin.calibration._budget import by_counts, within_budget
 from tocsin.calibration._drift import (
     LEAST_ROWS,
     VERDICTS,
@@ -10,7 +10,7 @@ from tocsin.calibration._drift import (
     Reference,
 )
 from tocsin.calibration._in_time import held_out_in_time
-from tocsin.calibration._laws import Ranks
+from tocsin.calibration._laws import INCIDENT_ROWS, Ranks
 from tocsin.calibration._pruning import CONSERVATIVE, pruned_law
 from tocsin.calibration._rules import (
     DEFAULT_RATE,
@@ -28,11 +28,12 @@ from tocsin.calibration._rules import (
     three_sigma,
 )
 from tocsin.calibration._runs import LONGEST_RUN, PLAINLY_STUCK, RunLengths
+from tocsin.calibration._score_counts import ScoreCounts
 
 __all__ = [
     "CONSERVATIVE", "DEFAULT_RATE", "INCIDENT_ROWS", "LEAST_ROWS", "LONGEST_RUN",
     "MAX_CALIBRATION_ROWS", "PLAINLY_STUCK", "RULES", "VERDICTS", "WINDOW", "Calibration", "Drift",
-    "Ranks", "Recent", "Reference", "RunLengths", "check_rate", "chi_square", "even_odds",
-    "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law", "quota", "thinned",
-    "three_sigma", "within_budget",
+    "Ranks", "Recent", "Reference", "RunLengths", "ScoreCounts", "by_counts", "check_rate",
+    "chi_square", "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law",
+    "quota", "thinned", "three_sigma", "within_budget",
 ]  # fmt: skip

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from tocsin._feedback import collect_notices, notice
-from tocsin._types import Floats
+from tocsin._types import Bools, Floats
 from tocsin.calibration._in_time import held_out_in_time
+from tocsin.calibration._laws import INCIDENT_ROWS
 from tocsin.calibration._rules import DEFAULT_RATE, Calibration
+from tocsin.calibration._score_counts import ScoreCounts
 
-# Alarms at most this many rows apart are one incident.
-INCIDENT_ROWS = 10
 # Fewer incidents than this say too little about how fast their number falls with the threshold.
 _LEAST_INCIDENTS = 10
 _RATES = (1e-12, 0.2)
@@ -24,15 +24,33 @@ def within_budget(scores: Floats, incident_rate: float) -> Calibration:
     The result is the false-alarm rate that keeps the budget, so p-values keep their meaning.
     """
     allowed = incident_rate * len(scores)
+    _notice_if_short(allowed)
+    with collect_notices(mute=True):  # They would speak of a rate that nobody asked for.
+        law = held_out_in_time(scores, DEFAULT_RATE).law
+        rate = float(law.p_values(np.array([_threshold(scores, allowed)]))[0].clip(*_RATES))
+        return replace(held_out_in_time(scores, rate), incident_rate=incident_rate)
+
+
+def by_counts(
+    scores: Floats, faulty: Bools, rate: float, incident_rate: float | None
+) -> Calibration:
+    """Calibrate held-out scores that are measured in spreads, and given in time order."""
+    counts = ScoreCounts.of(scores, faulty)
+    threshold = counts.threshold(rate, incident_rate)
+    if incident_rate:
+        rate = float(counts.p_values(np.array([threshold]))[0].clip(*_RATES))
+        _notice_if_short(incident_rate * len(scores))
+    with collect_notices(mute=bool(incident_rate)):
+        measured = held_out_in_time(scores[~faulty] if (~faulty).sum() > 4 else scores, rate)
+    return replace(measured, threshold=threshold, law=counts, incident_rate=incident_rate)
+
+
+def _notice_if_short(allowed: float) -> None:
     if allowed < 1:
         notice(
             "The history is too short to hold even one false incident at this budget, so the "
             "threshold is extrapolated."
         )
-    with collect_notices(mute=True):  # They would speak of a rate that nobody asked for.
-        law = held_out_in_time(scores, DEFAULT_RATE).law
-        rate = float(law.p_values(np.array([_threshold(scores, allowed)]))[0].clip(*_RATES))
-        return replace(held_out_in_time(scores, rate), incident_rate=incident_rate)
 
 
 def _threshold(scores: Floats, allowed: float) -> float:

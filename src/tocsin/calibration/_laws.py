@@ -9,6 +9,8 @@ from scipy.special import chdtrc
 from tocsin._types import Floats
 from tocsin.registry import part
 
+# Alarms at most this many rows apart are one incident.
+INCIDENT_ROWS = 10
 # Scores this close are tied: rounding must not turn a common score into a record.
 _TIE = 1e-9
 _MAX_SHAPE = 0.5

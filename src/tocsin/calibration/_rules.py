@@ -9,6 +9,7 @@ from scipy.special import betaincinv
 from tocsin._types import Bools, Floats
 from tocsin.calibration._laws import ChiSquare, Ranks
 from tocsin.calibration._pruning import pruned_law
+from tocsin.calibration._score_counts import ScoreCounts
 from tocsin.errors import TocsinError
 from tocsin.registry import part
 
@@ -31,7 +32,7 @@ class Calibration:
     rule: str
     rate: float | None
     threshold: float
-    law: Ranks | ChiSquare
+    law: Ranks | ChiSquare | ScoreCounts
     rows: int
     promise: str
     interval: tuple[float, float] | None = None

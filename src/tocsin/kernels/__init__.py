@@ -7,7 +7,7 @@ from tocsin.kernels._cell_growing import BINS, Tree, grow_tree
 from tocsin.kernels._cell_laws import regress_on_others, window_radii
 from tocsin.kernels._charts import block_peaks, clipped_moments, means_at, strongest_means
 from tocsin.kernels._forest import Forest, expected_depth
-from tocsin.kernels._learning import add_to_means, alarm_pressure, threshold_counts
+from tocsin.kernels._learning import add_to_means, cusum, threshold_counts
 from tocsin.kernels._leeway import nearest_allowed, scale_by_table
 from tocsin.kernels._linear import project, squared_lengths
 from tocsin.kernels._nearest_sample import mean_nearest
@@ -32,14 +32,13 @@ from tocsin.kernels._windows import FEATURES, means_ahead, segment_means, window
 
 __all__ = [
     "BINS", "FARTHEST", "FEATURES", "POSITION", "TICKS", "CellForest", "Forest", "NeighbourIndex",
-    "Tree", "Windows", "add_to_means", "alarm_pressure", "block_peaks", "blocks",
-    "calendar_effects", "cell_codes", "clipped_moments", "column_moments", "dyadic_means",
-    "expected_depth", "forward_select", "grow_tree", "held_for", "join", "mean_nearest",
-    "means_ahead", "means_at", "near_points", "nearest_allowed", "nearest_windows",
-    "nested_predict", "nested_products", "parallel_map", "project", "radial_sums", "range_areas",
-    "regress_on_others", "running_totals", "scale_by_table", "seasonal_medians", "segment_means",
-    "self_join", "smoothed_forecasts", "smoothing_losses", "squared_lengths", "standardise",
-    "strongest_means", "strongest_windows", "thread_count", "thread_limit", "threshold_counts",
-    "trailing_medians", "window_features", "window_moments", "window_radii", "windows_of",
-    "written_precision",
+    "Tree", "Windows", "add_to_means", "block_peaks", "blocks", "calendar_effects", "cell_codes",
+    "clipped_moments", "column_moments", "cusum", "dyadic_means", "expected_depth",
+    "forward_select", "grow_tree", "held_for", "join", "mean_nearest", "means_ahead", "means_at",
+    "near_points", "nearest_allowed", "nearest_windows", "nested_predict", "nested_products",
+    "parallel_map", "project", "radial_sums", "range_areas", "regress_on_others", "running_totals",
+    "scale_by_table", "seasonal_medians", "segment_means", "self_join", "smoothed_forecasts",
+    "smoothing_losses", "squared_lengths", "standardise", "strongest_means", "strongest_windows",
+    "thread_count", "thread_limit", "threshold_counts", "trailing_medians", "window_features",
+    "window_moments", "window_radii", "windows_of", "written_precision",
 ]  # fmt: skip

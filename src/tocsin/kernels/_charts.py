@@ -20,14 +20,13 @@ def strongest_means(
     spans: Ints,
     above: Floats,
     below: Floats,
-    restarts: bool,
 ) -> tuple[Floats, Ints]:
     """From row `first` on, the mean over `spans` that is most spreads from `centre`, and its span.
 
     The spreads are `above` or `below`, by the side that the mean is on. The first span is the row
     itself, unclipped. So that a longer mean fades soon after its cause ends, it counts for at most
     twice the mean of its last quarter, and at most two spreads more than the mean over the second
-    span. With `restarts`, the means drop all that came before a return from near the limit to near
+    span. The means drop all that came before a return from near the limit to near
     the centre. Missing rows widen a mean's spread.
     """
     n, width = values.shape
@@ -47,7 +46,7 @@ def strongest_means(
                 totals[at - short] - totals[at - 2 * short],
             )
             age += 1
-            if restarts and abs(before) > _AWAY * short and now * np.sign(before) < _BACK * short:
+            if abs(before) > _AWAY * short and now * np.sign(before) < _BACK * short:
                 age, origin = short, totals[at - short]
             ages[t], origins[t] = age, origin
             if t >= first:

@@ -2,29 +2,19 @@
 
 import numpy as np
 
-from tocsin._types import Bools, Floats, Ints, Singles
+from tocsin._types import Floats, Ints, Singles
 from tocsin.kernels._compile import kernel
 
 
 @kernel
-def alarm_pressure(changes: Ints, start: Ints, held: Bools, full: int) -> tuple[Ints, Bools]:
-    """Each column's running sum of `changes`, which never falls below 0 (Page 1954).
-
-    It stops after the first row where a sum is `full`, and says whose is. A column that is `held`
-    cannot be, until its sum has been 0.
-    """
-    rows, width = changes.shape
-    sums, before, held = np.empty_like(changes), start, held.copy()
-    reached = np.zeros(width, dtype=np.bool_)
-    for t in range(rows):
-        for j in range(width):
-            sums[t, j] = max(before[j] + changes[t, j], 0)
-            held[j] &= sums[t, j] > 0
-            reached[j] = sums[t, j] >= full and not held[j]
-        if reached.any():
-            return sums[: t + 1], reached
+def cusum(increments: Floats, start: Floats, cap: float) -> Floats:
+    """Each column's running sum from `start`, which is kept from 0 to `cap` (Page 1954)."""
+    sums, before = np.empty(increments.shape), start
+    for t in range(len(increments)):
+        for j in range(len(start)):
+            sums[t, j] = min(max(before[j] + increments[t, j], 0.0), cap)
         before = sums[t]
-    return sums, reached
+    return sums
 
 
 @kernel

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from tocsin._feedback import collect_notices, notice, progress
 from tocsin._types import Bools, Floats, Ints
-from tocsin.calibration import Calibration, held_out_in_time, within_budget
+from tocsin.calibration import Calibration
 from tocsin.detectors.base._method import Method
 from tocsin.detectors.base._rescaling import on_final_scale
 from tocsin.detectors.base._rows import Rows
@@ -57,11 +57,7 @@ def fit_in_blocks(detector: Method, rows: Rows) -> tuple[Floats, Calibration]:
 
         unseen = parallel_map(score_unseen, range(len(blocks)))
 
-    normal = detector._normal_scores(np.concatenate(unseen), rows)
-    if budget := rows.constraints.incident_rate:
-        calibration = within_budget(normal, budget)
-    else:
-        calibration = held_out_in_time(normal, detector.false_alarm_rate)
+    calibration = detector._calibrated(np.concatenate(unseen), rows)
     _name_dominant_block(unseen, blocks, calibration, len(rows))
     return detector._score_all(rows), calibration
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from tocsin._checks import require_count
 from tocsin._feedback import progress
 from tocsin._types import Floats
-from tocsin.calibration import DEFAULT_RATE
+from tocsin.calibration import DEFAULT_RATE, Calibration, held_out_in_time, within_budget
 from tocsin.detectors.base._cause import Band, Cause
 from tocsin.detectors.base._rows import Rows
 from tocsin.detectors.base._tags import Tags
@@ -85,9 +85,12 @@ class Method(BaseEstimator):
         """Those of the χ² law that its scores follow, if they follow one."""
         return None
 
-    def _normal_scores(self, held_out: Floats, rows: Rows) -> Floats:
-        """Those held-out scores of a series, in time order, that its threshold is set on."""
-        return held_out
+    def _calibrated(self, held_out: Floats, rows: Rows) -> Calibration:
+        """A series' calibration, from the scores of its `rows` under scorers that lacked them."""
+        assert self.false_alarm_rate is not None
+        if budget := rows.constraints.incident_rate:
+            return within_budget(held_out, budget)
+        return held_out_in_time(held_out, self.false_alarm_rate)
 
     def _score_all(self, rows: Rows) -> Floats:
         """Score any number of rows, in chunks spread over the threads."""

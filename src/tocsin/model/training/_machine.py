@@ -13,9 +13,11 @@ from tocsin.detectors.base import Constraints, Detector, LikelihoodDetector, Row
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Expectations, Explain, Scorer, Verdicts, with_gaps
-from tocsin.model.summary import Criteria, MachineSummary, Promise, RowCounts
+from tocsin.model.summary import Criteria, MachineSummary, Promise, RowCounts, Stretch
 from tocsin.model.training._guidance import constraints_of
 from tocsin.model.training._sensitivity import sensitivities
+from tocsin.model.training._set_aside import stretches_set_aside
+from tocsin.series import Monitor
 from tocsin.tables.parsing import Clock, Pace, ordered_clock
 from tocsin.tables.schema import Guidance, Schema
 
@@ -66,8 +68,11 @@ class MachineFit:
             labels = np.nan_to_num(labels)
         eligible = ~np.isnan(labels) if detector.tags.supervised else labels != 1
         used, incomplete, policy = self._usable(values, eligible, detector)
+        set_aside = None
         if detector.tags.series:
-            scorer, verdicts = self._fit_series(detector, values, used, clock, pace, given)
+            scorer, verdicts, set_aside = self._fit_series(
+                detector, values, used, clock, pace, given
+            )
         else:
             scorer, verdicts = self._fit_table(detector, values, used, labels == 1, pace, given)
         # An adapting model follows drift, so there is nothing to check it against.
@@ -81,6 +86,7 @@ class MachineFit:
             calibration=Promise.of(detector.calibration_, step),
             likelihood=self._likelihood(scorer, values, used),
             sensitivity=sensitivities(detector, self.schema, given, values),
+            set_aside=set_aside,
         )
         return Outcome(scorer, summary, verdicts, order)
 
@@ -159,7 +165,7 @@ class MachineFit:
         clock: Clock | None,
         pace: Pace | None,
         given: Constraints,
-    ) -> tuple[Scorer, Verdicts | None]:
+    ) -> tuple[Scorer, Verdicts | None, list[Stretch] | None]:
         missed = np.zeros(len(values), dtype=np.int64)
         if pace is not None and clock is not None:
             missed[1:] = pace.missed(np.diff(clock.times), _LONGEST_GAP)
@@ -190,13 +196,14 @@ class MachineFit:
             digest.update(b"" if clock is None else clock.times.tobytes())
             scorer = replace(scorer, fingerprint=digest.hexdigest()[:16])
         if not self.within:
-            return scorer, None
+            found = detector.set_aside(rows) if isinstance(detector, Monitor) else np.empty(0, int)
+            return scorer, None, stretches_set_aside(found, rows, np.flatnonzero(used))
         scores = np.full(len(values), np.nan)
         scores[used] = detector.training_scores_
         dropped = ~used & ~np.isnan(values).all(axis=1)
         scores[dropped] = detector._score_all(everything.take(dropped))
         verdicts = scorer.judge_steps(everything, self.within, scores=scores)
-        return scorer, scorer.limited(verdicts, values)
+        return scorer, scorer.limited(verdicts, values), None
 
 
 def _with_reference(scorer: Scorer, values: Floats, used: Bools, normal: Bools) -> Scorer:

@@ -1,179 +1,227 @@
 """A monitor that learns as it scores.
 
 Rows are judged by the same panel as in a frozen monitor. Only at the end of a block of rows, or
-when an alarm has lasted, does the stream move its charts, calendar and threshold. So what it
+when a sensor leaves its phase, does the stream move its charts, calendar and threshold. So what it
 learns does not depend on how the rows were cut into calls.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from tocsin._types import Bools, Floats, Ints
-from tocsin.detectors.base import Advance, Band, Cause, Change, Constraints, Rows
-from tocsin.kernels import alarm_pressure
+from tocsin._types import Bools, Floats
+from tocsin.calibration import Calibration, ScoreCounts
+from tocsin.detectors.base import Advance, Band, Cause, Change, Rows
 from tocsin.series.forecasting import Record
 from tocsin.series.monitor import _constants as tuned
-from tocsin.series.monitor._judgement import Judgement
-from tocsin.series.monitor._new_normal import has_returned, relearned
-from tocsin.series.monitor._normal_scores import runs_reaching
-from tocsin.series.monitor._panel import Findings, Panel
+from tocsin.series.monitor._checks import RelationCheck
+from tocsin.series.monitor._combiner import unexcused
+from tocsin.series.monitor._explanation import Explanation, band_of, quiet_levels
+from tocsin.series.monitor._faults import faulty_rows
+from tocsin.series.monitor._findings import Findings
+from tocsin.series.monitor._panel import Panel
+from tocsin.series.monitor._phases import Phase
 from tocsin.series.monitor._schedule import Schedule
-from tocsin.series.monitor._score_counts import ScoreCounts
-from tocsin.series.monitor._state import State
+from tocsin.series.monitor._state import AdaptiveState
+from tocsin.series.monitor._step import Step, step
+from tocsin.series.monitor._transitions import accepted, changing, entered, returned, settled
 
-
-class _Piece(NamedTuple):
-    scores: Floats
-    p_values: Floats
-    alarms: Bools
-    partial: Bools
+# After a transition, rows are read ahead this few at a time, then twice as many, and so on.
+_LEAST_AHEAD = 128
 
 
 @dataclass(frozen=True)
 class Learner:
-    """Advances a stream's state under one fitted monitor. A budget in `given` overrules `rate`."""
+    """Advances a stream's state under one fitted monitor."""
 
     panel: Panel
     schedule: Schedule
-    given: Constraints | None
-    rate: float
+    calibration: Calibration
     warm_up: int
 
-    def advance(self, rows: Rows, state: State, *, explain: bool, band: bool) -> Advance:
+    def threshold(self, state: AdaptiveState) -> float:
+        assert self.calibration.rate is not None
+        return state.counts.threshold(self.calibration.rate, self.calibration.incident_rate)
+
+    def advance(self, rows: Rows, state: AdaptiveState, *, explain: bool, band: bool) -> Advance:
         assert rows.steps is not None
-        pieces, bands, start = [], [], 0
+        panel, total, start, ahead = self.panel, len(rows.values), 0, self.schedule.block_rows
+        scores, p_values, alarms = np.empty(total), np.empty(total), np.empty(total, dtype=bool)
+        sides = np.empty((3, *rows.values.shape)) if band else None
         causes: list[list[Cause]] = []
         changes: list[Change] = []
-        while start < len(rows.values):
-            count = min(len(rows.values) - start, self.schedule.block_rows - len(state.scores))
-            ahead = state.then(Record.of(rows, slice(start, start + count)))
-            judgement = Judgement(self.panel, ahead.read(self.panel, count), self.given)
-            rate = self.rate_of(state.counts)
-            threshold = state.counts.threshold(rate)
-            pressure, lasted = self._pressure(state, judgement, threshold)
-            piece = self._judged(ahead, judgement, rate, len(pressure))
-            pieces.append(piece)
-            if explain and piece.alarms.any():
-                causes += judgement.causes(np.flatnonzero(piece.alarms))
-            if band:
-                bands.append([side[: len(pressure)] for side in judgement.band(threshold)])
-            stop = len(state.values) + len(pressure)
-            kept = slice(max(0, stop - self.panel.history - self.schedule.block_rows), stop)
+        normal, partial = None, self._partial(state, rows.values)
+        while start < total:
+            count = min(total - start, self.schedule.block_rows - len(state.scores), ahead)
+            memory, thresholds = state.remembered(panel), np.array([self.threshold(state)])
+            later = state.then(Record.of(rows, slice(start, start + count)))
+            found = panel.read(later.levels(panel, count), count, state.adjustments, memory)
+            departures = unexcused(panel, found, rows.given)
+            learned = state.tuning, state.phases, state.former
+            done = step(panel, self.schedule, found, departures, learned, thresholds)
+            taken = len(done.scores)
+            here = slice(start, start + taken)
+            scores[here] = np.where(
+                np.isnan(rows.values[here]).all(axis=1), np.nan, done.scores[:, 0]
+            )
+            p_values[here], alarms[here] = (
+                state.counts.p_values(scores[here]),
+                scores[here] > thresholds,
+            )
+            if explain and alarms[here].any():
+                explanation = Explanation(panel, found, done.departures)
+                causes += explanation.causes(np.flatnonzero(alarms[here]))
+            if sides is not None:
+                levels = band_levels(found, done, thresholds)
+                sides[:, here] = np.array(band_of(panel, found.levels, levels, rows.given))[
+                    :, :taken
+                ]
+            if done.homing:
+                normal = np.full(rows.values.shape, np.nan) if normal is None else normal
+                normal[here] = panel.baseline.readings(found.levels, done.homing.level)[:taken]
+            stop = len(state.values) + taken
+            kept = slice(max(0, stop - self.rows_kept(state, taken)), stop)
             state = replace(
                 state,
-                values=ahead.values[kept],
-                clock=ahead.clock[:, kept],
-                scores=np.append(state.scores, piece.scores),
-                pressure=pressure[-1],
-                held=state.held & (pressure > 0).all(axis=0),
+                values=later.values[kept].copy(),
+                clock=later.clock[:, kept].copy(),
+                memory=found.memory_after(taken),
+                scores=np.append(state.scores, scores[here]),
+                tuning=done.tuning,
+                phases=done.phases,
             )
-            start += len(pressure)
-            if lasted.any() or len(state.scores) == self.schedule.block_rows:
-                whole = len(state.scores) == count == len(pressure)
-                state, changed = self._learn(state, lasted, judgement.found if whole else None)
-                row = int(np.searchsorted(rows.steps, start - 1))
-                changes += [change._replace(row=row) for change in changed]
-        scores, p_values, alarms, partial = (
-            np.concatenate(part)[rows.steps] for part in zip(*pieces, strict=True)
+            start, ahead = here.stop, _LEAST_AHEAD if done.due.any() else 2 * ahead
+            state, ended = self.moved_on(state, done.due, done.departures[:, taken - 1])
+            row = min(int(np.searchsorted(rows.steps, start - 1)), len(rows.steps) - 1)
+            changes += [change._replace(row=row) for change in ended]
+        at = rows.steps
+        return Advance(
+            state,
+            scores[at],
+            p_values[at],
+            alarms[at],
+            partial[at],
+            causes,
+            None if sides is None else Band(*sides[:, at]),
+            None if normal is None else normal[at],
+            changes,
         )
-        sides = [np.concatenate(side)[rows.steps] for side in zip(*bands, strict=True)]
-        whole_band = Band(*sides) if band else None
-        return Advance(state, scores, p_values, alarms, partial, causes, whole_band, None, changes)
 
-    def rate_of(self, counts: ScoreCounts) -> float:
-        budget = self.given and self.given.incident_rate
-        return counts.rate_for(budget) if budget else self.rate
+    def rows_kept(self, state: AdaptiveState, new: int) -> int:
+        """Enough to read the last rows again, and the whole block if a calendar is learned."""
+        block = len(state.scores) + new if state.days else 0
+        read = max(block, tuned.SPANS[-1], self.warm_up) + 2
+        return read + self.panel.baseline.reach
 
-    def _judged(self, state: State, judgement: Judgement, rate: float, count: int) -> _Piece:
-        """The verdicts on the first `count` of the rows that were read."""
-        missing = np.isnan(state.values[-len(judgement.scores) - self.warm_up :])
-        places = np.arange(len(missing))
-        holes = np.maximum.accumulate(np.where(missing.any(axis=1), places, -1))
-        own = places[-len(judgement.scores) :][:count]
-        scores = np.where(missing[own].all(axis=1), np.nan, judgement.scores[:count])
-        p_values = state.counts.p_values(scores)
-        return _Piece(scores, p_values, p_values <= rate, own - holes[own] <= self.warm_up)
+    def moved_on(
+        self, state: AdaptiveState, due: Bools, departures: Floats
+    ) -> tuple[AdaptiveState, list[Change]]:
+        """After a row with these `departures`: move the sensors that are `due`, and end the block.
 
-    def _pressure(self, state: State, judgement: Judgement, threshold: float) -> tuple[Ints, Bools]:
-        """Each sensor's pressure up to the first row where an alarm has lasted, and whose it is."""
-        full, rise = self.schedule.full_pressure, np.array(tuned.QUIET_ROWS)
-        if state.near.any():
-            rise = np.where(has_returned(state, judgement.found), -(-full // tuned.SPANS[1]), rise)
-        known = ~np.isnan(judgement.found.levels.plain)
-        sensors = judgement.by_sensor
-        # All that take part in an alarm, or a machine's sensors would be relearned one by one.
-        least = min(threshold, tuned.OUTLIER)
-        blamed = sensors >= np.minimum(least, sensors.max(axis=1, keepdims=True))
-        alarming = blamed & (judgement.scores > threshold)[:, None]
-        changes = np.where(alarming, rise, -1 * known)
-        return alarm_pressure(changes, state.pressure, state.held, full)
+        Also gives the changes that have become normal.
+        """
+        changes: list[Change] = []
+        if due.any():
+            phases = state.phases
+            held, back = phases.phase == Phase.HELD, phases.changed & (phases.homecoming >= 1)
+            lasted = ~held & ~back & (phases.persistence >= self.schedule.relearn_rows)
+            if (freed := due & held).any():
+                state = entered(state, freed, Phase.STEADY)
+            if back.any():
+                state = returned(state, back)
+            if (aged := due & ~(held | back | lasted)).any():
+                state, changes = self._after_week(state, aged)
+            if lasted.any():
+                state = self._settled(state, lasted, np.abs(departures))
+        if len(state.scores) == self.schedule.block_rows:
+            state = self._after_block(state)
+        return state, changes
 
-    def _learn(
-        self, state: State, lasted: Bools, found: Findings | None
-    ) -> tuple[State, list[Change]]:
-        """End the block, and take the sensors whose alarm has `lasted` as normal."""
-        schedule, scores = self.schedule, state.scores
-        found = found or state.read(self.panel, len(scores))
-        rate = self.rate_of(state.counts)
-        threshold, known = state.counts.threshold(rate), ~np.isnan(scores)
-        loud = runs_reaching(scores, max(threshold, tuned.OUTLIER))
-        faulty = runs_reaching(scores, tuned.PLAIN_FAULT)
-        faulty |= runs_reaching(scores, tuned.GROSS, tuned.FAULT_ROWS)
-        end = np.fmax.reduce(state.clock[0, -len(scores) :], initial=state.charts.ends[-1])
-        charts, counts, age = state.charts, state.counts, state.age + len(scores)
-        if known.any():
-            charts = charts.after_block(found, ~loud, end, state.held | lasted)
-        if known.mean() > 0.5 and not (lasted | state.held).any():
-            charts = replace(charts, unsettled=state.charts.settled(found, ~faulty).unsettled)
-        # The model has counted the scores of its history, and knew which rows were faults.
-        if not -np.inf < end <= schedule.history_end:
-            faulty[-schedule.relearn_rows :] |= lasted.any()
-            wanted = (self.given and self.given.incident_rate) or rate
-            memory = max(tuned.BLOCKS * schedule.block_rows, tuned.TAIL_INCIDENTS / wanted)
-            counts = counts.then(ScoreCounts.of(scores[known & ~faulty]), memory)
-        state = replace(
-            self._with_days(state, found, loud),
-            scores=scores[:0],
-            charts=charts,
-            counts=counts,
-            age=age,
-            # So that a held sensor is free soon after its fault ends.
-            pressure=state.pressure.clip(0, schedule.full_pressure),
+    def _settled(self, state: AdaptiveState, lasted: Bools, strengths: Floats) -> AdaptiveState:
+        phases, rows = state.phases, self.schedule.relearn_rows
+        sensors = (2 * phases.persistence >= rows) & (phases.phase != Phase.HELD)
+        # A broken relation makes both its ends look wrong, but only one of them need have changed.
+        relation = np.array(
+            [*(isinstance(each, RelationCheck) for each in self.panel.checks), False]
         )
-        if age >= tuned.RETURN_WITHIN * schedule.relearn_rows:
-            # It was a new normal, and a return from it is a change like any other.
-            state = replace(state, near=0 * state.near, changed=np.zeros_like(lasted))
-        if not lasted.any():
+        alone = strengths[~relation].max(axis=0)
+        echoes = sensors & (alone < tuned.OUTLIER) & (alone < strengths.max(axis=0))
+        if (echoes == sensors).all():
+            echoes[np.argmax((alone + strengths.max(axis=0)) * lasted)] = False
+        relapsed = ~phases.changed & (phases.age < tuned.RELAPSE_WITHIN * rows)
+        alarmed = rows // int(tuned.RELAPSE_PACE) if (relapsed & lasted).any() else rows
+        # The scores of a lasting change say nothing of how often normal rows alarm.
+        scores = np.where(np.arange(-len(state.scores), 0) >= -alarmed, np.nan, state.scores)
+        state = replace(state, scores=scores, phases=changing(phases, echoes, persistence=0.0))
+        return settled(self.panel, state, sensors & ~echoes, alarmed, relapsed)
+
+    def _after_week(self, state: AdaptiveState, aged: Bools) -> tuple[AdaptiveState, list[Change]]:
+        """Accept each sensor whose two halves of the week agree. The others start another."""
+        panel, former, half = self.panel, state.former, self.schedule.week_rows / 2
+        stuck, every = former.watched == len(panel.checks), np.arange(len(aged))
+        watched, noise = np.where(stuck, 0, former.watched), np.maximum(former.near, former.noise)
+        slow = np.array([chart.spreads[-1] / chart.spreads[0] for chart in panel.chart_list])
+        allowed = noise * (
+            2 * np.sqrt(2 / half) + (slow[watched, every] - tuned.WANDER).clip(0) / 2
+        )
+        steady = aged & (stuck | (np.abs(state.phases.trend) <= allowed * half))
+        state = replace(state, phases=changing(state.phases, aged & ~steady, age=0.0, trend=0.0))
+        if not steady.any():
             return state, []
-        state = relearned(
-            self.panel, state, lasted, min(schedule.relearn_rows, schedule.block_rows)
-        )
-        rests = state.former[0], self.panel.charts["level"].centre + state.charts.shift[0]
-        old = np.where(np.isnan(rests[0]), found.results[0].chart.centre, rests[0])
-        old, new = (
-            self.panel.baseline.transform.undo(rest + found.levels.explained[-1])
-            for rest in (old, rests[1])
-        )
-        return state, [
-            Change(0, j, float(old[j]), float(new[j])) for j in np.flatnonzero(lasted).tolist()
-        ]
+        levels, centre = state.levels(panel, 1).last(1), panel.charts["level"].centre
+        old = np.where(watched == 0, former.home, former.bias[0])
+        state = accepted(panel, state, steady)
+        rests = centre + np.array([old, state.tuning.bias[0]])[:, None]
+        old, new = panel.baseline.transform.undo(rests + levels.explained)[:, 0].tolist()
+        return state, [Change(0, j, old[j], new[j]) for j in np.flatnonzero(steady).tolist()]
 
-    def _with_days(self, state: State, found: Findings, loud: Bools) -> State:
-        """Note the block's levels, and now and then fit the calendar to them again."""
-        if (days := state.days) is None:
-            return state
-        times, age = state.clock[1, -len(loud) :], state.age + len(loud)
-        levels = found.levels.rest + (0.0 if found.levels.learned is None else found.levels.learned)
-        levels[:, state.held] = np.nan
-        if loud.any():
-            # An alarm is no calendar effect, unless the history was too short to rule that out.
-            levels[loud & self.schedule.history_shows(times)] = np.nan
-        days = days.including(levels, times)
-        if age < state.refit_at:
-            return replace(state, days=days)
-        # Daily at first, then weekly, or less often where a week has few rows to pay for it.
-        day = self.schedule.day_rows
-        wait = np.clip(age / 4, day, max(7 * day, 1_000))
-        return replace(state, days=days.refitted(), refit_at=age + int(wait))
+    def _after_block(self, state: AdaptiveState) -> AdaptiveState:
+        schedule, phases, count = self.schedule, state.phases, len(state.scores)
+        steady = phases.phase <= Phase.ALARMING
+        tuning = state.tuning.after_block(
+            self.panel, count, steady=steady, changed=phases.changed & (phases.age >= count / 2)
+        )
+        counts, days = state.counts, state.days
+        # The model has counted the scores of its history.
+        end = np.fmax.reduce(state.clock[0], initial=-np.inf)
+        if not -np.inf < end <= schedule.history_end:
+            wanted = self.calibration.incident_rate or self.calibration.rate or 1.0
+            known = state.scores[~np.isnan(state.scores)]
+            later = ScoreCounts.of(known, faulty_rows(known))
+            counts = counts.then(later, wanted)
+        if days is not None:
+            levels = state.levels(self.panel, count).last(count)
+            rest = levels.rest + (0.0 if levels.learned is None else levels.learned)
+            rest[:, phases.phase == Phase.HELD] = np.nan
+            times = state.clock[1, -len(rest) :]
+            # A short alarm is no calendar effect, unless the history was too short to say so.
+            if schedule.history_days >= 14:
+                height = max(self.threshold(state), tuned.OUTLIER)
+                unchanged = ~phases.changed & (phases.age > count)
+                rest[faulty_rows(state.scores[-len(rest) :], height)[:, None] & unchanged] = np.nan
+            least = tuned.LEAST_EFFECT * self.panel.row_spreads[0]
+            days = days.including(rest, times)
+            week = max(1, round(7 * schedule.day_rows / count))
+            if state.blocks % (week if state.blocks > 4 * week else max(1, week // 7)) == 0:
+                days = days.refitted()
+            days = days.beyond(least)
+        scores, blocks = state.scores[:0], state.blocks + 1
+        return replace(state, scores=scores, tuning=tuning, counts=counts, days=days, blocks=blocks)
+
+    def _partial(self, state: AdaptiveState, values: Floats) -> Bools:
+        """Which of these rows come at the start, or soon after a missing value."""
+        before = state.values[len(state.values) - min(self.warm_up, len(state.values)) :]
+        missing = np.any(np.isnan(np.concatenate([before, values])), axis=1)
+        places = np.arange(len(missing))
+        holes = np.maximum.accumulate(np.where(missing, places, -1))
+        return (places - holes <= self.warm_up)[len(before) :]
+
+
+def band_levels(found: Findings, done: Step, thresholds: Floats) -> Floats:
+    """A changed sensor is still expected at its former level, and may be at either."""
+    levels = quiet_levels(found, done.departures, thresholds)
+    if homing := done.homing:
+        levels[0] = np.where(np.isnan(homing.level), levels[0], homing.level)
+        levels[1] = np.fmin(levels[1], homing.level - homing.reach)
+        levels[2] = np.fmax(levels[2], homing.level + homing.reach)
+    return levels

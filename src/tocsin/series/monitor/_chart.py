@@ -5,12 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels import (
     TICKS,
-    block_peaks,
     clipped_moments,
     means_at,
     running_totals,
@@ -19,6 +17,7 @@ from tocsin.kernels import (
 from tocsin.registry import part
 from tocsin.series.base import known_median, unseen_range
 from tocsin.series.monitor import _constants as tuned
+from tocsin.series.monitor._faults import usual_peaks
 
 _UNKNOWN = 1e30
 
@@ -96,11 +95,15 @@ class ControlChart:
         """How many earlier rows of the signal a departure reads."""
         return int(self.spans[-1]) + 2 * int(self.spans[1])
 
-    def moved(self, shift: Floats, gains: Floats) -> Self:
-        """This chart with its centre shifted, and widened by `gains` above and below."""
-        (above, below), up, down = self.sides, gains[0], gains[1]
-        centre, limit = self.centre + shift, self.limit * np.maximum(up, down)
-        return type(self)(centre, limit, self.spans, above * up, below * down, self.log_unit)
+    def widened(self, gain: Floats) -> Self:
+        """This chart with its spreads multiplied by `gain[0]` above and `gain[1]` below."""
+        up, down = gain
+        above, below, limit = (
+            self.spreads * up,
+            self.below * down,
+            self.limit * np.maximum(up, down),
+        )
+        return type(self)(self.centre, limit, self.spans, above, below, self.log_unit)
 
     def outliers(self, signal: Floats) -> Bools:
         low, high = self._fences
@@ -113,7 +116,7 @@ class ControlChart:
         signal = signal[-count - self.reach :]
         first = len(signal) - count
         departure, span = strongest_means(
-            signal, first, self.centre, self.limit, self.spans, *self.sides, True
+            signal, first, self.centre, self.limit, self.spans, *self.sides
         )
         if self.log_unit is not None and self.log_unit.any():
             row = (signal[first:] - self.centre) / self.spreads[0]
@@ -122,12 +125,12 @@ class ControlChart:
             departure, span = np.where(higher, ratio, departure), np.where(higher, 1, span)
         return departure, span
 
-    def interval(self, reach: float) -> tuple[Floats, Floats]:
+    def interval(self, reach: Floats) -> tuple[Floats, Floats]:
         """The lowest and highest signal in one row that departs by no more than `reach`."""
         above, below = self.sides
-        up: Floats | float = reach
-        if self.log_unit is not None and reach > tuned.USUAL_PEAK:
-            up = np.log1p(reach * self._ratio_unit) / self._bend
+        up = reach
+        if self.log_unit is not None:
+            up = np.minimum(reach, np.log1p(reach * self._ratio_unit) / self._bend)
         return self.centre - reach * below[0], self.centre + up * above[0]
 
     @cached_property
@@ -142,27 +145,8 @@ class ControlChart:
 
     @cached_property
     def _ratio_unit(self) -> Floats:
-        """It leaves the departure of a usual peak as it is."""
+        """The scale at which the ratio and the plain departure agree at `USUAL_PEAK`."""
         return np.expm1(tuned.USUAL_PEAK * self._bend) / tuned.USUAL_PEAK
-
-
-def usual_peaks(values: Floats, centre: Floats) -> tuple[Floats, Floats, float]:
-    """How far each column goes above and below `centre`, in all but its most extreme blocks.
-
-    Also how far a standard normal law would go.
-    """
-    rows = len(values)
-    blocks = min(rows, max(tuned.BLOCKS, rows // tuned.BLOCK_ROWS))
-    faulty = min(tuned.MOST_FAULTS, int(tuned.FAULTY_SHARE * blocks))
-    peaks = block_peaks(values, centre, blocks)
-    # The allowance is the machine's, not each sensor's, or many sensors would hide many faults.
-    usual = np.sort(peaks, axis=1)[:, -1 - faulty].max(axis=0)
-    excess = (peaks / (usual + 1e-9)).max(axis=(0, 2))
-    worst = np.argsort(-excess, kind="stable")[:faulty]
-    peaks[:, worst[excess[worst] > tuned.MARGIN]] = 0.0
-    rank = min(1, faulty)  # The second highest, which varies less than the highest.
-    high, low = np.sort(peaks, axis=1)[:, -1 - rank]
-    return high, low, max(tuned.USUAL_PEAK, -float(ndtri((rank + 0.7) / (rows + 1))))
 
 
 def _sides(values: Floats, centre: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The monitor's checks. Each says what every sensor should read, on one kind of evidence."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -27,20 +26,12 @@ class Window:
         levels: Standardised readings, less what the calendar and the context explain.
         trusted: The same, with NaN for each reading that a check has found false so far.
         leeway: The planes of `Leeway`, or None if they would change nothing.
-        learned: The part of the calendar that a stream has learned since the history.
     """
 
     levels: Floats
     trusted: Floats
     leeway: Floats | None = None
-    learned: Floats | None = None
     _forecasts: dict[int, tuple[Expectation, Expectation]] = field(default_factory=dict)
-
-    @cached_property
-    def unlearned(self) -> "Window":
-        assert self.learned is not None
-        trusted = self.trusted + self.learned
-        return Window(self.levels + self.learned, trusted, self.leeway)
 
     def forecasts(self, forecaster: Forecaster, first: int) -> tuple[Expectation, Expectation]:
         if first not in self._forecasts:
@@ -55,7 +46,6 @@ class Check:
         name: The key of its chart in a model file.
         reach: How many earlier rows an expected value reads.
         screens: Later checks do not read its outliers.
-        regresses: Its weights were fitted to the history.
         reads_others: It leans on other sensors, so it cannot tell which of them is wrong.
         lag: For about how many rows after a step it goes on expecting the old level.
         unit: The spread in levels that its signal is measured in.
@@ -66,7 +56,6 @@ class Check:
     name: str
     reach = 0
     screens = False
-    regresses = False
     reads_others = False
     lag = np.inf
     unit: Floats | float = 1.0
@@ -169,8 +158,6 @@ class SeasonCheck(Check):
 class _RegressionCheck(Check):
     """A check whose errors come in the spreads of a regression."""
 
-    regresses = True
-
     def __init__(self, regression: NestedRegression) -> None:
         self.regression, self.unit = regression, regression.full_spread
 
@@ -245,7 +232,7 @@ class JointForecastCheck(ForecastCheck):
 class NoiseCheck(JointForecastCheck):
     """The size of the joint forecast's errors against their usual size."""
 
-    name, recentred, signed = "noise", True, False
+    name, signed = "noise", False
 
     def signal(self, window: Window, expected: Expectation) -> Floats:
         # The moving range ignores the run of like errors after a step. Its root is near normal.

@@ -12,6 +12,8 @@ USUAL_PEAK = 3.2
 BLOCKS, BLOCK_ROWS = 32, 200
 # So many blocks, or this share of the rows, may hold unlabelled faults.
 MOST_FAULTS, FAULTY_SHARE = 3, 0.1
+# The quantiles of the peaks that show their tail, and the least factor from there to a fault.
+FENCE_QUANTILES, LEAST_FENCE = (0.2, 0.6), 2.0
 # A peak this many times as high as the usual ones stands out from them.
 MARGIN = 1.5
 # No real sensor holds its mean more closely than this share of its spread.
@@ -34,32 +36,31 @@ WANDERING = 10.0
 JOINT_FROM = 3.0
 # Beyond this a score grows by its logarithm.
 GROSS = 8.0
-# A held-out score is a fault's if it passes both FAULT times the usual peak and LEAST_FAULT.
-FAULT, LEAST_FAULT = 3.0, 6.0
-# Held-out scores differ from the final scorer's by about this share.
-JITTER = 0.05
+# A run of scores that passes this is taken for a fault.
+PLAIN_FAULT = 6.0
 
 # --- Adapting ---
 
 # A stream learns once a day, but after no fewer and no more rows than these.
 STREAM_BLOCK_ROWS = (96, 360)
-# By default a change is the new normal after so many rows, and at least so many seconds.
-RELEARN_ROWS, RELEARN_SECONDS = 24, 1_200
-# So many quiet rows cancel one row of alarm on the way to a new normal.
+# By default an alarm is carried as a change after so many rows, but within this range of seconds.
+RELEARN_ROWS, RELEARN_SECONDS = 24, (1_200, 21_600)
+# So many quiet rows cancel one row of alarm on the way to a change.
 QUIET_ROWS = 8
-# A new normal may prove a long fault, if it ends within this many times the wait for it.
-RETURN_WITHIN = 16
-# What has moved may go on or go back, so its chart widens until the move measures at most this.
-MOVE = 1.25
-# After each block, a chart's centre moves this share of the way to the block's median.
+# A change that starts within this many such waits of a return is a relapse, and settles faster.
+RELAPSE_WITHIN, RELAPSE_PACE = 16, 4.0
+# A smaller move than this is no step.
+LEAST_STEP = 0.75
+# A sensor has returned when its former level is likelier than its present one by these log-odds.
+RETURN_ODDS = 9.0
+# After each block, an expected level moves this share of the way to the block's mean.
 FOLLOW = 0.5
+# It follows no further than this from the level that was accepted as normal.
+WEAR = 2.5
+# A stream uses calendar effects that it has learned only if they range over so many spreads.
+LEAST_EFFECT = 3.0
+# After each block, a chart's gain moves these shares of the way to what it needed: up, down, and
+# down while its sensor is changed.
+GAIN_UP, GAIN_DOWN, GAIN_BACK = 0.5, 0.03, 0.15
 # A stream keeps so many weeks for its calendar, in at most so many slots a day.
 WEEKS, SLOTS = 4, 96
-# A run of scores is a plain fault if it reaches this, or is gross in so many rows.
-PLAIN_FAULT, FAULT_ROWS = 10.0, 4
-# A stream remembers enough scores for this many incidents, and extrapolates where fewer are left.
-TAIL_INCIDENTS = 30
-# The tail's slope is measured from this share of its start, and is at least that steep.
-TAIL_BASE, TAIL_SLOPE = 0.7, 2.5
-# Far out, the tail holds at most this many times as much as the fall of its own scores implies.
-TAIL_DOUBT = 100.0

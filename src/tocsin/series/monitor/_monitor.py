@@ -9,12 +9,12 @@ import numpy as np
 
 from tocsin._feedback import collect_notices, listing, notice
 from tocsin._types import Floats, Ints
+from tocsin.calibration import Calibration, ScoreCounts, by_counts
 from tocsin.detectors.base import (
     AdaptiveDetector,
     Advance,
     Band,
     Cause,
-    Constraints,
     Feedback,
     Rows,
     Tags,
@@ -25,16 +25,17 @@ from tocsin.series.base import choose_period, excerpt_rows, pieces
 from tocsin.series.forecasting import Baseline, Record, checked_order, warm_up
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._adapting import Learner
-from tocsin.series.monitor._judgement import Judgement, hardened
-from tocsin.series.monitor._normal_scores import normal_scores
+from tocsin.series.monitor._combiner import combined, hardened, unexcused
+from tocsin.series.monitor._explanation import Explanation, band_of, quiet_levels
+from tocsin.series.monitor._faults import faulty_rows, worst_stretches
 from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._schedule import Schedule
-from tocsin.series.monitor._score_counts import ScoreCounts
 from tocsin.series.monitor._sensitivity import sensitivity
-from tocsin.series.monitor._state import State
-from tocsin.series.monitor._teaching import taught_fault, taught_normal
+from tocsin.series.monitor._state import AdaptiveState
+from tocsin.series.monitor._teaching import with_fault, with_level_accepted, with_likes_excused
 
 _Result = TypeVar("_Result")
+_MOST_SET_ASIDE = 1_000
 
 
 class Monitor(AdaptiveDetector):
@@ -56,8 +57,8 @@ class Monitor(AdaptiveDetector):
         period: The cycle in rows, "auto" to find it, or None for no cycle and no calendar.
         holidays: A country or region whose public holidays may differ, such as "DE" or "US-CA".
         adapt: Whether the streams of a `Model` go on learning. The detector itself never changes.
-        relearn_after: How long an alarm lasts before such a stream takes it as the new normal, as
-            a count of rows or a time such as "12h". None is 24 rows, and at least 20 minutes.
+        relearn_after: How long an alarm lasts before such a stream carries it as a change, as
+            a count of rows or a time such as "12h". None is 24 rows, within 20 minutes to 6 hours.
 
     Attributes:
         period_: The cycle in rows, or None.
@@ -102,21 +103,25 @@ class Monitor(AdaptiveDetector):
             )
 
     def score_rows(self, rows: Rows) -> Floats:
-        judgement, places = self._judge(rows)
-        return judgement.scores[places]
+        judged, places = self._judge(rows)
+        return combined(np.abs(judged.departures).max(axis=0))[places]
 
     def explain(self, rows: Rows) -> list[list[Cause]]:
-        return [causes for piece in self._in_pieces(rows, Judgement.causes) for causes in piece]
+        return [causes for piece in self._in_pieces(rows, Explanation.causes) for causes in piece]
 
     def expect(self, rows: Rows) -> Band:
-        def band(judgement: Judgement, places: Ints) -> list[Floats]:
-            return [part[places] for part in judgement.band(self.threshold_)]
+        def band(judged: Explanation, places: Ints) -> list[Floats]:
+            levels = quiet_levels(judged.found, judged.departures, np.array([self.threshold_]))
+            return [
+                part[places]
+                for part in band_of(self.panel_, judged.found.levels, levels, rows.given)
+            ]
 
         return Band(*map(np.concatenate, zip(*self._in_pieces(rows, band), strict=True)))
 
     @property
     def sensitivity_(self) -> Floats:
-        return sensitivity(self.panel_, hardened(self.threshold_))
+        return sensitivity(self.panel_, float(hardened(np.array(self.threshold_))))
 
     @property
     def history(self) -> int:
@@ -126,42 +131,56 @@ class Monitor(AdaptiveDetector):
     def warm_up(self) -> int:
         return warm_up(self.order)
 
-    def _normal_scores(self, held_out: Floats, rows: Rows) -> Floats:
-        normal = normal_scores(held_out, len(rows))
-        if self.adapt:
-            self.counts_ = ScoreCounts.of(normal)
-        return normal
+    def start(self) -> AdaptiveState:
+        counts = self.calibration_.law
+        assert isinstance(counts, ScoreCounts)
+        return AdaptiveState.new(self.panel_, counts, self.schedule_.calendar)
 
-    def advance(self, rows: Rows, state: State, *, explain: bool, band: bool) -> Advance:
-        learner = self._learner(rows.given)
-        return learner.advance(rows, state, explain=explain, band=band)
+    def advance(self, rows: Rows, state: AdaptiveState, *, explain: bool, band: bool) -> Advance:
+        return self._learner.advance(rows, state, explain=explain, band=band)
 
-    def threshold(self, state: State) -> float:
-        budget, counts = self.calibration_.incident_rate, state.counts
-        return counts.threshold(counts.rate_for(budget) if budget else self._learner(None).rate)
+    def threshold(self, state: AdaptiveState) -> float:
+        return self._learner.threshold(state)
 
-    def teach(self, rows: Rows, state: State, feedback: Feedback) -> State:
-        normal = feedback is not Feedback.FAULT
-        learner, teach = self._learner(rows.given), taught_normal if normal else taught_fault
-        return teach(learner, state, Record.of(rows, slice(None)))
+    def teach(self, rows: Rows, state: AdaptiveState, feedback: Feedback) -> AdaptiveState:
+        stretch, threshold = Record.of(rows, slice(None)), self.threshold(state)
+        if feedback is Feedback.FAULT:
+            return with_fault(self.panel_, state, stretch)
+        state = with_level_accepted(self.panel_, state, stretch, threshold)
+        if feedback is Feedback.NORMAL:
+            state = with_likes_excused(self.panel_, state, stretch, threshold)
+        return state
 
-    def start(self) -> State:
-        return State.new(self.panel_, self.counts_, self.schedule_.calendar)
+    def set_aside(self, rows: Rows) -> Ints:
+        """The faults in the `rows` that it was fitted on: a first row, a last row and a feature."""
+        height = max(tuned.PLAIN_FAULT, self.threshold_)
+        found = worst_stretches(self.training_scores_, height)[:_MOST_SET_ASIDE]
+        if len(found):
+            order = np.argsort(found[:, 2])
+            found[order, 2] = [
+                first.feature for first, *_ in self.explain(rows.take(found[order, 2]))
+            ]
+        return found
 
-    def _learner(self, given: Constraints | None) -> Learner:
-        assert self.calibration_.rate is not None
-        return Learner(self.panel_, self.schedule_, given, self.calibration_.rate, self.warm_up)
+    def _calibrated(self, held_out: Floats, rows: Rows) -> Calibration:
+        assert self.false_alarm_rate is not None
+        faulty = faulty_rows(held_out)
+        return by_counts(held_out, faulty, self.false_alarm_rate, rows.constraints.incident_rate)
 
-    def _judge(self, rows: Rows) -> tuple[Judgement, Ints]:
+    @property
+    def _learner(self) -> Learner:
+        return Learner(self.panel_, self.schedule_, self.calibration_, self.warm_up)
+
+    def _judge(self, rows: Rows) -> tuple[Explanation, Ints]:
         """The verdicts from the first step to the last, and each step's place among them."""
         assert rows.steps is not None
         panel = self.panel_
         kept, steps = excerpt_rows(rows.steps, panel.history)
         places = steps - steps.min()
-        found = panel.read(Record.of(rows, kept), int(places.max()) + 1)
-        return Judgement(panel, found, rows.given), places
+        found = panel.read(panel.baseline.levels(Record.of(rows, kept)), int(places.max()) + 1)
+        return Explanation(panel, found, unexcused(panel, found, rows.given)), places
 
-    def _in_pieces(self, rows: Rows, job: Callable[[Judgement, Ints], _Result]) -> list[_Result]:
+    def _in_pieces(self, rows: Rows, job: Callable[[Explanation, Ints], _Result]) -> list[_Result]:
         return parallel_map(lambda piece: job(*self._judge(piece)), pieces(rows, self.history))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -12,7 +12,7 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import LONGEST_RUN, RunLengths
 from tocsin.detectors.base import Rows
 from tocsin.registry import part
-from tocsin.series.base import Calendar, excerpt_rows, known_median, learning_steps
+from tocsin.series.base import excerpt_rows, known_median, learning_steps
 from tocsin.series.forecasting import (
     Baseline,
     Expectation,
@@ -36,42 +36,9 @@ from tocsin.series.monitor._checks import (
     ShiftCheck,
     Window,
 )
+from tocsin.series.monitor._findings import Adjustments, CheckResult, Findings, Memory
 
-
-class CheckResult(NamedTuple):
-    """One check of every sensor in the judged rows.
-
-    `departure` is in spreads, signed, and is that of the signal's mean over `span` rows.
-    """
-
-    check: Check
-    chart: ControlChart
-    expected: Expectation
-    signal: Floats
-    departure: Floats
-    span: Ints
-
-
-class Findings(NamedTuple):
-    """All that the checks say of the judged rows.
-
-    `departures` are by check, row and sensor. After those of the `results` come those of the check
-    for stuck sensors, whose `run_lengths` say for how many rows each has held its value.
-    """
-
-    levels: Levels
-    results: list[CheckResult]
-    departures: Floats
-    run_lengths: Ints
-
-
-class Adjustments(NamedTuple):
-    """What a stream that adapts has learned. Levels in an `excused` range count as missing."""
-
-    charts: list[ControlChart]
-    stuck_gain: Floats
-    calendar: Calendar | None
-    excused: Floats
+_ALL_CHECKS = np.int8(np.iinfo(np.int8).max)
 
 
 @part("panel")
@@ -182,37 +149,110 @@ class Panel:
         """How many earlier rows can affect a score."""
         return self.reaches[0] + self.stuck.memory + self.baseline.reach
 
-    def read(self, record: Record, count: int, adjusted: Adjustments | None = None) -> Findings:
-        """Judge the last `count` rows."""
-        levels = self.baseline.levels(record, adjusted.calendar if adjusted else None)
-        stuck, held = self.stuck.read(levels.plain)
+    @cached_property
+    def chart_list(self) -> list[ControlChart]:
+        """The charts in the order of the checks."""
+        return [self.charts[check.name] for check in self.checks]
+
+    @cached_property
+    def biased(self) -> Bools:
+        """The checks whose expected value stays put, so that a stream has to move it."""
+        return np.array([check.recentred for check in self.checks])
+
+    @cached_property
+    def units(self) -> Floats:
+        """By check and sensor, the size in levels of one unit of the signal."""
+        return np.array([np.broadcast_to(check.unit, self.drift.shape) for check in self.checks])
+
+    @cached_property
+    def row_spreads(self) -> Floats:
+        """By check and sensor, the spread of one row's signal, on its wider side."""
+        return np.array([np.maximum(chart.spreads[0], chart.below[0]) for chart in self.chart_list])
+
+    def leaning_on(self, sensors: Bools) -> Bools:
+        """The sensors that are judged by their relation to any of these."""
+        return np.any(sensors[self.relations.columns] & self.relations.in_use, axis=1)
+
+    def blank_memory(self) -> Memory:
+        """That of a stream which has seen no rows."""
+        shape = (2 + max(check.reach for check in self.checks), len(self.drift))
+        signals = np.full((len(self.checks), self.charts["level"].reach, shape[1]), np.nan)
+        plain = np.full((self.stuck.memory + 2, shape[1]), np.nan)
+        return Memory(plain, np.full(shape, np.nan), np.zeros(shape, np.int8), signals)
+
+    def read(
+        self,
+        levels: Levels,
+        count: int,
+        adjusted: Adjustments | None = None,
+        memory: Memory | None = None,
+    ) -> Findings:
+        """Judge the last `count` rows. With a `memory`, earlier ones are not checked again."""
+        plain = levels.plain
+        if memory:
+            levels, plain = levels.last(count + 2), np.concatenate([memory.plain, plain[-count:]])
+        stuck, run_lengths = self._stuck(plain, levels)
+        rest = levels.rest
+        if adjusted:
+            stuck /= adjusted.gain[-1, 0]
+            for low, high in adjusted.excused:
+                excused = (rest >= low) & (rest <= high)
+                rest, stuck = np.where(excused, np.nan, rest), stuck * ~excused
+        passed = (~np.isnan(levels.trusted(stuck) + rest)).astype(np.int8) * _ALL_CHECKS
+        seen = Memory(plain, rest, passed, np.empty((len(self.checks), 0, rest.shape[1])))
+        leeway = levels.leeway
+        if memory:
+            rest = np.concatenate([memory.levels, rest[-count:]])
+            seen = Memory(
+                plain, rest, np.concatenate([memory.passed, passed[-count:]]), memory.signals
+            )
+            leeway = None if leeway is None else _padded(leeway, len(seen.levels))
+        firsts = [len(seen.levels) - count - (0 if memory else reach) for reach in self.reaches]
+        results = list(
+            self._results(seen, leeway, levels.learned, np.maximum(firsts, 0), count, adjusted)
+        )
+        departures = np.array([*(result.departure for result in results), stuck[-count:]])
+        return Findings(levels.last(count), results, departures, run_lengths[-count:], seen)
+
+    def _stuck(self, plain: Floats, levels: Levels) -> tuple[Floats, Ints]:
+        """For the rows of `levels`, which are the last of `plain`."""
+        stuck, held = self.stuck.read(plain)
+        stuck, held = stuck[-len(levels.plain) :], held[-len(levels.plain) :]
         if levels.rounding is not None:
             # Coarse rounding makes a sensor rest. It is stuck only if chance cannot explain that.
             repeats = np.minimum(levels.rounding / self.forecaster.own.spreads[:, 0], 1.0)
             stuck[repeats ** np.maximum(held - 1, 1) > ndtr(-tuned.OUTLIER)] = 0.0
-        charts = adjusted.charts if adjusted else [self.charts[each.name] for each in self.checks]
-        if adjusted:
-            stuck /= adjusted.stuck_gain
-            for low, high in adjusted.excused:
-                excused = (levels.rest >= low) & (levels.rest <= high)
-                levels.rest[excused], stuck[excused] = np.nan, 0.0
-        window = Window(levels.rest, levels.trusted(stuck), levels.leeway, levels.learned)
-        results = list(self._results(window, count, charts))
-        departures = np.array([*(result.departure for result in results), stuck[-count:]])
-        return Findings(levels.last(count), results, departures, held[-count:])
+        return stuck, held
 
     def _results(
-        self, window: Window, count: int, charts: list[ControlChart]
+        self,
+        seen: Memory,
+        leeway: Floats | None,
+        learned: Floats | None,
+        firsts: Ints,
+        count: int,
+        adjusted: Adjustments | None,
     ) -> Iterator[CheckResult]:
-        for check, chart, reach in zip(self.checks, charts, self.reaches, strict=True):
-            first = max(0, len(window.levels) - count - reach)
-            expected = check.expect(window, first)
-            signal = check.signal(window, expected)
-            if check.regresses and window.learned is not None:
-                expected, signal = _with_or_without_learned(check, chart, window, expected, signal)
+        """Run the checks in order, each from its row in `firsts`. Marks outliers in `seen`."""
+        window = Window(seen.levels, np.where(seen.passed > 0, seen.levels, np.nan), leeway)
+        for at, (check, chart) in enumerate(zip(self.checks, self.chart_list, strict=True)):
+            first, move = int(firsts[at]), np.zeros(1)
+            if adjusted:
+                chart, move = chart.widened(adjusted.gain[at]), adjusted.bias[at] * self.units[at]
+            # The noise check compares each error with the one before it.
+            start = max(0, first - (not check.signed))
+            expected = check.expect(window, start, move)
+            if isinstance(check, RelationCheck) and adjusted:
+                if learned is not None:
+                    expected = _nearer(check, window, expected, move, learned[-count:])
+                if adjusted.changed.any():
+                    expected.value[-count:, self.leaning_on(adjusted.changed)] = np.nan
+            signal = check.signal(window, expected)[first - start :]
             if check.screens:
-                window.trusted[first:][chart.outliers(signal)] = np.nan
-            departure, span = chart.read(signal, count)
+                passed = seen.passed[first:]
+                passed[chart.outliers(signal) & (passed > at)] = at + 1
+                window.trusted[seen.passed == at + 1] = np.nan
+            departure, span = chart.read(np.concatenate([seen.signals[at], signal]), count)
             if not check.signed:
                 # Calm is no fault, and one large error is the forecast's to report.
                 departure[(departure < 0) | (span == 1)] = 0.0
@@ -220,17 +260,28 @@ class Panel:
             yield CheckResult(check, chart, expected, signal[-count:], departure, span)
 
 
-def _with_or_without_learned(
-    check: Check, chart: ControlChart, window: Window, expected: Expectation, signal: Floats
-) -> tuple[Expectation, Floats]:
-    """A stream's calendar is coarse, and each sensor's own. It must not spoil a fine regression."""
-    assert window.learned is not None
-    first, plain = len(window.levels) - len(signal), window.unlearned
-    other = check.expect(plain, first)
-    other_signal = check.signal(plain, other)
-    nearer = np.abs(other_signal - chart.centre) < np.abs(signal - chart.centre)
-    value = np.where(nearer, other.value - window.learned[first:], expected.value)
-    return Expectation(value, expected.spread), np.where(nearer, other_signal, signal)
+def _nearer(
+    check: Check, window: Window, expected: Expectation, move: Floats, learned: Floats
+) -> Expectation:
+    """Predict with and without the `learned` calendar, and keep the smaller error.
+
+    That calendar is coarse, and fitted to each sensor alone, so it can spoil a tight relation.
+    """
+    rows, value = slice(-len(learned), None), expected.value.copy()
+    levels, leeway = window.levels[rows], None if window.leeway is None else window.leeway[:, rows]
+    plain = Window(levels + learned, window.trusted[rows] + learned, leeway)
+    other = check.expect(plain, 0, move).value - learned
+    value[rows] = np.where(
+        np.abs(other - levels) < np.abs(value[rows] - levels), other, value[rows]
+    )
+    return Expectation(value, expected.spread)
+
+
+def _padded(leeway: Floats, rows: int) -> Floats:
+    """With so many rows. The checks read only those that they judge, and the two before."""
+    padded, kept = Leeway.none(rows, leeway.shape[2]), min(rows, leeway.shape[1])
+    padded[:, -kept:] = leeway[:, -kept:]
+    return padded
 
 
 def _screening_checks(strides: tuple[int, ...], length: int, drift: Floats) -> list[Check]:

@@ -65,6 +65,14 @@ class RecentDays:
         cells = self.days[:, None] * self.calendar.slots + np.arange(self.calendar.slots)
         return replace(self, counts=self.counts * ((cells < first) | (cells > last))[:, :, None])
 
+    def beyond(self, least: Floats) -> Self:
+        """Without a sensor's effects if they range over less than `least`. They would add noise."""
+        table = self.calendar.table
+        small = np.ptp(table, axis=(0, 1)) < least
+        if not table[:, :, small].any():
+            return self
+        return replace(self, calendar=replace(self.calendar, table=table * ~small))
+
     def refitted(self) -> Self:
         if len(self.days) < 7:
             return self

@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from tocsin._types import Bools, Floats
 from tocsin.detectors.base import Rows
 from tocsin.errors import TocsinError
 from tocsin.registry import part
-from tocsin.series.base import DAY, Calendar, turn_of_month
+from tocsin.series.base import DAY, Calendar
 from tocsin.series.monitor import _constants as tuned
 from tocsin.tables.parsing import Span
 
@@ -22,7 +21,7 @@ class Schedule:
 
     Attributes:
         block_rows: The rows between updates of the charts and the threshold.
-        relearn_rows: For how many rows an alarm lasts before it is taken as the new normal.
+        relearn_rows: For how many rows an alarm lasts before it is carried as a change.
         day_rows: The rows in a day, or 0 with no clock of dates.
         history_days, history_end: How long the history was, and its last time.
         calendar: A blank one for the stream to fill, if it is to learn one.
@@ -59,19 +58,18 @@ class Schedule:
         )
 
     @property
-    def full_pressure(self) -> int:
-        return tuned.QUIET_ROWS * self.relearn_rows
-
-    def history_shows(self, times: Floats) -> Bools:
-        """Whether the history held at least two days of the same kind as these times."""
-        if 14 <= self.history_days < 62:
-            return ~np.logical_or(*turn_of_month(np.nan_to_num(times // DAY).astype(np.int64)))
-        return np.full(len(times), self.history_days >= 14)
+    def week_rows(self) -> int:
+        """For how many rows a change must hold steady to become normal. An even number."""
+        return 2 * max(math.ceil(3.5 * (self.day_rows or self.block_rows)), tuned.SPANS[1])
 
 
 def _relearn_rows(after: int | str | None, step: float) -> int:
     if after is None:
-        return max(tuned.RELEARN_ROWS, math.ceil(tuned.RELEARN_SECONDS / step) if step else 0)
+        if not step:
+            return tuned.RELEARN_ROWS
+        least, most = tuned.RELEARN_SECONDS
+        rows = min(max(tuned.RELEARN_ROWS, least / step), most / step)
+        return max(math.ceil(rows), tuned.SPANS[1] + 1)
     span = Span.parse(after, "`relearn_after`", zero=False)
     if span.timed and not step:
         raise TocsinError(f"`relearn_after` of {after} needs a clock of dates. Give rows.")

@@ -5,69 +5,63 @@ from typing import Self
 
 import numpy as np
 
-from tocsin._types import Bools, Floats, Ints
+from tocsin._types import Floats
+from tocsin.calibration import ScoreCounts
 from tocsin.registry import part
 from tocsin.series.base import Calendar
-from tocsin.series.forecasting import Record
-from tocsin.series.monitor._chart_memory import ChartMemory
-from tocsin.series.monitor._panel import Adjustments, Findings, Panel
+from tocsin.series.forecasting import Levels, Record
+from tocsin.series.monitor._findings import Adjustments, Memory
+from tocsin.series.monitor._panel import Panel
+from tocsin.series.monitor._phases import Former, Phases
 from tocsin.series.monitor._recent_days import RecentDays
-from tocsin.series.monitor._score_counts import ScoreCounts
+from tocsin.series.monitor._tuning import Tuning
 
 
 @part("monitor_state")
 @dataclass(frozen=True)
-class State:
+class AdaptiveState:
     """A stream's last rows, and what it has learned from all of them.
 
     Attributes:
         values, clock: The last rows, and their times in UTC and on the wall clock.
+        memory: What the checks made of the last rows. If None, they read the `values` again.
         scores: Those of the rows since the last block ended.
-        pressure: For each sensor, a count that alarms raise and quiet rows slowly lower.
-        held: The sensors in a stretch that the user called a fault, which is never learned.
-        excused: The lowest and highest level of each kind of stretch that the user called normal.
-        former, near: By check and sensor, the signal before a recent change, and how near to that
-            it must come to have returned.
-        changed: The sensors that have had a recent change.
-        age, refit_at: The rows since the last change, and the age for the next calendar.
+        excused: The lowest and highest level of each kind of stretch that a person called normal.
+        blocks: How many have ended.
     """
 
     values: Floats
     clock: Floats
+    memory: Memory | None
     scores: Floats
-    pressure: Ints
-    held: Bools
+    tuning: Tuning
+    phases: Phases
+    former: Former
     excused: Floats
-    former: Floats
-    near: Floats
-    changed: Bools
-    charts: ChartMemory
     counts: ScoreCounts
     days: RecentDays | None
-    age: int = 0
-    refit_at: int = 0
+    blocks: int = 0
 
     @classmethod
     def new(cls, panel: Panel, counts: ScoreCounts, blank: Calendar | None) -> Self:
-        checks, width = len(panel.checks), len(panel.drift)
+        width = len(panel.drift)
+        tuning = Tuning.new(len(panel.checks), width)
         return cls(
             values=np.empty((0, width)),
             clock=np.empty((2, 0)),
+            memory=None,
             scores=np.empty(0),
-            pressure=np.zeros(width, dtype=np.int64),
-            held=np.zeros(width, dtype=bool),
+            tuning=tuning,
+            phases=Phases.new(width),
+            former=Former.new(tuning),
             excused=np.empty((0, 2, width)),
-            former=np.zeros((checks, width)),
-            near=np.zeros((checks, width)),
-            changed=np.zeros(width, dtype=bool),
-            charts=ChartMemory.new(checks, width),
             counts=counts,
             days=RecentDays.empty(blank) if blank else None,
         )
 
-    def adjustments(self, panel: Panel) -> Adjustments:
-        calendar, gains = self.days.learned if self.days else None, self.charts.gains
-        return Adjustments(self.charts.applied_to(panel), gains[-1, 0], calendar, self.excused)
+    @property
+    def adjustments(self) -> Adjustments:
+        return Adjustments(self.tuning.bias, self.tuning.gain, self.phases.changed, self.excused)
 
     def then(self, record: Record) -> Self:
         """With these rows after the last ones."""
@@ -75,9 +69,17 @@ class State:
         values = np.concatenate([self.values, record.values])
         return replace(self, values=values, clock=np.concatenate([self.clock, clock], axis=1))
 
-    def read(self, panel: Panel, count: int) -> Findings:
-        """The panel's findings on the last `count` rows."""
-        rows = slice(-count - panel.history, None)
-        return panel.read(
-            Record(self.values[rows], *self.clock[:, rows]), count, self.adjustments(panel)
-        )
+    def levels(self, panel: Panel, count: int) -> Levels:
+        """Those of the last `count` rows, and of the rows before that judging them reads."""
+        rows = slice(-count - 2 - panel.baseline.reach, None)
+        record = Record(self.values[rows], self.clock[0, rows], self.clock[1, rows])
+        return panel.baseline.levels(record, self.days.learned if self.days else None)
+
+    def remembered(self, panel: Panel) -> Memory:
+        if self.memory is not None:
+            return self.memory
+        blank, count = panel.blank_memory(), len(self.values)
+        if not count:
+            return blank
+        found = panel.read(self.levels(panel, count), count, self.adjustments, blank)
+        return found.memory_after(count)
