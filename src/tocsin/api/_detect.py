@@ -1,6 +1,7 @@
 """Look within data that has no clean history."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,16 @@ from tocsin._feedback import collect_notices, notice
 from tocsin._types import Floats
 from tocsin.api._outputs import Collector, Outputs
 from tocsin.metrics import point_metrics
-from tocsin.model.scoring import Explain, Fitted, Scored, Tally, result_frame, wanted_by
+from tocsin.model.scoring import (
+    Explain,
+    Fitted,
+    Scored,
+    Tally,
+    alarm_on_copies,
+    result_frame,
+    wanted_by,
+    withdraw_accepted,
+)
 from tocsin.model.summary import LabelCounts, RunSummary
 from tocsin.model.training import Options, look_within
 from tocsin.tables.io import (
@@ -45,6 +55,7 @@ def detect(
     context: Sequence[str] | None = None,
     timezone: str | None = None,
     holidays: str | None = None,
+    accept: Any = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
     details: bool = False,
@@ -68,10 +79,11 @@ def detect_file(
     outputs: Outputs,
     *,
     details: bool = False,
+    accept: Sequence[str] = (),
 ) -> RunSummary:
     """`tocsin detect`. The options are made once the table's columns are known."""
     tables = [outputs.rows, *outputs.other_tables]
-    check_outputs(tables=tables, report=outputs.report, inputs=[source])
+    check_outputs(tables=tables, report=outputs.report, inputs=[source, *accept])
     with collect_notices() as notices:
         shows_rows = bool(outputs.rows or outputs.report or outputs.cleaned)
         table = read_whole(source, reading, keep_original=shows_rows)
@@ -79,7 +91,8 @@ def detect_file(
             check_sheet(*table.frame.shape)
         wants_band = outputs.report or outputs.fill
         explain = max(Explain.of(details), Explain.BAND if wants_band else Explain.NOTHING)
-        model, scored, labels = _detected(table.frame, options := options_for(table.frame), explain)
+        options = replace(options_for(table.frame), accept=accept)
+        model, scored, labels = _detected(table.frame, options, explain)
     result, in_time = scored.frame(details=details), model.summary.kind == "series"
     labelling = options.label, options.anomaly_label
     with all_or_nothing(), Collector(outputs, model, *labelling, count=in_time) as collector:
@@ -96,9 +109,11 @@ def _detected(
 ) -> tuple[Fitted, Scored, LabelCounts | None]:
     prepared, detector = options.set_up(frame, within=True)
     model, scored = look_within(prepared, detector, options.missing, explain)
-    _notice_ties(scored)
     if not prepared.in_time:
+        alarm_on_copies(scored, model.scorers)
+        withdraw_accepted(scored, model.scorers)
         notice_if_log(frame, prepared.schema)
+    _notice_ties(scored)
     labels = prepared.labels
     return model, scored, None if labels is None else _against_labels(labels, scored)
 

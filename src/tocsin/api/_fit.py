@@ -58,6 +58,7 @@ def fit(
     context: Sequence[str] | None = None,
     timezone: str | None = None,
     holidays: str | None = None,
+    accept: Any = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Model:
@@ -97,6 +98,9 @@ def fit(
         timezone: The zone of the calendar, such as "Europe/Berlin". None is the clock's own.
         holidays: A country or region, such as "DE" or "US-CA". On its public holidays a series
             may leave its weekly pattern.
+        accept: For a table: rows that a person reviewed and found right, as a frame, a file or a
+            list of them. Rows like them do not alarm. In a workbook with verdicts, those count
+            whose verdict is "right".
         random_state: The seed, for a detector that was not given one of its own.
         n_jobs: Threads. None is every core. Results do not depend on it.
 

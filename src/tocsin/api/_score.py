@@ -1,5 +1,6 @@
 """`tocsin score`: a saved model and files of any size, here or on a cluster."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def score_files(
     cluster: str | None = None,
     n_jobs: int | None = None,
     bucket: str | None = None,
+    accept: Sequence[str] = (),
 ) -> RunSummary:
     """A run resumes from `state_file` if that exists, and saves it only if all else succeeds."""
     gathered = (outputs.report, outputs.events, outputs.cleaned, outputs.sheet, state_file)
@@ -40,7 +42,8 @@ def score_files(
             "Leave out `cluster`."
         )
     _check_paths(model_file, source, outputs, state_file, on_cluster=bool(cluster))
-    model = replace(load_model(model_file), n_jobs=n_jobs)
+    check_outputs(tables=[outputs.rows, *outputs.other_tables] if accept else [], inputs=accept)
+    model = replace(load_model(model_file), n_jobs=n_jobs).accepting(accept)
     reading = counting_for(model, scoring.reading, bucket, scoring.label, scoring.anomaly_label)
     if cluster and reading.reshape:
         raise TocsinError("Counting events needs the rows in one place. Leave out `cluster`.")

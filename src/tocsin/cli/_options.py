@@ -51,6 +51,10 @@ Token = Annotated[
 ]
 NoToken = Annotated[bool, Option("--no-token", help="Serve anyone who can reach --host.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report for a browser.")]
+Accept = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="Rows found right, or a reviewed .xlsx: their like do not alarm."),
+]
 Cleaned = Annotated[
     Path | None,
     Option(metavar="FILE", help="Copy DATA with the blamed cells emptied, and list each change."),

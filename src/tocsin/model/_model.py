@@ -57,15 +57,16 @@ class Model:
         """The fitted detector."""
         return self._fitted.only.detector
 
-    def score(self, data: Any, *, details: bool = False) -> pd.DataFrame:
+    def score(self, data: Any, *, details: bool = False, accept: Any = None) -> pd.DataFrame:
         """Score rows, starting with no history.
 
         Returns a frame on the input's index with `score`, `p_value`, `alarm`, `status` and
         `reason`. Its `attrs["summary"]` counts them. `details` appends the `column` that departs
         most in each row, with its `observed` and `expected` value and its range, `low` to `high`.
+        `accept` is as for `fit`, and holds for this call.
         """
-        model, explain = fitted_of(self), Explain.of(details)
         with collect_notices() as notices:
+            model, explain = fitted_of(self).accepting(accept), Explain.of(details)
             scored, _ = score_batch(model, Batch.read(model.schema, data), {}, explain)
         summary = Tally().add(model, scored).summary(model, notices)
         return result_frame(scored, summary, details=details)

@@ -3,6 +3,7 @@ from typing import Any
 from tocsin.cli._guidance import Knowledge
 from tocsin.cli._modelling import Events, Modelling
 from tocsin.cli._options import (
+    Accept,
     Cleaned,
     Data,
     Details,
@@ -25,6 +26,7 @@ def detect(
     cleaned: Cleaned = None,
     fill: Fill = False,
     details: Details = False,
+    accept: Accept = None,
     modelling: Modelling,
     knowledge: Knowledge,
     merging: Events,
@@ -43,6 +45,6 @@ def detect(
 
     outputs = Outputs(output, report, **vars(merging), cleaned=cleaned, fill=fill)
     read_as = modelling.read_as(reading, knowledge.timezone)
-    run = detect_file(data, read_as, options, outputs, details=details)
+    run = detect_file(data, read_as, options, outputs, details=details, accept=accept or ())
     text = describe_run(run, with_model=True)
     show(text, run.to_dict(), as_json=as_json, stdout_taken=outputs.take_stdout)

@@ -5,7 +5,7 @@ from typer import Option
 
 from tocsin.cli._guidance import Knowledge, Monitoring
 from tocsin.cli._modelling import Modelling, Selecting
-from tocsin.cli._options import Data, Json, Reading, Report, option_groups
+from tocsin.cli._options import Accept, Data, Json, Reading, Report, option_groups
 from tocsin.cli._output import show
 
 
@@ -19,6 +19,7 @@ def fit(
     knowledge: Knowledge,
     monitoring: Monitoring,
     selecting: Selecting,
+    accept: Accept = None,
     group: Annotated[
         str | None,
         Option(metavar="COL", help="Machines with one value here are peers, and teach new ones."),
@@ -42,7 +43,9 @@ def fit(
     )
 
     def options(frame: Any) -> Any:
-        return modelling.keywords(frame, group=group, **knowledge.known(frame), **vars(monitoring))
+        return modelling.keywords(
+            frame, group=group, accept=accept, **knowledge.known(frame), **vars(monitoring)
+        )
 
     read_as = modelling.read_as(reading, knowledge.timezone)
     model = fit_file(data, read_as, options, selector, output, report, cluster, modelling.bucket)

@@ -5,6 +5,7 @@ from typer import Option
 
 from tocsin.cli._modelling import Events
 from tocsin.cli._options import (
+    Accept,
     AnomalyLabel,
     Bucket,
     Cleaned,
@@ -38,6 +39,7 @@ def score(
         bool, Option("--normal-range", help="Add each row's limits, for a model with --response.")
     ] = False,
     details: Details = False,
+    accept: Accept = None,
     bucket: Bucket = None,
     state: Annotated[
         Path | None, Option(metavar="FILE", help="Resume the stream from here, and save it here.")
@@ -71,6 +73,7 @@ def score(
         cluster=cluster,
         n_jobs=n_jobs,
         bucket=bucket,
+        accept=accept or (),
     )
     text = describe_run(run, with_model=False)
     show(text, run.to_dict(), as_json=as_json, stdout_taken=outputs.take_stdout)

@@ -20,6 +20,7 @@ class Symptom(StrEnum):
     PAST_LIMIT = auto()
     TEXT = auto()  # In a column of numbers.
     LIKE_LABELLED = auto()
+    COPY = auto()  # Of the earlier row at the position `span`. It blames no cell.
     UNUSUAL = auto()  # In one `statistic` of the rows around it.
 
 
@@ -38,6 +39,7 @@ class Cause(NamedTuple):
 
     It reads "temp = 371.2, expected 352 ± 3", or "expected 340 to 365" given `limits`. `span` is
     how many rows show the symptom, and `given` the features that the expectation leans on.
+    `related` are those that bear on the column in general, if the detector knows them.
     """
 
     feature: int
@@ -49,6 +51,7 @@ class Cause(NamedTuple):
     basis: Basis = Basis.OWN
     given: tuple[int, ...] = ()
     limits: tuple[float, float] | None = None
+    related: tuple[int, ...] | None = None
 
     def within(self, expected: float, low: float, high: float) -> "Cause":
         """With this expected value, and with these limits if they cut its range short."""

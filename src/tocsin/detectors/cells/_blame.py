@@ -49,6 +49,8 @@ def causes(judge: Judge, table: Table) -> list[list[Cause]]:
             given = [own for own in grounds.get(at, judge.predictor.given[column]) if own >= 0]
             known = (int(features[own]) for own in given if not np.isnan(rest.cells[at, own]))
             cause = cause._replace(basis=Basis.ROW, given=tuple(known))
+        related = [own for own in judge.predictor.given[column] if own >= 0 and at not in grounds]
+        cause = cause._replace(related=tuple(features[related].tolist()))
         if column < numbers:
             cause = cause._replace(limits=(low, high))
             if wrong_sign[at, column]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from tocsin._feedback import counted, listing, notice
 from tocsin.detectors.base import Feedback
 from tocsin.errors import TocsinError
 from tocsin.kernels import thread_limit
+from tocsin.model.scoring._accepting import with_accepted, withdraw_accepted
 from tocsin.model.scoring._batch import Batch
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.scoring._scorer import Scorer
@@ -42,6 +43,11 @@ class Fitted:
     def adapts(self) -> bool:
         return next(iter(self.scorers.values())).detector.tags.adapts
 
+    def accepting(self, rows: Any) -> Self:
+        """With no alarm on rows like these, which a person has found right."""
+        in_time = self.summary.kind == "series"
+        return replace(self, schema=with_accepted(self.schema, rows, in_time=in_time))
+
     def keyed(self) -> tuple[Self, str | None]:
         """For a trial on made-up rows: this model, with one column that takes a machine's key."""
         if (column := self.schema.with_role("machine")) is None:
@@ -62,6 +68,8 @@ def score_batch(
     model, time = model.with_newcomers(batch), model.schema.with_role("clock")
     if time is not None and batch.clock is None and not state:
         notice(f"There is no column {time!r}, so rows are taken to follow without gaps.")
+    if batch.schema.accepted:  # Likeness is judged by the causes.
+        explain = max(explain, Explain.ALARMS)
     scored, tracks, late_rows = Scored(batch), dict(state), 0
     with thread_limit(model.n_jobs):
         for key, rows in batch.machines.items():
@@ -75,6 +83,7 @@ def score_batch(
             scored.add(rows, verdicts)
             late_rows += verdicts.late
     alarm_on_text(scored, model.scorers)
+    withdraw_accepted(scored, model.scorers)
     if unknown := [key for key in batch.machines if key not in model.scorers]:
         names = machine_names(batch.frame, model.schema.by)
         named = listing([names[key] for key in unknown])

@@ -6,7 +6,7 @@ from tocsin._feedback import listing
 from tocsin.detectors.base import Basis, Cause, Symptom
 from tocsin.model.scoring._batch import Batch
 from tocsin.tables.parsing import as_text
-from tocsin.tables.schema import Calendar, Category, Column, Entity
+from tocsin.tables.schema import Calendar, Category, Column, Entity, id_column
 
 _LONGEST_LEVEL = 60
 # Each symptom, and how it states the rows that it spans.
@@ -24,7 +24,7 @@ _SYMPTOMS = {
     Symptom.TEXT: ("", ""),
     Symptom.UNUSUAL: ("unusual {}", "over {:,} rows"),
 }
-_OF_WHOLE_ROWS = (Symptom.LIKE_LABELLED,)
+_OF_WHOLE_ROWS = (Symptom.LIKE_LABELLED, Symptom.COPY)
 _BASES = {
     Basis.OWN: "",
     Basis.OVERALL: "its usual range",
@@ -54,6 +54,9 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
     for at, (row, own) in enumerate(causes.items()):
         parts: dict[int, str] = {}
         for cause in own:
+            if cause.symptom is Symptom.COPY:
+                parts[-1] = _of_copy(batch, cause.span)
+                continue
             position = owners[cause.feature]
             column, remark = schema.columns[position], _remark(cause, features)
             observed = float(values[row, cause.feature])
@@ -163,6 +166,14 @@ def _of_number(name: str, observed: float, cause: Cause, remark: str, given: str
     is_cell = cause.basis in (Basis.ROW, Basis.OVERALL) and observed % 1 == 0
     shown = _rounded(observed, 1 if is_cell else min(unit, abs(observed)) / 10)
     return f"{name} = {shown}, expected {expected}{given}{note}"
+
+
+def _of_copy(batch: Batch, twin: int) -> str:
+    text = f"a copy of row {twin + 1:,}"
+    if (name := id_column(batch.frame, batch.schema)) is None:
+        return text
+    cell = as_text(batch.frame[name].iloc[[twin]])[0].as_py()
+    return f"{text} ({name} = {cell[:_LONGEST_LEVEL]!r})"
 
 
 def _of_flag(name: str, word: str, observed: float, cause: Cause, remark: str, given: str) -> str:

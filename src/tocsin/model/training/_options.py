@@ -13,6 +13,7 @@ from tocsin.detectors.base import Detector
 from tocsin.ensembles import AutoEnsemble
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
+from tocsin.model.scoring import with_accepted
 from tocsin.model.training._guidance import (
     check_constraints,
     checked_context,
@@ -54,6 +55,7 @@ class Options:
     context: Sequence[str] | None = None
     timezone: str | None = None
     holidays: str | None = None
+    accept: Any = None
     random_state: int | None = 0
     n_jobs: int | None = None
 
@@ -116,7 +118,8 @@ class Options:
             timezone=self.timezone,
             incidents_per_second=self._budget(),
         )
-        return replace(prepared, schema=replace(prepared.schema, group=group), guidance=guidance)
+        schema = with_accepted(prepared.schema, self.accept, in_time=prepared.in_time)
+        return replace(prepared, schema=replace(schema, group=group), guidance=guidance)
 
     def _budget(self) -> float | None:
         if self.false_incidents is None:

@@ -90,6 +90,22 @@ def id_column(frame: pd.DataFrame, schema: Schema) -> str | None:
     return next(iter([*named, *having("ID"), *repeated]), None)
 
 
+def row_numbers(frame: pd.DataFrame, schema: Schema) -> list[str]:
+    """The columns that give each row an ID of its own, and say nothing else about it."""
+    named = [
+        name
+        for name, role in schema.roles.items()
+        if role in ("ID", "counter", "ignored") and named_like(name, "id", "serial", "position")
+    ]
+    # A customer's ID is named alike, but two customers who bought the same are no copies.
+    others = [name for name in named if role_of(frame[name]) == "counter"]
+    return [
+        name
+        for name in filter(None, [id_column(frame, schema), *others])
+        if pc.count_distinct(as_levels(frame[name])).as_py() > 0.95 * len(frame)
+    ]
+
+
 def counts_rows_or_time(column: pd.Series, times: Floats | None) -> bool:
     """Whether a counter measures nothing: a row number, a running ID, or a second clock."""
     if named_like(column.name, "clock", "serial", "position"):

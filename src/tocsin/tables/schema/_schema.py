@@ -11,6 +11,7 @@ from tocsin._types import Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.tables.parsing import match_columns, positional_names
+from tocsin.tables.schema._accepted import AcceptedRows
 from tocsin.tables.schema._columns import Category, Column, Entity, Kind, Number
 from tocsin.tables.schema._machines import By
 
@@ -34,6 +35,7 @@ class Schema:
     bucket: str | None = None
     # The column in which machines that are peers have one value.
     group: str | None = None
+    accepted: tuple[AcceptedRows, ...] = ()
 
     def with_levels_of(self, frame: pd.DataFrame) -> Self:
         """The same columns, knowing only the levels of these rows."""

@@ -31,8 +31,8 @@ def as_keywords(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _converted(name: str, value: Any, folder: Path) -> Any:
-    if name == "detector" and str(value).endswith(".toml"):
-        return str(folder / value)
+    if name == "accept" or (name == "detector" and str(value).endswith(".toml")):
+        return str(folder / str(value))
     # Through JSON, where a strict check lets a list stand for a tuple.
     kind = TypeAdapter(str if name == "detector" else KEYWORDS[name])
     return kind.validate_json(json.dumps(value, default=str), strict=True)
