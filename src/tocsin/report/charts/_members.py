@@ -68,7 +68,7 @@ class Members:
         figure = bars(
             shown, [f"{value:.3f}" for value in shown], title=measure,
             colours=[BLUE] * len(lead) + [GREY if len(lead) else BLUE] * len(own),
-            guide=0.5 if len(lead) else None, range=[min(0, shown.min()), 1],
+            guide=0.5 if len(lead) else None, range=[-1 if shown.min() < 0 else 0, 1],
         )  # fmt: skip
         caption += f" Measured on {counted(len(rows), 'row')}."
         yield Panel("members", "Members against their ensemble", caption, figure)

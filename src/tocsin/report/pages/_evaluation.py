@@ -143,7 +143,7 @@ def _volume(vus: RangeAreas | None) -> Iterator[Panel]:
     }  # fmt: skip
     yield Panel(
         "vus_surface", "The VUS surface, from above",
-        f"The darker, the more alarms are real. The volume under it is VUS-PR, {vus.pr:.3f}.",
+        f"The bluer, the more alarms are real. The volume under it is VUS-PR, {vus.pr:.3f}.",
         chart([heatmap], xaxis={"title": "Recall", "tickformat": ".0%"}, yaxis=tolerance),
     )  # fmt: skip
     lines = [

@@ -77,7 +77,7 @@ def _state(run: Recording, verdict: Verdict, summary: RunSummary, key: str) -> t
     if states:
         return states[0][0], ". ".join(text for _, text in states)
     alarmed = key in run.strongest.by_machine
-    return _Urgency.QUIET, "Only faint alarms" if alarmed else ""
+    return _Urgency.QUIET, "Chance could explain its alarms" if alarmed else ""
 
 
 def _troubles(run: Recording, verdict: Verdict, key: str) -> Iterator[tuple[_Urgency, str]]:
@@ -138,18 +138,19 @@ def _machines(run: Recording, verdict: Verdict, ranked: list[Standing], charts: 
     )  # fmt: skip
     caption = "Each has a model and a threshold of its own."
     if len(run.machines) > len(charts.machines):
-        caption += " Those with a button are drawn below."
+        caption += " The most urgent are drawn below."
     return Panel("machines", "Machines, most urgent first", caption, table=table, wide=True)
 
 
 def _overview(run: Recording, verdict: Verdict, ranked: list[Standing]) -> Panel:
     spans, events = run.events[["start", "end"]].to_numpy(), run.events.groupby("machine").indices
     is_serious = verdict.is_far_out(run.events["p_value"].to_numpy(float))
+    is_serious |= run.events["past_limit"].to_numpy(bool)
     rows = []
     for key, name, urgency, _ in ranked[:MOST_RASTER_ROWS]:
         if (machine := run.machines.get(key)) and len(machine.times):
             at = np.array(events.get(key, []), dtype=int)
-            strong = is_serious[at] | (urgency in (_Urgency.PAST_LIMIT, _Urgency.FLOODED))
+            strong = is_serious[at] | (urgency is _Urgency.FLOODED)
             rows.append(RasterRow(
                 name, machine.times[None, [0, -1]], spans[at[strong]], machine.labelled.spans,
                 machine.changed.spans, faint=spans[at[~strong]],

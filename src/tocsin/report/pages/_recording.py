@@ -66,7 +66,7 @@ def _column_band(scored: Scored) -> Floats | None:
     return np.where(numeric, [scored.band.low[:, features], scored.band.high[:, features]], np.nan)
 
 
-class Periods:
+class FlaggedSpans:
     """The first and last times of runs of flagged rows, which may go on from chunk to chunk."""
 
     def __init__(self) -> None:
@@ -91,7 +91,7 @@ class MachineRows:
         self.name, self.envelope, self.promise = name, envelope, promise
         self.alarms = self.scored = self.normal = self.false_alarms = self.confirmed = 0
         self.past_limit = 0
-        self.labelled, self.changed = Periods(), Periods()
+        self.labelled, self.changed = FlaggedSpans(), FlaggedSpans()
 
     @cached_property
     def times(self) -> Floats:
@@ -176,7 +176,12 @@ class Recording:
             as_levels(machine_of(found, by)).to_pylist() if by and len(found) else ""
         )
         events["column"] = [self.model.columns[at] if at >= 0 else None for at in found["blamed"]]
-        return events.sort_values(["p_value", "score"], ascending=[True, False], ignore_index=True)
+        broken = {(row.machine, row.time) for row in self.strongest.rows if row.past_limit}
+        peaks = zip(events["machine"], events["peak"], strict=True)
+        events["past_limit"] = [peak in broken for peak in peaks]
+        return events.sort_values(
+            ["past_limit", "p_value", "score"], ascending=[False, True, False], ignore_index=True
+        )
 
     def key_of(self, moment: TopAlarm | NewNormal | SilentMachine) -> str:
         """The key of the machine that something in the run's summary is about."""
