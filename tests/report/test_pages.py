@@ -3,6 +3,7 @@ import html
 import json
 import pickle
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,9 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import tocsin
 from tocsin.model import fitted_of
-from tocsin.model.summary import RunSummary
+from tocsin.model.summary import RunSummary, Stretch
 from tocsin.report import figures, write_report
+from tocsin.report.pages import model_page
 from tocsin.report.pages._recording import Recording
 from tocsin.report.pages._run import run_page
 
@@ -375,3 +377,21 @@ def test_a_group_is_no_silent_machine_but_a_newcomer_that_stops_is():
     model = tocsin.fit(history, by="pump", group="site", detector="hotelling")
     summary = model.score(pd.concat([history, rows("New", 50)])).attrs["summary"]
     assert summary["silent"] == [{"machine": "New", "last": "2025-01-03 01:00:00"}]
+
+
+def test_changed_rows_and_what_a_fit_set_aside_are_drawn_and_told(plant, page):
+    model, history, _ = plant
+    result = model.score(history)
+    result["alarm"], result.attrs["summary"]["alarms"], result.attrs["blamed"] = False, 0, ()
+    result.loc[1000:, "status"] = "changed"
+    write_report(result, page, data=history)
+    assert words(page).startswith("No alarm in 1,200 rows, but a change has not gone back")
+    assert 'class="warn"' in part(page, "verdict")[:40] and "Changed: " in part(page, "timeline")
+
+    fitted, times = fitted_of(model), history["time"].astype(str)
+    stretch = Stretch(101, 150, times[100], times[149], "pressure_bar")
+    summary = replace(fitted.summary, set_aside=[stretch])
+    model_page(replace(fitted, summary=summary), history).write(page, None)
+    assert f"pressure_bar {times[100]} {times[149]} 50" in words(page, "set_aside")
+    (shape,) = drawn(page)["layout"]["shapes"]
+    assert all(times[at].replace(" ", "_") in shape["path"] for at in (100, 149))

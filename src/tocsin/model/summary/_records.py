@@ -123,14 +123,17 @@ class Fleet(Record):
             known = [figure for figure in figures if figure is not None]
             return (min(known), max(known)) if known else None
 
-        machines, steps = by_key.values(), {key: own.step_seconds for key, own in by_key.items()}
-        per_day = [own.calibration.false_alarms_per_day for own in machines]
+        machines, steps = (
+            by_key.values(),
+            {key: machine.step_seconds for key, machine in by_key.items()},
+        )
+        per_day = [machine.calibration.false_alarms_per_day for machine in machines]
         return cls(
             sum(filter(None, per_day)) or None,
             ends(per_day),
-            ends([own.calibration.later_rate for own in machines]),
+            ends([machine.calibration.later_rate for machine in machines]),
             ends(list(steps.values())),
-            sum(own.calibration.false_incidents_per_week or 0 for own in machines) or None,
+            sum(machine.calibration.false_incidents_per_week or 0 for machine in machines) or None,
             steps if len(set(steps.values())) > 1 else None,
         )
 

@@ -74,7 +74,8 @@ def _known_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     known = {
         "Direction": [f"{name} {way}" for name, way in (summary.direction or {}).items()],
         "Limits": [
-            f"{name} {limits_text(*own)}" for name, own in (summary.limits_by_column or {}).items()
+            f"{name} {limits_text(*limits)}"
+            for name, limits in (summary.limits_by_column or {}).items()
         ],
         "Tolerance": [
             f"{name} ± {size if isinstance(size, str) else f'{size:.10g}'}"
@@ -100,9 +101,12 @@ def _sensitivity_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     if sensors:
         where = ", on the machine with fewest rows" * (summary.n_machines > 1)
         yield "Sensitivity", f"the smallest changes that would alarm{where}"
-    for name, own in sensors[:_MOST_COLUMNS]:
-        drift = own.drift_per_row and f"a drift of {roughly(own.drift_per_row * rows)} a {unit}"
-        sizes = own.step and f"a step of {roughly(own.step)}, {drift or 'no slow drift'}"
+    for name, smallest in sensors[:_MOST_COLUMNS]:
+        drift = (
+            smallest.drift_per_row
+            and f"a drift of {roughly(smallest.drift_per_row * rows)} a {unit}"
+        )
+        sizes = smallest.step and f"a step of {roughly(smallest.step)}, {drift or 'no slow drift'}"
         yield "", f"{name}: {sizes or 'none; it can detect nothing here'}"
     if len(sensors) > _MOST_COLUMNS:
         yield "", f"and {len(sensors) - _MOST_COLUMNS:,} more"
@@ -130,7 +134,7 @@ def promise_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
         f"{percent(calibration.rate)}, {promise} (95% interval {low} to {high})",
     )
     later = summary.fleet.later_rate_range if summary.fleet else [calibration.later_rate]
-    if shares := _between(percent(own) for own in later or () if own is not None):
+    if shares := _between(percent(share) for share in later or () if share is not None):
         yield "", f"{shares} measured on later blocks of the history"
     if often := false_alarms_a_day(summary):
         yield "", often
@@ -160,7 +164,7 @@ def false_alarms_a_day(summary: ModelSummary) -> str:
 
 def _how_often(per_week: float) -> str:
     units = (("week", per_week), ("month", per_week * 365.25 / 84), ("year", per_week * 365.25 / 7))
-    unit, count = next((own for own in units if own[1] > 0.99), units[-1])
+    unit, count = next((pair for pair in units if pair[1] > 0.99), units[-1])
     return f"{roughly(count)} a {unit}"
 
 

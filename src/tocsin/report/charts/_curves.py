@@ -29,7 +29,7 @@ class Curve(NamedTuple):
         classes = (self.ranking.normal, self.ranking.anomalous)
         picks = [scores[::-1][_ranks(len(scores))] for scores in classes]
         thresholds = np.unique(np.concatenate(picks))[::-1]
-        false, true = (1 - np.searchsorted(own, thresholds) / len(own) for own in classes)
+        false, true = (1 - np.searchsorted(scores, thresholds) / len(scores) for scores in classes)
         return false, true
 
     def precision(self, false: Floats, true: Floats) -> Floats:
@@ -40,7 +40,7 @@ class Curve(NamedTuple):
 
 def curve_panels(curves: Mapping[str, Curve], remark: str = "") -> list[Panel]:
     """Nothing, unless there are rows of both classes."""
-    curves = {name: own for name, own in curves.items() if own.confusion.sum(axis=1).all()}
+    curves = {name: curve for name, curve in curves.items() if curve.confusion.sum(axis=1).all()}
     if not curves:
         return []
     roc: list[Spec] = []

@@ -48,26 +48,26 @@ class Members:
         members, whole = detector.member_scores(rows), pd.Series(detector.anomaly_score(rows))
         labels = np.arange(len(rows)) >= len(self._normal.rows)
         if labels.any() and not labels.all():
-            own = members.apply(lambda scores: auroc(labels, scores))
+            merits = members.apply(lambda scores: auroc(labels, scores))
             lead = pd.Series({"The ensemble": auroc(labels, whole)})
             measure = "AU-ROC"
             caption = (
                 "How well each ranks anomalous rows above normal ones; 0.5 is chance. The ensemble "
-                f"matches or beats {(own <= lead.iloc[0]).sum():,} of the {len(own):,}."
+                f"matches or beats {(merits <= lead.iloc[0]).sum():,} of the {len(merits):,}."
             )
         else:
             with np.errstate(invalid="ignore", divide="ignore"):
-                own = members.rank().corrwith(whole.rank()).fillna(0)
-            lead, measure = own.iloc[:0], "Rank correlation with the ensemble"
+                merits = members.rank().corrwith(whole.rank()).fillna(0)
+            lead, measure = merits.iloc[:0], "Rank correlation with the ensemble"
             caption = "Near 1, a member orders the rows as the ensemble does."
-        own = own.sort_values(ascending=False, kind="stable")
-        if len(own) > _MOST_BARS:
-            own = own.iloc[np.linspace(0, len(own) - 1, _MOST_BARS).round().astype(int)]
+        merits = merits.sort_values(ascending=False, kind="stable")
+        if len(merits) > _MOST_BARS:
+            merits = merits.iloc[np.linspace(0, len(merits) - 1, _MOST_BARS).round().astype(int)]
             caption += " These span the members from first to last."
-        shown = pd.concat([lead, own])
+        shown = pd.concat([lead, merits])
         figure = bars(
             shown, [f"{value:.3f}" for value in shown], title=measure,
-            colours=[BLUE] * len(lead) + [GREY if len(lead) else BLUE] * len(own),
+            colours=[BLUE] * len(lead) + [GREY if len(lead) else BLUE] * len(merits),
             guide=0.5 if len(lead) else None, range=[-1 if shown.min() < 0 else 0, 1],
         )  # fmt: skip
         caption += f" Measured on {counted(len(rows), 'row')}."

@@ -49,7 +49,7 @@ def _strokes(
 ) -> Spec:
     """A stroke for each span, with a tick at each end so that the shortest can still be seen."""
     spans = [merged(row, _MOST_SPANS) for row in periods]
-    places = np.repeat(np.arange(len(spans)) + offset, [len(own) for own in spans])
+    places = np.repeat(np.arange(len(spans)) + offset, [len(row) for row in spans])
     look = {"color": colour, "width": width}
     return {
         "name": name, "x": axis.shown(np.vstack(spans)[:, [0, 1, 1]].ravel()),

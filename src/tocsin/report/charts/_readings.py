@@ -49,7 +49,7 @@ class Readings:
                 f"The data for the report has no column {listing(absent)}. "
                 "If its columns have no names, pass the model too."
             )
-        return frame.rename(columns={own: name for name, own in found.items() if own})
+        return frame.rename(columns={spelled: name for name, spelled in found.items() if spelled})
 
     def add(self, frame: pd.DataFrame, lines: pd.Series | None = None) -> tuple[Floats, Floats]:
         """The times of a bound chunk, or else its `lines` or row numbers, and its values."""
@@ -79,7 +79,7 @@ class Readings:
         if self._sample.seen:
             # A panel with no figure takes the full width, so it goes after those that pair up.
             yield from sorted(
-                [self._missing(), *self._collinearity()], key=lambda own: own.figure is None
+                [self._missing(), *self._collinearity()], key=lambda panel: panel.figure is None
             )
 
     def _missing(self) -> Panel:
@@ -121,7 +121,7 @@ class Readings:
         figure = bars(
             shown.clip(upper=longest),
             list(map(_factor_text, shown)),
-            colours=[AMBER if own > SUSPECT_VIF else BLUE for own in shown],
+            colours=[AMBER if factor > SUSPECT_VIF else BLUE for factor in shown],
             guide=SUSPECT_VIF, type="log", range=[-0.05, np.log10(longest)], dtick=1,
         )  # fmt: skip
         yield Panel("vif", title, caption, figure if len(shown) else None)

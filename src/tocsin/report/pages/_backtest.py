@@ -45,15 +45,15 @@ def _bars(backtest: Backtest) -> Iterator[Panel]:
 
 def _replay(backtest: Backtest) -> Panel:
     """A row for each setting or, in a fleet, for each machine at the model's own setting."""
-    own, incidents = backtest.settings.index[0], backtest.incidents
+    asked, incidents = backtest.settings.index[0], backtest.incidents
     if backtest.is_fleet:
         names = _own_counts(backtest)["machine"].head(MOST_RASTER_ROWS)
-        tables = (backtest.replayed, incidents[incidents["setting"] == own], backtest.events)
+        tables = (backtest.replayed, incidents[incidents["setting"] == asked], backtest.events)
         rows = [
             RasterRow(name, *(_spans(table[table["machine"] == name]) for table in tables))
             for name in names
         ]
-        caption = f"The incidents at {own}, on the {len(rows)} machines that alarmed most."
+        caption = f"The incidents at {asked}, on the {len(rows)} machines that alarmed most."
     else:
         replayed, events = _spans(backtest.replayed), _spans(backtest.events)
         rows = [
@@ -73,7 +73,9 @@ def _machines(backtest: Backtest) -> Panel:
         "False rows" if backtest.labelled else "Rows alarmed": list(map(percent, counts["share"])),
     }
     if backtest.labelled:
-        columns["Events found"] = [f"{own.found} of {own.events}" for own in counts.itertuples()]
+        columns["Events found"] = [
+            f"{count.found} of {count.events}" for count in counts.itertuples()
+        ]
     tones: list[Tone] = ["bad" if flooded else "plain" for flooded in counts["flooded"]]
     title = f"The machines at {backtest.settings.index[0]}"
     table = Table(columns, list(columns)[1:], tones=tones)

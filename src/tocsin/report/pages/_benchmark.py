@@ -127,6 +127,9 @@ def _left_out(runs: pd.DataFrame) -> Iterator[Panel]:
 
 def _grid(name: str, heading: str, figures: pd.DataFrame, metric: str) -> Panel:
     columns = {heading: list(map(str, figures.index))}
-    columns |= {own: [figure_text(metric, value) for value in figures[own]] for own in figures}
+    columns |= {
+        detector: [figure_text(metric, value) for value in figures[detector]]
+        for detector in figures
+    }
     table = Table(columns, list(figures))
     return Panel(name, f"{TITLES[metric]} by {heading.lower()}", table=table, wide=True)

@@ -72,13 +72,13 @@ def _found(result: Evaluation, curve: Curve) -> Iterator[str]:
 def _tiles(result: Evaluation) -> Iterator[Tile]:
     table = result.table
     wanted = [table.index[0], "auroc", "f1", "event_recall", "false_alarm_rate"]
-    for metric, own in table.loc[
+    for metric, row in table.loc[
         [name for name in dict.fromkeys(wanted) if name in table.index]
     ].iterrows():
         chance = (
-            "" if metric in LOWER_IS_BETTER else f"; chance {figure_text(metric, own['chance'])}"
+            "" if metric in LOWER_IS_BETTER else f"; chance {figure_text(metric, row['chance'])}"
         )
-        yield Tile(figure_text(metric, own["value"]), own["title"] + chance)
+        yield Tile(figure_text(metric, row["value"]), row["title"] + chance)
 
 
 def _timelines(result: Evaluation) -> Iterator[Panel]:

@@ -84,13 +84,13 @@ def new_normal_table(
     times = list(map(run.time_of, shown))
     columns = {"Taken at": list(map(run.readings.axis.text, times))}
     if run.model.by:
-        columns["Machine"] = [str(own.machine) for own in shown]
-    columns["Column"] = [own.column for own in shown]
-    columns["Old level"] = [f"{own.old:,.6g}" for own in shown]
-    columns["New level"] = [f"{own.new:,.6g}" for own in shown]
+        columns["Machine"] = [str(change.machine) for change in shown]
+    columns["Column"] = [change.column for change in shown]
+    columns["Old level"] = [f"{change.old:,.6g}" for change in shown]
+    columns["New level"] = [f"{change.new:,.6g}" for change in shown]
     zooms = [
-        charts.zoom(run.key_of(own), own.column, at, at)
-        for own, at in zip(shown, times, strict=True)
+        charts.zoom(run.key_of(change), change.column, at, at)
+        for change, at in zip(shown, times, strict=True)
     ]
     caption = "Each lasted so long that it stopped alarming. Check that none of them is a fault."
     if len(shown) < len(changes):

@@ -52,7 +52,7 @@ _LOOSE = 3
 def model_page(model: Fitted, data: pd.DataFrame | None) -> Page:
     summary = model.summary
     calibration, rows = summary.calibration, summary.rows
-    rate, doubts = calibration.rate, list(_doubts(summary))
+    rate, caveats = calibration.rate, list(_caveats(summary))
     history, columns = _about_data(model, data) if data is not None else ([], [])
     panels = [
         *machine_table(summary), *history, *set_aside_table(summary), *sensor_table(summary),
@@ -68,13 +68,13 @@ def model_page(model: Fitted, data: pd.DataFrame | None) -> Page:
         )
     trust = [
         promise_sentence(summary),
-        *doubts,
+        *caveats,
         "A fit does not show that faults would be caught. Validate with labels for that.",
     ]
+    panels.append(facts("model", "The model", model_lines(summary)))
     return Page(
-        "Model report", headline, "warn" if doubts or not rate else "good", list(_learned(summary)),
-        trust, list(_tiles(summary)), [*panels, facts("model", "The model", model_lines(summary))],
-        list(summary.notices),
+        "Model report", headline, "warn" if caveats or not rate else "good",
+        list(_learned(summary)), trust, list(_tiles(summary)), panels, list(summary.notices),
     )  # fmt: skip
 
 
@@ -101,21 +101,23 @@ def _learned(summary: ModelSummary) -> Iterator[str]:
         yield f"In normal running, expect {often}."
 
 
-def _doubts(summary: ModelSummary) -> Iterator[str]:
+def _caveats(summary: ModelSummary) -> Iterator[str]:
     if summary.calibration.rate is None:
         return
-    promises = [own.calibration for own in summary.each_machine.values()]
+    promises = [machine.calibration for machine in summary.each_machine.values()]
 
     def where(count: int) -> str:
         return f"On {count:,} of the machines" if summary.fleet else "Here"
 
-    if loose := sum(own.highest_rate > _LOOSE * (own.rate or 0) for own in promises):
+    if loose := sum(promise.highest_rate > _LOOSE * (promise.rate or 0) for promise in promises):
         yield (
             f"{where(loose)}, few rows set the threshold for so low a rate. A longer history "
             "would firm it up."
         )
     if later := [
-        own.later_rate or 0 for own in promises if (own.later_rate or 0) > own.highest_rate
+        promise.later_rate or 0
+        for promise in promises
+        if (promise.later_rate or 0) > promise.highest_rate
     ]:
         share = "up to " * (len(later) > 1) + percent(max(later))
         yield (

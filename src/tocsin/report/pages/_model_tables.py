@@ -22,19 +22,22 @@ def machine_table(summary: ModelSummary) -> Iterator[Panel]:
     def cells(figures: list[float | None], text: Callable[[float], str]) -> list[str]:
         return ["-" if figure is None else text(figure) for figure in figures]
 
-    promises = [own.calibration for own in machines]
+    promises = [machine.calibration for machine in machines]
     columns = {
-        "Machine": [own.name or "" for own in machines],
-        "Rows used": [f"{own.rows.used:,}" for own in machines],
-        "Step": cells([own.step_seconds for own in machines], duration_text),
-        "Threshold": [f"{own.threshold:.4g}" for own in promises],
-        "False rows a day": cells([own.false_alarms_per_day for own in promises], roughly),
-        "Rate, at most": cells([own.interval and own.interval[1] for own in promises], percent),
-        "Late in the history": cells([own.later_rate for own in promises], percent),
+        "Machine": [machine.name or "" for machine in machines],
+        "Rows used": [f"{machine.rows.used:,}" for machine in machines],
+        "Step": cells([machine.step_seconds for machine in machines], duration_text),
+        "Threshold": [f"{promise.threshold:.4g}" for promise in promises],
+        "False rows a day": cells([promise.false_alarms_per_day for promise in promises], roughly),
+        "Rate, at most": cells(
+            [promise.interval and promise.interval[1] for promise in promises], percent
+        ),
+        "Late in the history": cells([promise.later_rate for promise in promises], percent),
     }
-    columns = {title: own for title, own in columns.items() if set(own) != {"-"}}
+    columns = {title: texts for title, texts in columns.items() if set(texts) != {"-"}}
     tones: list[Tone] = [
-        "warn" if (own.later_rate or 0) > own.highest_rate else "plain" for own in promises
+        "warn" if (promise.later_rate or 0) > promise.highest_rate else "plain"
+        for promise in promises
     ]
     caption = "Each has a model and a threshold of its own."
     if "warn" in tones:
@@ -61,16 +64,16 @@ def set_aside_table(summary: ModelSummary) -> Iterator[Panel]:
 
 
 def sensor_table(summary: ModelSummary) -> Iterator[Panel]:
-    machines = [own for own in summary.each_machine.values() if own.sensitivity]
+    machines = [machine for machine in summary.each_machine.values() if machine.sensitivity]
     given = [_constraints(summary, name) for name in summary.columns]
     if not machines and not any(given):
         return
     columns, caption = {"Column": summary.columns}, ""
     if machines:
-        smallest = [[_smallest(own, name) for own in machines] for name in summary.columns]
+        smallest = [[_smallest(machine, name) for machine in machines] for name in summary.columns]
         unit = "day" if summary.step_seconds else "row"
         for at, title in enumerate(("Smallest step", f"Slowest drift, a {unit}")):
-            columns[title] = [_range([own[at] for own in sizes if own]) for sizes in smallest]
+            columns[title] = [_range([pair[at] for pair in sizes if pair]) for sizes in smallest]
         caption = (
             "The least change that would alarm, in the column's units, measured on the history."
         )
@@ -97,10 +100,10 @@ def _constraints(summary: ModelSummary, name: str) -> str:
 
 def _smallest(machine: MachineSummary, name: str) -> tuple[float | None, float | None] | None:
     """The smallest step and drift, the drift by the day if the machine has dates."""
-    if (own := (machine.sensitivity or {}).get(name)) is None:
+    if (least := (machine.sensitivity or {}).get(name)) is None:
         return None
     rows = _DAY / machine.step_seconds if machine.step_seconds else 1
-    return own.step, own.drift_per_row and own.drift_per_row * rows
+    return least.step, least.drift_per_row and least.drift_per_row * rows
 
 
 def _range(sizes: list[float | None]) -> str:

@@ -59,7 +59,7 @@ def _column_band(scored: Scored) -> Floats | None:
     if scored.band is None:
         return None
     schema = scored.batch.schema
-    first = {own.name: at for at, own in reversed(list(enumerate(schema.columns)))}
+    first = {column.name: at for at, column in reversed(list(enumerate(schema.columns)))}
     columns = [first[name] for name in schema.names]
     features = np.searchsorted(schema.owners, columns)
     numeric = [isinstance(schema.columns[at], Number) for at in columns]
@@ -274,8 +274,10 @@ class Recording:
         if labels is not None:
             scores = result["score"].fillna(-np.inf).to_numpy()
             for label, sample in enumerate(self._scores_by_class):
-                own = labels == label
-                sample.add(scores[own, None])
-                self.confusion[label] += np.bincount(result["alarm"].to_numpy()[own], minlength=2)
+                chosen = labels == label
+                sample.add(scores[chosen, None])
+                self.confusion[label] += np.bincount(
+                    result["alarm"].to_numpy()[chosen], minlength=2
+                )
             p_values = p_values[labels == 0]
         self.within_rate += np.searchsorted(np.sort(p_values), RATES, side="right")

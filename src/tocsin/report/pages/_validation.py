@@ -100,8 +100,8 @@ def _folds(result: Validation) -> Panel:
 def _false_alarms(result: Validation) -> Panel:
     rates = result.rates.loc[list(dict.fromkeys([*result.ranking, *result.detectors]))]
     seen = [
-        Rate(own.Index, own.rate, (own.low, own.high), RED if own.exceeded else BLUE)
-        for own in rates.itertuples()
+        Rate(rate.Index, rate.rate, (rate.low, rate.high), RED if rate.exceeded else BLUE)
+        for rate in rates.itertuples()
     ]
     promises = rates["promised"].dropna().unique()
     caption = f"On unseen {'normal ' * result.labelled}rows, with 95% intervals."
@@ -119,9 +119,9 @@ def _figures(result: Validation) -> Panel:
     for name, means in mean.iterrows():
         columns[name] = [
             "-"
-            if np.isnan(own)
-            else f"{_cell(metric, own)} ± {_cell(metric, spread.at[name, metric])}"
-            for metric, own in means.items()
+            if np.isnan(value)
+            else f"{_cell(metric, value)} ± {_cell(metric, spread.at[name, metric])}"
+            for metric, value in means.items()
         ]
     table, caption = Table(columns, list(mean.index)), "The mean over the folds ± their spread."
     return Panel("figures", "All figures", caption, table=table, wide=True)
@@ -146,7 +146,7 @@ def _fold_sizes(result: Validation, best: str) -> Panel:
     counts["false_alarms"] = "False alarms" if result.labelled else "Alarms"
     columns = {"Fold": list(map(str, folds.index))}
     columns |= {title: [f"{n:,.0f}" for n in folds[name]] for name, title in counts.items()}
-    columns[TITLES[result.metric]] = [_cell(result.metric, own) for own in folds[result.metric]]
+    columns[TITLES[result.metric]] = [_cell(result.metric, value) for value in folds[result.metric]]
     if "selected" in folds and folds["selected"].notna().all():
         columns["Columns selected"] = [", ".join(names) for names in folds["selected"]]
     table = Table(columns, list(columns)[1:])

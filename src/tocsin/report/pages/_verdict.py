@@ -47,15 +47,15 @@ class Verdict:
         machines = run.machines.items()
         self.failed = [
             key
-            for key, own in machines
-            if has_failed(own.promise.rate, own.false_alarms, own.normal)
+            for key, machine in machines
+            if has_failed(machine.promise.rate, machine.false_alarms, machine.normal)
         ]
         self._failed_overall = has_failed(self._rate, self.false, self.normal)
         floods = {run.key_of(flood.onset): flood for flood in summary.floods or ()}
         # Labels that were given only to the report may show that a flood is a fault.
         self.floods = {
             key: flood for key, flood in floods.items()
-            if (own := run.machines.get(key)) and own.confirmed <= own.alarms / 2
+            if (machine := run.machines.get(key)) and machine.confirmed <= machine.alarms / 2
         }  # fmt: skip
         self.silent = {run.key_of(silent): silent for silent in summary.silent or ()}
         self.id_column = next((top.id_column for top in summary.top_alarms), None)
@@ -91,10 +91,10 @@ class Verdict:
     def _promised_rates(self) -> tuple[float | None, float]:
         """The rate and the top of its interval, over the machines' rows."""
         machines = self._run.machines.values()
-        if self._calibration.rate is None or not any(own.scored for own in machines):
+        if self._calibration.rate is None or not any(machine.scored for machine in machines):
             return self._calibration.rate, self._calibration.highest_rate
-        rates = [(own.promise.rate or 0, own.promise.highest_rate) for own in machines]
-        rate, highest = np.average(rates, axis=0, weights=[own.scored for own in machines])
+        rates = [(machine.promise.rate or 0, machine.promise.highest_rate) for machine in machines]
+        rate, highest = np.average(rates, axis=0, weights=[machine.scored for machine in machines])
         return float(rate), float(highest)
 
     @property
@@ -290,8 +290,8 @@ class Verdict:
         events = self._run.events
         spans, rows = events[["start", "end"]].to_numpy(), events.groupby("machine").indices
         return {
-            key: int(_touches(own.labelled.spans, spans[rows.get(key, [])]).sum())
-            for key, own in self._run.machines.items()
+            key: int(_touches(machine.labelled.spans, spans[rows.get(key, [])]).sum())
+            for key, machine in self._run.machines.items()
             if key not in self.failed
         }
 
@@ -328,9 +328,9 @@ class Verdict:
         )
         if self._run.model.by and self.failed:
             machines = [self._run.machines[key] for key in self.failed]
-            text = f"It failed on {listing((own.name for own in machines), _MOST_NAMED)}."
-            if others := self.normal - sum(own.normal for own in machines):
-                false = self.false - sum(own.false_alarms for own in machines)
+            text = f"It failed on {listing((machine.name for machine in machines), _MOST_NAMED)}."
+            if others := self.normal - sum(machine.normal for machine in machines):
+                false = self.false - sum(machine.false_alarms for machine in machines)
                 text += f" On the others, {percent(false / others)} of normal rows alarmed."
             yield text
 

@@ -86,7 +86,7 @@ def _only_member(file: Any) -> Any:
             if not entry.is_dir() and not is_hidden(PurePath(entry.filename))
         ]
         if len(members) != 1 or format_of(members[0].filename) in ("parquet", "workbook"):
-            held = listing((own.filename for own in members), 4) or "nothing"
+            held = listing((member.filename for member in members), 4) or "nothing"
             raise TocsinError(
                 f"It is a zip archive of {held}, not of one text file. Unpack it, and give a file "
                 "or the folder."

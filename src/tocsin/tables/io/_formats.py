@@ -20,7 +20,9 @@ _SUFFIXES = {
     "joblib jpeg jpg lz4 mat md msgpack nc npy npz orc pdf pickle pkl png rar rdata rds sas7bdat "
     "sav snappy sql sqlite sqlite3 svg tar tex tgz xml yaml yml zstd",
 }
-_FORMATS = {f".{own}": kind for kind, suffixes in _SUFFIXES.items() for own in suffixes.split()}
+_FORMATS = {
+    f".{suffix}": kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()
+}
 
 
 def is_compressed(path: str | PathLike[str]) -> bool:
@@ -47,4 +49,4 @@ def holds_parquet(path: Path) -> bool:
 
 def is_hidden(relative: PurePath) -> bool:
     """What tools leave beside data: _SUCCESS, .crc files, __MACOSX and Excel's ~$ locks."""
-    return any(own.startswith((".", "_", "~$")) and "=" not in own for own in relative.parts)
+    return any(part.startswith((".", "_", "~$")) and "=" not in part for part in relative.parts)

@@ -27,7 +27,9 @@ def as_frame(data: Any, wanted: Wanted) -> pd.DataFrame:
     names = checked_names(data.columns, wanted)
     if names != list(data.columns):
         data = data.set_axis(names, axis=1)
-    added = {name: own for name, own in _index_columns(data.index).items() if name not in names}
+    added = {
+        name: values for name, values in _index_columns(data.index).items() if name not in names
+    }
     if added:
         data = data.copy(deep=False)
         for name, values in added.items():
@@ -118,12 +120,12 @@ def _index_columns(index: pd.Index) -> dict[str, Any]:
         return {} if times is None else {str(index.name or "index"): times}
     levels = [index.get_level_values(at) for at in range(index.nlevels)]
     times = [_times(level) for level in levels]
-    if all(own is None for own in times):
+    if all(stamps is None for stamps in times):
         return {}
     return {
-        str(level.name or f"level_{at}"): level.array if own is None else own
-        for at, (level, own) in enumerate(zip(levels, times, strict=True))
-        if level.name or own is not None or level.dtype.kind not in "iu"
+        str(level.name or f"level_{at}"): level.array if stamps is None else stamps
+        for at, (level, stamps) in enumerate(zip(levels, times, strict=True))
+        if level.name or stamps is not None or level.dtype.kind not in "iu"
     }
 
 
@@ -167,7 +169,7 @@ def _foreign_table(data: Any) -> pa.Table:
         frame = frame.collect()
     # Arrow has no integers this long.
     long = [
-        name for name, own in frame.schema.items() if own in (narwhals.Int128, narwhals.UInt128)
+        name for name, kind in frame.schema.items() if kind in (narwhals.Int128, narwhals.UInt128)
     ]
     if long:
         frame = frame.with_columns(narwhals.col(*long).cast(narwhals.String))

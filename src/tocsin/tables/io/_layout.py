@@ -207,7 +207,7 @@ def _header_after_row_names(rows: list[Cells], width: int, header_row: int | Non
         return None
     names = {row[0] for row in body}
     # A long number or a date in the first column is data, and the short header a mistake.
-    fitting = all(map(is_word, names)) or all(own.isdecimal() and len(own) < 9 for own in names)
+    fitting = all(map(is_word, names)) or all(name.isdecimal() and len(name) < 9 for name in names)
     return at if fitting and len(names) == len(body) > 1 and all(rows[at]) else None
 
 

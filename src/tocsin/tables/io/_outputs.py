@@ -32,11 +32,15 @@ def check_outputs(
     `in_folder` are tables whose folders are yet to be made.
     """
     planned = dict.fromkeys(in_folder)
-    kinds = [*(("table", own) for own in (*planned, *tables)), ("report", report), ("model", model)]
+    kinds = [
+        *(("table", path) for path in (*planned, *tables)),
+        ("report", report),
+        ("model", model),
+    ]
     outputs = [(kind, Path(path)) for kind, path in kinds if path is not None]
     if [path for _, path in outputs].count(Path("-")) > 1:
         raise TocsinError("Only one output can go to standard output. Name a file for the other.")
-    sources = [Path("/dev/stdin" if own == "-" else own) for own in inputs if own is not None]
+    sources = [Path("/dev/stdin" if path == "-" else path) for path in inputs if path is not None]
     taken = {_identity(file) for source in sources for file in _files_of(source)}
     for kind, output in outputs:
         if output == Path("-"):

@@ -58,18 +58,21 @@ def _batches(file: Any, handle: Any, most_rows: int) -> Iterator[pa.RecordBatch]
             continue
         columns = [group.column(position) for position in range(group.num_columns)]
         size = sum(
-            own.total_uncompressed_size + own.num_values * max(8, file.schema.column(j).length)
-            for j, own in enumerate(columns)
+            column.total_uncompressed_size
+            + column.num_values * max(8, file.schema.column(j).length)
+            for j, column in enumerate(columns)
         )
         if size > MAX_LINE_LENGTH * group.num_rows:
             raise TooLarge(f"Its rows unpack past the limit of {MAX_LINE_LENGTH >> 20} MiB each.")
         rows = min(most_rows, 1 + CHUNK_BYTES * group.num_rows // max(1, size))
-        for own in columns:
-            if own.physical_type == "BYTE_ARRAY" and own.has_dictionary_page:
-                longest = own.total_uncompressed_size
-                if longest * own.num_values > CHUNK_BYTES // len(columns):
-                    longest = _longest_entry(file, handle, at, own.path_in_schema, min(rows, 256))
-                size += longest * own.num_values
+        for stored in columns:
+            if stored.physical_type == "BYTE_ARRAY" and stored.has_dictionary_page:
+                longest = stored.total_uncompressed_size
+                if longest * stored.num_values > CHUNK_BYTES // len(columns):
+                    longest = _longest_entry(
+                        file, handle, at, stored.path_in_schema, min(rows, 256)
+                    )
+                size += longest * stored.num_values
         rows = min(rows, 1 + CHUNK_BYTES * group.num_rows // max(1, size))
         yield from file.iter_batches(rows, [at], use_threads=False)
 

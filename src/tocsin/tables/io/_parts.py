@@ -67,13 +67,13 @@ def find_parts(source: str | PathLike[str]) -> list[Part] | None:
         return None
     else:
         found = map(Path, glob.glob(text, recursive=True))  # noqa: PTH207  It may be absolute.
-        root = Path(*itertools.takewhile(lambda own: glob.escape(own) == own, root.parts))
+        root = Path(*itertools.takewhile(lambda piece: glob.escape(piece) == piece, root.parts))
         paths = [path for path in found if path.is_file() and path.name != "_SUCCESS"]
         if not paths:
             raise TocsinError(f"No file matches {text}.")
         # Outputs are named from the deepest folder that all files share, short of a partition.
         shared = Path(os.path.commonpath([path.parent.relative_to(root) for path in paths]))
-        root = root.joinpath(*itertools.takewhile(lambda own: "=" not in own, shared.parts))
+        root = root.joinpath(*itertools.takewhile(lambda piece: "=" not in piece, shared.parts))
     return [Part(path, path.relative_to(root)) for path in sorted(paths, key=_natural_order)]
 
 
@@ -102,13 +102,13 @@ def _tables_in(folder: Path) -> list[Path]:
 def naming(part: Part) -> Iterator[None]:
     """Among many files, an error or a notice about a row must say which file it means."""
     try:
-        with collect_notices(mute=True) as heard:
+        with collect_notices(mute=True) as notices:
             yield
     except TocsinError as error:
         if str(part) in str(error):
             raise
         raise TocsinError(f"{part}: {error}") from error
-    for text in heard:
+    for text in notices:
         notice(f"{part}: {text}" if text.of_rows else text)
 
 

@@ -71,11 +71,14 @@ def read_whole(source: Source, options: ReadOptions, *, keep_original: bool = Tr
     stored = {
         name for name, kind in chunk.original.dtypes.items() if isinstance(kind, pd.ArrowDtype)
     }
-    frames = [own.frame for own in chunks]
-    if len(orders := {own.day_first for own in chunks} - {None}) == 1:
+    frames = [chunk.frame for chunk in chunks]
+    if len(orders := {chunk.day_first for chunk in chunks} - {None}) == 1:
         # Rows that came before the order of dates was clear still have them as written.
         late = Notation(".", orders.pop(), wanted=options.wanted)
-        frames = [late.rewrite(own.frame) if own.day_first is None else own.frame for own in chunks]
+        frames = [
+            late.rewrite(chunk.frame) if chunk.day_first is None else chunk.frame
+            for chunk in chunks
+        ]
     frame = pd.concat(frames, ignore_index=True)
     columns = {name: frame[name] for name in frame}
     # Text that a file stores as text, such as a Parquet column of codes, stays text.
@@ -180,7 +183,7 @@ def _by_format(
     elif holds_parquet(path):
         tables = parquet_tables(path, whole=whole)
         originals = (arrow_frame(table, options.wanted) for table in tables)
-        yield from _standardised(originals, options, lambda own: converted(own, options.wanted))
+        yield from _standardised(originals, options, lambda frame: converted(frame, options.wanted))
     elif format_of(path) in ("parquet", "workbook"):
         raise TocsinError("Only text can be read while compressed. Unpack it first.")
     else:

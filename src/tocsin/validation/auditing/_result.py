@@ -86,10 +86,10 @@ class Audit:
 
     def _of_folder(self) -> str:
         rows = [["Flaw", "Figure", "Mean", "Flawed files"]]
-        for flaw, own in self.summary.iterrows():
+        for flaw, found in self.summary.iterrows():
             title, meaning, form = FLAWS[flaw]
-            share = f"{own['flawed']:,.0f} of {own['flawed'] + own['sound']:,.0f}"
-            rows.append([title, meaning, figure(own["mean_figure"], form), share])
+            share = f"{found['flawed']:,.0f} of {found['flawed'] + found['sound']:,.0f}"
+            rows.append([title, meaning, figure(found["mean_figure"], form), share])
         files = self.findings["file"]
         flawed = self.findings[self.findings["verdict"] == "flawed"]
         parts = [
@@ -103,16 +103,16 @@ class Audit:
                 f"Over all files, the mean event lies {places.mean():.0%} of the way through: "
                 f"{verdict} even scatter would explain."
             )
-        for flaw, own in flawed.groupby("flaw", sort=False):
-            worst = own.nlargest(_MOST_LISTED, "figure")
+        for flaw, found in flawed.groupby("flaw", sort=False):
+            worst = found.nlargest(_MOST_LISTED, "figure")
             lines = [_indented(f"{one.file}: {one.detail}") for one in worst.itertuples()]
-            if len(own) > len(worst):
-                lines.append(f"  and {len(own) - len(worst):,} more, which the full result lists")
+            if len(found) > len(worst):
+                lines.append(f"  and {len(found) - len(worst):,} more, which the full result lists")
             parts.append("\n".join([f"{FLAWS[flaw][0]}:", *lines]))
         for verdict, heading in (("undefined", "Not judged"), ("failed", "FAILED")):
             left = self.findings[self.findings["verdict"] == verdict]
-            for why, own in left.groupby("detail"):
-                parts.append(f"{heading}: {listing(own['file'].unique(), 3)}. {why}")
+            for why, found in left.groupby("detail"):
+                parts.append(f"{heading}: {listing(found['file'].unique(), 3)}. {why}")
         return "\n\n".join(parts)
 
 

@@ -129,10 +129,10 @@ class _Subsequences:
     def _nearest_labelled(self, starts: Ints, labels: Bools) -> tuple[Floats, Ints]:
         seen = np.append(0, np.cumsum(labels))
         labelled = np.flatnonzero(seen[self.width :] > seen[: -self.width])
-        own = self._shapes(starts)
+        described = self._shapes(starts)
         squares, nearest = np.full(len(starts), np.inf), np.zeros_like(starts)
         for chunk in blocks(len(labelled), 4 * _CHUNK):
-            table = _squared_distances(own, self._shapes(labelled[chunk]))
+            table = _squared_distances(described, self._shapes(labelled[chunk]))
             nearest = np.where(table.min(1) < squares, labelled[chunk][table.argmin(1)], nearest)
             squares = np.minimum(squares, table.min(1))
         return np.sqrt(np.maximum(squares, 0)), nearest

@@ -58,9 +58,9 @@ class _Machine:
         event_of = np.full(len(self.replayed), -1)
         for number, (start, stop) in enumerate(zip(*self.events, strict=True)):
             event_of[start:stop] = number
-        begun_in = event_of[[own.first_row for own in incidents]]
+        begun_in = event_of[[incident.first_row for incident in incidents]]
         normal = (event_of < 0) & ~np.isnan(self.labels)
-        false = normal[[own.first_row for own in incidents]]
+        false = normal[[incident.first_row for incident in incidents]]
         false_rows = int(rows.alarmed[normal].sum())
         counts = {
             "machine": self.name,
@@ -74,7 +74,7 @@ class _Machine:
             "found": len(np.unique(begun_in[begun_in >= 0])),
             "flooded": has_failed(promise.rate, false_rows, int(normal.sum())),
         }
-        start, end = _dates([[own.start, own.end] for own in incidents])
+        start, end = _dates([[incident.start, incident.end] for incident in incidents])
         return counts, pd.DataFrame(
             {"machine": self.name, "start": start, "end": end, "at_event": begun_in >= 0}
         )
@@ -107,20 +107,20 @@ class Replay:
                 raise TocsinError("A backtest needs a column of dates. Name it with `time`.")
             return None
         machines = dict(_split(prepared, history))
-        if not wanted and all(np.ptp(own.times) < _DAY for own in machines.values()):
+        if not wanted and all(np.ptp(machine.times) < _DAY for machine in machines.values()):
             return None
         if not machines:
             raise TocsinError("No rows are left to replay. Give more, or a shorter `history`.")
         if budgets:
             given = [budgets] if isinstance(budgets, str) else budgets
             return cls(prepared, machines, sorted(given, key=_per_week, reverse=True))
-        room = _WEEK / max(own.step for own in machines.values()) / _LEAST_ROWS_APART
-        fitting = [text for text in _BUDGETS if _per_week(text) <= room]
+        most = _WEEK / max(machine.step for machine in machines.values()) / _LEAST_ROWS_APART
+        fitting = [text for text in _BUDGETS if _per_week(text) <= most]
         return cls(prepared, machines, fitting[:_MOST_BUDGETS])
 
     def run(self, detector: str, fit: Fit, own_budget: str | None, *, adapt: bool) -> Backtest:
         """The model as it is set comes first. Each budget is a fit of its own, as if deployed."""
-        history = np.sort(np.concatenate([own.history for own in self.machines.values()]))
+        history = np.sort(np.concatenate([machine.history for machine in self.machines.values()]))
         others = {_per_week(text): text for text in self.budgets}
         others.pop(_per_week(own_budget) if own_budget else np.nan, None)
         budgets = [own_budget, *others.values()]
@@ -156,7 +156,9 @@ class Replay:
         )  # fmt: skip
 
     def _fitted_machines(self, model: Fitted) -> list[str]:
-        if unfit := [own.name for key, own in self.machines.items() if key not in model.scorers]:
+        if unfit := [
+            machine.name for key, machine in self.machines.items() if key not in model.scorers
+        ]:
             notice(f"The backtest leaves out {listing(unfit)}: too little history to fit on.")
         if len(unfit) == len(self.machines):
             raise TocsinError("The backtest has no machine with both a model and rows to replay.")
@@ -164,15 +166,18 @@ class Replay:
 
     def _stretches(self) -> Iterator[pd.DataFrame]:
         """Two tables of each machine's times: what was replayed, and its labelled events."""
-        replayed = [(own.name, own.times[0], own.times[-1]) for own in self.machines.values()]
+        replayed = [
+            (machine.name, machine.times[0], machine.times[-1])
+            for machine in self.machines.values()
+        ]
         events = [
-            (own.name, own.times[start], own.times[stop - 1])
-            for own in self.machines.values()
-            for start, stop in zip(*runs(own.labels == 1), strict=True)
+            (machine.name, machine.times[start], machine.times[stop - 1])
+            for machine in self.machines.values()
+            for start, stop in zip(*runs(machine.labels == 1), strict=True)
         ]
         for spans in (replayed, events):
-            start, end = _dates([own[1:] for own in spans])
-            yield pd.DataFrame({"machine": [own[0] for own in spans], "start": start, "end": end})
+            start, end = _dates([span[1:] for span in spans])
+            yield pd.DataFrame({"machine": [span[0] for span in spans], "start": start, "end": end})
 
 
 def _split(prepared: Prepared, history: Duration | None) -> Iterator[tuple[str, _Machine]]:
@@ -200,7 +205,7 @@ def _per_week(budget: str) -> float:
 
 
 def _dates(spans: Sequence[Sequence[float]]) -> Iterator[pd.DatetimeIndex]:
-    return (pd.to_datetime(own, unit="s") for own in np.reshape(spans, (-1, 2)).T)
+    return (pd.to_datetime(times, unit="s") for times in np.reshape(spans, (-1, 2)).T)
 
 
 def _rate_name(rate: float | None) -> str:

@@ -129,13 +129,13 @@ class Backtest:
     __repr__ = __str__
 
     def _about_own_setting(self) -> Iterator[str]:
-        own = next(self.settings.itertuples())
-        text = f"At {own.Index}, it raised {roughly(own.incidents_per_week)} incidents a week"
+        asked = next(self.settings.itertuples())
+        text = f"At {asked.Index}, it raised {roughly(asked.incidents_per_week)} incidents a week"
         text += " per machine" * self.is_fleet
-        if self.labelled and own.events:
-            text += f", and found {own.found:,} of {counted(own.events, 'event')}"
+        if self.labelled and asked.events:
+            text += f", and found {asked.found:,} of {counted(asked.events, 'event')}"
         yield f"{text}."
-        if own.flooded:
+        if asked.flooded:
             flooded = self.machines.query("flooded and setting == @own.Index")
             where = f" on {listing(flooded['machine'], 4)}" * self.is_fleet
             share = percent(flooded["false_rows"].sum() / flooded["normal_rows"].sum())
@@ -149,8 +149,8 @@ class Backtest:
     def _about_budgets(self) -> Iterator[str]:
         budgets = self.settings.dropna(subset="allowed_per_week").sort_values("allowed_per_week")
         if over := list(budgets.index[budgets["exceeded"]]):
-            doubt = "" if self.labelled else ", unless the history holds real faults"
-            yield f"More false incidents than budgeted{doubt}: {', '.join(over[::-1])}."
+            caveat = "" if self.labelled else ", unless the history holds real faults"
+            yield f"More false incidents than budgeted{caveat}: {', '.join(over[::-1])}."
         if not self.labelled:
             yield "Without labels, this shows how often it would call, but not what it would find."
         elif not self.settings["events"].any():

@@ -31,7 +31,7 @@ class HeldOut:
 
         if with_history and history and rows[0]:
             machines = machine_rows(frame.iloc[: rows[0]], prepared.schema.by)
-            recent = np.sort(np.concatenate([own[-history:] for own in machines.values()]))
+            recent = np.sort(np.concatenate([rows[-history:] for rows in machines.values()]))
             state |= score(recent, state)[1]
         scored, _ = score(rows, state)
         return cls(scored.scores, scored.alarms)

@@ -46,7 +46,10 @@ def missing_cells(prepared: Prepared) -> pd.DataFrame:
     """For each column in use, the rows where the model finds no value."""
     frame = prepared.frame
     return pd.DataFrame(
-        {own.name: np.isnan(own.encode(frame[own.name])[:, 0]) for own in prepared.schema.columns}
+        {
+            column.name: np.isnan(column.encode(frame[column.name])[:, 0])
+            for column in prepared.schema.columns
+        }
     )
 
 

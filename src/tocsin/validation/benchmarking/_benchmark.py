@@ -117,11 +117,11 @@ def run_benchmark(
         )
     rows = [_row(trial, found[trial], metric) for trial in trials]
     runs = pd.DataFrame(rows, columns=[*_RUN_COLUMNS, *figures, "luck_p", "notices"])
-    if (own := runs[runs["detector"] != CHANCE])["status"].eq("failed").all():
-        raise TocsinError(f"Every run failed. {own['file'].iloc[0]}: {own['note'].iloc[0]}")
+    if (tried := runs[runs["detector"] != CHANCE])["status"].eq("failed").all():
+        raise TocsinError(f"Every run failed. {tried['file'].iloc[0]}: {tried['note'].iloc[0]}")
     # The chance runs fit nothing, so their notices are only about reading the files.
-    heard = {one.case.name: found[one].get("notices", []) for one in trials if one.name == CHANCE}
-    notice_each(heard, "file", 2)
+    notices = {one.case.name: found[one].get("notices", []) for one in trials if one.name == CHANCE}
+    notice_each(notices, "file", 2)
     layouts = [layout for layout, _ in Counter(case.layout for case in cases).most_common()]
     protocol = " ".join(_protocol(cases, layouts, setup))
     result = summarise(runs, metric, folder.resolve().name, " and ".join(layouts), protocol)

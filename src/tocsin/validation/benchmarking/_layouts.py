@@ -93,7 +93,9 @@ def _nab(root: Path, paths: list[Path]) -> Iterator[Case]:
         return
     try:
         listed = json.loads((home / _NAB_WINDOWS).read_bytes())
-        windows = {home / "data" / name: tuple(map(tuple, own)) for name, own in listed.items()}
+        windows = {
+            home / "data" / name: tuple(map(tuple, windows)) for name, windows in listed.items()
+        }
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise TocsinError(f"{home / _NAB_WINDOWS} is not NAB's list of windows: {error}") from error
     for path in paths:

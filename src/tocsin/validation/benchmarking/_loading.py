@@ -43,8 +43,8 @@ def _plain(case: Case, options: ColumnOptions) -> Labelled:
         return test
     frame = read_table(case.train_path, options.reading)
     label = options.label if options.label in frame else None
-    own = replace(options, label=label, columns=list(test.table), ignore=None)
-    return replace(test, train=with_labels(frame, own, optional=True))
+    for_training = replace(options, label=label, columns=list(test.table), ignore=None)
+    return replace(test, train=with_labels(frame, for_training, optional=True))
 
 
 def _label_last(path: Path, layout: str) -> Labelled:

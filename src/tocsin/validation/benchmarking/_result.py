@@ -109,9 +109,9 @@ class Benchmark:
         shown = list(dict.fromkeys([self.metric, *others, "f1", "false_alarm_rate"]))
         forms = {"mean_rank": ".2f", "p_value": ".2g", "seconds": ".1f", "failed": ",.0f"}
         rows = [["", *(TITLES[name] for name in shown), "Rank", "p", "Seconds", "Failed"]]
-        for detector, own in self.leaderboard.iterrows():
-            cells = [figure_text(name, own[name]) for name in shown]
-            rows.append([detector, *cells, *(figure(own[key], forms[key]) for key in forms)])
+        for detector, standing in self.leaderboard.iterrows():
+            cells = [figure_text(name, standing[name]) for name in shown]
+            rows.append([detector, *cells, *(figure(standing[key], forms[key]) for key in forms)])
         return aligned(rows)
 
     def _left_out(self) -> list[str]:

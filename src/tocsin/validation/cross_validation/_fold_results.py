@@ -121,8 +121,8 @@ class FoldResults:
 
     def folds_of(self, detector: str) -> pd.DataFrame:
         """One detector's rows of `folds`, indexed by fold."""
-        own = self.folds[self.folds["detector"] == detector]
-        return own.drop(columns="detector").set_index("fold")
+        rows = self.folds[self.folds["detector"] == detector]
+        return rows.drop(columns="detector").set_index("fold")
 
     @property
     def anomalies_per_fold(self) -> list[int] | None:

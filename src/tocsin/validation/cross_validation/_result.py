@@ -48,8 +48,8 @@ class Validation(FoldResults):
             alarmed = percent(rates.at[name, "rate"])
             sentences.append(f"{name} failed: it alarms on {alarmed} of normal rows.")
         if over := list(rates.index[rates["exceeded"]]):
-            doubt = "" if self.labelled else ", unless the data holds anomalies"
-            sentences.append(f"More false alarms than promised{doubt}: {', '.join(over)}.")
+            caveat = "" if self.labelled else ", unless the data holds anomalies"
+            sentences.append(f"More false alarms than promised{caveat}: {', '.join(over)}.")
         elif rates["promised"].notna().any():
             sentences.append("False alarms on held-out rows are in line with the promised rate.")
         if not self.labelled:
@@ -108,9 +108,10 @@ class Validation(FoldResults):
 def failed_detectors(result: FoldResults) -> list[str]:
     """Those with so many false alarms that what they catch says nothing of them."""
     return [
-        own.Index
-        for own in result.rates.itertuples()
-        if result.labelled and has_failed(result.promised[own.Index], own.false_alarms, own.normal)
+        rate.Index
+        for rate in result.rates.itertuples()
+        if result.labelled
+        and has_failed(result.promised[rate.Index], rate.false_alarms, rate.normal)
     ]
 
 

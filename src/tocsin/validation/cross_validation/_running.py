@@ -31,16 +31,16 @@ def run_folds(
             return outcome
 
         for name, detector in detectors.items():
-            own = parallel_map(partial(measure, detector), folds)
-            errors = [outcome.error for outcome in own if outcome.error]
+            by_fold = parallel_map(partial(measure, detector), folds)
+            errors = [outcome.error for outcome in by_fold if outcome.error]
             if len(errors) == len(folds) and name not in optional:
                 raise TocsinError(f"{name} could not be fitted in any fold. {errors[-1]}")
             if errors:
                 notice(f"{name} failed in {len(errors)} of {len(folds)} folds. {errors[-1]}")
             if len(errors) < len(folds):
-                outcomes[name] = own
+                outcomes[name] = by_fold
             if name not in optional:
-                _pass_on_notices(name, [outcome for outcome in own if not outcome.error])
+                _pass_on_notices(name, [outcome for outcome in by_fold if not outcome.error])
     return outcomes
 
 
@@ -72,19 +72,23 @@ def assemble(
         metric=metric,
         folds=pd.DataFrame(
             {"detector": name, "fold": at, **outcome.figures}
-            for name, own in outcomes.items()
-            for at, outcome in enumerate(own, 1)
+            for name, by_fold in outcomes.items()
+            for at, outcome in enumerate(by_fold, 1)
         ),
         tested=by_row(tested if labels is None else tested | {"label": [labels[rows]]}),
-        scores=by_row({name: [o.held_out.scores for o in own] for name, own in outcomes.items()}),
-        alarms=by_row({name: [o.held_out.alarms for o in own] for name, own in outcomes.items()}),
+        scores=by_row(
+            {name: [o.held_out.scores for o in by_fold] for name, by_fold in outcomes.items()}
+        ),
+        alarms=by_row(
+            {name: [o.held_out.alarms for o in by_fold] for name, by_fold in outcomes.items()}
+        ),
         promised={
-            name: next((outcome.promised for outcome in own if outcome.promised), None)
-            for name, own in outcomes.items()
+            name: next((outcome.promised for outcome in by_fold if outcome.promised), None)
+            for name, by_fold in outcomes.items()
         },
         undefined={
-            name: {key: why for outcome in own for key, why in outcome.undefined.items()}
-            for name, own in outcomes.items()
+            name: {key: why for outcome in by_fold for key, why in outcome.undefined.items()}
+            for name, by_fold in outcomes.items()
         },
         notices=tuple(notices),
         _requirements=requirements,

@@ -115,7 +115,11 @@ def validate(
         options = replace(options, ignore=ignore, n_jobs=None)
         named = named_detectors(["auto"] if detectors is None else detectors)
         # Roles are settled once for all detectors, so a series detector, if any, decides them.
-        series = (own for own in named.values() if own != "auto" and make_detector(own).tags.series)
+        series = (
+            choice
+            for choice in named.values()
+            if choice != "auto" and make_detector(choice).tags.series
+        )
         options = replace(options, detector=next(series, next(iter(named.values()))))
         prepared = options.prepare(frame)
         if group in by_columns(prepared.schema.by):
@@ -124,8 +128,11 @@ def validate(
         # No baseline can adapt, or knows of holidays.
         frozen = replace(options, adapt=False, relearn_after=None, holidays=None)
         chosen = {
-            name: replace(own, detector=choice).choose_detector(in_time=prepared.in_time)
-            for own, choices in ((options, named), (frozen, {name: name for name in baselines}))
+            name: replace(settings, detector=choice).choose_detector(in_time=prepared.in_time)
+            for settings, choices in (
+                (options, named),
+                (frozen, {name: name for name in baselines}),
+            )
             for name, choice in choices.items()
         }
         for detector in chosen.values():

@@ -139,7 +139,7 @@ def _gathered(
     data: Any, given: Mapping[str, Any], reading: ReadOptions | None
 ) -> tuple[pd.DataFrame, dict[str, str | None]]:
     """The data with a column for each array that was given, and where each part is."""
-    named = tuple(own if isinstance(own, str) else part for part, own in given.items())
+    named = tuple(value if isinstance(value, str) else part for part, value in given.items())
     reading = replace(reading or ReadOptions(), wanted=Wanted(features=named))
     frame, names = _read(data, reading), dict.fromkeys(given)
     for part, values in given.items():

@@ -72,10 +72,10 @@ def measure(labels: Bools, scores: Floats, alarms: Bools | None, options: Metric
         alarms = np.zeros_like(labels) if threshold is None else scores >= threshold
 
     def adjusted_f1(delay: int | None) -> float:
-        own = alarms
+        raised = alarms
         if tuned:
-            own = scores >= _best_threshold(labels, adjusted_scores(labels, scores, delay))
-        return metrics.point_adjusted_f1(labels, own, delay=delay)
+            raised = scores >= _best_threshold(labels, adjusted_scores(labels, scores, delay))
+        return metrics.point_adjusted_f1(labels, raised, delay=delay)
 
     points = metrics.point_metrics(labels, alarms, scores)
     values = {name: getattr(points, name) for name in POINT_METRICS}

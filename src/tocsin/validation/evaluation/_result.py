@@ -129,9 +129,9 @@ class Evaluation:
     def _about_tuning(self) -> str | None:
         if not self.tuned:
             return None
-        own = ", and each adjusted F1 has its own" if self._options.in_time else ""
+        also = ", and each adjusted F1 has its own" if self._options.in_time else ""
         return (
-            f"The threshold, {self.threshold:.6g}, was tuned on the labels for the best F1{own}. "
+            f"The threshold, {self.threshold:.6g}, was tuned on the labels for the best F1{also}. "
             "New data will do worse: give a threshold or alarms for a fair figure."
         )
 

@@ -16,12 +16,12 @@ def notice_constant_flags(prepared: Prepared) -> None:
     normal = np.arange(len(frame)) if labels is None else np.flatnonzero(labels != 1)
     first = frame.iloc[normal[:_FIRST_LOOK]]
     flags = [
-        own.name
-        for own in prepared.schema.columns
-        if isinstance(own, Number)
-        and own.name not in prepared.guidance.context
-        and _values(first[own.name]) in ([], [0], [1])
-        and _values(frame[own.name].iloc[normal]) in ([0], [1])
+        column.name
+        for column in prepared.schema.columns
+        if isinstance(column, Number)
+        and column.name not in prepared.guidance.context
+        and _values(first[column.name]) in ([], [0], [1])
+        and _values(frame[column.name].iloc[normal]) in ([0], [1])
     ]
     if flags:
         notice(

@@ -59,9 +59,9 @@ class Inspection:
     def __str__(self) -> str:
         shown = {key: how for key, how in _SHOWN.items() if key in self.columns}
         table = [["Column", "Role", *(title for title, _ in shown.values())]]
-        for name, own in self.columns.iterrows():
-            cells = (figure(own[key], form) for key, (_, form) in shown.items())
-            table.append([str(name), own["role"], *cells])
+        for name, described in self.columns.iterrows():
+            cells = (figure(described[key], form) for key, (_, form) in shown.items())
+            table.append([str(name), described["role"], *cells])
         lost = self.rows - self.complete_rows
         lines = [
             f"Listwise deletion leaves {self.complete_rows:,} of {self.rows:,} rows "

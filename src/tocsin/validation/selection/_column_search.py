@@ -80,11 +80,11 @@ class Search:
 
     def _best_removal(self, chosen: tuple[str, ...]) -> Step:
         return self._best(
-            "remove", {name: tuple(own for own in chosen if own != name) for name in chosen}
+            "remove", {name: tuple(other for other in chosen if other != name) for name in chosen}
         )
 
     def _best(self, action: str, moves: dict[str | None, tuple[str, ...]]) -> Step:
-        new = [own for own in map(frozenset, moves.values()) if own not in self._judged]
+        new = [columns for columns in map(frozenset, moves.values()) if columns not in self._judged]
         with progress("Selecting columns", len(new)) as advance:
 
             def judged(columns: frozenset[str]) -> Merit:

@@ -151,7 +151,10 @@ class Selector:
             steps = list(getattr(search, self.direction)())
         sign = -1 if by_likelihood else 1
         path = pd.DataFrame(
-            [(own.action, own.column, len(own.columns), sign * own.merit.score) for own in steps],
+            [
+                (step.action, step.column, len(step.columns), sign * step.merit.score)
+                for step in steps
+            ],
             columns=["action", "column", "n_columns", "score"],
         )
         return Selection([*steps[-1].columns, *fixed], self.direction, self.criterion, path)
