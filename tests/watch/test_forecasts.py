@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from watch.desk import START
+from watch.plant import PUMPS, readings
 
 HOURS = np.arange(24 * 30 * 4) / 4
 
@@ -59,3 +60,16 @@ def test_a_sudden_climb_is_told_within_hours_and_a_clean_up_ends_it(desk):
 )
 def test_what_falls_back_or_stands_still_is_no_trend(desk, values):
     assert not forecasts(desk, values)
+
+
+def test_a_watcher_that_is_given_warn_before_knows_the_trend_at_once_and_drops_it_too(plant):
+    rows = readings(0, 400, ["north"])
+    rows["temp"] += rows.index / 10
+    limited = f"{PUMPS}limits = {{ temp = [0, 70] }}\n"
+    statuses = []
+    for first, stop, more in ((0, 390, ""), (390, 395, 'warn_before = "3h"'), (395, 400, "")):
+        plant.configure(limited + more)
+        plant.once(rows[first:stop])
+        found = plant.incidents("kind", "status")
+        statuses.append([status for kind, status in found if kind == "forecast"])
+    assert statuses == [[], ["open"], ["resolved"]]

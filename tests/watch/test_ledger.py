@@ -225,8 +225,21 @@ def test_a_lost_column_is_an_incident_unless_it_is_often_blank(desk):
     assert desk.sent[-1].reason.startswith("Its rows have no readings")
 
 
+def test_a_machine_that_has_never_had_a_reading_is_missed(desk):
+    desk = desk()
+    desk.rows(20, np.nan, np.nan, learning=True)
+    assert desk.said("kind", "start") == [("silence", at(0))]
+
+
+def test_with_no_history_a_column_that_starts_blank_is_taken_for_sparse(desk):
+    desk = desk()
+    desk.rows(300, flow=np.where(np.arange(1, 301) % 60, np.nan, 50))
+    assert not desk.sent
+
+
 def test_a_gap_that_was_called_normal_may_recur(desk):
     desk = desk()
+    desk.rows(1)
     gap = [np.nan] * 30 + [50]
     desk.rows(31, flow=gap)
     for answer, incidents in (("normal", 1), ("undo", 2)):

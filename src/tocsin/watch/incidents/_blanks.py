@@ -1,11 +1,13 @@
 """A machine whose rows go on, but whose columns have gone blank, is as good as silent."""
 
 from dataclasses import dataclass, field
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
 from tocsin._feedback import listing
-from tocsin._types import Bools, Ints
+from tocsin._types import Bools
 from tocsin.watch.incidents._book import IncidentBook
 from tocsin.watch.incidents._evidence import Evidence
 from tocsin.watch.store import Machine, plain_span
@@ -15,20 +17,24 @@ TOPIC = "blanks"
 _PATIENT_GAPS = 3
 # Without a history, as many rows as this must be blank.
 _PATIENT_STEPS = 5
+_ASSUMED_GAP = 43_200.0
 # A gap that was called normal may recur, unless it was so long that the column was out of use.
 _LONGEST_EXCUSED = 3 * 86_400
 
 
 @dataclass
 class Gaps:
-    """By column: `since` when it is blank, and the two `longest` gaps that were no fault.
-
-    Columns that have never had a number are `unused`, as are those of text.
-    """
+    """By column: `since` when it is blank, and the two `longest` gaps that were no fault."""
 
     since: dict[str, float] = field(default_factory=dict)
     longest: dict[str, list[float]] = field(default_factory=dict)
-    unused: list[str] = field(default_factory=list)
+
+    @classmethod
+    def at_first(cls, rows: Evidence, row: int) -> Self:
+        """If a model judges even the first row, only that row shows which columns are sparse."""
+        blank = np.isnan(rows.values[row]) & rows.numeric & rows.modelled
+        sparse = compress(rows.columns, blank) if blank.sum() < rows.numeric.sum() else ()
+        return cls(longest={name: [_ASSUMED_GAP] * 2 for name in sparse})
 
 
 def follow_blanks(
@@ -41,40 +47,25 @@ def follow_blanks(
 ) -> None:
     """`allowed` is the user's longest silence. Planned rows count as complete."""
     places = rows.places[machine.id]
-    names = [name for name, numeric in zip(rows.columns, rows.numeric, strict=True) if numeric]
+    names = list(compress(rows.columns, rows.numeric))
     blank = np.isnan(rows.values[places][:, rows.numeric])
-    if rows.modelled:  # Text in a column of numbers has an alarm of its own.
-        gaps.unused = []
-        blank &= ~(rows.alarms[places] & _has_text(rows, places))[:, None]
-    else:
-        for name in [name for name in gaps.unused if name in names]:
-            column = blank[:, names.index(name)]
-            column[: len(column) if column.all() else column.argmin()] = False
-            if not np.isnan(rows.values[places, rows.columns.index(name)]).all():
-                gaps.unused.remove(name)
     if book.get(machine.id, TOPIC) is None:
         blank &= ~planned[:, None]
     gaps.since = {name: since for name, since in gaps.since.items() if name in names}
     patience = allowed or machine.patience or _PATIENT_STEPS * (machine.step or np.inf)
-    times, used = rows.times[places], len(names) - len(gaps.unused)
-    for at in _telling(blank, bool(gaps.since)):
-        now = {name for name, is_blank in zip(names, blank[at], strict=True) if is_blank}
+    times, used = rows.times[places], len(names)
+    for at in _telling(blank):
+        now = set(compress(names, blank[at]))
         _note(book, machine, gaps, now, float(times[at]))
         # Until it has learned, a machine is only missed if it has no reading at all.
         watched = rows.modelled or len(now) >= used
         _judge(book, machine, gaps, float(times[at]), patience if watched else np.inf, used)
 
 
-def _has_text(rows: Evidence, places: Ints) -> Bools:
-    causes = (rows.causes.get(row, ()) for row in places.tolist())
-    return np.array([any(cause.symptom == "text" for cause in row) for row in causes])
-
-
-def _telling(blank: Bools, was_blank: bool) -> list[int]:
-    """The rows at which a gap starts or ends, those just before, and the last."""
+def _telling(blank: Bools) -> list[int]:
+    """The rows at which a gap starts or ends, those just before, the first and the last."""
     edges = np.flatnonzero((blank[1:] != blank[:-1]).any(axis=1))
-    first = [0] if was_blank or blank[0].any() else []
-    return sorted({*first, *edges.tolist(), *(edges + 1).tolist(), len(blank) - 1})
+    return sorted({0, *edges.tolist(), *(edges + 1).tolist(), len(blank) - 1})
 
 
 def _note(book: IncidentBook, machine: Machine, gaps: Gaps, blank: set[str], time: float) -> None:

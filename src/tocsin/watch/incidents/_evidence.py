@@ -108,11 +108,12 @@ class Evidence:
     @classmethod
     def of_table(cls, table: pd.DataFrame, times: Floats, places: Mapping[int, Ints]) -> Self:
         """Rows that no model has judged. `table` holds neither the clock nor machines' names."""
-        values = np.empty(table.shape)
+        values, numeric = np.empty(table.shape), np.empty(table.shape[1], bool)
         for at, name in enumerate(table):
-            values[:, at] = parse_numbers(table[name])[0]
+            numbers, words = parse_numbers(table[name])
+            values[:, at], numeric[at] = numbers, not words.any() or np.isfinite(numbers).any()
         values[np.isinf(values)] = np.nan
-        numeric, unscored = np.ones(table.shape[1], bool), np.full(len(table), np.nan)
+        unscored = np.full(len(table), np.nan)
         return cls(places, times, list(table), values, numeric, unscored, unscored > 0, False)
 
     def bounds(self, limits: Limits) -> Floats:

@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tocsin._types import Floats
 from tocsin.watch.incidents._book import IncidentBook
+from tocsin.watch.incidents._evidence import Evidence
 from tocsin.watch.store import Machine, plain_span, plain_time
 
 _SAMPLES, _QUARTER = 16, 4
@@ -30,9 +32,23 @@ _SAFE, _SAFE_FOR = 2, 1 / 8
 Samples = list[list[float]]  # Pairs of a time and a value.
 
 
+class Target(NamedTuple):
+    """One limit of one column, with a batch's `samples`. For a lower limit, `side` is −1.
+
+    The limit and the values are multiplied by `side`, so that all the rest can speak of climbing.
+    """
+
+    topic: str
+    column: str
+    side: int
+    limit: float
+    horizon: float
+    samples: Samples
+
+
 @dataclass
 class Climb:
-    """One column's approach to one limit. For a lower limit, values are negated.
+    """One machine's approach to one target.
 
     Each of the `days` has its number, its highest value and the time of that, its largest fall
     and the value that it fell from.
@@ -41,28 +57,27 @@ class Climb:
     scales: list[Samples] = field(default_factory=lambda: [[] for _ in _DENSITIES])
     days: list[list[float]] = field(default_factory=list)
 
-    @property
-    def latest(self) -> float:
-        return self.scales[0][-1][0] if self.scales[0] else -math.inf
-
-    def add(self, time: float, value: float, horizon: float) -> None:
-        if time < self.latest:  # Its clock was set back.
+    def add(self, time: float, value: float, horizon: float, machine: int) -> bool:
+        """Returns whether a sample was due. The machine's id spreads a fleet's over the rounds."""
+        latest, before = self.scales[0][-1] if self.scales[0] else (-math.inf, value)
+        spacing, phase = horizon / _DENSITIES[0], machine % 100 / 100
+        if math.isnan(value):
+            return False
+        if time < latest - horizon:  # Its clock was set back.
             self.scales, self.days = [[] for _ in _DENSITIES], []
+        elif latest / spacing + phase >= math.floor(time / spacing + phase):
+            return False
         if not self.days or self.days[-1][0] != time // _DAY:
-            before = self.scales[0][-1][1] if self.scales[0] else value
             self.days = [*self.days[-_DAYS:], [time // _DAY, before, time, 0.0, value]]
         day = self.days[-1]
         if value >= day[1]:
             day[1:3] = value, time
         elif day[1] - value > day[3]:
             day[3:] = day[1] - value, day[1]
-        for samples, density in zip(self.scales, _DENSITIES, strict=True):
-            if (
-                not samples
-                or samples is self.scales[0]
-                or time - samples[-1][0] >= horizon / density
-            ):
+        for at, (samples, density) in enumerate(zip(self.scales, _DENSITIES, strict=True)):
+            if not (at and samples) or time - samples[-1][0] >= horizon / density:
                 samples[:] = *samples[1 - _SAMPLES :], [time, value]
+        return True
 
 
 class _Trend(NamedTuple):
@@ -73,54 +88,40 @@ class _Trend(NamedTuple):
     steady: bool
 
 
-def is_due(climb: Climb, time: float, horizon: float, machine: int) -> bool:
-    """The machine's id staggers the samples, so that a fleet's do not all fall in one round.
+def targets(rows: Evidence, bounds: Floats, horizon: float | None) -> list[Target]:
+    found = []
+    for upper, at in np.argwhere(np.isfinite(bounds)).tolist():
+        column, side = rows.columns[at], 2 * upper - 1
+        if horizon:
+            samples = np.column_stack([rows.times, side * rows.values[:, at]]).tolist()
+            limit = side * float(bounds[upper, at])
+            found.append(Target(f"forecast {side} {column}", column, side, limit, horizon, samples))
+    return found
 
-    A row that is a little late is no sample, but a clock that was set back starts anew.
-    """
-    spacing, phase = horizon / _DENSITIES[0], machine % 100 / 100
-    is_next = climb.latest / spacing + phase < math.floor(time / spacing + phase)
-    return is_next or time < climb.latest - horizon
 
-
-def follow_climb(
-    book: IncidentBook,
-    machine: Machine,
-    topic: str,
-    column: str,
-    limit: float,
-    side: int,
-    climb: Climb,
-    samples: Samples,
-    horizon: float,
-    learning: bool,
-) -> None:
-    """`samples` are rows of a time and a value. `side` is 1 for an upper limit, and else −1."""
-    for time, value in samples:
-        if math.isnan(value) or not is_due(climb, time, horizon, machine.id):
-            continue
-        climb.add(time, side * value, horizon)
-        if learning and len(climb.days) < 4:  # It has yet to show what it does each day.
-            continue
-        gap, incident = side * (limit - value), book.get(machine.id, topic)
-        wait, slope = _time_to(side * limit, climb, horizon, known=incident is not None)
-        if incident is None and gap > 0 and wait <= horizon:
-            incident = book.open(topic, "forecast", machine, time, "")
-            incident.columns = [column]
-            book.move(incident, "confirm")
-        if incident is None:
-            continue
-        if gap <= 0 or wait <= _SAFE * horizon:
-            book.changed(incident).last = time
-        elif time - incident.last >= _SAFE_FOR * horizon:
-            book.move(incident, "clear")
-        if gap > 0 and wait <= _SAFE * horizon:
-            unit, seconds = ("a day", _DAY) if wait > _DAY / 2 else ("an hour", 3_600)
-            incident.reason = (
-                f"{column} = {value:.4g} and {'rising' if side > 0 else 'falling'} by "
-                f"{slope * seconds:.3g} {unit}: it will reach its limit of {limit:.10g} in about "
-                f"{plain_span(wait)}, at {plain_time(round((time + wait) / 60) * 60, book.zoned)}."
-            )
+def follow_climb(book: IncidentBook, machine: Machine, target: Target, climb: Climb) -> None:
+    """Open, renew or end a forecast, after a new sample."""
+    (topic, column, side, limit, horizon, _), (time, value) = target, climb.scales[0][-1]
+    incident = book.get(machine.id, topic)
+    wait, slope = _time_to(limit, climb, horizon, known=incident is not None)
+    is_near = value < limit and math.isfinite(wait)
+    if incident is None:
+        if not is_near:
+            return
+        incident = book.open(topic, "forecast", machine, time, "")
+        incident.columns = [column]
+        book.move(incident, "confirm")
+    if is_near or value >= limit:
+        book.changed(incident).last = time
+    elif time - incident.last >= _SAFE_FOR * horizon:
+        book.move(incident, "clear")
+    if is_near:
+        unit, seconds = ("a day", _DAY) if wait > _DAY / 2 else ("an hour", 3_600)
+        incident.reason = (
+            f"{column} = {side * value:.4g} and {'rising' if side > 0 else 'falling'} by "
+            f"{slope * seconds:.3g} {unit}: it will reach its limit of {side * limit:.10g} in "
+            f"about {plain_span(wait)}, at {plain_time((time + wait) // 60 * 60, book.zoned)}."
+        )
 
 
 def _time_to(limit: float, climb: Climb, horizon: float, *, known: bool) -> tuple[float, float]:

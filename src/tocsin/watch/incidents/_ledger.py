@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -14,13 +15,14 @@ from tocsin.watch.incidents._anomalies import TOPIC, Anomalies
 from tocsin.watch.incidents._blanks import Gaps, follow_blanks
 from tocsin.watch.incidents._book import IncidentBook
 from tocsin.watch.incidents._evidence import Evidence, Limits
-from tocsin.watch.incidents._forecasts import Climb, follow_climb, is_due
+from tocsin.watch.incidents._forecasts import Climb, Target, follow_climb, targets
 from tocsin.watch.incidents._planned import Schedule
 from tocsin.watch.incidents._states import Trigger, move
 from tocsin.watch.settings import MonitorSettings
 from tocsin.watch.store import Feed, Incident, Machine, PlannedWork, Store
 
 _SILENCE, _TURNED_AWAY = "silence", "turned away"
+_DAYS_TO_KNOW = 3
 
 
 class Lesson(NamedTuple):
@@ -36,7 +38,7 @@ class Lesson(NamedTuple):
 class _Memory:
     """What is remembered of a machine between incidents."""
 
-    gaps: Gaps = field(default_factory=Gaps)
+    gaps: Gaps
     climbs: dict[str, Climb] = field(default_factory=dict)
 
     @classmethod
@@ -126,21 +128,34 @@ class Ledger:
         blank = np.any(np.isnan(rows.values[:, rows.numeric]), axis=1)
         departed, blanked = _owners(rows, departing), _owners(rows, blank)
         for id, places in rows.places.items():
-            if not len(places):
-                continue
             if (memory := self._memories.get(id)) is None:
-                memory = self._memories[id] = self._changed[id] = _Memory()
-                memory.gaps.unused = [] if rows.modelled else list(rows.columns)
+                memory = self._memories[id] = self._changed[id] = _Memory(
+                    Gaps.at_first(rows, places[0])
+                )
             gaps, machine = memory.gaps, machines[id]
             if id in departed or book.get(id, TOPIC):
                 self._anomalies.follow(machine, rows, departing, bounds, self.schedule)
-            if id in blanked or gaps.since or gaps.unused:
-                before = dict(gaps.since), dict(gaps.longest), len(gaps.unused)
+            if id in blanked or gaps.since:
+                before = dict(gaps.since), dict(gaps.longest)
                 planned = self.planned(machine, rows.times[places])
                 follow_blanks(book, machine, gaps, rows, planned, self._settings.silence)
-                if before != (gaps.since, gaps.longest, len(gaps.unused)):
+                if before != (gaps.since, gaps.longest):
                     self._changed[id] = memory
-        self._forecast(rows, machines, bounds, self._settings.warn_before or 0.0)
+        self._forecast(rows, machines, targets(rows, bounds, self._settings.warn_before))
+
+    def lacks_trends(self, machine: Machine) -> bool:
+        """Whether it was watched before `warn_before` was set. Then `recall` its readings."""
+        if not self._settings.warn_before or machine.learning or machine.is_group:
+            return False
+        return machine.id not in self._memories or not self._memories[machine.id].climbs
+
+    def recall(self, rows: Evidence, machine: Machine) -> None:
+        memory = self._memories.setdefault(machine.id, _Memory(Gaps()))
+        for target in targets(rows, rows.bounds(self._limits), self._settings.warn_before):
+            climb = memory.climbs[target.topic] = Climb()
+            for time, value in target.samples:
+                climb.add(time, value, target.horizon, machine.id)
+        self._changed[machine.id] = memory
 
     def absent(self, machine: Machine | None, since: float, until: float, reason: str) -> None:
         """A machine, or the whole feed, has sent nothing for too long. Times are the data's."""
@@ -252,26 +267,21 @@ class Ledger:
         return bool(self.schedule.periods(machine, max(since, until - patience), until))
 
     def _forecast(
-        self, rows: Evidence, machines: Mapping[int, Machine], bounds: Floats, horizon: float
+        self, rows: Evidence, machines: Mapping[int, Machine], limits: list[Target]
     ) -> None:
         in_work = bool(rows.places) and self.schedule.touches(rows.times.min(), rows.times.max())
-        followed = set()
-        for upper, at in np.argwhere(np.isfinite(bounds)).tolist() if horizon else ():
-            column, limit, side = rows.columns[at], float(bounds[upper, at]), 2 * upper - 1
-            followed.add(name := f"forecast {side} {column}")
-            samples = np.column_stack([rows.times, rows.values[:, at]]).tolist()
-            for id, places in rows.places.items():
-                if not len(places):
-                    continue
-                memory, machine = self._memories[id], machines[id]
-                climb = memory.climbs.get(name) or memory.climbs.setdefault(name, Climb())
-                if len(places) > 1 or is_due(climb, samples[places[0]][0], horizon, id):
-                    kept = places[~self.planned(machine, rows.times[places])] if in_work else places
-                    follow_climb(
-                        self._book, machine, name, column, limit, side, climb,
-                        [samples[row] for row in kept.tolist()], horizon, not rows.modelled,
-                    )  # fmt: skip
-                    self._changed[id] = memory
+        for target, (id, places) in product(limits, rows.places.items()):
+            climbs, machine = self._memories[id].climbs, machines[id]
+            climb = climbs.get(target.topic) or climbs.setdefault(target.topic, Climb())
+            kept = places[~self.planned(machine, rows.times[places])] if in_work else places
+            for row in kept.tolist():
+                time, value = target.samples[row]
+                if climb.add(time, value, target.horizon, id):
+                    self._changed[id] = self._memories[id]
+                    # While it learns, it must first show what it does each day.
+                    if rows.modelled or len(climb.days) > _DAYS_TO_KNOW:
+                        follow_climb(self._book, machine, target, climb)
+        followed = {target.topic for target in limits}
         for troubled in self._book.running.keys() & rows.places.keys():
             for topic, incident in list(self._book.running[troubled].items()):
                 if incident.kind == "forecast" and topic not in followed:

@@ -15,7 +15,7 @@ from tocsin._types import Bools
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import Explain
 from tocsin.watch.incidents import Ledger, Lesson
-from tocsin.watch.monitor._judged import keep_scores
+from tocsin.watch.monitor._judged import keep_scores, unscored_evidence
 from tocsin.watch.monitor._learning import MachineModel, ModelSource
 from tocsin.watch.monitor._roster import Roster
 from tocsin.watch.monitor._round import Round
@@ -39,6 +39,9 @@ class Fleet:
         )
         self.ledger = Ledger(store, models.settings, self.roster.machines, models.limits)
         self.ledger.begin(feed, time.time())
+        for machine in filter(self.ledger.lacks_trends, self.roster):
+            if kept := store.readings(machine.id, machine.kept_from):
+                self.ledger.recall(unscored_evidence(feed, {machine.id: kept}, []), machine)
         self.keep_seconds = max(keep_seconds, models.history.seconds)
         watched = [machine for machine in self.roster if not (machine.learning or machine.retired)]
         watched.sort(key=lambda machine: not machine.is_group)
