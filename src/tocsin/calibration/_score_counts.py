@@ -84,7 +84,7 @@ class ScoreCounts:
         total = max(self.rows[0], 1.0)
         seen = np.log((total + 1) / (counts + 1))
         rare = np.log(min(ORDINARY_ROWS, total / _LEAST_PEAKS))
-        rare = max(rare, seen[0] + np.log(1.2 * _BASE))
+        rare = min(max(rare, seen[0] + np.log(1.2 * _BASE)), np.log((total + 1) / 3))
         base, start = np.interp([rare - np.log(_BASE), rare], seen, _COUNTED).clip(_COUNTED[1])
         pace = max(np.log(_BASE) / np.log(max(start / base, 1.1)), _LEAST_PACE)
         tail = rare + pace * (_LEVELS / start - 1)

@@ -26,7 +26,10 @@ def unseen_range(signal: Floats, fitted: Floats | float = 0.0) -> Floats:
     slow, looks = _slow_movement(deviations)
     looks /= 1 + _PER_FITTED * fitted
     share = np.minimum(slow**2 / (known_mean(deviations**2) + 1e-18), 1.0)
-    return slow * share * np.minimum((_ENOUGH_LOOKS / looks) ** 2, _MOST_UNSEEN)
+    # A few rows of plain noise often look like a walk, and must still show a gross fault.
+    return (
+        slow * share * np.minimum((_ENOUGH_LOOKS / looks) ** 2, min(_MOST_UNSEEN, len(signal) / 8))
+    )
 
 
 def _slow_movement(signal: Floats) -> tuple[Floats, Floats]:

@@ -181,13 +181,13 @@ class Learner:
         tuning = state.tuning.after_block(
             self.panel, count, steady=steady, changed=phases.changed & (phases.age >= count / 2)
         )
-        counts, days = state.counts, state.days
+        counts, days, usual = state.counts, state.days, state.counts.threshold(0.5)
         # The model has counted the scores of its history.
         end = np.fmax.reduce(state.clock[0], initial=-np.inf)
         if not -np.inf < end <= schedule.history_end:
             wanted = self.calibration.incident_rate or self.calibration.rate or 1.0
             known = state.scores[~np.isnan(state.scores)]
-            later = ScoreCounts.of(known, faulty_rows(known))
+            later = ScoreCounts.of(known, faulty_rows(known, usual))
             counts = counts.then(later, wanted)
         if days is not None:
             levels = state.levels(self.panel, count).last(count)
@@ -198,7 +198,9 @@ class Learner:
             if schedule.history_days >= 14:
                 height = max(self.threshold(state), tuned.OUTLIER)
                 unchanged = ~phases.changed & (phases.age > count)
-                rest[faulty_rows(state.scores[-len(rest) :], height)[:, None] & unchanged] = np.nan
+                rest[
+                    faulty_rows(state.scores[-len(rest) :], usual, height)[:, None] & unchanged
+                ] = np.nan
             least = tuned.LEAST_EFFECT * self.panel.row_spreads[0]
             days = days.including(rest, times)
             week = max(1, round(7 * schedule.day_rows / count))

@@ -45,11 +45,10 @@ def _fence(peaks: Floats) -> float:
     return float(high * max((high / low) ** (steps[1] / steps[0]), tuned.LEAST_FENCE))
 
 
-def faulty_rows(scores: Floats, height: float = tuned.PLAIN_FAULT) -> Bools:
-    """Marks each run of high scores in which some row passes `height`, and stands out."""
+def faulty_rows(scores: Floats, usual: float, height: float = tuned.PLAIN_FAULT) -> Bools:
+    """Marks each run of high scores in which one passes both `height` and twice the `usual`."""
     if not (scores > height).any():
         return np.zeros(len(scores), dtype=bool)
-    usual = float(np.nanmedian(scores))
     passing = scores > max(height, 2 * usual)
     high = scores > max(tuned.USUAL_PEAK, tuned.MARGIN * usual)
     runs, count = label(maximum_filter1d(high, 5) | passing)
@@ -59,7 +58,7 @@ def faulty_rows(scores: Floats, height: float = tuned.PLAIN_FAULT) -> Bools:
 def worst_stretches(scores: Floats, height: float) -> Ints:
     """The first, last and highest row of each faulty run, worst first."""
     stretches = []
-    for (run,) in find_objects(label(faulty_rows(scores, height))[0]):
+    for (run,) in find_objects(label(faulty_rows(scores, np.nanmedian(scores), height))[0]):
         high = run.start + np.flatnonzero(scores[run] > tuned.USUAL_PEAK)
         stretches.append((high[0], high[-1], high[scores[high].argmax()]))
     stretches.sort(key=lambda each: -scores[each[2]])

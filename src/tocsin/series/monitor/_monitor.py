@@ -164,7 +164,7 @@ class Monitor(AdaptiveDetector):
 
     def _calibrated(self, held_out: Floats, rows: Rows) -> Calibration:
         assert self.false_alarm_rate is not None
-        faulty = faulty_rows(held_out)
+        faulty = faulty_rows(held_out, float(np.median(held_out)))
         return by_counts(held_out, faulty, self.false_alarm_rate, rows.constraints.incident_rate)
 
     @property
