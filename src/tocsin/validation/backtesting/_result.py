@@ -136,7 +136,7 @@ class Backtest:
             text += f", and found {asked.found:,} of {counted(asked.events, 'event')}"
         yield f"{text}."
         if asked.flooded:
-            flooded = self.machines.query("flooded and setting == @own.Index")
+            flooded = self.machines.query("flooded and setting == @asked.Index")
             where = f" on {listing(flooded['machine'], 4)}" * self.is_fleet
             share = percent(flooded["false_rows"].sum() / flooded["normal_rows"].sum())
             yield (
