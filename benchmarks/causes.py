@@ -84,25 +84,27 @@ def event_log(size: int, levels: tuple[int, ...]) -> pd.DataFrame:
 def quickest(job: Callable[[], object]) -> float:
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
 def speed() -> None:
     for levels in ((3, 4, 5, 6, 8, 10), (10,) * 6, (5, 10, 20, 50, 100, 200)):
-        for size in (250_000, 1_000_000):
-            log = event_log(size, levels)
+        for size, kind in ((250_000, "str"), (1_000_000, "str"), (1_000_000, "category")):
+            log = event_log(size, levels).astype(dict.fromkeys("abcdef", kind))
             job = partial(tocsin.diagnose, log, "2025-03-03 01:00", measure="amount")
-            grouped = quickest(lambda log=log: log.groupby(list("abcdef"))["amount"].sum())
+            grouped = quickest(
+                lambda log=log: log.groupby(list("abcdef"), observed=True)["amount"].sum()
+            )
             seconds = quickest(job)
             tracemalloc.start()
             first = job()["slice"][0]
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             print(
-                f"{size:>9,} rows, levels {levels}: {seconds:.2f} s, {seconds / grouped:.1f} "
+                f"{size:>9,} rows, {kind}, levels {levels}: {seconds:.2f} s, {seconds / grouped:.1f} "
                 f"times a groupby, {peak / 1e6:.0f} MB, found {first}"
             )
 

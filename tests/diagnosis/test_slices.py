@@ -83,7 +83,7 @@ def test_a_measure_that_can_be_negative():
     assert slices(table)[0] == {"country": "NL"}
 
 
-@pytest.mark.parametrize(("factor", "words"), [(1, "usual range"), (1.5, "alike in all slices")])
+@pytest.mark.parametrize(("factor", "words"), [(1, "usual range"), (1.5, "in no slice more")])
 def test_nothing_stands_out(factor, words):
     found = tocsin.diagnose(totals(("app == app", factor)), START, measure="orders")
     assert found.empty and words in found.attrs["summary"]["verdict"]
@@ -118,6 +118,24 @@ def test_a_ratio_that_only_the_mix_moved(factor):
     found = tocsin.diagnose(table[table["orders"] > 0], START, measure="failed", per="orders")
     assert list(found["slice"]) == [{"country": "PL"}]
     assert "mix" in found["reason"][0] and found["share"][0] > 0.9
+
+
+@pytest.mark.parametrize("per", [None, "orders"])
+def test_errors_where_there_were_none(per):
+    table = totals()
+    hit = (table["time"] >= START) & (table["method"] == "card") & (table["app"] == "b")
+    assert slices(failures(table, 0.02 * hit), "failed", per=per)[0] == {
+        "method": "card",
+        "app": "b",
+    }
+    assert slices(table.assign(failed=0), "failed", per=per) == []
+
+
+def test_totals_with_no_noise_and_a_gap_before_the_start():
+    table = totals(before=80).query("time < '2025-03-01' or time >= @START")
+    hit = (table["time"] >= START) & (table["method"] == "card") & (table["country"] == "NL")
+    assert slices(table.assign(orders=10 - hit)) == [{"country": "NL", "method": "card"}]
+    assert slices(table.assign(orders=10)) == []
 
 
 def test_a_row_for_each_event():

@@ -14,7 +14,7 @@ from tocsin.tables.parsing import as_numbers, find_column, match_columns, parse_
 from tocsin.tables.schema import by_columns, machine_names, machine_rows, prepare, role_of
 from tocsin.tables.volumes import COUNT, time_column
 
-_SAMPLE = 20_000
+_SAMPLE = 5_000
 _MOST_CODES = 100
 
 
@@ -77,7 +77,8 @@ def dimensions_of(
         raise TocsinError(f"`by` cannot name {listing(both)}, which is the clock or is measured.")
     if not by:
         others = [name for name in frame if name not in taken]
-        sample = frame[others].iloc[:: max(1, len(frame) // _SAMPLE)]
+        rows = np.random.default_rng(0).integers(0, len(frame), _SAMPLE)
+        sample = frame[others] if len(frame) < 10 * _SAMPLE else frame[others].iloc[np.unique(rows)]
         names = [name for name in others if _holds_levels(sample[name])]
         codes = _codes(frame, times, names, [name for name in others if name not in names])
         names = [name for name in others if name in names + codes]
@@ -107,13 +108,13 @@ def _holds_levels(column: pd.Series) -> bool:
 
 def _codes(frame: pd.DataFrame, times: Floats, words: list[str], others: list[str]) -> list[str]:
     """The columns of whole numbers without which a table of totals would repeat its rows."""
-    if not others:
+    if not (others := [name for name in others if frame[name].dtype.kind in "iu"]):
         return []
-    rows = np.flatnonzero(times <= np.nanquantile(times[::7], min(1, _SAMPLE / len(times))))
-    head = frame.iloc[rows[: 5 * _SAMPLE]]
-    counts = {name: head[name].nunique() for name in others if head[name].dtype.kind in "iu"}
+    rows = np.flatnonzero(times <= np.nanquantile(times[::7], min(1, 4 * _SAMPLE / len(times))))
+    head = frame.iloc[rows[: 20 * _SAMPLE]]
+    counts = {name: head[name].nunique() for name in others}
     codes = sorted((name for name in counts if counts[name] <= _MOST_CODES), key=counts.__getitem__)
-    when = pd.Series(times[rows[: 5 * _SAMPLE]], head.index)
+    when = pd.Series(times[rows[: 20 * _SAMPLE]], head.index)
 
     def distinct(names: list[str]) -> bool:
         return not pd.concat([when, head[words + names]], axis=1).duplicated().any()

@@ -36,7 +36,7 @@ class Dimension:
         distinct = pd.Series(values)
         same = as_levels(distinct).dictionary_encode().indices.to_numpy()
         spelled = as_text(distinct).take(np.unique(same, return_index=True)[1]).to_pylist()
-        return cls(str(column.name), spelled, same[codes])
+        return cls(str(column.name), spelled, same.astype(np.min_scalar_type(-len(same)))[codes])
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class Stretches:
 
     @classmethod
     def of(cls, episode: Episode) -> Self:
-        times = np.sort(pd.unique(episode.times))
-        times = times[times <= episode.end]
+        times = np.sort(episode.times[episode.times <= episode.end], kind="stable")
+        times = times[np.diff(times, prepend=np.nan) != 0]
         first, waits = int(np.searchsorted(times, episode.start)), np.diff(times)
         if first < 2:
             raise TocsinError("There is only one time before `start`, too few to compare with.")
@@ -144,7 +144,12 @@ def combined(parts: Sequence[tuple[Ints, int]], compact: bool = False) -> tuple[
         key *= levels
         key += codes
         size *= levels
-    return _compacted(key) if compact or size > 4 * len(key) else (key, size)
+    if size > 4 * len(key):
+        return _compacted(key)
+    if not compact:
+        return key, size
+    numbers = np.cumsum(np.bincount(key, minlength=size) > 0)
+    return numbers[key] - 1, int(numbers[-1])
 
 
 def _sets(dimensions: int) -> int:

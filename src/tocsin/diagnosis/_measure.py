@@ -23,6 +23,8 @@ _OUTLYING = 3.5
 _PRIOR_EVENTS = 5.0
 # Fewer stretches than this cannot tell a noisy slice from one that has failed several times.
 _FEW_STRETCHES = 12
+# A slice that is this many times its quiet level is at fault, however often it was before.
+_SWING = 3.0
 _TINY = 1e-100
 
 
@@ -56,6 +58,7 @@ class Measure:
     absolute: csr_array
     exposure: csr_array | None
     unit: float
+    least_noise: float
     prior: float
 
     @classmethod
@@ -63,11 +66,16 @@ class Measure:
         observed, sizes = cube.totals(values), np.abs(values[cube.rows])
         absolute = cube.totals(np.abs(values)) if values.min() < 0 else observed
         sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
+        # A reference of zeros shows no noise, yet one event more is no finding.
+        unit, blank = sizes.mean(), not absolute.sum(axis=0)[:-1].any()
+        least_noise = sizes.min() if blank else 1e-6 * unit
         if per is None:
-            return cls(cube, observed, absolute, None, sizes.mean(), 0.0)
+            return cls(cube, observed, absolute, None, unit, least_noise, 0.0)
         per_row = per[cube.rows]
         event = max(per_row[per_row > 0].min(), sizes.min() * per_row.sum() / sizes.sum())
-        return cls(cube, observed, absolute, cube.totals(per), sizes.mean(), _PRIOR_EVENTS * event)
+        return cls(
+            cube, observed, absolute, cube.totals(per), unit, least_noise, _PRIOR_EVENTS * event
+        )
 
     @cached_property
     def episode(self) -> tuple[Floats, Floats]:
@@ -87,7 +95,8 @@ class Measure:
                 exposed * one[0, :-1].sum() / exposed[0, :-1].sum() for one in (model, lift)
             )
             observed, per = self.observed.sum(axis=0) + lift, exposed[0, -1]
-        factor, noise, _ = _usual(observed, model)
+        # With no other slice to lend it noise, only a gross fault is left out.
+        factor, noise, _ = _usual(observed, model, 3 * _OUTLYING)
         seen, due = observed[0, -1], factor[0] * model[0, -1]
         spread = np.sqrt(noise[0] * self._widening * max(due, self._least)) + 1e-9 * due
         bar = stdtrit(len(self._lengths), 1 - _FALSE / 2) * spread
@@ -98,40 +107,39 @@ class Measure:
         observed, model, lift = self._totals([*slices, among])
         rest, rest_model = ((one[-1] - one[:-1]).clip(0) for one in (observed, model))
         rest_model[rest_model < 1e-9 * model[-1]] = 0
+        has_rest = rest[:, -1] + rest_model[:, -1] > 1e-9 * model[-1, -1]
         observed, model, lift = observed[:-1], model[:-1], lift[:-1, -1]
         rest_model *= _usual(rest, rest_model)[0][:, None]
-        tide = np.divide(rest, rest_model, out=np.ones_like(rest), where=rest_model > 0)
+        trend = np.divide(rest, rest_model, out=np.ones_like(rest), where=rest_model > 0)
         # A slice is steadier either on its own, or as a share of the rest.
-        alone, along = _usual(observed, model), _usual(observed, model * tide)
+        alone, along = _usual(observed, model), _usual(observed, model * trend)
         factor, noise = (np.where(along[1] < alone[1], along[at], alone[at]) for at in (0, 1))
         seen, due = observed[:, -1].clip(0), factor * model[:, -1]
         rest, rest_due = rest[:, -1], rest_model[:, -1]
-        contrast = self.contrast(seen, due, seen + rest, due + rest_due)
-
-        # As far as the rest rose or fell as it often does, that was to be expected here too.
         common = (rest + self._least) / (rest_due + self._least)
-        low, high = np.quantile(tide[:, :-1], [0.1, 0.9], axis=1)
-        usual_tide = common.clip(np.minimum(low, 1), np.maximum(high, 1))
-        own = (seen + self._least) / (due + self._least)
-        # Of the two sides of a divide, the one that moved further is the cause.
-        further = (np.abs(np.log(own)) >= np.abs(np.log(common))) & (rest + rest_due > 0)
+        moved, rest_moved = np.abs(np.log([(seen + self._least) / (due + self._least), common]))
+        share = (seen + due + _TINY) / (seen + due + rest + rest_due + _TINY)
 
-        floor = 1e-9 * self.unit
-        typical = float(np.median(noise[noise > floor])) if (noise > floor).any() else floor
-        # Small slices are many, so each gets a small share of the chance of a false find.
-        share = (seen + due + floor) / (seen + due + rest + rest_due + floor) / self.cube.sets
-        bar = stdtrit(len(self._lengths) + _POOLED, _FALSE / 2 * share) ** 2 * self._widening
-        sure = further & (contrast > bar * np.maximum(noise, typical))
-        ratios = np.divide(observed, model, out=np.full_like(model, np.nan), where=model > 0)
-        highest, lowest = (side.reduce(ratios[:, :-1], axis=1) for side in (np.fmax, np.fmin))
-        record = (ratios[:, -1] > highest) | (ratios[:, -1] < lowest)
-        likely = further & record & (contrast > 2 * bar * typical)
-        likely &= len(self._lengths) <= _FEW_STRETCHES
-        if self.exposure is None:  # Volumes rise and fall together. Ratios seldom do.
-            gain, due = contrast, due * usual_tide
+        gain = evidence = self.contrast(seen, due, seen + rest, due + rest_due)
+        if self.exposure is None:
+            # Volumes rise and fall together, and as far as they often do, that was to be expected.
+            low, high = np.quantile(trend[:, :-1], [0.1, 0.9], axis=1)
+            due = due * common.clip(np.minimum(low, 1), np.maximum(high, 1))
         else:
+            # Ratios seldom do, and the rest may have too few events for a contrast.
             gain, common = _deviance(seen, self._at_least(due, seen)), np.ones(len(due))
-        return Shifts(seen - lift, due - lift, gain / typical, common, sure, sure | likely, typical)
+            evidence = np.maximum(evidence, gain * (moved > 2 * rest_moved))
+        # Of the two sides of a divide, the one that moved further is the cause.
+        evidence = evidence * (has_rest & (moved >= rest_moved))
+
+        measured = noise[noise > self.least_noise]
+        typical = float(np.median(measured)) if len(measured) else self.least_noise
+        # Small slices are many, so each gets a small share of the chance of a false find.
+        chance = _FALSE / 2 * share / self.cube.sets
+        bar = stdtrit(len(self._lengths) + _POOLED, chance) ** 2 * self._widening
+        sure = evidence > bar * np.maximum(noise, typical)
+        likely = sure | (evidence > 2 * bar * typical) & _beyond_its_swings(observed, model)
+        return Shifts(seen - lift, due - lift, gain / typical, common, sure, likely, typical)
 
     def contrast(
         self, seen: Floats, due: Floats, all_seen: Floats | float, all_due: Floats | float
@@ -151,10 +159,10 @@ class Measure:
         """The expected total is an estimate too, which adds to the variance."""
         return 1 + self._lengths[-1] / self._lengths[:-1].sum()
 
-    @property
+    @cached_property
     def _least(self) -> float:
         """What may be due in a slice that the reference never saw."""
-        return self.unit * (self._widening - 1) / 2
+        return min(self.unit * (self._widening - 1) / 2, self.episode[1].mean()) + _TINY
 
     def _at_least(self, due: Floats, seen: Floats) -> Floats:
         return np.maximum(due, np.minimum(self._least, seen)) + _TINY
@@ -169,7 +177,11 @@ class Measure:
             (sums + self.prior * sums.sum() / (exposed @ quiet + _TINY)) / (seen + self.prior)
             for sums in (self.observed @ quiet, self.absolute @ quiet)
         )
-        return rates, lifted
+        if self.absolute.sum(axis=0) @ quiet >= self.unit:
+            return rates, lifted
+        # Errors may be zero throughout the reference. Then half of one is spread over all leaves.
+        leaves = self.cube.leaves if self.exposure is None else 1
+        return rates, lifted + self.unit / 2 / leaves / (exposed @ quiet + _TINY)
 
     def _totals(self, slices: Sequence[Ints]) -> tuple[Floats, Floats, Floats]:
         """By slice and stretch: the lifted total, what its leaves' rates give, and the lift."""
@@ -185,11 +197,13 @@ class Measure:
 
         rates, lifted = self.rates
         model = modelled(lifted)
-        lift = 0 * model if self.absolute is self.observed else model - modelled(rates)
+        lift = 0 * model if np.array_equal(rates, lifted) else model - modelled(rates)
         return (members(np.ones(len(leaves))) @ self.observed).toarray() + lift, model, lift
 
 
-def _usual(observed: Floats, model: Floats) -> tuple[Floats, Floats, Bools]:
+def _usual(
+    observed: Floats, model: Floats, outlying: float = _OUTLYING
+) -> tuple[Floats, Floats, Bools]:
     """Each row's ratio to its model in the reference, and its variance for a unit of size.
 
     Stretches far from the median are left out of both. The last result has those that were kept.
@@ -200,11 +214,21 @@ def _usual(observed: Floats, model: Floats) -> tuple[Floats, Floats, Bools]:
     spread = 1.5 * quantile(errors.T, 0.5)[:, None]
     # Rare events leave most stretches empty, and none of the others is a fault.
     rare = quantile(observed.T, 0.5)[:, None] == 0
-    kept = (model > 0) & ((errors <= _OUTLYING * spread) | rare)
+    kept = (model > 0) & ((errors <= outlying * spread) | rare)
     total = (model * kept).sum(axis=1)
     factor = np.divide((observed * kept).sum(axis=1), total, np.ones(len(total)), where=total > 0)
     squares = np.where(kept, (ratios - factor[:, None]) ** 2 * model, 0).sum(axis=1)
     return factor.clip(0), squares / (kept.sum(axis=1) - 1).clip(1) / factor.clip(0.1), kept
+
+
+def _beyond_its_swings(observed: Floats, model: Floats) -> Bools:
+    """After a short reference: whether a slice sets a record, or was on and off already."""
+    if observed.shape[1] > _FEW_STRETCHES:
+        return np.zeros(len(observed), dtype=bool)
+    ratios = np.divide(observed, model, out=np.full_like(model, np.nan), where=model > 0).T
+    lowest, low, high, highest = (quantile(ratios[:-1], share) for share in (0, 0.2, 0.8, 1))
+    now = ratios[-1]
+    return (now > np.minimum(highest, _SWING * low)) | (now < np.maximum(lowest, high / _SWING))
 
 
 def _deviance(observed: Floats, expected: Floats) -> Floats:

@@ -58,7 +58,7 @@ class Slicing:
         if findings:
             verdict = f"The likeliest suspect is {findings[0].name}. In all, {whole}."
         elif changed:
-            verdict = f"Nothing stands out: {whole}, but alike in all slices."
+            verdict = f"Nothing stands out: {whole}, but in no slice more than in the rest."
         else:
             verdict = f"Nothing stands out: {self._name} is within its usual range in all slices."
         start, end = (self.episode.shown(time) for time in (self.episode.start, self.episode.end))

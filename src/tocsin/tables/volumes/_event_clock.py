@@ -42,7 +42,7 @@ def time_column(frame: pd.DataFrame, time: object = "auto") -> str:
         raise TocsinError("This needs a clock. Name its column with `time`.")
     if time != "auto":
         return find_column(frame, time)
-    head = frame.head(10_000)
+    head = frame.head(2_000)
     dates = [name for name in frame if role_of(head[name]) == "date"]
     if not dates:
         raise TocsinError(
