@@ -104,8 +104,8 @@ def speed() -> None:
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             print(
-                f"{size:>9,} rows, {kind}, levels {levels}: {seconds:.2f} s, {seconds / grouped:.1f} "
-                f"times a groupby, {peak / 1e6:.0f} MB, found {first}"
+                f"{size:>9,} rows, {kind}, levels {levels}: {seconds:.2f} s, "
+                f"{seconds / grouped:.1f} times a groupby, {peak / 1e6:.0f} MB, found {first}"
             )
 
 

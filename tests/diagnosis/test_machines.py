@@ -110,6 +110,17 @@ def test_one_machine_needs_no_by_and_times_keep_their_zone():
     assert tocsin.diagnose(table.assign(time=np.arange(75)), 60)["since"][0] == 60
 
 
+def test_machines_are_found_in_a_short_export_and_never_mixed():
+    table = add(fleet(20, 4), "db", "cpu", 40)
+    assert tocsin.diagnose(table, START)["machine"][0] == "db"
+    with pytest.raises(tocsin.TocsinError, match="share a time"):
+        tocsin.diagnose(table, START, ignore="host")
+
+
+def test_a_start_just_after_an_hourly_row_includes_it():
+    assert first(add(fleet(30, 1, "1h"), "db", "cpu", 60), "2025-03-03 14:02") == ("db", "cpu")
+
+
 def test_rows_after_the_end_do_not_count():
     table = add(add(fleet(), "db", "cpu", 20, 0, 6), "web", "cpu", 900, 8)
     assert first(table) == ("web", "cpu")

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tocsin._feedback import collect_notices, counted, listing, notice
+from tocsin._feedback import collect_notices, listing, notice
 from tocsin._types import Floats, Ints
 from tocsin.diagnosis._cube import MAX_DIMENSIONS, Dimension
 from tocsin.errors import TocsinError
 from tocsin.tables.io import TooLarge
 from tocsin.tables.parsing import as_numbers, find_column, match_columns, parse_numbers
-from tocsin.tables.schema import by_columns, machine_names, machine_rows, prepare, role_of
+from tocsin.tables.schema import machine_names, machine_rows, prepare, role_of
 from tocsin.tables.volumes import COUNT, time_column
 
 _SAMPLE = 5_000
 _MOST_CODES = 100
+_IF_EVENTS = f'If each row is an event, give a `measure`, such as "{COUNT}".'
 
 
 def clock_column(frame: pd.DataFrame, time: str) -> str:
@@ -29,32 +30,30 @@ def clock_column(frame: pd.DataFrame, time: str) -> str:
 
 
 def machines_and_readings(
-    frame: pd.DataFrame, clock: str, by: Sequence[str]
+    frame: pd.DataFrame, clock: str, by: list[str]
 ) -> tuple[dict[str, Ints], list[str]]:
-    """The rows of each machine by name, and the columns of numbers. As in `fit`, a long export's
-    machines are found unasked."""
-    if all(
-        role_of(frame[name], wanted=True) != "number"
-        for name in frame.columns.difference([clock, *by])
-    ):
-        raise TocsinError(
-            f'No column holds readings. If each row is an event, give `measure="{COUNT}"`.'
-        )
-    with collect_notices(mute=True):
-        schema = prepare(frame, time=clock, by=by or None, keeps_counters=True).schema
-    rows, names = machine_rows(frame, schema.by), machine_names(frame, schema.by)
-    if schema.by and not by:
-        found = listing(by_columns(schema.by))
-        notice(f"{found} names {counted(len(rows), 'machine')}, as with `by`.")
-    numbers = [name for name, role in schema.roles.items() if role == "number"]
-    if others := [
-        name for name, role in schema.roles.items() if role not in ("number", "clock", "machine")
-    ]:
-        notice(f"Left out, as they hold no readings: {listing(others)}.")
-    if not numbers:
-        raise TocsinError(
-            f'No column holds readings. If each row is an event, give `measure="{COUNT}"`.'
-        )
+    """The rows of each machine by name, and the columns of numbers."""
+    others = [name for name in frame if name not in (clock, *by)]
+    roles = {}
+    if any(role_of(frame[name], wanted=True) == "number" for name in others):
+        with collect_notices(mute=True):
+            roles = prepare(frame, time=clock, by=by or None, keeps_counters=True).schema.roles
+    if not (numbers := [name for name in others if roles.get(name) == "number"]):
+        raise TocsinError(f"No column holds readings. {_IF_EVENTS}")
+    if not by:
+        by = [name for name in others if roles[name] == "machine"]
+        words = [name for name in others if roles[name] == "category"]
+        if not by and frame[clock].duplicated().mean() > 0.3:
+            by = words  # A fit needs more rows of each machine to find them.
+            if frame.duplicated([clock, *by]).mean() > 0.1:
+                raise TocsinError(f"Many rows share a time. Name machines with `by`. {_IF_EVENTS}")
+        if by:
+            notice(f"Machines are named by {listing(by)}, as with `by`.")
+        elif words:
+            notice(f"The rows are taken as the readings of one machine. {_IF_EVENTS}")
+    if left_out := [name for name in others if name not in (*numbers, *by)]:
+        notice(f"Left out, as they hold no readings: {listing(left_out)}.")
+    rows, names = machine_rows(frame, by or None), machine_names(frame, by or None)
     return {names[key]: rows[key] for key in rows}, numbers
 
 
@@ -102,13 +101,14 @@ def _holds_levels(column: pd.Series) -> bool:
     coded = column.dtype.kind in "OUT"
     repeats = column.nunique() <= max(2, len(column) // 5)
     if coded and role in ("number", "counter", "label"):
-        return repeats and not (np.nan_to_num(parse_numbers(column)[0]) % 1).any()
+        whole = not (np.nan_to_num(parse_numbers(column)[0]) % 1).any()
+        return repeats and (whole or column.nunique() <= _MOST_CODES)
     return role in ("category", "entity")
 
 
 def _codes(frame: pd.DataFrame, times: Floats, words: list[str], others: list[str]) -> list[str]:
-    """The columns of whole numbers without which a table of totals would repeat its rows."""
-    if not (others := [name for name in others if frame[name].dtype.kind in "iu"]):
+    """The columns of numbers without which a table of totals would repeat its rows."""
+    if not (others := [name for name in others if frame[name].dtype.kind in "iuf"]):
         return []
     rows = np.flatnonzero(times <= np.nanquantile(times[::7], min(1, 4 * _SAMPLE / len(times))))
     head = frame.iloc[rows[: 20 * _SAMPLE]]

@@ -44,13 +44,14 @@ class Stretches:
     """Stretches of the reference, and last the episode. Each has a start, an end and a length.
 
     Given three days, they are the same time on earlier days, and given three weeks on the same
-    weekday, since a slice's share of the whole often follows the clock.
+    weekday, since a slice's share of the whole often follows the clock. `times` are the distinct
+    ones, which are `regular` in a table of totals, and not in a log of events.
     """
 
     starts: Floats
     ends: Floats
     lengths: Floats
-    step: float
+    times: Floats
     regular: bool
     described: str
 
@@ -81,12 +82,14 @@ class Stretches:
         # Where rows keep a pace, a time with no row at all is a gap in the record.
         lengths, kept = seen * step if regular else ends - starts, seen > 0
         if kept.sum() >= 3:
-            return cls(starts[kept], ends[kept], lengths[kept], step, regular, described)
+            return cls(starts[kept], ends[kept], lengths[kept], times, regular, described)
         # The record has a long gap before the start, so all earlier times are shared out.
         count = min(first, _FEWEST_STRETCHES)
         bounds = np.append(first * np.arange(count + 1) // count, len(times))
         edges = np.append(times, end)[bounds]
-        return cls(edges[:-1], edges[1:], np.diff(bounds) * step, step, regular, "all earlier rows")
+        return cls(
+            edges[:-1], edges[1:], np.diff(bounds) * step, times, regular, "all earlier rows"
+        )
 
     def holding(self, times: Floats) -> Ints:
         """The stretch of each time, or -1."""

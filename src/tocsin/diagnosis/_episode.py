@@ -1,6 +1,7 @@
 """The rows' times, and the stretch of them that is to be explained."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -12,7 +13,7 @@ from tocsin._feedback import collect_notices, counted, notice
 from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
 from tocsin.tables.io import read_table
-from tocsin.tables.parsing import Clock, holds_times, read_clock
+from tocsin.tables.parsing import AmbiguousSpelling, Clock, holds_times, read_clock
 from tocsin.tables.volumes import true_times, wall_times, written_zone
 
 DAY = 86_400.0
@@ -44,6 +45,10 @@ class Episode:
         first, last = np.nanmin(clock.times), np.nanmax(clock.times)
         whole = cls(clock.times, first, last, dated, written_zone(column, clock) if dated else None)
         begins = whole._read("start", start)
+        # Where rows are far apart, a start just after one is meant for it.
+        near = clock.times[np.abs(clock.times - begins) <= 1.4 * LATE_START * dated]
+        if len(near) and near.min() == near.max() and 0 < begins - near[0] <= LATE_START:
+            begins = near[0]
         ends = last if end is None else min(last, whole._read("end", end))
         if not first < begins <= last:
             raise TocsinError(
@@ -95,5 +100,6 @@ def onset(moved: Floats, bar: float) -> int:
 
 
 def _seconds(cell: pd.Series) -> float:
-    with collect_notices(mute=True):
+    with collect_notices(mute=True), suppress(AmbiguousSpelling):
         return float(read_clock(cell)[0])
+    return np.nan

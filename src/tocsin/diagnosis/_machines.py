@@ -1,5 +1,6 @@
 """Which machine and column moved."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,8 +16,9 @@ from tocsin.diagnosis._ranking import Departure, Ranked, rank
 from tocsin.diagnosis._scan import scan
 from tocsin.errors import TocsinError
 
-# Once one suspect stands out, those with this many usual peaks and this share of its score follow.
-_LISTED_PEAKS, _LISTED_SCORE = 1.3, 0.25
+# Once one suspect stands out, weaker ones follow: with this many usual peaks and this share of its
+# score, on so many machines.
+_WEAK_PEAKS, _WEAK_SCORE, _FEW_MACHINES = 1.3, 0.25, 4
 # The sizes, in spreads, that rank a machine and a single column that stopped sending.
 _SILENT_MACHINE, _SILENT_COLUMN = 30.0, 6.0
 
@@ -69,12 +71,9 @@ def diagnose_machines(
         moves += _silences(machine, columns, episode)
     step = float(np.median([machine.step for machine in judged]))
     moves = moves if any(move.stands_out for move in moves) else []
-    ranked = rank([move.departure for move in moves], depends, step)
-    findings = [
-        _finding(moves[one.index], one, episode, named=named)
-        for one in ranked
-        if moves[one.index].stands_out or one.score >= _LISTED_SCORE * ranked[0].score
-    ]
+    ranked = _listed(moves, rank([move.departure for move in moves], depends, step))
+    movers = Counter(move.column for move in moves if move.stands_out)
+    findings = [_finding(moves[one.index], one, movers, episode, named=named) for one in ranked]
     rows = int(np.median([machine.first for machine in judged]))
     verdict = "Nothing stands out: no column moved much further than it did before the start."
     if findings:
@@ -86,6 +85,17 @@ def diagnose_machines(
         f"{counted(rows, 'row')} before."
     )
     return Diagnosis(episode, ["machine"] * named + ["column"], findings, verdict, compared)
+
+
+def _listed(moves: list[_Excursion], ranked: list[Ranked]) -> list[Ranked]:
+    """Those that stand out, and weaker ones on the first few machines."""
+    machines = list(dict.fromkeys(moves[one.index].machine.name for one in ranked))[:_FEW_MACHINES]
+    return [
+        one
+        for one in ranked
+        if moves[one.index].stands_out
+        or (moves[one.index].machine.name in machines and one.score > _WEAK_SCORE * ranked[0].score)
+    ]
 
 
 def _with_reference(
@@ -144,7 +154,7 @@ def _moves(
     outlook = Outlook.of(times, values, known, dated=episode.dated)
     found, moves = scan(outlook, machine.first, resolution, series), []
     enough = (~np.isnan(values[:known])).sum(axis=0) >= min(known, FEWEST_ROWS)
-    for at in np.flatnonzero(enough & (found.peaks > _LISTED_PEAKS)).tolist():
+    for at in np.flatnonzero(enough & (found.peaks > _WEAK_PEAKS)).tolist():
         rows, shift = found.start[at] + np.arange(found.span[at]), found.shift[at]
         rows = rows[~np.isnan(outlook.beyond[rows, at])]
         moved = outlook.beyond[known : rows[-1] + 1, at] * np.sign(shift)
@@ -176,7 +186,9 @@ def _silences(machine: _Record, columns: Sequence[str], episode: Episode) -> lis
     return moves
 
 
-def _finding(move: _Excursion, ranked: Ranked, episode: Episode, *, named: bool) -> Suspicion:
+def _finding(
+    move: _Excursion, ranked: Ranked, movers: Counter[int], episode: Episode, *, named: bool
+) -> Suspicion:
     machine, column = move.departure.machine, move.departure.column
     if np.isnan(move.observed):
         reason = f"Readings of {column} stopped."
@@ -185,9 +197,11 @@ def _finding(move: _Excursion, ranked: Ranked, episode: Episode, *, named: bool)
     else:
         reason = f"{column} {from_to(move.expected, move.observed)}."
     if ranked.explained_by is not None:
-        reason += f" It depends on {ranked.explained_by}, which moved too and may be why."
-    elif ranked.shared_with:
-        reason += f" It also moved on {counted(ranked.shared_with, 'other machine')}."
+        reason += f" {machine} depends on {ranked.explained_by}, which moved too and may be why."
+    elif not move.stands_out:
+        reason += " That may be noise."
+    elif others := movers[move.column] - 1:
+        reason += f" It also moved on {counted(others, 'other machine')}."
     elif named:
         reason += " It moved on no other machine."
     return Suspicion(

@@ -121,6 +121,7 @@ class Measure:
         share = (seen + due + _TINY) / (seen + due + rest + rest_due + _TINY)
 
         gain = evidence = self.contrast(seen, due, seen + rest, due + rest_due)
+        evidence = evidence / common.clip(1)  # Where all has risen, so may the noise.
         if self.exposure is None:
             # Volumes rise and fall together, and as far as they often do, that was to be expected.
             low, high = np.quantile(trend[:, :-1], [0.1, 0.9], axis=1)

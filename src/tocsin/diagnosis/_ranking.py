@@ -38,15 +38,11 @@ class Departure:
 
 @dataclass(frozen=True)
 class Ranked:
-    """The departure at `index`, with the dependency that may explain it, if one moved too.
-
-    `shared_with` counts the other machines that moved in the same column.
-    """
+    """The departure at `index`, with the dependency that may explain it, if one moved too."""
 
     index: int
     score: float
     explained_by: str | None
-    shared_with: int
 
 
 def rank(
@@ -80,13 +76,11 @@ def rank(
             if enough[best] > 0.5:
                 explained_by[index] = departures[others[best]].machine
 
-    movers = np.zeros(columns.max() + 1, dtype=int)
     for indices in machines.values():
         parts = np.sort(blame[indices])[::-1]
         blame[indices] *= parts @ _FURTHER ** np.arange(len(parts)) / parts[0]
-        movers[columns[indices]] += 1
     return [
-        Ranked(index, float(blame[index]), explained_by.get(index), int(movers[columns[index]]) - 1)
+        Ranked(index, float(blame[index]), explained_by.get(index))
         for index in np.argsort(-blame, kind="stable").tolist()
     ]
 

@@ -26,6 +26,7 @@ _OF_GAIN = 0.3
 # Other names for the first cause are listed if they have this share of its merit. Their gain is
 # marked down, so that a second cause comes before them.
 _RIVAL, _MOST_RIVALS, _RIVAL_GAIN = 0.6, 3, 0.3
+_CLEARLY = 4.0  # In spreads.
 
 
 class Moved(NamedTuple):
@@ -75,7 +76,10 @@ def _descriptions(measure: Measure, left: Ints, *, first: bool) -> list[Moved]:
     gains, votes = _merits(measure, list(slices.values()), shifts, top)
     merit = (_OF_GAIN * gains + (1 - _OF_GAIN) * votes) * simple
     order, found, seen = np.argsort(-merit, kind="stable"), list[Moved](), set()
-    for at in order[np.maximum(gains, merit / merit.max())[order] >= _RIVAL]:
+    # A wider slice that the votes reject is still a rival, if the rest of it moved too.
+    seen_more, due_more = (one - one[order[0]] for one in (shifts.observed, shifts.expected))
+    wider = (seen_more - due_more) ** 2 > _CLEARLY**2 * shifts.noise * np.abs(due_more)
+    for at in order[np.maximum(gains * wider, merit / merit.max())[order] >= _RIVAL]:
         leaves = slices[keys[at]]
         if (same_leaves := leaves.tobytes()) not in seen:
             seen.add(same_leaves)

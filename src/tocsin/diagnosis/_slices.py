@@ -7,17 +7,16 @@ from functools import cached_property, partial
 import numpy as np
 
 from tocsin._feedback import listing
-from tocsin._types import Floats, Ints
+from tocsin._types import Floats
 from tocsin.diagnosis._cube import Cube, Dimension
-from tocsin.diagnosis._episode import LATE_START, Episode, onset
-from tocsin.diagnosis._findings import Diagnosis, Suspicion, Trace, from_to
+from tocsin.diagnosis._episode import Episode
+from tocsin.diagnosis._findings import Diagnosis, Suspicion, from_to
 from tocsin.diagnosis._measure import Measure
-from tocsin.diagnosis._search import Key, Moved, search
+from tocsin.diagnosis._search import Moved, search
+from tocsin.diagnosis._traces import Tracer
 
 # A change of the mix is named if it has this share of all that moved the ratio.
 _LEAST_MIX = 0.15
-_POINTS_IN_EPISODE, _FEWEST_POINTS_BEFORE = 48, 24
-_ROWS_IN_A_POINT = 200
 
 
 @dataclass(frozen=True)
@@ -66,12 +65,18 @@ class Slicing:
             f"Compared {self._name} by {listing(one.name for one in self.dimensions)} from {start} "
             f"to {end} with {self._cube.stretches.described}."
         )
-        context = [(f"{self._name}, in all", self._trace((), self.values, self.per, expected))]
+        context = [
+            (f"{self._name}, in all", self._tracer.trace((), self.values, self.per, expected))
+        ]
         return Diagnosis(self.episode, ["slice", "share"], findings, verdict, compared, context)
 
     @cached_property
     def _cube(self) -> Cube:
         return Cube.of(self.dimensions, self.episode)
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        return Tracer.of(self.episode, self.dimensions, self._cube.stretches)
 
     @property
     def _name(self) -> str:
@@ -136,77 +141,12 @@ class Slicing:
         elif not moved.sure:
             reason += " It also swung before the start."
         if effect.mix and self.per is not None:
-            trace = partial(self._trace, moved.key, self.per, None, moved.expected)
+            trace = partial(self._tracer.trace, moved.key, self.per, None, moved.expected)
         else:
-            trace = partial(self._trace, moved.key, self.values, self.per, effect.expected)
+            trace = partial(self._tracer.trace, moved.key, self.values, self.per, effect.expected)
+        since = self._tracer.since(trace(), np.sign(moved.observed - moved.expected))
         return Suspicion(
             name + f" ({self.per_name})" * effect.mix, {"slice": named, "share": share},
-            effect.observed, effect.expected, self._since(trace(), moved), np.sqrt(moved.gain),
+            effect.observed, effect.expected, since, np.sqrt(moved.gain),
             reason, trace,
         )  # fmt: skip
-
-    def _since(self, trace: Trace, moved: Moved) -> float:
-        late = trace.times >= self.episode.start - LATE_START * self.episode.dated
-        expected = trace.band[:, -1].mean()
-        beyond = (trace.values[late] - expected) * np.sign(moved.observed - moved.expected)
-        inside = trace.times[late] >= self._edges[self._points_before]
-        if not (bar := np.nanmean(np.append(beyond[inside], 0)) / 2) > 0:
-            return self.episode.start
-        last = int(np.nancumsum(np.where(inside, beyond - bar, 0)).argmax())
-        return float(trace.times[late][onset(beyond[: max(last, inside.argmax()) + 1], bar)])
-
-    @cached_property
-    def _width(self) -> float:
-        """The time that one point of a trace covers."""
-        stretches = self._cube.stretches
-        length = stretches.ends[-1] - stretches.starts[-1]
-        if stretches.regular:
-            return stretches.step * np.ceil(length / stretches.step / _POINTS_IN_EPISODE)
-        rows = int((self._cube.stretch_of_row == len(stretches.starts) - 1).sum())
-        return length / np.clip(rows // _ROWS_IN_A_POINT, 1, _POINTS_IN_EPISODE)
-
-    @cached_property
-    def _points_before(self) -> int:
-        start, end = self._cube.stretches.starts[-1], self._cube.stretches.ends[-1]
-        known = start - np.nanmin(self.episode.times) + self._cube.stretches.step / 2
-        return int(
-            min(
-                max(3 * (end - start) / self._width, _FEWEST_POINTS_BEFORE),
-                known / self._width + 1e-6,
-            )
-        )
-
-    @cached_property
-    def _edges(self) -> Floats:
-        start, end = self._cube.stretches.starts[-1], self._cube.stretches.ends[-1]
-        after = max(1, int((end - start) / self._width + 1e-6))
-        return start + self._width * np.arange(-self._points_before, after + 1)
-
-    @cached_property
-    def _shown(self) -> tuple[Ints, Ints]:
-        """The rows that traces cover, and the point of each."""
-        times, edges = self.episode.times, self._edges
-        rows = np.flatnonzero((times >= edges[0]) & (times < edges[-1]))
-        return rows, ((times[rows] - edges[0]) / self._width).astype(np.intp).clip(
-            max=len(edges) - 2
-        )
-
-    def _trace(self, key: Key, values: Floats, per: Floats | None, expected: float) -> Trace:
-        """`expected` is the slice's ratio or, for a sum, its total in the whole episode."""
-        (rows, points), count = self._shown, len(self._edges) - 1
-        stretches, gaps = self._cube.stretches, np.bincount(points, minlength=count) == 0
-        for at, code in key:
-            inside = self.dimensions[at].codes[rows] == code
-            rows, points = rows[inside], points[inside]
-        totals = np.bincount(points, values[rows], count).astype(float)
-        if per is None:
-            expected *= self._width / stretches.lengths[-1]
-        else:
-            below = np.bincount(points, per[rows], count)
-            totals = np.divide(totals, below, out=np.full(count, np.nan), where=below > 0)
-        totals[gaps & stretches.regular] = np.nan
-        steps = np.abs(np.diff(totals[: self._points_before]))
-        spread = np.nanmedian(steps) if (~np.isnan(steps)).any() else 0.0
-        band = np.full((2, count), np.nan)
-        band[:, self._points_before :] = expected + 3 * spread * np.array([[-1], [1]])
-        return Trace(self._edges[:-1] + stretches.regular * stretches.step / 2, totals, band)

@@ -1,7 +1,5 @@
 """The suspects of a diagnosis, with their readings on one time axis."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from tocsin._feedback import counted
@@ -12,18 +10,18 @@ from tocsin.tables.volumes import wall_times
 
 _FEWEST_ROWS_BEFORE = 60
 _KEY = (
-    "The likeliest suspect is on top. The dashed line is the start, and each suspect is shaded "
-    "from when it moved. The green band is what was expected."
+    "The likeliest suspect is on top. The dashed line is the start. The green band is what was "
+    "expected, and red dots are outside it."
 )
 
 
 def diagnosis_page(found: Diagnosis) -> Page:
     episode, suspects = found.episode, found.findings
     lanes = [
-        _lane(f"{place}. {one.name}", one.trace(), found, [(one.since, episode.end)])
+        _lane(f"{place}. {one.name}", one.trace(), found, one.since)
         for place, one in enumerate(suspects[: MOST_LANES - len(found.context)], 1)
     ]
-    lanes += [_lane(name, trace, found, []) for name, trace in found.context]
+    lanes += [_lane(name, trace, found, np.inf) for name, trace in found.context]
     axis, panels, tiles = Axis(episode.dated, "Time"), [], []
     if episode.zone and lanes:
         times = np.floor(lanes[0].times)
@@ -48,13 +46,15 @@ def diagnosis_page(found: Diagnosis) -> Page:
         ]
     return Page(
         "Diagnosis", found.verdict, "warn" if suspects else "plain",
-        [f"{one.name}: {one.reason}" for one in suspects[:3]],
+        [f"{one.name}: {one.reason}" for one in suspects[:1]],
         [found.compared, CAUTION], tiles, panels, found.notices,
     )  # fmt: skip
 
 
-def _lane(name: str, trace: Trace, found: Diagnosis, blamed: Sequence[tuple[float, float]]) -> Lane:
+def _lane(name: str, trace: Trace, found: Diagnosis, since: float) -> Lane:
     """A long reference would squeeze the episode into a sliver, so only its end is drawn."""
     first = int(np.searchsorted(trace.times, found.episode.start))
     rows = slice(max(0, first - max(_FEWEST_ROWS_BEFORE, 3 * (len(trace.times) - first))), None)
-    return Lane(name, trace.times[rows], trace.values[rows], trace.band[:, rows], blamed=blamed)
+    times, values, band = trace.times[rows], trace.values[rows], trace.band[:, rows]
+    outside = ((values < band[0]) | (values > band[1])) & (times >= since)
+    return Lane(name, times, values, band, outside)
