@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
-from watch.plant import FILE, readings
+from watch.plant import FILE, PUMPS, readings
 
 from tocsin.deploy.http import Access
 from tocsin.watch.console import Health, create_app
@@ -40,6 +40,12 @@ def test_green_means_judged_just_now(plant, wait):
     assert (states(client), is_green(client)) == ({"stale": 2}, False)
     plant.once(readings(150, 151))
     assert states(client) == {"normal": 2}
+
+
+def test_a_machine_that_stopped_early_in_a_backlog_is_not_green(plant):
+    plant.configure(f"{PUMPS}silence = false")
+    plant.once(pd.concat([readings(0, 150, ["north"]), readings(0, 200, ["south"])]))
+    assert states(console(plant)) == {"normal": 1, "stale": 1}
 
 
 def test_no_machine_is_green_while_its_source_is_dead(plant):

@@ -7,6 +7,7 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from tocsin.report.charts import MOST_LANES, Axis, Lane, Scores, timeline, timeline_caption
+from tocsin.tables.parsing import match_columns
 from tocsin.watch.console._readings import Recording
 from tocsin.watch.incidents import Schedule
 from tocsin.watch.settings import MonitorSettings
@@ -100,7 +101,8 @@ class Charts:
         settings = self._monitors.get(recording.machine.monitor)
         limits = (settings.keywords.get("limits") if settings else None) or {}
         lane = recording.lane(column, title, incidents)
-        return replace(lane, limits=tuple(limits.get(column, ())))
+        (key,) = match_columns(list(limits), [column])
+        return replace(lane, limits=tuple(limits.get(key, ())))
 
     def _chart(
         self,

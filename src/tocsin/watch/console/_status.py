@@ -81,9 +81,11 @@ class _Judge:
             return "planned", now[0].note or "It is in planned work."
         if not judged_at:
             return "stale", "No row of it has been judged yet."
-        age = self._now - judged_at
+        # In a backlog, rows that are judged just now may have stopped long before the feed's.
+        missed = 0 if machine.heard is None else (feed.reached or 0) - machine.heard
+        age = max(self._now - judged_at, missed)
         if age > _FRESH_SECONDS + _FRESH_STEPS * max(machine.step or 0, feed.every):
-            return "stale", f"It was last judged {plain_span(age)} ago."
+            return "stale", f"No row of the last {plain_span(age)} has been judged."
         if machine.status == "ok":
             return "normal", ""
         if accepted and len(accepted) == len(running):
