@@ -134,3 +134,47 @@ def test_a_file_that_needs_a_setting_is_not_passed_over(tmp_path):
 def test_a_missing_file_is_named(reader):
     with pytest.raises(TocsinError, match=r"readings\.csv: No such file"):
         reader.read()
+
+
+def test_a_header_further_down_gives_the_columns_from_there_on(reader):
+    swapped = "".join(",".join(line.split(",")[::-1]) + "\n" for line in lines(30, 40).splitlines())
+    text = f"{HEADER}{lines(0, 30)}flow,time\n{swapped}{HEADER}{lines(40, 45)}"
+    assert reader.append(text) == list(range(45))
+
+
+def test_nuls_from_a_truncation_or_a_crash_are_passed_over(reader):
+    reader.append(HEADER + lines(0, 30))
+    copy_and_truncate(reader.path)
+    text = "\0" * 5_000_000 + lines(30, 35) + "2025-01-01,3" + "\0" * 99 + lines(35, 40)
+    assert reader.append(text) == list(range(40))
+
+
+def test_a_line_that_a_rotation_cut_in_two_is_joined(reader):
+    text = lines(30, 40)
+    reader.append(HEADER + lines(0, 30) + text[:21])
+    copy_and_truncate(reader.path)
+    assert reader.append(text[21:]) == list(range(40))
+
+
+def test_a_file_is_followed_to_any_name_and_past_an_empty_copy(reader):
+    reader.append(HEADER + lines(0, 30))
+    with reader.path.open("a") as file:
+        file.write(lines(30, 35))
+    reader.path.rename(reader.path.with_name("yesterday.bak"))
+    reader.append(HEADER + lines(35, 40))
+    os.utime(reader.path.rename(f"{reader.path}.2"), (1e9, 1e9))
+    reader.path.with_name("readings.csv.1").touch()
+    assert reader.append(HEADER + lines(40, 45)) == list(range(45))
+
+
+def test_the_order_of_day_and_month_is_remembered(reader):
+    reader.append(HEADER + "01/03/2025 00:00,0\n" * 30 + "31/03/2025 00:00,1\n")
+    with reader.path.open("a") as file:
+        file.write("01/04/2025 00:00,2\n")
+    fetched = open_source(reader.settings, KeyColumns(), 0).fetch(reader.cursor)
+    assert fetched.rows["time"][0].startswith("2025-04-01")
+
+
+def test_a_machine_that_writes_only_bad_lines_stops_no_other(reader):
+    text = lines(5, 900).replace("\n", "\n2025-01-01,1,2\n")
+    assert reader.append(HEADER + lines(0, 5) + text) == list(range(900))

@@ -1,7 +1,10 @@
 """SQL sources, on SQLite and on a real PostgreSQL."""
 
 import json
+import os
 import socket
+import sqlite3
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -11,10 +14,12 @@ from watch.servers import postgresql
 
 from tocsin import TocsinError
 from tocsin.watch.settings import SqlSettings
+from tocsin.watch.sources._database import as_subquery
 from tocsin.watch.sources._deadline import WithDeadline
 from tocsin.watch.sources._sql import SqlSource
 
 PASSWORD = "p@ss/w:rd%21"
+KEYS = 'by = "pump"\nignore = ["id"]'
 FAULT = [("north", 200, 215)]
 
 
@@ -104,3 +109,61 @@ def test_a_database_that_never_answers_counts_as_down(tmp_path):
         source = WithDeadline(SqlSource(SqlSettings(sql=url, query="SELECT 1"), None), 0.2)
         with pytest.raises(TocsinError, match="has not answered"):
             source.fetch({})
+
+
+@pytest.mark.parametrize("cursor", ["", ', cursor = "id"'], ids=["by time", "by id"])
+def test_a_row_is_found_however_late_it_is_committed(plant, database, monkeypatch, cursor):
+    for name, value in (("_sql._PAGE_ROWS", 150), ("_segments._USUAL_SEGMENTS", 4)):
+        monkeypatch.setattr(f"tocsin.watch.sources.{name}", value)
+    rows = readings(0, 600).reset_index(drop=True).reset_index(names="id")
+    late = rows.id.isin([0, 300, 301, 1_100])
+    watch(plant, database.url, "SELECT * FROM readings; -- All; of it", cursor, KEYS)
+    for some in (rows[~late], rows[late], rows[:0]):
+        database(some)
+        assert plant.once().monitors[0].new_rows == len(some)
+
+
+def test_times_as_text_with_offsets_lose_nothing_when_clocks_go_back(plant, database):
+    rows = readings(0, 180, ["north"])
+    local = pd.date_range("2025-10-25 23:00Z", periods=180, freq="min").tz_convert("Europe/Berlin")
+    rows["time"] = [time.isoformat() for time in local]
+    watch(plant, database.url)
+    for first in range(0, 180, 45):
+        database(rows[first : first + 45])
+        assert plant.once().monitors[0].new_rows == 45
+
+
+def test_one_odd_cell_stops_no_row(plant):
+    rows = readings(0, 10).astype({"flow": object}).reset_index(drop=True)
+    rows.loc[[3, 4], "flow"] = [b"\xff\xfe", "1,234"]
+    rows.loc[5, "time"] = None
+    with closing(sqlite3.connect(plant.folder / "plant.db")) as database:
+        rows.to_sql("readings", database, index=False)
+    watch(plant, "sqlite:///plant.db")
+    assert plant.once().monitors[0].new_rows == 19
+    plant.once()
+    with plant.store() as store:
+        assert store.feeds()["pumps"].counts.rejected == {"no time": 1}
+
+
+def test_a_database_with_a_log_is_read_without_writing_to_its_folder(plant, monkeypatch):
+    with closing(sqlite3.connect(plant.folder / "plant.db")) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        readings(0, 10).to_sql("readings", database, index=False)
+    watch(plant, "sqlite:///plant.db")
+    access = os.access  # Root may write anywhere.
+    monkeypatch.setattr(os, "access", lambda at, how: at != plant.folder and access(at, how))
+    assert plant.once().monitors[0].new_rows == 20
+    assert [path.name for path in plant.folder.glob("plant.db*")] == ["plant.db"]
+
+
+@pytest.mark.parametrize(
+    ("query", "added"),
+    [
+        ("SELECT * FROM r ORDER BY time;", True),
+        ("SELECT TOP 9 * FROM r ORDER BY time", False),
+        ("SELECT rank() OVER (ORDER BY time), 'order by' FROM r", False),
+    ],
+)
+def test_sql_server_is_given_an_order_that_it_allows_in_a_subquery(query, added):
+    assert ("OFFSET 0 ROWS" in str(as_subquery(query, "mssql"))) == added

@@ -84,14 +84,21 @@ class _Matcher:
     def run(self) -> Matched:
         machine, newest = self._machine, self._last
         # Rows that are unchanged go first, so that a changed one replaces none of theirs.
-        others = [row for row in self._rows if not self._repeats(row)]
+        repeated = list(map(self._repeats, self._rows))
+        others = [row for row, repeats in zip(self._rows, repeated, strict=True) if not repeats]
+        # What follows its last reading in a snapshot has been added since.
+        ends = (at for at, row in enumerate(self._rows) if repeated[at] and row.time == newest)
+        added = {
+            row for row in self._rows[max(ends, default=len(repeated)) :] if row.time != newest
+        }
         clashes = self._clashes(others)
         slight = bool(clashes) and look_corrected(
             [cells for cells, _ in clashes], [row.cells for _, row in clashes],
             [held.cells for held in self._before[-1_000:]] or [row.cells for row in others[:1_000]],
         )  # fmt: skip
+        several = len({row.time for _, row in clashes}) > 1
         for row in others:
-            self._place(row, slight, len({row.time for _, row in clashes[:50]}) > 1)
+            self._place(row, slight=slight, several=several, added=row in added and not slight)
         for waiting, held in zip(machine.waiting, self._waiting, strict=True):
             waiting[1] = held.cells
         changed = [held for held in self._before if held.changed]
@@ -121,7 +128,7 @@ class _Matcher:
             cells[row.time] = row.cells
         return clashes
 
-    def _place(self, row: Row, slight: bool, several: bool) -> None:
+    def _place(self, row: Row, *, slight: bool, several: bool, added: bool) -> None:
         machine, taken = self._machine, self._by_time[row.time]
         if not taken:
             if not any(low <= row.time <= high for low, high in machine.expired):
@@ -129,7 +136,7 @@ class _Matcher:
             self._too_old += not (taken or row.snapshot)
         elif self._repeats(row):
             pass
-        elif row.snapshot and (free := [held for held in taken if not held.claimed]):
+        elif row.snapshot and not added and (free := [held for held in taken if not held.claimed]):
             self._correct(free[-1], row)
         elif row.time == self._last and (self._is_coarse() or (row.snapshot and not slight)):
             machine.ties += 1
