@@ -6,6 +6,7 @@ counted in the steps between each machine's rows, and so rests on no machine's c
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import pairwise
 from statistics import median
@@ -38,31 +39,28 @@ def note_arrivals(work: Round, roster: Roster, arrivals: Mapping[int, list[Readi
     if not arrivals:
         return
     feed, before = work.feed, work.feed.reached or 0.0
-    reached, latest, came, own_clock = before, feed.latest, {}, {}
-    for id, readings in arrivals.items():
-        machine, times = work.machines[id], [reading.time for reading in readings]
-        start = before if machine.heard is None else machine.heard
-        times = machine.recent[-1:] + times
+    sent = {id: [reading.time for reading in readings] for id, readings in arrivals.items()}
+    sent |= _sent_by_groups(work, roster, sent)
+    reached, latest, by_own_clock = before, feed.latest, {}
+    for id, new in sent.items():
+        machine = work.machines[id]
+        start, times = before if machine.heard is None else machine.heard, machine.recent[-1:] + new
         # A newcomer's history is no time that has passed for the others.
         since = feed.latest if machine.heard is None and feed.latest is not None else -math.inf
-        came[id] = start + _elapsed(times, machine.step, since)
-        own_clock[id] = max(came[id], start + times[-1] - times[0])
-        if came[id] > reached or latest is None:
-            reached, latest = max(reached, came[id]), times[-1]
+        by_steps = start + _elapsed(times, machine.step, since)
+        by_own_clock[id] = max(by_steps, start + times[-1] - times[0])
+        if machine.group and machine.heard is None:
+            by_own_clock[id] = -math.inf  # It may have come and gone within this batch.
+        if by_steps > reached or latest is None:
+            reached, latest = max(reached, by_steps), times[-1]
     assert latest is not None
-    for id, readings in arrivals.items():
+    for id, new in sent.items():
         machine = work.machines[id]
         # Its rows may have stopped within this batch. Both clocks must say so.
-        lag = max(0.0, min(reached - own_clock[id], latest - readings[-1].time))
-        machine.recent = (machine.recent + [each.time for each in readings[-_RECENT_ROWS:]])[
-            -_RECENT_ROWS:
-        ]
-        _hear(work, machine, reached - lag, readings[0].time)
-        if (group := roster.group_of(machine)) and reached - lag >= (group.heard or 0):
-            group.recent = machine.recent
-            _hear(work, work.changed(group), reached - lag, readings[0].time)
-            if group.learning and machine.step:
-                group.step, group.patience = machine.step, machine.patience
+        machine.heard = reached - max(0.0, min(reached - by_own_clock[id], latest - new[-1]))
+        machine.recent = (machine.recent + new[-_RECENT_ROWS:])[-_RECENT_ROWS:]
+        machine.heard_at, machine.retired = work.now, False
+        work.ledger.present(machine, new[0])
     feed.reached, feed.latest, feed.heard_at = reached, latest, work.now
 
 
@@ -111,6 +109,14 @@ def _elapsed(times: list[float], step: float | None, since: float) -> float:
     return sum(wait if wait <= _LONGEST_WAIT_STEPS * step else step for wait in waits)
 
 
-def _hear(work: Round, machine: Machine, heard: float, time: float) -> None:
-    machine.heard, machine.heard_at, machine.retired = heard, work.now, False
-    work.ledger.present(machine, time)
+def _sent_by_groups(
+    work: Round, roster: Roster, sent: dict[int, list[float]]
+) -> dict[int, list[float]]:
+    """A group goes on for as long as any member does, and at its members' pace."""
+    times = defaultdict[int, set[float]](set)
+    for id, new in sent.items():
+        if group := roster.group_of(member := work.machines[id]):
+            times[work.changed(group).id].update(new)
+            if member.step and (group.learning or not group.step):
+                group.step, group.patience = member.step, member.patience
+    return {id: sorted(all_times) for id, all_times in times.items()}
