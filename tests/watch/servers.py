@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from wsgiref.simple_server import WSGIRequestHandler
 
 import httpx
 import pytest
@@ -115,6 +116,11 @@ def postgresql(password):
 
         with running(command, folder / "log", is_ready, **options):
             yield port
+
+
+class Quiet(WSGIRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
 class Hook:

@@ -6,12 +6,12 @@ import subprocess
 import threading
 import time
 from pathlib import Path
-from wsgiref.simple_server import WSGIRequestHandler, make_server
+from wsgiref.simple_server import make_server
 
 import httpx
 import pytest
 from watch.plant import EXACT, readings
-from watch.servers import alertmanager, eventually, free_port, program, prometheus
+from watch.servers import Quiet, alertmanager, eventually, free_port, program, prometheus
 
 from tocsin.watch.settings import PrometheusSettings
 from tocsin.watch.sources import KeyColumns, open_source
@@ -75,11 +75,6 @@ def test_an_empty_answer_is_no_failure_and_a_wrong_one_is_named(
     plant.configure(f'{source}\nhistory = "1d"')
     told = plant.once().monitors[0].problem
     assert problem in told if problem else told is None
-
-
-class Quiet(WSGIRequestHandler):
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture

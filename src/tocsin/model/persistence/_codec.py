@@ -73,28 +73,28 @@ def _parsed(
 ) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(TOO_DEEP)
+    if not isinstance(data, dict | list):
+        return data
 
     def each(named: dict[str, Any]) -> dict[str, Any]:
         return {name: _parsed(item, fetch, make, depth + 1) for name, item in named.items()}
 
     match data:
+        case {"$array": int(number)}:
+            return fetch(number)
         case list():
             return [_parsed(item, fetch, make, depth + 1) for item in data]
         case {"$tuple": list(items)}:
             return tuple(_parsed(items, fetch, make, depth))
         case {"$float": str(text)}:
             return float(text)
-        case {"$array": int(number)}:
-            return fetch(number)
         case {"$dict": dict(named)}:
             return each(named)
         case {"$part": str(name), "fields": dict(fields)}:
             return make(Saved(name, each(fields)))
         case {"$detector": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
             return make(Saved(name, each(fitted), each(parameters), data.get("package")))
-        case dict():
-            raise ValueError(f"it has an entry of unknown kind, {list(data)[:3]}")
-    return data
+    raise ValueError(f"it has an entry of unknown kind, {list(data)[:3]}")
 
 
 def _constructed(saved: Saved) -> Any:

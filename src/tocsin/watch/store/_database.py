@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock
+
 from tocsin._stream_table import STREAM_TABLE
 from tocsin.errors import TocsinError
 from tocsin.watch.store.upgrades import VERSION, upgrade
@@ -100,7 +102,17 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All of the block's writes reach the disk, or none."""
-        self._sql.execute("BEGIN IMMEDIATE")
-        with self._sql:
+        """All of the block's writes reach the disk, or none. Every write must be in one.
+
+        SQLite before 3.51.3 can corrupt its log if one connection commits while another
+        checkpoints, which it does after a commit and outside its own lock.
+        """
+        if self._sql.in_transaction:
             yield
+            return
+        try:  # With this mode, a command that root runs cannot shut the watcher out.
+            with FileLock(f"{self._path}.lock", _BUSY_SECONDS, mode=0o666), self._sql:
+                self._sql.execute("BEGIN IMMEDIATE")
+                yield
+        except OSError as error:
+            raise sqlite3.OperationalError(error.strerror or str(error)) from error

@@ -77,20 +77,22 @@ class IncidentStore(Database):
 
     def answer(self, incident: str, answer: Answer) -> Incident:
         """An answer to a group also holds for each member that has no verdict of its own."""
-        if self.incident(incident) is None:
-            raise TocsinError(f"There is no incident {incident!r}.")
-        given = f"UPDATE incidents SET {_ANSWERS[answer]}, unread = unread + NOT is_group"
-        # Who answered is kept for the weightiest answer, so an acknowledgement claims no verdict.
-        claim = "iif(verdict IS NULL, ?, inherited)" if answer == "acknowledge" else "?"
-        self._sql.execute(
-            f"{given}, inherited = {claim}, moved = is_group OR moved WHERE id = ?", (0, incident)
-        )
-        free = "verdict IS NULL" if answer in ("normal", "fault") else "NOT acknowledged"
-        self._sql.execute(
-            f"{given}, inherited = {claim} WHERE part_of = ? AND (inherited OR {free})",
-            (1, incident),
-        )
-        return self._incidents("id = ?", incident)[0]
+        with self.transaction():
+            if self.incident(incident) is None:
+                raise TocsinError(f"There is no incident {incident!r}.")
+            given = f"UPDATE incidents SET {_ANSWERS[answer]}, unread = unread + NOT is_group"
+            # Who answered is kept for the weightiest answer: an acknowledgement claims no verdict.
+            claim = "iif(verdict IS NULL, ?, inherited)" if answer == "acknowledge" else "?"
+            self._sql.execute(
+                f"{given}, inherited = {claim}, moved = is_group OR moved WHERE id = ?",
+                (0, incident),
+            )
+            free = "verdict IS NULL" if answer in ("normal", "fault") else "NOT acknowledged"
+            self._sql.execute(
+                f"{given}, inherited = {claim} WHERE part_of = ? AND (inherited OR {free})",
+                (1, incident),
+            )
+            return self._incidents("id = ?", incident)[0]
 
     def unread_answers(self, monitor: str) -> list[tuple[Incident, int, str | None]]:
         """Each incident, how many answers it has had since, and the verdict that was acted on."""
@@ -234,10 +236,12 @@ class IncidentStore(Database):
         return dict(self._sql.execute("SELECT receiver, count(*) FROM outbox GROUP BY receiver"))
 
     def delivered(self, message: Message) -> None:
-        self._sql.execute("DELETE FROM outbox WHERE number = ?", [message.number])
+        with self.transaction():
+            self._sql.execute("DELETE FROM outbox WHERE number = ?", [message.number])
 
     def drop_outbox(self, receiver: str) -> None:
-        self._sql.execute("DELETE FROM outbox WHERE receiver = ?", [receiver])
+        with self.transaction():
+            self._sql.execute("DELETE FROM outbox WHERE receiver = ?", [receiver])
 
     def _incidents(self, condition: str, *values: object) -> list[Incident]:
         query = f"SELECT record, {', '.join(_BESIDE)} FROM incidents WHERE {condition}"

@@ -34,10 +34,13 @@ class PlannedStore(Database):
 
     def add_planned(self, work: PlannedWork) -> None:
         """A mistyped monitor would page all through the work, so it is refused."""
-        known = [monitor for (monitor,) in self._sql.execute("SELECT monitor FROM feeds")]
-        if not work.from_file and (unknown := [n for n in work.monitors if n not in known]):
-            raise TocsinError(f"There is no monitor {unknown[0]!r}, only {listing(known)}.")
-        self._sql.execute("REPLACE INTO planned VALUES (?, ?)", (work.id, json.dumps(vars(work))))
+        with self.transaction():
+            known = [monitor for (monitor,) in self._sql.execute("SELECT monitor FROM feeds")]
+            if not work.from_file and (unknown := [n for n in work.monitors if n not in known]):
+                raise TocsinError(f"There is no monitor {unknown[0]!r}, only {listing(known)}.")
+            self._sql.execute(
+                "REPLACE INTO planned VALUES (?, ?)", (work.id, json.dumps(vars(work)))
+            )
 
     def put_planned_of_file(self, planned: list[PlannedWork]) -> None:
         self._sql.execute("DELETE FROM planned WHERE json_extract(record, '$.from_file')")
@@ -56,7 +59,8 @@ class PlannedStore(Database):
         return work
 
     def drop_planned(self, id: str) -> None:
-        self._sql.execute("DELETE FROM planned WHERE id = ?", [self._added(id).id])
+        with self.transaction():
+            self._sql.execute("DELETE FROM planned WHERE id = ?", [self._added(id).id])
 
     def _added(self, id: str) -> PlannedWork:
         if (work := next((each for each in self.planned() if each.id == id), None)) is None:
