@@ -14,7 +14,8 @@ from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from tocsin.watch.console._status import MonitorStatus
+from tocsin.watch.console import Health
+from tocsin.watch.console._status import Statuses
 from tocsin.watch.incidents import Dispatcher
 from tocsin.watch.monitor import Journal, MonitorRunner
 from tocsin.watch.settings import read_settings
@@ -221,7 +222,7 @@ class Simulation:
         done = counts.scored + counts.repeats + sum(counts.rejected.values())
         assert counts.read == done + counts.waiting
         assert counts.waiting == sum(m.rows - m.counted + len(m.waiting) for m in machines)
-        for machine in MonitorStatus.read(self.store, feed, None).machines:
+        for machine in Statuses(Health()).of(self.store, feed).machines:
             faulty = all(self.fault_of(machine.name, self.minute - back) for back in (1, 2))
             assert not (faulty and machine.state == "normal"), (machine, self.minute)
 

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from tocsin._feedback import notice
 from tocsin._types import Bools, Floats, Ints
 from tocsin.model.scoring import Scored
 from tocsin.tables.schema import Number
@@ -46,6 +48,9 @@ def keep_scores(
         if scores[at] is not None:
             machine.status = "alarm" if alarms[at] else "changed" if changed else "ok"
             machine.judged_at = work.now
+    for change in scored.new_normals if scored.changes else ():
+        named = replace(change, machine=work.machines[int(change.machine or 0)].name or None)
+        notice(f"Taken as the new normal at {named}.", f"new normal of {change.machine}")
     _count(work.feed, scored, np.array(uncounted))
     work.ledger.observe(Evidence.of_scored(scored, np.array(times), judged), work.machines)
 

@@ -59,7 +59,8 @@ class MonitorRunner:
                 self.pause = max(self._settings.every, min(2 * self.pause, _LONGEST_RETRY_SECONDS))
                 self._fail(error)
         for text in notices:
-            self._journal.notice(self._settings.name, text)
+            if text.kind != "new normal":  # It names a machine by its id, and is told by name.
+                self._journal.notice(self._settings.name, text)
         return more
 
     @property
