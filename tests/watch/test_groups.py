@@ -24,10 +24,10 @@ def test_a_new_pod_is_judged_from_its_first_row_and_one_that_leaves_is_not_misse
 ):
     plant.configure(GROUPS + detector)
     for first in range(0, 600, rows):
-        plant.once(pods(first, first + rows, faults=[("web0", 560, 600)]))
+        plant.once(pods(first, min(first + rows, 570), faults=[("web0", 560, 570)]))
     assert plant.incidents("kind", "machine", "start") == [("anomaly", "web0-7", minute(560))]
     assert sum(not (each.retired or each.is_group) for each in plant.machines().values()) == 3
-    plant.once(pods(600, 660, faults=[("web0", 600, 640)]))
+    plant.once(pods(570, 660))
     assert plant.incidents("status") == [("resolved",)]
     with plant.store() as store:
         counts = store.feeds()["pumps"].counts
