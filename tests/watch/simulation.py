@@ -10,6 +10,7 @@ import shutil
 import sqlite3
 import sys
 import tempfile
+import time
 from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -60,7 +61,7 @@ class FileFeed:
             shutil.copy(self.path, copy)
         else:
             (copy := Path(f"{copy}.gz")).write_bytes(gzip.compress(self.path.read_bytes()))
-        os.utime(copy, (1e9 + self.copies,) * 2)
+        os.utime(copy, (time.time(),) * 2)
         nuls = "\0" * self.path.stat().st_size if way == 1 and self.rng.random() < 0.5 else ""
         self.path.write_text(nuls + self.rng.choice([self.header(), ""]))
 
@@ -195,11 +196,11 @@ class Simulation:
         rows, rng = [], self.rng
         for minute in range(self.minute, self.minute + minutes):
             for pump in PUMPS:
-                time = datetime(2025, 3, 1) + timedelta(minutes=minute + self.skew[pump])
+                stamp = datetime(2025, 3, 1) + timedelta(minutes=minute + self.skew[pump])
                 fault = self.fault_of(pump, minute)
                 flow, temp = 50 + rng.uniform(-1, 1), 20 + rng.uniform(-1, 1) + fault
                 row = {
-                    "time": str(time),
+                    "time": str(stamp),
                     "pump": pump,
                     "flow": f"{flow:.3f}",
                     "temp": f"{temp:.3f}",

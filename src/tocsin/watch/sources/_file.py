@@ -28,6 +28,7 @@ class _Place:
     inode: int = 0
     offset: int = 0
     fingerprint: str = ""
+    modified: int = 0
     rewritten: int = 0
     layout: Layout = field(default_factory=Layout)
 
@@ -55,8 +56,9 @@ class FileSource:
         block, carried = _next_block(file) if file else b"", b""
         if file is None or (path != self._path and not whole_rows(block)):
             rotated, unfinished, block = file is not None, block, b""
+            copy = path if rotated else None
             while not whole_rows(block):
-                path = successor(path, self._path) if rotated else self._path
+                path = copy = successor(copy, self._path) if copy else self._first_since(place)
                 block = _next_block(file := files.enter_context(opened(path)))
                 # Until the new file has a line, the writer may still be adding to the old one.
                 if path == self._path and not whole_rows(block):
@@ -71,13 +73,8 @@ class FileSource:
             raise TocsinError(f"A row of {path} is past the limit of {_BLOCK_BYTES >> 20} MiB.")
         rows, layout, used, unreadable = self._parser.parse(lines, place.layout)
         offset = start + sum(map(len, lines[:used])) - len(carried)
-        after = _Place(
-            os.fstat(file.fileno()).st_ino,
-            offset,
-            fingerprint(file, offset),
-            place.rewritten,
-            layout,
-        )
+        stat, digest = os.fstat(file.fileno()), fingerprint(file, offset)
+        after = _Place(stat.st_ino, offset, digest, stat.st_mtime_ns, place.rewritten, layout)
         return Fetched(
             rows,
             asdict(after),
@@ -95,6 +92,13 @@ class FileSource:
                     return path, file
                 file.close()
         return self._path, None
+
+    def _first_since(self, place: _Place) -> Path:
+        """Where to go on if the file that was being read is gone: others may have followed it."""
+        copies = rotated_copies(self._path) if place.modified else []
+        return next(
+            (copy for copy in copies if copy.stat().st_mtime_ns > place.modified), self._path
+        )
 
     def _candidates(self, place: _Place) -> Iterator[Path]:
         """The inode goes first: a new file may start with the very lines that were read so far."""
