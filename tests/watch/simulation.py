@@ -147,11 +147,11 @@ class Simulation:
             self.send(HISTORY + 20)
             self.watch()
             for _ in range(steps):
-                self.plant_a_fault()
                 if self.rng.random() < 0.6:
                     mishaps = [*self.feed.mishaps, self.restart, self.set_clock, self.answer]
                     (mishap := self.rng.choice([*mishaps, self.set_clock]))()
                     self.log.append(f"{self.minute}: {mishap.__name__} {self.skew}")
+                self.plant_a_fault()
                 self.send(self.rng.choice([1, 1, 2, 5, 12]))
                 if self.rng.random() < 0.2 and isinstance(self.feed, FileFeed):
                     self.feed.rotate()  # With rows that nobody has read yet.
@@ -182,7 +182,8 @@ class Simulation:
 
     def answer(self):
         for incident in self.store.incidents()[:1]:
-            answer = self.rng.choice(["acknowledge", "fault", *["normal"] * (not incident.is_open)])
+            over = not incident.is_open and self.minute > self.faults[-1][2]
+            answer = self.rng.choice(["acknowledge", "fault", *["normal"] * over])
             self.store.answer(incident.id, answer)
             self.size[incident.machine] *= 5 if answer == "normal" else 1
 

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,8 @@ _SAMPLE_ROWS = 200
 # An update changes no count, so each fetch reads the last values again, up to so many rows.
 _RECENT_VALUES, _RECENT_ROWS = 10, 10_000
 _RECENTLY_CHANGED = 8
-# Counting a large table is slow, so it may take only this share of the time.
-_COUNTING_SHARE, _QUICK_SECONDS = 0.05, 0.1
+# Each fetch counts this many of the last rows. To count them all may take this share of the time.
+_COUNTED_ROWS, _COUNTING_SHARE = 200_000, 0.05
 
 Row = tuple[Any, ...]
 
@@ -45,9 +45,10 @@ class _Query:
         """Of the cursor column in a row."""
         return self.names.index(self._column.name)
 
-    def counts(self, segments: list[Segment]) -> dict[int | None, int]:
-        """The rows by the position of their segment. Those with no value are under None."""
-        placed = sa.select(self._place(segments)).select_from(self._feed).subquery("placed")
+    def counts(self, segments: list[Segment], first: int) -> dict[int | None, int]:
+        """The rows of each segment from the `first` on. Those with no value are under None."""
+        rows = sa.select(self._place(segments)).select_from(self._feed)
+        placed = (rows.where(self._between(segments[:first], None)) if first else rows).subquery()
         counting = sa.select(placed.c[0], sa.func.count()).group_by(placed.c[0])
         return {row[0]: row[1] for row in self._connection.execute(counting)}
 
@@ -114,14 +115,10 @@ class SqlSource:
             return Fetched(pd.DataFrame(), cursor)
         query, now = _Query(connection, self._feed, column), time.time()
         segments = list(map(Segment.loaded, cursor.get("segments", [])))
-        doubtful, empty = self._recent(segments), cursor.get("empty", 0)
-        if segments and (start := time.monotonic()) >= self._count_at:
-            counts = query.counts(segments)
-            took = time.monotonic() - start
-            self._count_at = start + (took / _COUNTING_SHARE if took > _QUICK_SECONDS else 0)
-            segments, miscounted = _compared(segments, counts)
-            doubtful, empty = doubtful | miscounted, counts.get(None, 0)
-        segments, again = _read_again(query, segments, doubtful, now)
+        recent, (first, counts) = self._recent(segments), self._count(query, segments)
+        segments, miscounted = _compared(segments, counts, first)
+        empty = cursor.get("empty", 0) if first else counts.get(None, 0)
+        segments, again = _read_again(query, segments, recent | miscounted, now)
         new, more = query.page(segments, None)
         segments = thinned(segments + split(new, query.position, 0.0), now)
         return Fetched(
@@ -131,6 +128,18 @@ class SqlSource:
             snapshot=len(again) + (0 if self._settings.cursor else len(new)),
             rejected={f"no {column}": max(0, empty - cursor.get("empty", 0))},
         )
+
+    def _count(self, query: _Query, segments: list[Segment]) -> tuple[int, dict[int | None, int]]:
+        """The first segment that was counted, and the counts."""
+        if not segments:
+            return 0, {}
+        if (start := time.monotonic()) >= self._count_at:
+            counts = query.counts(segments, 0)
+            self._count_at = start + (time.monotonic() - start) / _COUNTING_SHARE
+            return 0, counts
+        above = accumulate(each.rows or 0 for each in reversed(segments))
+        first = sum(rows > _COUNTED_ROWS for rows in above)
+        return first, query.counts(segments, first)
 
     def _cursor_column(self, connection: sa.Connection) -> str | None:
         """None while the query gives no rows to tell it from."""
@@ -167,11 +176,11 @@ class SqlSource:
 
 
 def _compared(
-    segments: list[Segment], counts: dict[int | None, int]
+    segments: list[Segment], counts: dict[int | None, int], first: int
 ) -> tuple[list[Segment], set[int]]:
     """The segments, and which to read again at once. Those past a page of rows are left unread."""
     after, chosen, rows = list(segments), set[int](), 0
-    for at, segment in enumerate(segments):
+    for at, segment in enumerate(segments[first:], first):
         if segment.rows in (count := counts.get(at, 0), UNREAD):
             continue
         if segment.rows is None or _RECENT_ROWS < count < segment.rows:
