@@ -53,6 +53,7 @@ def detect(
     limits: Mapping[str, tuple[float | None, float | None]] | None = None,
     tolerance: Mapping[str, float | str] | None = None,
     context: Sequence[str] | None = None,
+    exclude: Sequence[tuple[Any, Any]] | None = None,
     timezone: str | None = None,
     holidays: str | None = None,
     accept: Any = None,

@@ -49,13 +49,14 @@ def fit(
     select: str | None = None,
     criterion: str | None = None,
     n_columns: int | None = None,
-    adapt: bool = False,
+    adapt: bool | str = "auto",
     relearn_after: str | int | None = None,
     false_incidents: str | None = None,
     direction: str | Mapping[str, str] | None = None,
     limits: Mapping[str, tuple[float | None, float | None]] | None = None,
     tolerance: Mapping[str, float | str] | None = None,
     context: Sequence[str] | None = None,
+    exclude: Sequence[tuple[Any, Any]] | None = None,
     timezone: str | None = None,
     holidays: str | None = None,
     accept: Any = None,
@@ -85,9 +86,10 @@ def fit(
         select: Choose the columns first: "forward", "backward" or "stepwise".
         criterion: What `select` judges by: "f1" (default), another label metric, "aic" or "bic".
         n_columns: How many columns `select` keeps. None goes on until no step helps.
-        adapt: For a series: its streams go on learning as they score.
-        relearn_after: How long a change lasts before an adapting stream takes it as the new
-            normal: a time such as "12h", or a count of rows.
+        adapt: Whether a series' streams go on learning, and carry a lasting change as "changed".
+            "auto" does so with a clock of dates and about three days of history.
+        relearn_after: How long a change alarms before an adapting stream carries it as "changed":
+            a time such as "12h", or a count of rows.
         false_incidents: A budget for each machine, such as "1/week", in place of a rate. Alarms at
             most 10 rows apart are one incident.
         direction: "up" or "down", for all columns or by column. Only departures that way alarm.
@@ -95,6 +97,7 @@ def fit(
         tolerance: By column, an amount, or a share of the expected value such as "5%". A smaller
             departure never alarms.
         context: Columns that shape what is expected of the others, and never alarm.
+        exclude: Periods, each (start, end), that teach nothing and raise no alarm. Limits hold.
         timezone: The zone of the calendar, such as "Europe/Berlin". None is the clock's own.
         holidays: A country or region, such as "DE" or "US-CA". On its public holidays a series
             may leave its weekly pattern.

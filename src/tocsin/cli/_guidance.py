@@ -33,6 +33,10 @@ class Knowledge:
         list[str] | None,
         Option(metavar="COL,…", help="Inputs that shape what is expected, and never alarm."),
     ] = None
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="START/END", help="A period that teaches nothing and raises no alarm."),
+    ] = None
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="The calendar's zone, such as Europe/Berlin.")
     ] = None
@@ -52,6 +56,7 @@ class Knowledge:
             "limits": _by_column("--limit", self.limit, _limits, "COL=LOW:HIGH"),
             "tolerance": _by_column("--tolerance", self.tolerance, _amount, "COL=AMOUNT"),
             "context": column_names(self.context, frame),
+            "exclude": self.exclude and [tuple(period.split("/")) for period in self.exclude],
             "timezone": self.timezone,
             "holidays": self.holidays,
         }
@@ -59,17 +64,21 @@ class Knowledge:
 
 @dataclass(frozen=True)
 class Monitoring:
-    adapt: Annotated[bool, Option("--adapt", help="For a series: keep learning while scoring.")] = (
-        False
-    )
+    adapt: Annotated[
+        bool | None,
+        Option(help="Whether a series keeps learning. By default it does, given days of history."),
+    ] = None
     relearn_after: Annotated[
         str | None,
-        Option(metavar="SPAN", help="When a lasting change becomes normal: rows, or such as 12h."),
+        Option(metavar="SPAN", help="How long a lasting change alarms: rows, or such as 12h."),
     ] = None
     false_incidents: Annotated[
         str | None,
         Option(metavar="N/week", help="A budget for each machine, in place of a false-alarm rate."),
     ] = None
+
+    def asked(self) -> dict[str, Any]:
+        return vars(self) | {"adapt": "auto" if self.adapt is None else self.adapt}
 
 
 def declared_roles(given: list[str] | None) -> dict[str, str] | None:

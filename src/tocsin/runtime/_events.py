@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import listing
-from tocsin._types import Ints
+from tocsin._types import Bools, Ints
 from tocsin.errors import TocsinError
 from tocsin.model.summary import ModelSummary
 from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker
@@ -34,6 +34,8 @@ def events(
     quiet_period: Duration = 0,
 ) -> pd.DataFrame:
     """One row per event: its `start`, `end` and `peak`, and the peak's score and reason.
+
+    An event is a run of alarms, and lasts for as long as rows are "changed".
 
     Given the `data` behind the `result`, times come from its clock and machines are kept apart.
     Otherwise they are the result's index. A duration is a count of rows, or a time such as "10min".
@@ -84,6 +86,7 @@ class EventLog:
         self._shortest = self._measured("`min_duration`", min_duration)
         self._quiet = self._measured("`quiet_period`", quiet_period)
         self._states: dict[str, IncidentState] = {}
+        self._changed: dict[str, bool] = {}
         self._events: dict[tuple[str, int], _Event] = {}
 
     @classmethod
@@ -111,8 +114,11 @@ class EventLog:
                 own = filled_times(clock[rows])
                 rows, seconds = rows[np.argsort(own, kind="stable")], np.sort(own)
             reason = reasons.take(rows).__getitem__
+            away = self._away(key, result["status"].iloc[rows]) if "status" in result else None
             changed, self._states[key] = IncidentTracker(self._quiet, step).advance(
-                key, state, Alarms(seconds, alarms[rows], scores[rows], p_values[rows], reason)
+                key,
+                state,
+                Alarms(seconds, alarms[rows], scores[rows], p_values[rows], reason, away),
             )
             machine = [frame[name].iloc[rows[0]] for name in by]
             for incident in changed:
@@ -133,6 +139,13 @@ class EventLog:
                     if event
                     else _Event(incident, machine, **known)
                 )
+
+    def _away(self, key: str, status: pd.Series) -> Bools:
+        """The rows that are changed. One that could not be scored does not end a change."""
+        marks = np.where(status == "unscored", np.nan, status == "changed")
+        away = pd.Series(np.append(self._changed.get(key, False), marks)).ffill().to_numpy() == 1
+        self._changed[key] = bool(away[-1])
+        return away[1:]
 
     def events(self, *, with_column: bool = False) -> pd.DataFrame:
         names = [f"input_{name}" if name in _COLUMNS else name for name in self._by]

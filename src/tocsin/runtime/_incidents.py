@@ -41,13 +41,17 @@ class IncidentState:
 
 
 class Alarms(NamedTuple):
-    """One machine's next rows in time order. `reason` gives the words for a position among them."""
+    """One machine's next rows in time order. `reason` gives the words for a position among them.
+
+    A row that is `changed` does not alarm, but keeps the incident going.
+    """
 
     seconds: Floats
     alarmed: Bools
     scores: Floats
     p_values: Floats
     reason: Callable[[int], str]
+    changed: Bools | None = None
 
 
 @dataclass(frozen=True)
@@ -61,11 +65,13 @@ class IncidentTracker:
         self, stream: str, state: IncidentState, rows: Alarms
     ) -> tuple[list[Incident], IncidentState]:
         """Every incident that these rows open, extend or resolve, and the state after them."""
-        at, before = np.flatnonzero(rows.alarmed), state.open
+        active = rows.alarmed if rows.changed is None else rows.alarmed | rows.changed
+        at, before = np.flatnonzero(active), state.open
         positions, seconds = state.rows + at, rows.seconds[at]
         earlier_rows = np.append(before.last_row if before else -np.inf, positions)
         earlier_seconds = np.append(before.end if before else -np.inf, seconds)
         begins = self._apart(np.diff(earlier_rows), np.diff(earlier_seconds))
+        begins &= rows.alarmed[at] | np.isinf(earlier_rows[:-1])
         continued, *new = np.split(at, np.flatnonzero(begins))
         incidents = [before] if before else []
         if before and len(continued):
@@ -94,18 +100,19 @@ class IncidentTracker:
 
 
 def _incident(stream: str, offset: int, rows: Alarms, at: np.ndarray) -> Incident:
-    first, last, peak = int(at[0]), int(at[-1]), int(at[rows.scores[at].argmax()])
+    scores = np.where(rows.alarmed[at], rows.scores[at], 0.0)
+    first, last, peak = int(at[0]), int(at[-1]), int(at[scores.argmax()])
     start, end = rows.seconds[[first, last]].tolist()
     return Incident(
         hashlib.sha256(repr((stream, offset + first, start)).encode()).hexdigest()[:16],
-        offset + first, offset + last, offset + peak, start, end, len(at),
+        offset + first, offset + last, offset + peak, start, end, int(rows.alarmed[at].sum()),
         float(rows.scores[peak]), float(rows.p_values[peak]), rows.reason(peak),
     )  # fmt: skip
 
 
 def _joined(earlier: Incident, later: Incident) -> Incident:
     return replace(
-        later if later.score > earlier.score else earlier,
+        later if later.alarms and (later.score > earlier.score or not earlier.alarms) else earlier,
         id=earlier.id, first_row=earlier.first_row, start=earlier.start,
         last_row=later.last_row, end=later.end, alarms=earlier.alarms + later.alarms,
     )  # fmt: skip

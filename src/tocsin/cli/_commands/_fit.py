@@ -44,7 +44,7 @@ def fit(
 
     def options(frame: Any) -> Any:
         return modelling.keywords(
-            frame, group=group, accept=accept, **knowledge.known(frame), **vars(monitoring)
+            frame, group=group, accept=accept, **knowledge.known(frame), **monitoring.asked()
         )
 
     read_as = modelling.read_as(reading, knowledge.timezone)

@@ -87,7 +87,7 @@ def validate(
     check_outputs(report=report, inputs=[data])
     with collect_notices() as notices:
         frame = read_table(data, comparing.read_as(reading, knowledge.timezone))
-        options = comparing.arguments(frame, **knowledge.known(frame), **vars(monitoring))
+        options = comparing.arguments(frame, **knowledge.known(frame), **monitoring.asked())
         result = tocsin.validation.validate(
             frame, folds=folds, split=split, group=group, gap=gap, metric=metric,
             require=require or (), backtest=backtest, history=history, **options, **vars(selecting),

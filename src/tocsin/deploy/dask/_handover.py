@@ -31,7 +31,8 @@ def endings_of(model: Fitted, batches: Iterable[Batch]) -> list[Ending]:
         for key, rows in batch.machines.items():
             if key in model.scorers and len(rows):
                 values, clock = batch.part(rows)
-                kept = len(rows) if model.adapts else model.scorers[key].history + _SPARE_ROWS
+                scorer = model.scorers[key]
+                kept = len(rows) if scorer.detector.tags.adapts else scorer.history + _SPARE_ROWS
                 last = values[-kept:].copy()
                 endings.append(Ending(key, last, clock or Clock.unknown(len(rows))))
     return endings

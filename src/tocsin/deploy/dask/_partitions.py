@@ -135,11 +135,6 @@ def _tasks(
         raise TocsinError(
             "A series model with `group` cannot be shared out. Score it in one place."
         )
-    if model.adapts and len(model.scorers) == 1 and len(parts) > 1:
-        raise TocsinError(
-            "One adapting series cannot be split, since each row depends on all before it. Score "
-            "it in one place. A fleet, fitted with `by`, is shared out by machine."
-        )
     keys, tasks = list(model.scorers), []
     count = min(len(keys), MOST_GROUPS) if model.adapts else 1
     groups = [delayed(frozenset(keys[at::count]), traverse=False) for at in range(count)]

@@ -85,10 +85,10 @@ class Method(BaseEstimator):
         """Those of the χ² law that its scores follow, if they follow one."""
         return None
 
-    def _calibrated(self, held_out: Floats, rows: Rows) -> Calibration:
-        """A series' calibration, from the scores of its `rows` under scorers that lacked them."""
+    def _calibrated(self, held_out: Floats, budget: float | None) -> Calibration:
+        """A series' calibration, from unseen rows' scores and any budget of incidents per row."""
         assert self.false_alarm_rate is not None
-        if budget := rows.constraints.incident_rate:
+        if budget:
             return within_budget(held_out, budget)
         return held_out_in_time(held_out, self.false_alarm_rate)
 

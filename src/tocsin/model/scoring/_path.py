@@ -41,7 +41,8 @@ class Fitted:
 
     @property
     def adapts(self) -> bool:
-        return next(iter(self.scorers.values())).detector.tags.adapts
+        """Whether any machine does. One whose history was too short may not."""
+        return any(scorer.detector.tags.adapts for scorer in self.scorers.values())
 
     def accepting(self, rows: Any) -> Self:
         """With no alarm on rows like these, which a person has found right."""
@@ -104,7 +105,7 @@ def teach(model: Fitted, batch: Batch, state: State, *, normal: bool, excuse: bo
     """
     feedback = (Feedback.NORMAL if excuse else Feedback.ACCEPT) if normal else Feedback.FAULT
     if not model.adapts:
-        raise TocsinError("Only a model fitted with adapt=True can be taught.")
+        raise TocsinError("Only a model that adapts can be taught. Fit it with `adapt=True`.")
     if unknown := [key for key in batch.machines if key not in state]:
         whose = f" of the machine {listing(unknown)}" if model.summary.by else ""
         raise TocsinError(f"The stream has seen no rows{whose}, so it has nothing to be told of.")
@@ -112,5 +113,5 @@ def teach(model: Fitted, batch: Batch, state: State, *, normal: bool, excuse: bo
     return dict(state) | {
         key: model.scorers[key].teach(*batch.part(rows), state[key], feedback)
         for key, rows in batch.machines.items()
-        if len(rows)
+        if len(rows) and model.scorers[key].detector.tags.adapts
     }

@@ -15,7 +15,7 @@ from tocsin.model.scoring._expectations import Expectations
 from tocsin.model.scoring._track import Track, with_gaps
 from tocsin.model.scoring._verdicts import Explain, Verdicts
 from tocsin.registry import part
-from tocsin.tables.parsing import Clock, Pace
+from tocsin.tables.parsing import Clock, Exclusion, Pace, excluded_rows
 
 _PIECE_CELLS = 2**23
 
@@ -33,6 +33,7 @@ class Scorer:
         dated: Whether the clock holds dates. Only then does the detector see it.
         zone: The calendar's, if it is not the one that each time is written in.
         fingerprint: Tells an adapting model from others, whose streams it cannot continue.
+        exclude: Periods whose rows the detector does not see.
     """
 
     detector: Detector
@@ -45,6 +46,7 @@ class Scorer:
     zone: str | None = None
     constraints: Constraints | None = None
     fingerprint: str = ""
+    exclude: tuple[Exclusion, ...] = ()
 
     @property
     def history(self) -> int:
@@ -64,7 +66,7 @@ class Scorer:
 
         The detector does not see the values of `excluded` rows. Limits hold for all.
         """
-        seen = values if excluded is None else np.where(excluded[:, None], np.nan, values)
+        seen = _blanked(_blanked(values, excluded), excluded_rows(self.exclude, clock))
         clock, pieces = (clock or Clock.unknown(len(values))).in_zone(self.zone), []
 
         def judge_run(run: slice, track: Track) -> Track:
@@ -80,7 +82,8 @@ class Scorer:
         if self.detector.tags.adapts:
             return self.judge(last, clock, track, Explain.NOTHING)[1]
         early = clock.times[: len(clock.times) - len(last)]
-        clock = clock.take(slice(len(early), None)).in_zone(self.zone)
+        clock = clock.take(slice(len(early), None))
+        last, clock = _blanked(last, excluded_rows(self.exclude, clock)), clock.in_zone(self.zone)
 
         def pass_time(run: slice, track: Track) -> Track:
             return track.after_times(early[run], self.pace, 0)[1]
@@ -222,3 +225,7 @@ class Scorer:
         elif not causes and self.explainer is not None:
             causes = self.explainer.explain(rows.take(asked))
         return dict(zip(asked.tolist(), causes or [], strict=False))
+
+
+def _blanked(values: Floats, rows: Bools | None) -> Floats:
+    return values if rows is None else np.where(rows[:, None], np.nan, values)

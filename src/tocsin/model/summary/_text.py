@@ -43,7 +43,7 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
             f"{summary.n_machines:,} by {listing(by_columns(summary.by))}, each on its own",
         )
     if summary.adapt:
-        yield "Adapts", "its streams go on learning, and take a lasting change as the new normal"
+        yield "Adapts", "its streams go on learning, and carry a lasting change until it ends"
     yield from _known_lines(summary)
     if selection := summary.selection:
         path = (
@@ -60,6 +60,13 @@ def model_lines(summary: ModelSummary) -> Iterator[tuple[str, str]]:
     if rows.incomplete:
         parts.append(f"{rows.incomplete:,} with missing values {rows.missing}")
     yield "Rows", "; ".join(parts)
+    if stretches := summary.set_aside:
+        starts = [each.start or f"row {each.first_row:,}" for each in stretches]
+        rest = len(starts) - 3
+        yield (
+            "Set aside",
+            "as faults, from " + ", ".join(starts[:3]) + f" and {rest:,} more" * (rest > 0),
+        )
     if likelihood := summary.likelihood:
         text = "log-likelihood {log_likelihood:.2f}, AIC {aic:.2f}, BIC {bic:.2f}"
         yield "Fit", text.format_map(vars(likelihood))

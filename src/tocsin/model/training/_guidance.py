@@ -13,7 +13,7 @@ from tocsin._checks import require_choice
 from tocsin._feedback import listing
 from tocsin.detectors.base import Constraints
 from tocsin.errors import TocsinError
-from tocsin.tables.parsing import find_column, is_zone
+from tocsin.tables.parsing import Exclusion, find_column, is_zone
 from tocsin.tables.schema import Guidance, Number, Prepared, Schema
 
 _SIGNS = {"up": 1, "down": -1}
@@ -79,6 +79,16 @@ def checked_context(prepared: Prepared, context: str | Iterable[str] | None) -> 
     if set(names) == set(prepared.schema.names):
         raise TocsinError("Every column is context, so none is left to raise an alarm.")
     return names
+
+
+def checked_exclusions(prepared: Prepared, exclude: Any) -> tuple[Exclusion, ...]:
+    periods, schema = Exclusion.each(exclude), prepared.schema
+    if periods and schema.with_role("clock") is None:
+        raise TocsinError("`exclude` names periods, so the rows need a clock. Name it with `time`.")
+    if any(period.dated != schema.dated for period in periods):
+        kind = "dates" if schema.dated else "plain numbers"
+        raise TocsinError(f"The clock holds {kind}, so the periods of `exclude` must too.")
+    return periods
 
 
 def checked_timezone(timezone: str | None) -> str | None:

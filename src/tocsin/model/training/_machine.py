@@ -18,7 +18,7 @@ from tocsin.model.training._guidance import constraints_of
 from tocsin.model.training._sensitivity import sensitivities
 from tocsin.model.training._set_aside import stretches_set_aside
 from tocsin.series import Monitor
-from tocsin.tables.parsing import Clock, Pace, ordered_clock
+from tocsin.tables.parsing import Clock, Pace, excluded_rows, ordered_clock
 from tocsin.tables.schema import Guidance, Schema
 
 MISSING = ("auto", "drop", "impute")
@@ -53,6 +53,7 @@ class MachineFit:
 
     def fit(self, values: Floats, clock: Clock | None, labels: Floats | None) -> Outcome:
         order, pace = np.arange(len(values)), None
+        excluded = excluded_rows(self.guidance.exclude, clock)
         if clock is not None:
             order, clock = ordered_clock(clock.in_zone(self.zone))
             pace = Pace.learn(clock.times)
@@ -60,13 +61,18 @@ class MachineFit:
             values = values[order]
         labels = np.zeros(len(values)) if labels is None else labels[order]
         step = pace.step if pace and self.dated else None
-        detector = make_detector(self.template)
+        detector, written = make_detector(self.template), values
+        if isinstance(detector, Monitor) and detector.adapt == "auto":
+            detector.set_params(adapt=detector.suits_adapting(len(values), step))
         given = constraints_of(self.schema, self.guidance, step)
         if given.incident_rate and detector.tags.supervised:
             raise TocsinError("A supervised detector takes no budget of false incidents.")
         if detector.tags.few_labels:
             labels = np.nan_to_num(labels)
         eligible = ~np.isnan(labels) if detector.tags.supervised else labels != 1
+        if excluded is not None:
+            eligible &= ~excluded[order]
+            values = np.where(excluded[order, None], np.nan, values)
         used, incomplete, policy = self._usable(values, eligible, detector)
         set_aside = None
         if detector.tags.series:
@@ -75,6 +81,8 @@ class MachineFit:
             )
         else:
             scorer, verdicts = self._fit_table(detector, values, used, labels == 1, pace, given)
+        scorer = replace(scorer, exclude=self.guidance.exclude)
+        verdicts = verdicts and scorer.limited(verdicts, written)
         # An adapting model follows drift, so there is nothing to check it against.
         if not (self.within or detector.tags.adapts):
             scorer = _with_reference(scorer, values, used, eligible & (labels != 1))
@@ -112,7 +120,7 @@ class MachineFit:
         if used.sum() < 2:
             raise TocsinError(
                 f"Too few rows are left to learn from: of {len(values):,}, {(~eligible).sum():,} "
-                f"are ruled out by their label and {incomplete.sum():,} have missing values."
+                f"are ruled out by label or time and {incomplete.sum():,} have missing values."
                 + (' Try `missing="impute"`.' if drop and incomplete.any() else "")
             )
         policy = "dropped" if drop else "bridged" if detector.tags.series else "imputed"
@@ -155,7 +163,7 @@ class MachineFit:
             return scorer, None
         known = np.full(len(values), np.nan)
         known[used] = detector.training_scores_
-        return scorer, scorer.limited(scorer.judge_table(values, self.within, known=known), values)
+        return scorer, scorer.judge_table(values, self.within, known=known)
 
     def _fit_series(
         self,
@@ -202,8 +210,7 @@ class MachineFit:
         scores[used] = detector.training_scores_
         dropped = ~used & ~np.isnan(values).all(axis=1)
         scores[dropped] = detector._score_all(everything.take(dropped))
-        verdicts = scorer.judge_steps(everything, self.within, scores=scores)
-        return scorer, scorer.limited(verdicts, values), None
+        return scorer, scorer.judge_steps(everything, self.within, scores=scores), None
 
 
 def _with_reference(scorer: Scorer, values: Floats, used: Bools, normal: Bools) -> Scorer:

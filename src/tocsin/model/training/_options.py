@@ -18,15 +18,17 @@ from tocsin.model.training._guidance import (
     check_constraints,
     checked_context,
     checked_direction,
+    checked_exclusions,
     checked_limits,
     checked_timezone,
     checked_tolerance,
     incidents_per_second,
 )
 from tocsin.model.training._machine import MISSING
+from tocsin.series import Monitor
 from tocsin.series.base import checked_region
 from tocsin.tables.io import ReadOptions, read_table
-from tocsin.tables.parsing import Span, Wanted, find_column, find_columns
+from tocsin.tables.parsing import Exclusion, Span, Wanted, find_column, find_columns
 from tocsin.tables.schema import Prepared, by_columns, checked_roles, prepare
 
 
@@ -46,13 +48,14 @@ class Options:
     false_alarm_rate: float | None = None
     calibration: str | None = None
     missing: str = "auto"
-    adapt: bool = False
+    adapt: bool | str = "auto"
     relearn_after: str | int | None = None
     false_incidents: str | None = None
     direction: str | Mapping[str, str] | None = None
     limits: Mapping[str, tuple[float | None, float | None]] | None = None
     tolerance: Mapping[str, float | str] | None = None
     context: Sequence[str] | None = None
+    exclude: Sequence[tuple[Any, Any]] | None = None
     timezone: str | None = None
     holidays: str | None = None
     accept: Any = None
@@ -77,6 +80,9 @@ class Options:
             Span.parse(self.relearn_after, "`relearn_after`", zero=False)
         if self.group is not None and self.by is None:
             raise TocsinError("`group` says which machines are peers, so it needs `by`.")
+        if self.adapt not in ("auto", True, False):
+            raise TocsinError(f'`adapt` is true, false or "auto"; got {self.adapt!r}.')
+        Exclusion.each(self.exclude)
         checked_roles(self.roles)
         checked_timezone(self.timezone)
         check_constraints(self.direction, self.limits, self.tolerance)
@@ -102,7 +108,7 @@ class Options:
         group, ignore = None if self.group is None else find_column(frame, self.group), self.ignore
         if group and group not in find_columns(frame, by_columns(self.by)):
             ignore = [*by_columns(ignore), group]
-        timed = self.adapt or self.false_incidents or self.holidays
+        timed = self._must_adapt or self.false_incidents or self.holidays or self.exclude
         prepared = prepare(
             frame, label=self.label, anomaly_label=self.anomaly_label, time=self.time, by=self.by,
             columns=self.columns, ignore=ignore, roles=self.roles, timezone=self.timezone,
@@ -115,6 +121,7 @@ class Options:
             limits=checked_limits(prepared, self.limits),
             tolerance=checked_tolerance(prepared, self.tolerance),
             context=checked_context(prepared, self.context),
+            exclude=checked_exclusions(prepared, self.exclude),
             timezone=self.timezone,
             incidents_per_second=self._budget(),
         )
@@ -144,8 +151,10 @@ class Options:
         # A seed that the user set on the estimator is kept, unless it is the default.
         if getattr(detector, "random_state", "none") in (0, None):
             detector.set_params(random_state=self.random_state)
-        if self.adapt or self.relearn_after is not None:
+        if self._must_adapt:
             self._make_adaptive(detector)
+        elif isinstance(detector, Monitor) and self.detector in ("auto", "monitor"):
+            detector.set_params(adapt=self.adapt)
         if self.holidays is not None:
             if "holidays" not in detector.get_params(deep=False):
                 raise TocsinError(
@@ -155,9 +164,15 @@ class Options:
             detector.set_params(holidays=checked_region(self.holidays))
         return detector
 
+    @property
+    def _must_adapt(self) -> bool:
+        return self.adapt not in ("auto", False) or self.relearn_after is not None
+
     def _make_adaptive(self, detector: Detector) -> None:
         if not self.adapt:
-            raise TocsinError("`relearn_after` is for a model that adapts. Add `adapt=True`.")
+            raise TocsinError(
+                "`relearn_after` is for a model that adapts. Leave `adapt=False` out."
+            )
         if "adapt" not in detector.get_params(deep=False):
             raise TocsinError(
                 f"{type(detector).__name__} cannot adapt. `adapt` is for a series, with its "

@@ -49,10 +49,6 @@ def recalibrated(
     """`notices` collects those of the whole job, for the new summary."""
     if rate is not None:
         check_rate(rate)
-    if model.adapts:
-        raise TocsinError(
-            "An adapting model's threshold follows its stream. Fit again to change it."
-        )
     summary = model.summary
     with thread_limit(model.n_jobs):
         normal, batch = _normal_rows(table, label, anomaly_label), Batch.of(model.schema, table)
@@ -131,6 +127,11 @@ class _Newer:
         if rate is None:
             rate = DEFAULT_RATE
             notice(f"The model promised no rate, and now takes {percent(rate)}.")
+        detector = copy.copy(scorer.detector)
+        detector.set_params(false_alarm_rate=rate, calibration="held_out")
+        if detector.tags.adapts:
+            detector.calibration_ = detector._calibrated(scores, budget)
+            return replace(scorer, detector=detector), verdicts.alarms[used]
         if budget:
             calibration = within_budget(scores, budget)
         elif self.kind == "series":
@@ -142,8 +143,6 @@ class _Newer:
                     f"{counted(len(scores), 'row')} are few for a rate of {percent(rate)}, so the "
                     f"threshold is extrapolated. About {round(1 / rate):,} would measure it."
                 )
-        detector = copy.copy(scorer.detector)
-        detector.set_params(false_alarm_rate=rate, calibration="held_out")
         detector.calibration_ = calibration
         known = np.where(used, verdicts.scores, np.nan)
         reference = Reference.learn(values[self.normal], known[self.normal], calibration)

@@ -20,7 +20,12 @@ class JobFacts:
 
 
 def model_summary(
-    job: MachineFit, machines: dict[str, MachineSummary], read: int, facts: JobFacts
+    job: MachineFit,
+    machines: dict[str, MachineSummary],
+    read: int,
+    facts: JobFacts,
+    *,
+    adapts: bool,
 ) -> ModelSummary:
     schema, detector, guidance = job.schema, job.template, job.guidance
     weakest = min(machines.values(), key=lambda machine: machine.calibration.rows)
@@ -45,7 +50,7 @@ def model_summary(
         machines=machines if by else {},
         provenance=Provenance(__version__, now(), facts.source),
         selection=facts.selection,
-        adapt=detector.tags.adapts or None,
+        adapt=adapts or None,
         direction=dict(guidance.direction) or None,
         limits_by_column=dict(guidance.limits) or None,
         tolerance=dict(guidance.tolerance) or None,

@@ -129,7 +129,8 @@ def _assembled(job: MachineFit, results: Results, facts: JobFacts | None = None)
         for text in next(iter(results.values())).notices:
             notice(text)
     read = sum(len(result.rows) for result in results.values())
-    summary = model_summary(job, summaries, read, facts or JobFacts())
+    adapts = any(scorer.detector.tags.adapts for scorer in scorers.values())
+    summary = model_summary(job, summaries, read, facts or JobFacts(), adapts=adapts)
     return Fitted(job.schema, scorers, summary, job.template.n_jobs)
 
 

@@ -41,6 +41,8 @@ PLAIN_FAULT = 6.0
 
 # --- Adapting ---
 
+# Left to itself, a model adapts if its history has so many seconds, or so many slow rows.
+ADAPT_FROM, ADAPT_FROM_ROWS = 2.5 * 86_400, 600
 # A stream learns once a day, but after no fewer and no more rows than these.
 STREAM_BLOCK_ROWS = (96, 360)
 # By default an alarm is carried as a change after so many rows, but within this range of seconds.

@@ -57,6 +57,7 @@ class Monitor(AdaptiveDetector):
         period: The cycle in rows, "auto" to find it, or None for no cycle and no calendar.
         holidays: A country or region whose public holidays may differ, such as "DE" or "US-CA".
         adapt: Whether the streams of a `Model` go on learning. The detector itself never changes.
+            For "auto", `tocsin.fit` asks `suits_adapting`.
         relearn_after: How long an alarm lasts before such a stream carries it as a change, as
             a count of rows or a time such as "12h". None is 24 rows, within 20 minutes to 6 hours.
 
@@ -67,17 +68,26 @@ class Monitor(AdaptiveDetector):
 
     order: int | str = "auto"
     period: int | str | None = "auto"
-    adapt: bool = False
+    adapt: bool | str = False
     relearn_after: int | str | None = None
     holidays: str | None = None
 
     @property
     def tags(self) -> Tags:
-        return replace(_TAGS, adapts=True) if self.adapt else _TAGS
+        return replace(_TAGS, adapts=True) if self.adapt is True else _TAGS
+
+    def suits_adapting(self, rows: int, step: float | None) -> bool:
+        """Whether a history of so many rows, `step` seconds apart, is of a process that runs on.
+
+        A short, fast record is a test run, whose faults are to be judged against its start.
+        """
+        if step is None or self.calibration != "held_out":
+            return False
+        return rows * step >= tuned.ADAPT_FROM or (rows >= tuned.ADAPT_FROM_ROWS and step >= 30)
 
     def learn(self, rows: Rows) -> None:
         order = checked_order(self.order)
-        if self.adapt and self.calibration != "held_out":
+        if self.tags.adapts and self.calibration != "held_out":
             raise TocsinError(
                 "A model that adapts sets its own threshold. Leave `calibration` out."
             )
@@ -87,11 +97,11 @@ class Monitor(AdaptiveDetector):
             period = choose_period(self.period, rates)
         self.period_ = period or baseline.period
         # A stream that adapts follows the level itself, so it needs no long memory of it.
-        strides = tuned.STRIDES[1:] if self.adapt else tuned.STRIDES
+        strides = tuned.STRIDES[1:] if self.tags.adapts else tuned.STRIDES
         self.panel_ = Panel.learn(
             baseline, rows, strides, order, None if baseline.covers(period) else period
         )
-        if self.adapt:
+        if self.tags.adapts:
             self.schedule_ = Schedule.of(
                 rows, baseline.transform.step, self.relearn_after, self.period is not None
             )
@@ -162,10 +172,10 @@ class Monitor(AdaptiveDetector):
             ]
         return found
 
-    def _calibrated(self, held_out: Floats, rows: Rows) -> Calibration:
+    def _calibrated(self, held_out: Floats, budget: float | None) -> Calibration:
         assert self.false_alarm_rate is not None
         faulty = faulty_rows(held_out, float(np.median(held_out)))
-        return by_counts(held_out, faulty, self.false_alarm_rate, rows.constraints.incident_rate)
+        return by_counts(held_out, faulty, self.false_alarm_rate, budget)
 
     @property
     def _learner(self) -> Learner:

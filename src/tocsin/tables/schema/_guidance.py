@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tocsin.tables.parsing import Exclusion
+
 
 @dataclass(frozen=True, kw_only=True)
 class Guidance:
@@ -13,5 +15,6 @@ class Guidance:
     tolerance: Mapping[str, float | str] = field(default_factory=dict)
     context: tuple[str, ...] = ()
     counters: tuple[str, ...] = ()
+    exclude: tuple[Exclusion, ...] = ()
     timezone: str | None = None
     incidents_per_second: float | None = None

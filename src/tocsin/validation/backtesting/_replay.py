@@ -118,7 +118,7 @@ class Replay:
         fitting = [text for text in _BUDGETS if _per_week(text) <= most]
         return cls(prepared, machines, fitting[:_MOST_BUDGETS])
 
-    def run(self, detector: str, fit: Fit, own_budget: str | None, *, adapt: bool) -> Backtest:
+    def run(self, detector: str, fit: Fit, own_budget: str | None) -> Backtest:
         """The model as it is set comes first. Each budget is a fit of its own, as if deployed."""
         history = np.sort(np.concatenate([machine.history for machine in self.machines.values()]))
         others = {_per_week(text): text for text in self.budgets}
@@ -141,6 +141,7 @@ class Replay:
                     refused[str(error)].append(budget)
                     continue
                 setting = budget or _rate_name(model.summary.calibration.rate)
+                adapt = model.adapts
                 allowed = _per_week(budget) if budget else np.nan
                 for key in self._fitted_machines(model):
                     promise = model.summary.each_machine[key].calibration

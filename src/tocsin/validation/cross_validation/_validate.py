@@ -67,13 +67,14 @@ def validate(
     false_alarm_rate: float | None = None,
     calibration: str | None = None,
     missing: str = "auto",
-    adapt: bool = False,
+    adapt: bool | str = "auto",
     relearn_after: str | int | None = None,
     false_incidents: str | None = None,
     direction: str | Mapping[str, str] | None = None,
     limits: Mapping[str, tuple[float | None, float | None]] | None = None,
     tolerance: Mapping[str, float | str] | None = None,
     context: Sequence[str] | None = None,
+    exclude: Sequence[tuple[Any, Any]] | None = None,
     timezone: str | None = None,
     holidays: str | None = None,
     random_state: int | None = 0,
@@ -160,7 +161,7 @@ def validate(
         outcomes = run_folds(runner, chosen, splits, optional=baselines)
         name, first = next(iter(chosen.items()))
         fit = partial(_fit_for_budget, runner, first)
-        replayed = replay.run(name, fit, false_incidents, adapt=adapt) if replay else None
+        replayed = replay.run(name, fit, false_incidents) if replay else None
     return replace(
         assemble(runner, splits, outcomes, metric, requirements, notices), backtest=replayed
     )

@@ -40,5 +40,5 @@ def _converted(name: str, value: Any, folder: Path) -> Any:
 
 def _check(keywords: dict[str, Any]) -> None:
     # Prometheus names machines without `by`.
-    Options.among({"adapt": "relearn_after" in keywords, "by": "machine"} | keywords).check()
+    Options.among({"by": "machine"} | keywords).check()
     Selector.asked(keywords.get("select"), keywords.get("criterion"), keywords.get("n_columns"), 0)
