@@ -6,9 +6,11 @@ from scipy.signal import lfilter
 import tocsin
 from tocsin._feedback import collect_notices
 from tocsin.datasets import make_plant
+from tocsin.detectors import Rows
 from tocsin.metrics import vus
 from tocsin.series import Hindsight
 from tocsin.series.hindsight import _hindsight
+from tocsin.series.hindsight._section import Section
 
 CLEAN = {
     "noise": lambda noise: noise,
@@ -230,3 +232,8 @@ def test_seasons_are_followed_and_no_interval_is_promised():
     result = detect(values)
     assert result["alarm"].mean() < 0.005 and result["alarm"][[1000, 9600]].all()
     assert result.attrs["summary"]["model"]["calibration"]["interval"] is None
+
+
+def test_with_no_clock_there_is_no_calendar_to_take_the_cycle_away():
+    rows = Rows.of(beats(np.random.default_rng(0), 40)[0][:, None], in_time=True)
+    assert not Section(rows, np.array([100.0]), 1024, None).calendar.any()

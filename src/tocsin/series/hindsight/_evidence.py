@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from tocsin._types import Bools, Floats, Ints
+from tocsin.calibration import PLAINLY_STUCK, RunLengths
 from tocsin.series.base import bridged
 from tocsin.series.hindsight._analogues import Analogues, Discord, novelty, rarity, third_peak
 from tocsin.series.hindsight._baseline import expected_level, lasting_steps
@@ -221,14 +222,13 @@ def _lone_spikes(errors: Floats, norm: Norm) -> Floats:
 
 
 def _stuck(readings: Floats, level: Finding) -> Finding:
-    """How much longer a value is held than the longest hold of a typical stretch."""
+    """Each row of a run is judged by the whole run's length, against a typical stretch's runs."""
     known, evidence = np.isfinite(readings), np.zeros(len(readings))
-    held = _run_lengths(readings[known])
-    count = int(np.clip(len(held) // 16, 1, 16))
-    usual = np.median(np.maximum.reduceat(held, np.arange(count) * len(held) // count))
-    evidence[known] = 2.5 * np.sqrt(np.maximum(held / usual - 1, 0.0))
+    column, count = readings[known, None], int(known.sum())
+    runs = RunLengths.learn(column, np.arange(count), most=count, parts=min(16, 1 + count // 16))
+    evidence[known] = runs.evidence(column, _run_lengths(column[:, 0])[:, None])[:, 0]
     # A plainly stuck sensor is also off its level, and being stuck is the reason for that.
-    np.maximum(evidence, level.evidence, out=evidence, where=evidence > 5)
+    np.maximum(evidence, level.evidence, out=evidence, where=evidence > PLAINLY_STUCK)
     return level._replace(test=Test.STUCK, evidence=evidence)
 
 

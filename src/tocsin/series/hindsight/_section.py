@@ -1,9 +1,11 @@
 """Judge one stretch of a record by its own standards, sensor by sensor."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tocsin._feedback import Advance
-from tocsin._types import Bools, Floats
+from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows
 from tocsin.kernels import blocks, parallel_map
 from tocsin.series.base import bridged
@@ -44,9 +46,9 @@ class Section:
         self.levels = np.array(list(map(Scale.levels, self.scales, self.amounts)))
 
         self.effects = self.calendar = np.broadcast_to(0.0, self.levels.shape)
-        if explained.any():
+        if (varies := np.ptp(explained, axis=0) > 0).any():
             expected = map(Scale.levels, self.scales, self.transform.undo(explained).T)
-            effects = np.array(list(expected)) * np.any(explained.T, axis=1, keepdims=True)
+            effects = np.array(list(expected)) * varies[:, None]
             if baseline.context is None:
                 self.calendar = effects  # Sensors that share a calendar still vouch for each other.
             else:
@@ -121,14 +123,14 @@ class Section:
                 found.evidence[small | (departure * sensor.direction < 0)] = 0.0
         return findings
 
-    def _possible(self, column: int, expected: Floats) -> Floats:
-        """Kept to the values that the column can have."""
-        low, turn = self.transform.low[column], self.transform.turn[column]
-        return (
-            (expected - low) % turn + low
-            if turn
-            else expected.clip(low, self.transform.high[column])
+    def _possible(self, column: int, rows: Ints, amounts: Floats, spreads: Floats) -> Floats:
+        """Expected readings and their ranges, kept to the values that the column can have."""
+        bounds = {name: getattr(self.transform, name)[[column]] for name in ("low", "high", "turn")}
+        readings, expected = (
+            np.array([self.amounts[column, rows], amounts]) + self.origin[rows, column]
         )
+        one = replace(self.transform, **bounds)
+        return np.array(one.possible(readings, expected, expected - spreads, expected + spreads))
 
     def _suspects(
         self, column: int, findings: list[Finding], evidence: Floats, asked: Bools
@@ -143,7 +145,8 @@ class Section:
         suspects = np.empty(len(rows), SUSPECT)
         suspects["row"], suspects["feature"] = rows, column
         suspects["spread"] = high - expected
-        suspects["expected"] = self._possible(column, expected + self.origin[rows, column])
+        possible = self._possible(column, rows, expected, suspects["spread"])
+        suspects["expected"], suspects["low"], suspects["high"] = possible
         suspects["test"] = np.array([found.test for found in findings])[chosen]
         # A sensor that is not suspicious ranks below all that are, whatever its test's priority.
         suspects["weight"] = weights.max(axis=0) - SUSPICIOUS * (evidence[rows] < SUSPICIOUS)

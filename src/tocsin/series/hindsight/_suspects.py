@@ -11,7 +11,7 @@ from tocsin.series.hindsight._evidence import Test
 SUSPICIOUS = 2.5
 SUSPECT = np.dtype([
     ("row", "i8"), ("feature", "i4"), ("test", "u1"), ("weight", "f4"), ("expected", "f8"),
-    ("spread", "f8"),
+    ("spread", "f8"), ("low", "f8"), ("high", "f8"),
 ])  # fmt: skip
 Suspects = NDArray[np.void]
 
@@ -56,8 +56,7 @@ def causes(suspects: Suspects, rows: Ints) -> list[list[Cause]]:
     ]
 
 
-def _cause(
-    _row: int, feature: int, test: Test, _weight: float, expected: float, spread: float
-) -> Cause:
-    symptom, statistic, basis = _SYMPTOMS[test]
-    return Cause(feature, expected, spread, symptom, statistic=statistic, basis=basis)
+def _cause(_row: int, feature: int, test: Test, _weight: float, *figures: float) -> Cause:
+    (symptom, statistic, basis), (expected, spread, low, high) = _SYMPTOMS[test], figures
+    cause = Cause(feature, expected, spread, symptom, statistic=statistic, basis=basis)
+    return cause.within(expected, low, high)
