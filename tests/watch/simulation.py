@@ -178,7 +178,7 @@ class Simulation:
     def plant_a_fault(self):
         if not self.faults or self.minute > self.faults[-1][2] + 40:
             pump, start = self.rng.choice(PUMPS), self.minute + self.rng.randrange(3)
-            self.faults.append((pump, start, start + self.rng.randrange(4, 15), self.size[pump]))
+            self.faults.append((pump, start, start + self.rng.randrange(4, 60), self.size[pump]))
 
     def answer(self):
         for incident in self.store.incidents()[:1]:

@@ -24,10 +24,10 @@ def test_a_new_pod_is_judged_from_its_first_row_and_one_that_leaves_is_not_misse
 ):
     plant.configure(GROUPS + detector)
     for first in range(0, 600, rows):
-        plant.once(pods(first, min(first + rows, 570), faults=[("web0", 560, 570)]))
+        plant.once(pods(first, first + rows, faults=[("web0", 560, 600)]))
     assert plant.incidents("kind", "machine", "start") == [("anomaly", "web0-7", minute(560))]
     assert sum(not (each.retired or each.is_group) for each in plant.machines().values()) == 3
-    plant.once(pods(570, 660))
+    plant.once(pods(600, 660, faults=[("web0", 600, 640)]))
     assert plant.incidents("status") == [("resolved",)]
     with plant.store() as store:
         counts = store.feeds()["pumps"].counts
@@ -42,6 +42,13 @@ def test_a_whole_group_that_vanishes_pages_once(plant, hook):
     assert hook.said("kind", "machine", "status") == [
         ("silence", "service=db", status) for status in ("open", "resolved")
     ]
+
+
+def test_a_backlog_shows_which_members_have_left_and_which_group_has_vanished(plant):
+    plant.configure(GROUPS + EXACT)
+    plant.once(together(pods(0, 500), pods(0, 440, "db")))
+    assert plant.incidents("kind", "machine") == [("silence", "service=db")]
+    assert sum(not each.retired for name, each in plant.machines().items() if "web" in name) == 4
 
 
 def test_members_that_have_left_free_their_places(plant, monkeypatch):

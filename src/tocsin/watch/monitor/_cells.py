@@ -44,6 +44,10 @@ def agree(first: str, second: str) -> bool:
     return all(_same_number(*pair) for pair in pairs)
 
 
+def fills_blanks(old: str, new: str) -> bool:
+    return any(after and not before for before, after in zip(*_padded([old, new]), strict=True))
+
+
 def look_corrected(old: Sequence[str], new: Sequence[str], around: Sequence[str]) -> bool:
     """Whether `new` rows are the `old` ones touched up, and not other readings of their times.
 

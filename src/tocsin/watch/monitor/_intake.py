@@ -41,7 +41,8 @@ class Intake:
         counts.add_read(len(fetched.rows), fetched.rejected)
         new: dict[int, list[Row]] = {}
         for machine, rows in self._by_machine(work, fetched, roster):
-            matched = match(machine, rows, partial(work.store.readings, machine.id))
+            stored = partial(work.store.readings, machine.id)
+            matched = match(machine, rows, stored, settles=bool(self.settle))
             work.changed(machine)
             work.writes.readings += matched.corrected
             counts.reject("older than the readings kept", matched.too_old)

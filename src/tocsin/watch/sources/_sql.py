@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
+from tocsin._feedback import collect_notices
 from tocsin.errors import TocsinError
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import AmbiguousSpelling, find_column, read_clock
@@ -156,7 +157,8 @@ class SqlSource:
         """The segments whose rows may yet be updated: the last, and those that changed last."""
         settings, ages = self._settings, np.full(len(segments), np.inf)
         if segments and settings.cursor is None:
-            times = read_clock(pd.Series([str(each.top) for each in segments]))
+            with collect_notices(mute=True):
+                times = read_clock(pd.Series([str(each.top) for each in segments]))
             ages = times[-1] - times
         last, values = [], 0
         for at in reversed(range(len(segments))):
