@@ -157,7 +157,7 @@ class Simulation:
                     self.feed.rotate()  # With rows that nobody has read yet.
                     self.send(1)
                 self.watch()
-            self.send(40)
+            self.send(80)
             self.watch()
             self.check_the_end()
 
