@@ -2,12 +2,14 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 from watch.plant import FILE, PUMPS, readings
 
+from tocsin.datasets import make_plant
 from tocsin.deploy.http import Access
 from tocsin.watch.console import Health, create_app
 
@@ -131,3 +133,19 @@ def test_a_group_shows_its_suspects_in_order_and_what_else_moved(plant):
     ]  # fmt: skip
     assert re.findall(r'"name":"\d\. (\w+): temp"', suspects) == ["well", "east", "north"]
     assert re.findall(r'"name":"(\w+: \w+)"', movers) == ["quiet: flow"]
+
+
+def test_the_band_holds_still_while_a_fault_alarms_and_the_rest_is_drawn_as_changed(plant):
+    plant.configure(f"{FILE}history = 1200\nrelearn_after = 60")
+    rows = make_plant(1_400, anomalies=(), seed=3).drop(columns="label")
+    rows["time"] = pd.date_range("2025-01-01", periods=len(rows), freq="s")
+    rows.loc[1_205:, "flow_m3_h"] -= 30
+    plant.once(rows)
+    (stored,), (machine,) = plant.stored().values(), plant.machines().values()
+    flow = list(machine.band).index("flow_m3_h")
+    bands = np.array(
+        [np.frombuffer(row.band).reshape(3, -1)[:, flow] for row in stored[1_200:1_240]]
+    )
+    widths = bands[:, 2] - bands[:, 1]
+    assert widths.min() > widths[0] / 3
+    assert "no longer alarming" in console(plant).get(f"/machines/{machine.id}").text

@@ -72,15 +72,16 @@ def quiet_levels(found: Findings, departures: Floats, thresholds: Floats) -> Flo
     limits = np.array([result.chart.interval(reach) for result in found.sources])
     lows, highs = values + units * limits.swapaxes(0, 1)[:, :, None]
     low, high = np.fmax.reduce(lows), np.fmin.reduce(highs)
-    # Where the checks disagree, the one that the reading departs from most has the say.
-    leading, agreed = np.abs(departures[:-1]).argmax(axis=0), low < high
-    if not agreed.all():
-        low = np.where(agreed, low, picked(lows, leading))
-        high = np.where(agreed, high, picked(highs, leading))
     # An alarm shows the expectation that its reason quotes, also if it took several sensors.
     worst = by_machine == by_machine.max(axis=2, keepdims=True)
     worst &= (combined(by_machine) > thresholds)[:, :, None]
     blamed = (strengths > reach) | worst.reshape(strengths.shape)
+    # For a sensor at fault, and where checks disagree, the check that it departs from most has the
+    # say. Others may follow the fault, and would make the band flicker.
+    leading, agreed = np.abs(departures[:-1]).argmax(axis=0), (low < high) & ~blamed
+    if not agreed.all():
+        low = np.where(agreed, low, picked(lows, leading))
+        high = np.where(agreed, high, picked(highs, leading))
     level = picked(expected, np.where(blamed, leading, spreads.argmin(axis=0)))
     return np.array([level.clip(low, high), low, high])
 

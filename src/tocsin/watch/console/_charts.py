@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
+from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
 from tocsin.report.charts import MOST_LANES, Axis, Lane, Scores, timeline, timeline_caption
@@ -91,8 +91,10 @@ class Charts:
         if not drawn and not recording.score_lane():
             return None
         lanes = [self._lane(recording, name, name, incidents) for name in drawn]
-        events = [recording.span(incident) for incident in incidents]
-        chart = self._chart([recording], lanes, recording.score_lane(), events=events)
+        chart = self._chart(
+            [recording], lanes, recording.score_lane(), changed=recording.changed(incidents),
+            events=[recording.span(incident) for incident in incidents],
+        )  # fmt: skip
         return replace(chart, columns=len(columns))
 
     def _lane(
@@ -109,8 +111,9 @@ class Charts:
         recordings: list[Recording],
         lanes: list[Lane],
         scores: Scores | None,
-        events: list[tuple[float, float]] | None = None,
-        marks: list[tuple[float, str]] | None = None,
+        events: ArrayLike = (),
+        changed: ArrayLike = (),
+        marks: Iterable[tuple[float, str]] = (),
     ) -> Chart:
         start = min(recording.times[0] for recording in recordings)
         end = max(recording.times[-1] for recording in recordings)
@@ -125,9 +128,10 @@ class Charts:
             Axis(dated=True, zoned=self._feeds[recordings[0].machine.monitor].zoned),
             lanes,
             scores,
-            events=np.array(events or []),
-            set_aside=np.array([(period.start, period.end) for period in planned]),
-            marks=[*(marks or []), *sorted(notes)[-MOST_LANES:]],
+            events=events,
+            changed=changed,
+            set_aside=[(period.start, period.end) for period in planned],
+            marks=[*marks, *sorted(notes)[-MOST_LANES:]],
         )
         figure.update_layout(uirevision="kept")  # A zoom outlasts the page's refresh.
         caption = timeline_caption(lanes) + (" Grey is planned work." if planned else "")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin._types import Bools, Floats
-from tocsin.report.charts import Lane, Scores
+from tocsin.report.charts import Lane, Scores, spans_of
 from tocsin.tables.parsing import parse_numbers
 from tocsin.watch.store import Feed, Incident, Machine, Store
 
@@ -72,6 +72,15 @@ class Recording:
         if not np.isfinite(self.scores).any():
             return None
         return Scores(self.times, self.scores, self.alarms, self.machine.threshold)
+
+    def changed(self, incidents: Iterable[Incident]) -> Floats:
+        """An incident goes on past its last alarm only while its rows are changed."""
+        flags = np.zeros(len(self.times), dtype=bool)
+        for incident in (each for each in incidents if each.kind in ("anomaly", "change")):
+            within = (incident.start <= self.times) & (self.times <= incident.last)
+            last_alarm = self.times[within & self.alarms].max(initial=-np.inf)
+            flags |= within & np.isfinite(self.scores) & (self.times > last_alarm)
+        return spans_of(self.times, flags)
 
     def span(self, incident: Incident) -> tuple[float, float]:
         """Half a step wider on each side, so that an incident of one row can be seen."""
