@@ -218,12 +218,14 @@ def test_a_model_shows_what_was_set_and_the_smallest_step(plant, page):
     assert "only on the way up; allowed up to 99" in words(page, "sensors")
 
 
-def test_each_change_taken_as_normal_is_listed_and_marked(plant, page):
-    _, history, _ = plant
-    model = tocsin.fit(history[:700], columns=["pressure_bar"], adapt=True, relearn_after=50)
-    data = history.assign(pressure_bar=history["pressure_bar"] + 5 * (history.index >= 900))
-    result = model.score(data)
-    write_report(result, page, data=data)
+def test_a_change_taken_as_normal_and_an_excluded_period_are_marked(page):
+    time = pd.date_range("2025-01-01", periods=900, freq="h")
+    data = pd.DataFrame({"time": time, "heat": np.random.default_rng(0).normal(size=900)})
+    data.loc[500:, "heat"] += 20
+    model = tocsin.fit(data[:400], exclude=[("2025-01-18 06:00", "2025-01-18 12:00")])
+    result = model.score(data[400:])
+    write_report(result, page, data=data[400:], model=model)
+    assert "M2025-01-18_06:00:00" in part(page, "timeline")
     changes = result.attrs["summary"]["new_normals"]
     marks = [note["x"] for note in drawn(page)["layout"]["annotations"] if "hovertext" in note]
     assert list(map(pd.Timestamp, marks)) == [pd.Timestamp(own["time"]) for own in changes] != []
@@ -386,7 +388,7 @@ def test_changed_rows_and_what_a_fit_set_aside_are_drawn_and_told(plant, page):
     result.loc[1000:, "status"] = "changed"
     write_report(result, page, data=history)
     assert words(page).startswith("No alarm in 1,200 rows, but a change has not gone back")
-    assert 'class="warn"' in part(page, "verdict")[:40] and "Changed: " in part(page, "timeline")
+    assert 'class="warn"' in part(page, "verdict")[:40] and "Changed, " in part(page, "timeline")
 
     fitted, times = fitted_of(model), history["time"].astype(str)
     stretch = Stretch(101, 150, times[100], times[149], "pressure_bar")

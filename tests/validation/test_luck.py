@@ -48,3 +48,13 @@ def test_a_series_with_no_clock_does_not_flood_a_table_model():
     assert fit(rows[:1500][rows[:1500, 0].argsort()], detector="knn").detector.threshold_ < (
         model.detector.threshold_
     )
+
+
+def test_rows_that_an_adapting_model_marks_as_changed_are_told_of():
+    time = pd.date_range("2025-01-01", periods=900, freq="h")
+    data = pd.DataFrame({"time": time, "heat": np.random.default_rng(0).normal(size=900)})
+    data["label"] = data.index.isin(range(700, 760))
+    data["heat"] += 20 * data["label"]
+    result = validate(data, label="label", detectors="auto", folds=2, backtest=False)
+    changed = 60 - result.folds["caught"].sum()
+    assert f"auto marked {changed:.0f} more anomalous rows as changed" in " ".join(result.verdict)

@@ -30,6 +30,7 @@ class Readings:
         self.names: list[str] = model.columns
         self.axis = Axis()
         self.rows = 0
+        self.clock: Clock | None = None  # Of the latest chunk.
         self._time, self._by = model.time, model.by
         self._numbers, self._words = np.zeros((2, len(self.names)), dtype=np.int64)
         most = min(_SAMPLED_ROWS, _SAMPLED_CELLS // len(self.names))
@@ -59,7 +60,7 @@ class Readings:
             times, self.axis = lines.to_numpy(float), Axis(title="Line")
         if self._time in frame:
             dated = holds_times(frame[self._time])
-            clock = Clock.read(frame[self._time], epoch=dated)
+            clock = self.clock = Clock.read(frame[self._time], epoch=dated)
             axis = replace(self.axis, dated=self.axis.dated or dated, title=str(self._time))
             self.axis = axis.with_offsets(clock.times, clock.offsets)
             times = filled_times(clock.times)

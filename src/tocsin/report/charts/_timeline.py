@@ -82,7 +82,7 @@ def timeline(
     """
     stack = Stack(axis)
     stack.strip("Labelled anomalous", _STRIP, labelled, AMBER)
-    stack.strip("Changed: away from the old level, but no longer alarming", _STRIP, changed, PURPLE)
+    stack.strip("Changed, but no longer alarming", _STRIP, changed, PURPLE)
     height = _LANE * (1 if len(lanes) > 3 else 2 if len(lanes) > 1 else 3)
     names = short_names([lane.name for lane in lanes], _LONGEST_NAME)
     for lane, name in zip(lanes, names, strict=True):

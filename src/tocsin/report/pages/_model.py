@@ -94,7 +94,7 @@ def _learned(summary: ModelSummary) -> Iterator[str]:
         text += f"; {rows.incomplete:,} with missing values were {rows.missing}"
     yield f"{text}."
     if count := sum(len(_set_aside(summary, key)) for key in summary.each_machine):
-        yield f"It set aside {counted(count, 'period')} that looked like a fault."
+        yield f"It set aside {counted(count, 'period')} of the history as faulty."
     if summary.adapt:
         yield "It goes on learning as it scores, and takes a lasting change as the new normal."
     if not budget_text(summary) and (often := false_alarms_a_day(summary)):

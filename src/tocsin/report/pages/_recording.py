@@ -16,7 +16,14 @@ from tocsin.report.charts import MOST_LANES, Curve, Envelope, Members, Readings,
 from tocsin.report.pages._strongest import StrongestRows
 from tocsin.runtime import EventLog
 from tocsin.tables.io import Chunk
-from tocsin.tables.parsing import Duration, as_levels, find_column, read_clock, read_labels
+from tocsin.tables.parsing import (
+    Duration,
+    as_levels,
+    excluded_rows,
+    find_column,
+    read_clock,
+    read_labels,
+)
 from tocsin.tables.schema import MAX_MACHINES, Number, by_columns, machine_of, machine_rows
 
 MOST_NUMBERED = 15
@@ -91,7 +98,7 @@ class MachineRows:
         self.name, self.envelope, self.promise = name, envelope, promise
         self.alarms = self.scored = self.normal = self.false_alarms = self.confirmed = 0
         self.past_limit = 0
-        self.labelled, self.changed = FlaggedSpans(), FlaggedSpans()
+        self.labelled, self.changed, self.excluded = FlaggedSpans(), FlaggedSpans(), FlaggedSpans()
 
     @cached_property
     def times(self) -> Floats:
@@ -122,6 +129,7 @@ class Recording:
         self.confusion = np.zeros((2, 2), dtype=np.int64)
         # Of the rows not known to be anomalous, how many have a p-value up to each of RATES.
         self.within_rate = np.zeros(len(RATES), dtype=np.int64)
+        self._exclude = next(iter(fitted.scorers.values())).exclude if fitted else ()
         self._label, self._anomaly_label = label, anomaly_label
         self._log = EventLog.of(model, min_duration, quiet_period)
         self._scores_by_class = (Sample(1, _RANKED_ROWS), Sample(1, _RANKED_ROWS))
@@ -247,8 +255,11 @@ class Recording:
     ) -> None:
         alarms, scored = result["alarm"].to_numpy(), result["score"].notna().to_numpy()
         changed = (result["status"] == "changed").to_numpy(bool)
+        excluded = excluded_rows(self._exclude, self.readings.clock)
         for key, rows in machines.items():
             machine = self.machines[key]
+            if excluded is not None:
+                machine.excluded.add(times[rows], excluded[rows])
             machine.alarms += int(alarms[rows].sum())
             machine.scored += int(scored[rows].sum())
             machine.past_limit += int(past_limit[rows].sum())

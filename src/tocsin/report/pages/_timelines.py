@@ -100,13 +100,17 @@ class Timelines:
             run.readings.axis, lanes, Scores(times, values, alarms, threshold, joined=run.in_time),
             events=spans, changed=machine.changed.spans, labelled=machine.labelled.spans,
             numbered={at + 1: peak for at, peak in shaded["peak"].items() if at < MOST_NUMBERED},
-            marks=marks[:MOST_SHADED],
+            marks=marks[:MOST_SHADED], set_aside=machine.excluded.spans,
         )  # fmt: skip
         caption = ["Red dots are alarms."]
         if len(events):
             which = f"The {len(shaded)} strongest events" if len(shaded) < len(events) else "Events"
             caption = [f"{which} are shaded; numbers are as in the table."]
             caption += ["The darker patch is the column most out of line."] * (len(lanes) > 1)
+        if machine.changed:
+            caption.append("During a change, the band spans both the old level and the new.")
+        if machine.excluded:
+            caption.append("Grey periods are excluded.")
         if marks:
             what = "a change became the new normal" if run.model.adapt else "the flood began"
             caption.append(f"A dashed upright marks where {what}.")

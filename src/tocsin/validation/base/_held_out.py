@@ -17,6 +17,7 @@ class HeldOut:
 
     scores: Floats
     alarms: Bools
+    changed: Bools | None = None
 
     @classmethod
     def of(cls, model: Fitted, prepared: Prepared, rows: Ints, *, with_history: bool) -> Self:
@@ -34,7 +35,7 @@ class HeldOut:
             recent = np.sort(np.concatenate([rows[-history:] for rows in machines.values()]))
             state |= score(recent, state)[1]
         scored, _ = score(rows, state)
-        return cls(scored.scores, scored.alarms)
+        return cls(scored.scores, scored.alarms, scored.carried)
 
     def against(self, labels: Floats) -> PointMetrics:
         """Rows with no label are left out, and unscored rows rank last."""

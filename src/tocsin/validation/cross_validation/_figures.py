@@ -113,4 +113,6 @@ def _with_labels(held_out: HeldOut, labels: Floats) -> tuple[dict[str, Any], dic
         **{name: getattr(metrics, name) for name in (*RANKING_METRICS, "false_alarm_rate")},
         "alarm_rate": (false + caught) / known if known else math.nan,
     }
+    if held_out.changed is not None and (changed := int(held_out.changed[labels == 1].sum())):
+        figures["changed"] = changed
     return figures, metrics.undefined

@@ -13,6 +13,10 @@ from tocsin.validation.backtesting import Backtest
 from tocsin.validation.base import CHANCE, LUCK, TITLES, aligned, figure, luck_sentence
 from tocsin.validation.cross_validation._fold_results import FoldResults
 
+_CHANGED = (
+    "{} marked {:,.0f} more anomalous rows as changed, after its alarm. They count as missed here, "
+    "so judge it by the events that it finds."
+)
 _FOLDS = {
     "stratified": "shuffled, stratified folds",
     "blocks": "folds of unbroken stretches",
@@ -44,6 +48,9 @@ class Validation(FoldResults):
         """The findings, in sentences."""
         sentences = _about_ranking(self) if self.labelled else []
         rates = self.rates
+        if "changed" in self.folds:
+            for name, count in self.folds.groupby("detector")["changed"].sum().items():
+                sentences += [_CHANGED.format(name, count)] * bool(count)
         for name in failed_detectors(self):
             alarmed = percent(rates.at[name, "rate"])
             sentences.append(f"{name} failed: it alarms on {alarmed} of normal rows.")
