@@ -194,6 +194,10 @@ class Ledger:
         book.changed(incident).reason, incident.last = text, max(incident.last, time)
         book.move(incident, "confirm")
 
+    def is_healthy(self, machine: Machine) -> bool:
+        """Whether its last row was normal, and no run of alarms is still being followed."""
+        return machine.status == "ok" and self._book.get(machine.id, TOPIC) is None
+
     def forget(self, machine: Machine) -> None:
         for incident in list(self._book.running.get(machine.id, {}).values()):
             self._book.move(incident, "clear")

@@ -89,19 +89,25 @@ class Fleet:
     def retire(self, work: Round, member: Machine) -> None:
         """It has left its group. Its state goes to the store, in case it comes back."""
         if member.id in self.streams:
+            self.hand_on(work, member)
             self.checkpoint(work, member)
             self.streams.remove(member.id)
         work.changed(member).retired = True
         self.ledger.forget(member)
 
+    def hand_on(self, work: Round, member: Machine) -> None:
+        """Have the next newcomer to its group go on from this member's stream, if it is healthy."""
+        group = self.roster.group_of(member)
+        if not (group and member.borrows and member.id in self.streams):
+            return
+        if self.ledger.is_healthy(member) and (member.last_time or 0) > (group.newest or 0):
+            self.streams.hand_on(member.id, group.id)
+            work.writes.streams[group.id] = self.streams.saved(group.id)
+            work.changed(group).newest = member.last_time
+
     def checkpoint(self, work: Round, machine: Machine) -> None:
-        """Save its stream, and let its old readings go. A healthy member's serves its group too."""
-        work.writes.streams[machine.id] = saved = self.streams.saved(machine.id)
-        group = self.roster.group_of(machine)
-        healthy = machine.borrows and machine.status == "ok"
-        if healthy and group and (machine.last_time or 0) >= (group.newest or 0):
-            self.streams.hand_on(machine.id, group.id)
-            work.writes.streams[group.id], work.changed(group).newest = saved, machine.last_time
+        """Save its stream, and let its old readings go."""
+        work.writes.streams[machine.id] = self.streams.saved(machine.id)
         if machine.replay_from is not None:
             before = min([machine.replay_from, *machine.recent]) - self.keep_seconds
             after = max(machine.recent) + self.keep_seconds

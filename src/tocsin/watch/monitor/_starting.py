@@ -46,6 +46,13 @@ class Starter:
         fleet, watched, learning = self._fleet, {}, {}
         absent = (work.machines[id] for id in arrivals if id not in fleet.streams)
         fleet.resume(work.store, work.feed, [each for each in absent if not each.learning])
+        joined: dict[str, float] = {}
+        for id, readings in arrivals.items():
+            if (first := readings[0]).number == 1 and (key := work.machines[id].group):
+                joined[key] = min(first.time, joined.get(key, first.time))
+        for key, joined_at in joined.items():
+            if not (group := self._roster.machines[key]).learning:
+                self._prepare(work, group, joined_at)
         for id, readings in arrivals.items():
             machine = work.machines[id]
             if machine.learning or machine.borrows:
@@ -96,7 +103,7 @@ class Starter:
 
     def _is_due(self, machine: Machine) -> bool:
         if not machine.learning:  # It must not learn a fault as its own normal.
-            return machine.progress > _DUE and machine.status == "ok" and not machine.retired
+            return machine.progress > _DUE and self._is_healthy(machine)
         if machine.progress > _DUE:
             return True
         group = self._roster.group_of(machine)
@@ -111,21 +118,20 @@ class Starter:
             work.changed(group).member_rows += len(readings)
             if group.member_rows >= group.retry_rows:
                 group.progress = 1.0
-        elif group and readings[0].number == 1 and self._is_outdated(group, readings[0].time):
+
+    def _prepare(self, work: Round, group: Machine, time: float) -> None:
+        """Bring a group up to `time`, for a newcomer: by a member's stream, or a new fit."""
+        there = [each for each in self._roster.members(group) if each.id in self._fleet.streams]
+        healthy = sorted(filter(self._is_healthy, there), key=lambda each: -(each.last_time or 0))
+        for member in healthy:
+            self._fleet.hand_on(work, member)
+        history = self._models.history
+        span = max(history.seconds, history.rows * (group.step or 0))
+        if time - (group.newest or time) > span / 2 and 2 * len(healthy) >= len(there):
             work.changed(group).learning, group.progress = True, 1.0
 
-    def _is_outdated(self, group: Machine, time: float) -> bool:
-        """Whether its model has missed half a history, as when all members have their own."""
-        history = self._models.history
-        if (
-            time - (group.newest or time)
-            < max(history.seconds, history.rows * (group.step or 0)) / 2
-        ):
-            return False
-        there = [
-            each for each in self._roster.members(group) if not (each.retired or each.learning)
-        ]
-        return 2 * sum(each.status != "ok" for each in there) <= len(there)
+    def _is_healthy(self, machine: Machine) -> bool:
+        return not machine.retired and self._fleet.ledger.is_healthy(machine)
 
     def _start(
         self, work: Round, machine: Machine, readings: list[Reading]
