@@ -8,6 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import tocsin
+from tocsin.series import Monitor
 
 
 @pytest.fixture
@@ -126,7 +127,7 @@ def test_a_tap_that_never_closes_alarms(rng):
     assert result["alarm"].loc[2850:].all() and "no pause" in result["reason"][2900]
 
 
-@pytest.mark.parametrize("kind", ["spike", "counter", "context"])
+@pytest.mark.parametrize("kind", ["spike", "code", "counter", "context"])
 def test_a_gross_value_does_not_move_what_is_expected_of_its_neighbours(rng, kind):
     walk = 500 + rng.normal(0, 1, 1500).cumsum()
     data = dated("min", x=rng.poisson(50, 1500).cumsum() * 1.0 if kind == "counter" else walk)
@@ -150,8 +151,17 @@ def test_no_band_or_reason_leaves_the_values_that_a_column_can_have(rng):
     assert result["low"].min() == 0 and "expected 0 to" in result["reason"][800]
 
 
-def test_a_model_that_can_detect_nothing_in_a_column_says_so(rng, caplog):
-    sizes = np.exp(np.r_[rng.normal(0, 1, 40), rng.normal(12, 4, 20)])
-    model = tocsin.fit(dated("min", amount=sizes))
-    assert "next to nothing in 'amount':" in caplog.text
-    assert model.summary["sensitivity"]["amount"]["step"] is None
+@pytest.mark.parametrize(("step", "kept"), [(120.0, 120.0), (4.2e143, None), (np.nan, None)])
+def test_a_model_that_can_detect_nothing_in_a_column_says_so(rng, caplog, monkeypatch, step, kept):
+    monkeypatch.setattr(Monitor, "sensitivity_", np.array([[step, step / 60], [2.0, 0.1]]))
+    model = tocsin.fit(dated("min", air=rng.uniform(55, 72, 60), steady=rng.normal(5, 1, 60)))
+    assert "next to nothing in 'air':" in caplog.text
+    assert model.summary["sensitivity"]["air"]["step"] == kept
+
+
+def test_a_stream_follows_a_daily_pattern_that_moved(rng):
+    row = np.arange(96 * 40)
+    load = 50 + 40 * np.sin(2 * np.pi * (row + 6 * (row >= 96 * 30)) / 96) + rng.normal(0, 1, 3840)
+    load[3800:3804] += 12
+    result = judged(dated("15min", load=load), 96 * 14, adapt=True).loc[96 * 34 :]
+    assert result["alarm"].loc[3800:3803].all() and (result["status"] == "ok").mean() > 0.95

@@ -1,15 +1,16 @@
 """What the series detectors share: the transform, the calendar, periods, spreads and blame."""
 
-from tocsin.series.base._calendar import DAY, Calendar, turn_of_month
+from tocsin.series.base._calendar import DAY, Calendar, steady_shape, turn_of_month
 from tocsin.series.base._causes import culprits
 from tocsin.series.base._gaps import bridged, whole_windows
 from tocsin.series.base._holidays import SpecialDays, checked_region
-from tocsin.series.base._kinds import counts_things, logger_codes
+from tocsin.series.base._kinds import counts_behind, counts_things, logger_codes
 from tocsin.series.base._modes import MOST_MODES, SETTLING_ROWS, Modes, switch_columns
 from tocsin.series.base._period import column_period, commonest, find_period, learnable
 from tocsin.series.base._plausible import pruned_beyond
 from tocsin.series.base._season import CYCLES, choose_period, seasonal_swing, widening
 from tocsin.series.base._steadiness import (
+    cell_means,
     known_mean,
     known_median,
     shrunk,
@@ -22,9 +23,10 @@ from tocsin.series.base._year import YEAR, Year
 
 __all__ = [
     "CYCLES", "DAY", "MOST_MODES", "SETTLING_ROWS", "YEAR", "Calendar", "Modes", "SpecialDays",
-    "Transform", "Year", "bridged", "checked_region", "choose_period", "column_period", "commonest",
-    "counts_things", "culprits", "excerpt", "excerpt_rows", "find_period", "in_order", "known_mean",
-    "known_median", "learnable", "learning_steps", "logger_codes", "pieces", "pruned_beyond",
-    "seasonal_swing", "shrunk", "switch_columns", "tail_spread", "turn_of_month", "unseen_range",
-    "usual_step", "whole_windows", "widening", "wrapped",
+    "Transform", "Year", "bridged", "cell_means", "checked_region", "choose_period",
+    "column_period", "commonest", "counts_behind", "counts_things", "culprits", "excerpt",
+    "excerpt_rows", "find_period", "in_order", "known_mean", "known_median", "learnable",
+    "learning_steps", "logger_codes", "pieces", "pruned_beyond", "seasonal_swing", "shrunk",
+    "steady_shape", "switch_columns", "tail_spread", "turn_of_month", "unseen_range", "usual_step",
+    "whole_windows", "widening", "wrapped",
 ]  # fmt: skip

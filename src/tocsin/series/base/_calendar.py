@@ -169,6 +169,11 @@ def steady_shape(shapes: Floats, usual_error: Floats) -> Floats:
     """The part of the median shape of these days, or years, that stands out from its error."""
     error = _disagreement(shapes)
     whole = np.where(np.isnan(error), 0.0, [known_median(shapes), error, usual_error])
+    # Slots that too few days have shown, as when a plant is seldom on, follow those beside them.
+    for sensor in np.flatnonzero(np.ptp(np.isnan(error).astype(int), axis=0)):
+        seen = np.flatnonzero(~np.isnan(error[:, sensor]))
+        shape = whole[0, seen, sensor]
+        whole[0, :, sensor] = np.interp(np.arange(len(error)), seen, shape, period=len(error))
     left, kept = whole.copy(), np.zeros_like(error)
     widths = [round(share * len(error)) | 1 for share in _BANDS]
     for width in [*(width for width in widths if width > 1), 1]:

@@ -95,16 +95,18 @@ class SpecialDays:
         matches = (keys[:, :, None] == self.keys).any(axis=1) & (distinct != 0)[:, None]
         return matches[places] if matches.any() else None
 
-    def allowed(self, matches: Bools, ordinary: Floats, sunday: Floats) -> tuple[Floats, Floats]:
-        """The lowest and highest amount in rows that `on` found. A holiday may be like a Sunday."""
+    def ordinary_range(self, matches: Bools, amounts: Floats) -> tuple[Floats, Bools]:
+        """The least and most that an ordinary day would have brought, in rows that `on` found.
+
+        Also which of them are on a public holiday. The range is worked back from the `amounts`, so
+        it holds however much a business has grown since the history.
+        """
         ratios = np.where(matches[:, :, None, None], self.ratios, 1.0)
-        holiday = matches[:, self.keys == _HOLIDAY].any(axis=1, keepdims=True)
-        sunday = np.where(holiday, sunday, ordinary)
-        height = np.maximum(ordinary - self.floor, 0.0)
         low, high = ratios[:, :, 0].min(axis=1), ratios[:, :, 1].max(axis=1)
-        # A business that closes reads 0, however much it has grown since the history.
-        lowest = np.where(low < _UNSEEN_LOW / 10, -np.inf, self.floor + low * height)
-        return np.minimum(lowest, sunday), np.maximum(self.floor + high * height, sunday)
+        height = np.maximum(amounts - self.floor, 0.0)
+        most = np.where(low < _UNSEEN_LOW / 10, np.inf, height / np.maximum(low, _UNSEEN_LOW / 10))
+        ends = amounts - height + np.array([height / high, most])
+        return ends, matches @ (self.keys == _HOLIDAY)
 
 
 def checked_region(region: object) -> str:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
+from tocsin.series.base._steadiness import known_mean
 
 _FEWEST_STEPS = 20
 # A counter may fall in this share of its rows, each time to under half of what it had reached.
@@ -23,8 +24,8 @@ _SHARE = re.compile(r"%|percent|pct|humid|ratio\b|share|fraction|util|(?<![a-z])
 def logger_codes(values: Floats) -> Bools:
     """Marks the cells that hold no measurement, such as −9999 among temperatures.
 
-    Such a value is farther from the others than they are from each other, and looks like a code.
-    A rare one also counts if it is the only negative value, or is a thousand times as far.
+    Two of three signs make a code: it is farther from the other values than they are from each
+    other, it looks like one, or it is the only negative value. Being a thousand times as far does.
     """
     codes = np.zeros(values.shape, dtype=bool)
     for column, marks in zip(values.T, codes.T, strict=True):
@@ -46,9 +47,10 @@ def _code_among(distinct: Floats, counts: Ints) -> int | None:
     for end, others in ((0, distinct[1:]), (-1, distinct[:-1])):
         ordinary, value = others[3:-3] if many else others, distinct[end]
         gap, width = abs(value / 2 - ordinary[end] / 2), ordinary[-1] / 2 - ordinary[0] / 2
-        stray = many and 10 * counts[end] < counts.sum()
-        stray = stray and (value < 0 <= others[0] or gap / 1_000 > width)
-        if gap > width and (stray or _CODE.fullmatch(f"{value:.10g}")):
+        coded, negative = bool(_CODE.fullmatch(f"{value:.10g}")), value < 0 <= others[0]
+        rare = many and 10 * counts[end] < counts.sum()
+        signs = int(gap > width) + coded + (negative and (rare or coded))
+        if signs > 1 or (rare and gap / 1_000 > width):
             return end
     return None
 
@@ -74,6 +76,28 @@ def counts_things(column: Floats) -> bool:
     """Whether a column holds whole numbers from 0 up."""
     readings = column[np.isfinite(column)]
     return bool(len(readings) and readings.min() >= 0 and (readings % 1 == 0).all())
+
+
+def counts_behind(values: Floats) -> Ints:
+    """For a ratio or a mean, the column that counts what it was taken over. Otherwise −1.
+
+    Such a sensor keeps its level when the count is low, but grows far noisier.
+    """
+    found, best = np.full(values.shape[1], -1), np.full(values.shape[1], 4.0)
+    noise = np.abs(np.diff(values, axis=0))
+    if len(noise) < 5 * _FEWEST_STEPS:
+        return found
+    noise = np.minimum(noise, np.quantile(np.nan_to_num(noise), 0.99, axis=0)) ** 2
+    for count in np.flatnonzero(list(map(counts_things, values.T)))[:32]:
+        sizes = np.minimum(values[1:, count], values[:-1, count])
+        low, high = np.quantile(np.nan_to_num(sizes), [0.25, 0.75])
+        if high + 1 > 3 * (low + 1):
+            few, many = sizes <= low, sizes >= high
+            ratio = known_mean(noise[few]) / (known_mean(noise[many]) + 1e-300)
+            moved = known_mean(values[1:][few]) - known_mean(values[1:][many])
+            better = (ratio > best) & (ratio < 1e6) & (moved**2 < known_mean(noise[few]) / 4)
+            found[better], best[better] = count, ratio[better]
+    return found
 
 
 def full_turn(column: Floats, name: str) -> float:
@@ -103,9 +127,9 @@ def possible_range(column: Floats, name: str) -> tuple[float, float]:
     readings = column[np.isfinite(column)]
     if not len(readings) or readings.min() < 0:
         return -np.inf, np.inf
-    high = readings.max()
+    high, varies = readings.max(), readings.min() < readings.max()
     for whole in (1.0, 100.0):
-        if high <= whole and (high > 0.95 * whole or _SHARE.search(name.lower())):
+        if high <= whole and ((varies and high > 0.95 * whole) or _SHARE.search(name.lower())):
             return 0.0, whole
     return 0.0, np.inf
 

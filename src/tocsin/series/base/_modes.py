@@ -111,7 +111,10 @@ def _settling(levels: Floats, ages: Ints) -> Floats:
         level = known_median(seen)
         moving &= np.abs(level - settled) > 2 * spread / np.sqrt(len(seen))
         table[age, moving] = level[moving]
-    return table
+    # Settling slows down, and ends with no jump. Any other slope is the time of day's.
+    first, middle, last = table[0].copy(), table[28:35].mean(axis=0), table[-8:-1].mean(axis=0)
+    table[:-1] += table[-1] - last
+    return np.where(np.abs(first - middle) < 2 * np.abs(middle - last), table[-1], table)
 
 
 def _mean_size(errors: Floats) -> Floats:

@@ -65,11 +65,11 @@ class Transform:
         *,
         names: Sequence[str] | None = None,
         counter: Bools | None = None,
-        linear: bool = False,
+        linear: Bools | bool = False,
     ) -> Self:
         """Learn from a record in time order, which may hold faults and logger codes.
 
-        `counter` marks columns known to be counters. With `linear`, no logarithm is taken.
+        `counter` marks columns known to be counters. No logarithm is taken of `linear` ones.
         """
         values, width = values[-_MOST_ROWS:], values.shape[1]
         times, names = None if times is None else times[-_MOST_ROWS:], names or [""] * width
@@ -87,7 +87,7 @@ class Transform:
                 counters, turn, zeros, middle, zeros + 1, low, high, zeros, zeros, usual_step(times)
             )
             amounts = plain.amounts(values, times)
-            knees = zeros if linear else np.array(list(map(best_knee, amounts.T))) * (turn == 0)
+            knees = np.where(linear | (turn > 0), 0.0, list(map(best_knee, amounts.T)))
             size, spread = column_moments(amounts)
             coarsest = np.maximum(_COARSEST * np.abs(size), spread / 2)
             steps = np.where(counters, amounts, values)
@@ -95,7 +95,7 @@ class Transform:
         centre, unit = column_moments(_bent(amounts, knees))
         # A sensor that never moved has no spread to serve as its unit.
         flat = np.where(resolution > 0, resolution, 1e-9 * np.where(size, np.abs(size), 1.0))
-        unit = np.where(unit > 0, unit, flat)
+        unit = np.maximum(np.where(unit > 0, unit, flat), 1e-305)
         return replace(
             plain, knee=knees, centre=centre, unit=unit, resolution=resolution, coarsest=coarsest
         )

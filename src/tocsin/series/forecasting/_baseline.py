@@ -20,6 +20,7 @@ from tocsin.series.base import (
     Transform,
     Year,
     checked_region,
+    counts_behind,
     counts_things,
     excerpt_rows,
     in_order,
@@ -68,9 +69,12 @@ class Baseline:
         record = Record.of(rows, kept)
         values = np.full(record.values.shape, np.nan)
         values[steps] = record.values[steps]
-        # A logarithm would bend a sensor's line against its context.
+        with np.errstate(over="ignore", invalid="ignore"):
+            counts = counts_behind(values)
+        # A logarithm would bend a sensor's line against its context, and a ratio's law.
+        linear = context.any() | (counts >= 0)
         transform = Transform.learn(
-            values, record.times, names=rows.names, counter=counter, linear=bool(context.any())
+            values, record.times, names=rows.names, counter=counter, linear=linear
         )
         switches = switch_columns(np.where(transform.counter, np.nan, values))
         # The calendar needs many days, but no more than a row a minute.
@@ -101,7 +105,8 @@ class Baseline:
                 baseline = replace(baseline, special_days=special)
                 levels = baseline.levels(record)
         rest = levels.trusted(baseline._idle(known).astype(float))
-        return replace(baseline, spread=Spread.learn(transform, rest, known, steps, hourly=cycles))
+        known = known if cycles else known._replace(times=known.times + np.nan)
+        return replace(baseline, spread=Spread.learn(transform, counts, rest, known, steps))
 
     @property
     def reach(self) -> int:
@@ -136,7 +141,7 @@ class Baseline:
             leeway[: Leeway.INEXACT, self._idle(known)] = [[1.0], [_GROSS]]
         if special is not None:
             rows = special.any(axis=1)
-            allowed = self._allowed(special[rows], levels.explained[rows], times[rows])
+            allowed = self._allowed(special[rows], known.amounts[rows], times[rows])
             leeway[Leeway.BELOW, rows], leeway[Leeway.ABOVE, rows] = allowed
         return levels._replace(leeway=leeway)
 
@@ -223,17 +228,18 @@ class Baseline:
         low, high = self.transform.undo(np.array([table.min(axis=(0, 1)), table.max(axis=(0, 1))]))
         return counts | ((self.transform.low == 0) & (low < 0.75 * high))
 
-    def _allowed(self, special: Bools, explained: Floats, times: Floats) -> tuple[Floats, Floats]:
-        """How far below and above what is explained a level may lie on these special days."""
+    def _allowed(self, special: Bools, amounts: Floats, times: Floats) -> Floats:
+        """On these special days, how far below and above an ordinary day's each level may lie."""
         assert self.special_days is not None
-        sunday = explained
+        ordinary, holiday = self.special_days.ordinary_range(special, amounts)
+        levels = self.transform.standardised(np.array([amounts, *ordinary]))
+        allowed = np.nan_to_num([levels[2] - levels[0], levels[0] - levels[1]])
         if self.calendar is not None:
-            later = times + DAY * ((3 - times // DAY) % 7)
-            sunday = explained + self.calendar.at(later) - self.calendar.at(times)
-        ordinary, sunday = self.transform.undo(np.array([explained, sunday]))
-        allowed = np.array(self.special_days.allowed(special, ordinary, sunday))
-        low, high = self.transform.standardised(allowed) - explained
-        return np.where(low < -1e-6, -low, 0.0), np.where(high > 1e-6, high, 0.0)
+            # A public holiday may also be like a Sunday.
+            sunday = self.calendar.at(times + DAY * ((3 - times // DAY) % 7))
+            lower = (self.calendar.at(times) - sunday) * holiday[:, None]
+            allowed = np.maximum(allowed, [lower, -lower])
+        return np.where(allowed > 1e-6, allowed, 0.0)
 
     @staticmethod
     def _explaining(rest: Floats) -> Floats:

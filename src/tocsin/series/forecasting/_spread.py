@@ -1,7 +1,7 @@
 """How a sensor's spread varies from row to row.
 
 The spread is a product of factors: for the count behind a ratio, the plant's mode, the expected
-level and the hour. Each is a table, and is learned from what the factors before it leave.
+level and the hour of the week. Each is a table, learned from what those before it leave.
 """
 
 from dataclasses import dataclass
@@ -16,14 +16,15 @@ from tocsin.series.base import (
     DAY,
     MOST_MODES,
     Transform,
-    counts_things,
+    cell_means,
     known_mean,
     known_median,
     shrunk,
     wrapped,
 )
 
-_NODES = 32
+# A table has a node for each hour of a weekday and of a weekend day, with both midnights.
+_NODES = 50
 # The days are dealt into so many parts, and a factor is their median, so a fault does not count.
 _PARTS = 5
 # No row's spread is under this share of the usual one.
@@ -63,12 +64,12 @@ class Spread:
 
     @classmethod
     def learn(
-        cls, transform: Transform, rest: Floats, known: Circumstances, steps: Ints, *, hourly: bool
+        cls, transform: Transform, counts: Ints, rest: Floats, known: Circumstances, steps: Ints
     ) -> Self | None:
         """Learn from the `rest` of the levels. None if the spread is the same in all rows."""
         parts = np.unique(known.times[steps] // DAY, return_inverse=True)[1]
-        if parts.max() + 1 < _PARTS:
-            parts, hourly = np.arange(len(steps)) * 4 * _PARTS // len(steps), False
+        if not (hourly := parts.max() + 1 >= _PARTS):
+            parts = np.arange(len(steps)) * 4 * _PARTS // len(steps)
         # The few rows after a switch has turned are all needed.
         if known.modes is None and len(steps) > (most := max(200_000 // rest.shape[1], 5_000)):
             chosen = np.sort(np.random.default_rng(0).choice(len(steps), most, replace=False))
@@ -81,13 +82,12 @@ class Spread:
         sizes = np.abs(wrapped(errors, transform.turn / transform.unit))
         # A flag's only error is a whole step, whenever it comes.
         sizes[:, :, (np.diff(np.sort(known.amounts, axis=0), axis=0) > 0).sum(axis=0) < 2] = np.nan
-        counts = _counts_behind(known.amounts, sizes[1], transform.counter)
         span = np.array([known.explained.min(axis=0), known.explained.max(axis=0)])
         applies = {
             "count": counts.max() >= 0,
             "mode": modes is not None,
             "level": np.ptp(span, axis=0).any(),
-            "hour": hourly and transform.step < DAY / 3,
+            "hour": hourly and transform.step < 1.5 * DAY,
         }
         if not (names := [name for name in applies if applies[name]]):
             return None
@@ -98,7 +98,10 @@ class Spread:
         logs, factors = {}, np.ones(sizes.shape)
         for name in names:
             places = _places(name, known, counts, span)
-            logs[name] = np.stack([_profile(x, places, parts % _PARTS) for x in sizes / factors], 1)
+            fit, fitted = (_count_law, counts >= 0) if name == "count" else (_profile, counts < 0)
+            logs[name] = np.zeros((_NODES, *sizes.shape[::2]))
+            for kind, left in enumerate((sizes / factors)[:, :, fitted] if fitted.any() else ()):
+                logs[name][:, kind, fitted] = fit(left, places[:, fitted], parts % _PARTS)
             scale_by_table(factors, np.exp(logs[name]).astype(np.float32), places)
         worth = _worth_it(sizes, factors, counts >= 0)
         if not (logs := {name: log for name, log in logs.items() if (log * worth).any()}):
@@ -124,23 +127,8 @@ def _places(name: str, known: Circumstances, counts: Ints, span: Floats) -> Floa
         return np.where(mode < 0, np.nan, mode * (_NODES // MOST_MODES) + np.log2(1 + age))
     if name == "level":
         return 8 * ((known.explained - span[0]) / (span[1] - span[0] + 1e-9)).clip(0.0, 1.0)
-    return np.repeat(known.times[:, None] % DAY / 3_600, len(counts), axis=1)
-
-
-def _counts_behind(amounts: Floats, sizes: Floats, counter: Bools) -> Ints:
-    """For each sensor, the count whose fall most plainly makes its errors larger, or −1.
-
-    A count gets none. Two counts that fell together would otherwise excuse each other.
-    """
-    counting = np.array(list(map(counts_things, amounts.T))) | counter
-    if counting.all() or not counting.any():
-        return np.full(len(counting), -1)
-    logs, sizes = np.log1p(np.maximum(amounts[:, counting], 0.0)), np.sqrt(np.minimum(sizes, 3.0))
-    logs, sizes = (np.nan_to_num(each - known_mean(each)) for each in (logs, sizes))
-    lengths = np.outer(np.linalg.norm(logs, axis=0), np.linalg.norm(sizes, axis=0))
-    correlations = logs.T @ sizes / (lengths + 1e-18) * (logs.std(axis=0) > 0.5)[:, None]
-    plain = (correlations.min(axis=0) < -0.05) & ~counting
-    return np.where(plain, np.flatnonzero(counting)[correlations.argmin(axis=0)], -1)
+    day, seconds = np.divmod(known.times[:, None], DAY)
+    return np.repeat(seconds / 3_600 + 25 * ((day + 3) % 7 >= 5), len(counts), axis=1)
 
 
 def _worth_it(sizes: Floats, factors: Floats, counted: Bools) -> Bools:
@@ -149,13 +137,31 @@ def _worth_it(sizes: Floats, factors: Floats, counted: Bools) -> Bools:
     A heavy tail has another cause than the factors, and would reach the quiet rows too. Only the
     tail of a ratio with a low count is known to stay where it is.
     """
-    starts = np.unique(np.arange(_NODES) * sizes.shape[1] // _NODES)
+    starts = np.unique(np.arange(32) * sizes.shape[1] // 32)
     plain, scaled = (
         np.quantile(np.maximum.reduceat(np.nan_to_num(each), starts, axis=1), 0.9, axis=1)
         for each in (sizes, sizes / factors)
     )
     tighter = plain > _LEAST_GAIN * scaled * np.quantile(factors, 0.15, axis=1)
     return tighter & (counted | (scaled < _HEAVY_TAIL * known_median(sizes / factors, axis=1)))
+
+
+def _count_law(sizes: Floats, places: Floats, parts: Ints) -> Floats:
+    """By node and sensor, the logarithm of the likeliest factor (1 + m / count) ** power.
+
+    A mean has a power of a half, and m is the count past which other noise prevails. A rare event
+    needs a higher power, since one of them moves the ratio by a whole 1 / count.
+    """
+    counts = np.maximum(2.0 ** np.arange(_NODES) - 1, 1.0)
+    laws = np.array(
+        [p * np.log1p(m / counts) for p in (0.5, 0.65, 0.8) for m in 10.0 ** np.arange(-1, 7)]
+    )
+    misfits = []
+    for law in laws:
+        logs = np.interp(places, np.arange(_NODES), law)
+        peaks = known_median(cell_means((sizes / np.exp(logs)) ** 4, parts, _PARTS))
+        misfits.append(np.log(peaks) / 4 + known_mean(logs))
+    return laws[np.argmin(np.nan_to_num(misfits), axis=0)].T
 
 
 def _profile(sizes: Floats, places: Floats, parts: Ints) -> Floats:

@@ -202,7 +202,9 @@ class Learner:
                     faulty_rows(state.scores[-len(rest) :], usual, height)[:, None] & unchanged
                 ] = np.nan
             least = tuned.LEAST_EFFECT * self.panel.row_spreads[0]
-            days = days.including(rest, times)
+            before, days = days.days[-1:], days.including(rest, times)
+            if days.days[-1:].tolist() != before.tolist():
+                days = days.following(self.panel.baseline.calendar)
             week = max(1, round(7 * schedule.day_rows / count))
             if state.blocks % (week if state.blocks > 4 * week else max(1, week // 7)) == 0:
                 days = days.refitted()

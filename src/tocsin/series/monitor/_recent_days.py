@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 from tocsin._types import Floats, Ints, Singles
 from tocsin.kernels import add_to_means
 from tocsin.registry import part
-from tocsin.series.base import DAY, Calendar, known_mean, known_median
+from tocsin.series.base import DAY, Calendar, known_mean, known_median, steady_shape
 from tocsin.series.monitor import _constants as tuned
 
-# A daily pattern has moved once so many of the last seven days agree on another.
-_MOVED_DAYS = 5
 _MOST_ROWS = 255  # A slot's count stops here, so that it fits in one byte.
 
 
@@ -56,8 +54,7 @@ class RecentDays:
         add_to_means(means.reshape(flat), counts.reshape(flat), cells, levels[dated])
         kept = slice(-min(7 * tuned.WEEKS * tuned.SLOTS // slots, 400), None)
         counted = np.minimum(counts[kept], _MOST_ROWS).astype(np.uint8)
-        later = type(self)(days[kept], means[kept].copy(), counted, self.calendar)
-        return later._following_a_move() if len(days) > len(self.days) else later
+        return type(self)(days[kept], means[kept].copy(), counted, self.calendar)
 
     def without(self, times: Floats) -> Self:
         """Without the slots from the first of these times to the last."""
@@ -83,30 +80,57 @@ class RecentDays:
         worth = np.ptp(calendar.table, axis=(0, 1)) > 2 * scatter
         return replace(self, calendar=replace(calendar, table=calendar.table * worth))
 
-    def _following_a_move(self) -> Self:
-        """Forget the days before a sensor's pattern moved, or they would outvote it for weeks."""
-        slots, week = self.calendar.slots, slice(-8, -1)  # The last day is not over.
-        if slots == 1 or len(days := self.days[week]) < _MOVED_DAYS:
+    def following(self, fitted: Calendar | None) -> Self:
+        """With each sensor's daily pattern as it now is, if it has moved from the `fitted` one.
+
+        A shift in time counts after two days, since no fault looks like one. Any other shape must
+        show on six of the last seven. Earlier days are moved too, or they would outvote it.
+        """
+        slots, end = self.calendar.slots, len(self.days) - (not self.counts[-1:, -1].any())
+        week = slice(max(0, end - 7), end)  # Without the last day, unless it is over.
+        if slots == 1 or len(weekdays := (self.days[week] + 3) % 7) < 2:
             return self
-        means = self._known_means(week)
-        times = days[:, None] * DAY + np.arange(slots) * (DAY / slots) + self.calendar.phase
-        errors = means - self.calendar.at(times.ravel()).reshape(means.shape)
+        learned = self.calendar.table[:7]
+        errors = self._known_means(week) - learned[weekdays]
         errors -= known_median(errors, axis=1)[:, None]
-        now, moved = (
-            known_mean(np.abs(each).swapaxes(0, 1))
-            for each in (errors, errors - known_median(errors))
-        )
-        agrees = (2 * moved < now) & (2 * np.isfinite(errors).sum(axis=1) > slots)
-        agrees &= agrees.sum(axis=0) >= _MOVED_DAYS
-        if not agrees.any():
+        now = _misfits(errors)
+        shifts = np.empty((0, *learned.shape))
+        shares = [
+            np.sort(_misfits(errors - known_median(errors)) / now, axis=0)[-2] + (len(weekdays) < 7)
+        ]
+        # The fifth of January 1970 was a Monday.
+        times = (4 + np.arange(7 * slots) / slots) * DAY + self.calendar.phase
+        usual = learned + (fitted.at(times).reshape(learned.shape) if fitted else 0.0)
+        # A shift can halve the errors only if they are well above the noise from slot to slot.
+        if ((now > _misfits(np.diff(errors, axis=1)))[-2:].all(0) & usual.any(axis=(0, 1))).any():
+            lags = np.arange(-(slots // 6), slots // 6 + 1)[:, None]
+            flat = usual.reshape(7 * slots, -1)
+            shifts = (
+                flat[(np.arange(len(flat)) + lags) % len(flat)].reshape(-1, *usual.shape) - usual
+            )
+            shares += list(
+                (_misfits(errors[-2:] - shifts[:, weekdays[-2:]]) / now[-2:]).max(axis=1)
+            )
+        left = np.nan_to_num(shares, nan=1.0)
+        if not (moved := np.flatnonzero(left.min(axis=0) < 0.5)).size:
             return self
-        weekend = (self.days + 3) % 7 >= 5
-        # Old weekends still hold, unless the move showed on a weekend too.
-        outdated = ~weekend[:, None] | agrees[weekend[week]].any(axis=0)
-        outdated &= agrees.any(axis=0) & (self.days[:, None] < days[agrees.argmax(axis=0)])
-        if not (self.counts.any(axis=1) & outdated).any():
-            return self
-        return replace(self, counts=self.counts * ~outdated[:, None]).refitted()
+        table, means, counts = self.calendar.table.copy(), self.means.copy(), self.counts.copy()
+        for j in moved:
+            best = left[:, j].argmin()
+            shape = steady_shape(errors[:, :, [j]], np.zeros((slots, 1))).T.repeat(7, axis=0)
+            move = shifts[best - 1, :, :, j] if best else shape
+            table[:7, :, j] += move
+            means[: week.start, :, j] += move[(self.days[: week.start] + 3) % 7]
+            # Within the last week, it is not known on which day a shift came.
+            counts[week.start : end - 2, :, j] *= not best
+        return type(self)(self.days, means, counts, replace(self.calendar, table=table))
 
     def _known_means(self, days: slice) -> Floats:
         return np.where(self.counts[days] > 0, self.means[days].astype(float), np.nan)
+
+
+def _misfits(errors: Floats) -> Floats:
+    """By day and sensor, the mean distance from the day's mean. NaN unless most slots are known."""
+    errors = np.moveaxis(errors, -2, 0)
+    sizes = known_mean(np.abs(errors - known_mean(errors))) + 1e-9
+    return np.where(2 * np.isfinite(errors).sum(axis=0) > len(errors), sizes, np.nan)

@@ -25,7 +25,7 @@ def sensitivity(panel: Panel, threshold: float) -> Floats:
             seen = (spans <= check.lag) & ((spans == 1) | (sizes < 0.8 * chart.limit))
             steps.append(np.where(seen, sizes, np.inf).min(axis=0) * check.unit)
             drifts.append(steps[-1] / min(check.lag, horizon))
-    step, centre = np.min(steps, axis=0), panel.charts["level"].centre
+    step, centre = np.min(steps, axis=0), panel.baseline.centre + panel.charts["level"].centre
     transform = panel.baseline.transform
     size = transform.undo(centre + step) - transform.undo(centre)
     known = (step < 1e20) & np.isfinite(size)
