@@ -9,15 +9,12 @@ from tocsin.calibration import INCIDENT_ROWS
 from tocsin.detectors.base import Symptom
 from tocsin.watch.incidents._book import IncidentBook
 from tocsin.watch.incidents._evidence import Deviation, Evidence
-from tocsin.watch.incidents._extents import CLEAR, covers, extent_of, is_echo, severity_of, widen
+from tocsin.watch.incidents._extents import CLEAR, covers, extent_of, is_echo
 from tocsin.watch.incidents._planned import Schedule
-from tocsin.watch.store import SEVERITIES, Incident, Kind, Machine
+from tocsin.watch.incidents._severity import take_in
+from tocsin.watch.store import Incident, Kind, Machine
 
 TOPIC = "anomaly"
-# For this many steps a fault may grow and spread, and still be the one that was reported.
-_ONSET_STEPS = 10
-# A reported size must grow by these factors for a higher severity, and to be sent again without.
-_GRAVER, _MUCH_WORSE = 2.0, 4.0
 _ECHO_STEPS = 64
 _HIGHEST_SCORE = 1e300  # JSON has no infinity.
 
@@ -75,6 +72,10 @@ class Anomalies:
         faults = [] if settling else [d for d in found if not self._excuses(machine, incident, d)]
         faults = [*breaches, *(found if breaches else faults)]
         tolerated = incident is not None and incident.state in ("excused", "accepted")
+        if planned and incident and incident.state in ("firing", "acknowledged"):
+            incident.past_limit = True  # It stays as it is until the work is over.
+            book.changed(incident).quiet = 0
+            return
         if incident and not (faults or tolerated):
             self._rest(incident, rows, row, planned)
             return
@@ -91,7 +92,7 @@ class Anomalies:
                 incident.note, incident.verdict, incident.acknowledged = work, "normal", True
                 book.move(incident, "normal")
                 book.remember(incident)
-        self._record(incident, rows, row, faults or found, planned)
+        self._record(incident, rows, row, faults or found)
         incident.past_limit = bool(breaches)
         lasted = incident.last - incident.start >= self._min_duration
         if planned and incident.state == "pending":
@@ -113,9 +114,7 @@ class Anomalies:
             for extent in incident.extents
         )
 
-    def _record(
-        self, incident: Incident, rows: Evidence, row: int, found: list[Deviation], planned: bool
-    ) -> None:
+    def _record(self, incident: Incident, rows: Evidence, row: int, found: list[Deviation]) -> None:
         time, step = float(rows.times[row]), incident.step
         self._book.changed(incident).quiet = 0
         incident.alarms += bool(rows.alarms[row] or not rows.modelled)
@@ -134,13 +133,12 @@ class Anomalies:
                 if extent := extent_of(incident, deviation):
                     extent.latest = deviation.observed
             return
-        news = [] if planned else [each for each in found if _is_news(incident, each, time)]
-        if news or _is_peak(incident, found[0]):
+        is_peak = _is_peak(incident, found[0])
+        if (news := take_in(incident, found, time)) or is_peak:
             incident.reason = _reason(rows, row, found)
             incident.columns = [each.column for each in found] + incident.columns
         named = (*incident.columns, *(each.column for each in found))
         incident.columns = [*filter(None, dict.fromkeys(named))]
-        _take_in(incident, found, news, time)
         if (score := float(rows.scores[row])) > (incident.score or -math.inf):
             incident.score = min(score, _HIGHEST_SCORE)
         if news:
@@ -160,49 +158,6 @@ def _is_recurrence(incident: Incident, found: list[Deviation]) -> bool:
     return incident.calm >= INCIDENT_ROWS and any(not is_echo(incident, each) for each in clear)
 
 
-def _is_news(incident: Incident, deviation: Deviation, time: float) -> bool:
-    """Whether an incident that people know of has got worse, or has met another fault."""
-    if incident.state not in ("firing", "acknowledged") or not incident.extents:
-        return False
-    extent, severity = extent_of(incident, deviation), severity_of(deviation, incident)
-    reported = extent.reported if extent else 0.0
-    settled = incident.state == "acknowledged" or _is_past_onset(incident, time)
-    graver = SEVERITIES.index(severity) > SEVERITIES.index(incident.severity)
-    if deviation.symptom is Symptom.PAST_LIMIT:
-        # A gross fault that goes on to break its limit is no news, unless it was called normal.
-        known = extent is not None and (extent.past_limit or incident.state == "firing")
-        return graver or (settled and not known)
-    if graver:
-        # Noise around the edge of a grade is no news.
-        by_size = deviation.size >= CLEAR and not _is_past_onset(incident, time)
-        by_size |= severity == "critical"
-        return not by_size or deviation.size >= _GRAVER * reported
-    if severity == "info" or not settled:
-        return False
-    if extent is None:
-        return bool(deviation.side) or all(e.column != deviation.column for e in incident.extents)
-    return 0 < _MUCH_WORSE * reported <= deviation.size and deviation.amount > 2 * extent.least
-
-
-def _is_past_onset(incident: Incident, time: float) -> bool:
-    return time - (incident.escalated or incident.start) > _ONSET_STEPS * incident.step
-
-
-def _take_in(
-    incident: Incident, found: list[Deviation], news: list[Deviation], time: float
-) -> None:
-    """Widen the extents. Whatever is sent, or is yet to be, sets the severity."""
-    telling = bool(news) or not incident.extents or incident.state in ("pending", "muted")
-    onset = incident.state == "firing" and not _is_past_onset(incident, time)
-    for deviation in found:
-        extent, severity = widen(incident, deviation, time), severity_of(deviation, incident)
-        graver = SEVERITIES.index(severity) > SEVERITIES.index(incident.severity)
-        if telling or (onset and not graver) or not extent.reported:
-            extent.reported = extent.size
-        if telling and graver:
-            incident.severity = severity
-
-
 def _is_peak(incident: Incident, leading: Deviation) -> bool:
     """Whether a row gives a better reason: the column that it names has gone further."""
     if not incident.reason:
@@ -210,7 +165,9 @@ def _is_peak(incident: Incident, leading: Deviation) -> bool:
     extent = extent_of(incident, leading)
     if extent is None or incident.columns[:1] != [leading.column]:
         return False
-    return leading.side * (leading.observed - extent.farthest) > 0
+    if leading.symptom is Symptom.PAST_LIMIT:
+        return leading.amount > extent.excess
+    return not extent.excess and leading.amount > extent.most + leading.spread
 
 
 def _reason(rows: Evidence, row: int, found: list[Deviation]) -> str:

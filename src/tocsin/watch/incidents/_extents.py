@@ -1,9 +1,8 @@
-"""Compare a row's deviations with an incident's extents: is it the same, over, or worse?"""
+"""Compare a row's deviations with an incident's extents: is it the same, or over?"""
 
-from tocsin.calibration import INCIDENT_ROWS
 from tocsin.detectors.base import Symptom
 from tocsin.watch.incidents._evidence import ORDINARY, Deviation
-from tocsin.watch.store import Extent, Incident, Severity
+from tocsin.watch.store import Extent, Incident
 
 # Sizes in spreads, from which a departure is a warning, and is gross.
 CLEAR = 6.0
@@ -21,14 +20,13 @@ def extent_of(incident: Incident, deviation: Deviation) -> Extent | None:
 def widen(incident: Incident, deviation: Deviation, time: float) -> Extent:
     observed = deviation.observed
     if (extent := extent_of(incident, deviation)) is None:
-        extent = Extent(*deviation.place, time, observed, observed)
+        extent = Extent(*deviation.place, time, observed)
         if not deviation.text or len(incident.extents) < _MOST_TEXTS:
             incident.extents.append(extent)
     extent.latest = observed
-    extent.farthest = (max if extent.side > 0 else min)(extent.farthest, observed)
     if deviation.symptom is Symptom.PAST_LIMIT:
-        extent.past_limit = True
         return extent
+    extent.rows += 1
     if not extent.most:
         extent.expected, extent.spread = deviation.expected, deviation.spread
         extent.least = deviation.amount
@@ -38,15 +36,6 @@ def widen(incident: Incident, deviation: Deviation, time: float) -> Extent:
     )
     extent.size = max(extent.size, deviation.size)
     return extent
-
-
-def severity_of(deviation: Deviation, incident: Incident) -> Severity:
-    if deviation.symptom is Symptom.PAST_LIMIT or deviation.size >= GROSS:
-        return "critical"
-    steps = (incident.last - incident.start) / incident.step if incident.step else 0
-    unsized = deviation.is_stuck or not deviation.spread
-    lasting = max(deviation.span, steps) >= INCIDENT_ROWS
-    return "warning" if unsized or lasting or deviation.size >= CLEAR else "info"
 
 
 def is_echo(incident: Incident, deviation: Deviation) -> bool:

@@ -21,7 +21,7 @@ class Extent:
     """How far one column has departed to one `side`: 1 is up, −1 down, and 0 stuck or erratic.
 
     `least` and `most` are distances in the column's units, and `size` is the largest in spreads.
-    `expected` is from the first such row, and `latest` and `farthest` are readings.
+    `expected` is from the first such row, and `latest` is the last one's reading.
     """
 
     column: str
@@ -29,14 +29,14 @@ class Extent:
     text: str  # For a column of text, its value. Or "stuck".
     since: float
     latest: float
-    farthest: float
     expected: float = 0.0
     spread: float = 0.0
     least: float = 0.0
     most: float = 0.0
     size: float = 0.0
-    reported: float = 0.0  # The size that people were last told of.
-    past_limit: bool = False
+    rows: int = 0
+    reported: float | None = None  # Its `most` when people were last told of it.
+    excess: float = 0.0  # How far it has been past its limit.
 
     @property
     def place(self) -> tuple[str, int, str]:

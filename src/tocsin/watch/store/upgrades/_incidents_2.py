@@ -118,11 +118,10 @@ def _measure(sql: sqlite3.Connection, incident: Record, feed: Record, machine: R
                 extent = extents.setdefault((column, side), first | {"most": 0, "size": 0})
                 size = max(extent["size"], amount / spread)
                 extent |= {
-                    "column": column, "side": side, "latest": value, "size": size, "reported": size,
+                    "column": column, "side": side, "latest": value, "size": size,
                     "least": min(extent["least"], amount), "most": max(extent["most"], amount),
-                    "text": "", "farthest": value if size > extent["size"] else extent["farthest"],
-                    "past_limit": incident["severity"] == "critical",
+                    "text": "", "excess": amount * (incident["severity"] == "critical"),
                 }  # fmt: skip
-    incident["extents"] = list(extents.values())
+    incident["extents"] = [extent | {"reported": extent["most"]} for extent in extents.values()]
     if any(extent["size"] >= 20 for extent in extents.values()):
         incident["severity"] = "critical"
