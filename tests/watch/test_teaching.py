@@ -49,7 +49,7 @@ def test_normal_for_one_word_excuses_no_other(plant, hook, cli):
 
 
 def test_the_threshold_shown_is_the_one_that_the_stream_has_learned(plant):
-    plant.configure(ADAPTS)
+    plant.configure(f"{ADAPTS}false_alarm_rate = 0.01")
     feed(plant, 0, 700, [])
     fitted = plant.machines()[""].threshold
     feed(plant, 700, 3_000, [])
