@@ -17,7 +17,7 @@ def plain(value: Any) -> Any:
         return plain(value.to_dict("records"))
     if hasattr(value, "items"):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set):
         return [plain(item) for item in value]
     if hasattr(value, "tolist"):
         return plain(value.tolist())

@@ -160,6 +160,14 @@ def test_the_command_prints_json_and_writes_a_page(tmp_path):
     assert "not proof" in CliRunner().invoke(app, words).stdout
 
 
+def test_a_result_can_be_drawn():
+    table = add(fleet(), "db", "cpu", 30)
+    found = tocsin.diagnose(table, START, by="host", depends={"web": {"db"}})
+    assert tocsin.report.figures(found, data=table)["timeline"].data[0].name == "1. cpu of db"
+    with pytest.raises(tocsin.TocsinError, match="Pass the data too"):
+        tocsin.report.figures(found)
+
+
 def test_the_array_helpers_agree_with_plain_ones():
     values = np.random.default_rng(0).normal(size=(30, 4))
     values[values > 1] = np.nan

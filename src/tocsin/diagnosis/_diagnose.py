@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import collect_notices, counted, listing, notice
+from tocsin._plain import plain
 from tocsin.diagnosis._columns import clock_column, dimensions_of, machines_and_readings, measured
 from tocsin.diagnosis._episode import Episode
 from tocsin.diagnosis._findings import Diagnosis
@@ -60,11 +61,15 @@ def diagnose(
     >>> suspects.loc[0, ["machine", "column"]].tolist()
     ['database', 'latency_ms']
     """
+    asked = (start, end, by, depends, measure, per, time, ignore)
     with collect_notices() as notices:
-        found = examine(read_table(data), start, end, by, depends, measure, per, time, ignore)
+        found = examine(read_table(data), *asked)
         if not found.findings:
             notice(found.verdict)
-    return replace(found, notices=notices).frame()
+    result = replace(found, notices=notices).frame()
+    # A report asks again, since a frame that kept the readings would copy them at every step.
+    result.attrs["diagnosed"] = plain(asked)
+    return result
 
 
 def examine(

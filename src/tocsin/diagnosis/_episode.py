@@ -89,8 +89,12 @@ class Episode:
             if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", text):
                 time += (wall_times(np.array([self.end]), self.zone)[0] - time) // DAY * DAY
             return float(true_times(np.array([time]), self.zone, first_pass=True)[0])
-        wanted = 'a time such as "2025-03-01 14:30"' if self.dated else "a number, as the clock is"
-        raise TocsinError(f"`{keyword}` must be {wanted}; got {given!r}.")
+        if self.dated:
+            raise TocsinError(f'`{keyword}` must be a time like "2025-03-01 14:30"; got {given!r}.')
+        raise TocsinError(
+            f"The clock holds plain numbers, so `{keyword}` must be one; got {given!r}. If they "
+            'are a spreadsheet\'s dates, read them with `time_format="serial"`.'
+        )
 
 
 def onset(moved: Floats, bar: float) -> int:

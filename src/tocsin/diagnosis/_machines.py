@@ -152,7 +152,7 @@ def _moves(
     if machine.first == len(times):
         return []
     outlook = Outlook.of(times, values, known, dated=episode.dated)
-    found, moves = scan(outlook, machine.first, resolution, series), []
+    found, moves = scan(outlook, known, machine.first, resolution, series), []
     enough = (~np.isnan(values[:known])).sum(axis=0) >= min(known, FEWEST_ROWS)
     for at in np.flatnonzero(enough & (found.peaks > _WEAK_PEAKS)).tolist():
         rows, shift = found.start[at] + np.arange(found.span[at]), found.shift[at]

@@ -36,16 +36,20 @@ class Scan(NamedTuple):
     peak: Floats
 
 
-def scan(outlook: Outlook, first: int, resolution: Floats, series: int) -> Scan:
-    """Of the rows from `first` on. `series` is how many columns are scanned in all."""
-    beyond, known = outlook.beyond[first:], len(outlook.errors)
+def scan(outlook: Outlook, known: int, first: int, resolution: Floats, series: int) -> Scan:
+    """Of the rows from `first` on. `series` is how many columns are scanned in all.
+
+    The start may be late, so the rows from `known` on count too, but no further than later ones go.
+    """
+    later = outlook.beyond[first:]
+    low, high = (side.reduce(later, initial=0) for side in (np.fmin, np.fmax))
+    beyond, history = outlook.beyond[known:].clip(low, high), len(outlook.errors)
     level, peak = np.abs(outlook.expected[first - 1]), outlook.usual_peak()
-    largest = np.fmax.reduce(np.abs(beyond))
-    if_flat = np.maximum(_FLAT_OF_LEVEL * level, _FLAT_OF_CHANGE * largest)
+    if_flat = np.maximum(_FLAT_OF_LEVEL * level, _FLAT_OF_CHANGE * np.maximum(high, -low))
     peak = np.fmax(np.where(peak > 1e-9 * level, peak, if_flat), resolution / 2)
     independent = _independent_share(outlook.errors)
 
-    spans = np.array([span for span in _SPANS if span <= min(len(beyond), max(3, known // 3))])
+    spans = np.array([span for span in _SPANS if span <= min(len(beyond), max(3, history // 3))])
     means = [np.nan_to_num(running_means(beyond, span)) for span in spans]
     every, rows = np.arange(len(peak)), spans[:, None]
     starts = np.array([np.abs(mean).argmax(axis=0) for mean in means])
@@ -59,9 +63,9 @@ def scan(outlook: Outlook, first: int, resolution: Floats, series: int) -> Scan:
     )
     peaks = (np.abs(shifts) / usual * rows / (rows + _BRIEF / 4)).max(axis=0)
     # Fitted on generated noise. It reaches further among more columns, and after fewer rows.
-    bar = 1.8 + 0.15 * np.log(series) + 35 / (known * np.sqrt(independent)).clip(8)
+    bar = 1.8 + 0.15 * np.log(series) + 35 / (history * np.sqrt(independent)).clip(8)
     best = sizes.argmax(axis=0), every
-    return Scan(first + starts[best], spans[best[0]], shifts[best], sizes[best], peaks, bar, peak)
+    return Scan(known + starts[best], spans[best[0]], shifts[best], sizes[best], peaks, bar, peak)
 
 
 def _independent_share(errors: Floats) -> Floats:

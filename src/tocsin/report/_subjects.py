@@ -1,5 +1,6 @@
 """From whatever Tocsin returned to its report."""
 
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -8,6 +9,7 @@ from plotly.graph_objects import Figure
 
 from tocsin._feedback import collect_notices, listing
 from tocsin._types import Floats
+from tocsin.diagnosis import examine
 from tocsin.errors import TocsinError
 from tocsin.model import Model, fitted_of
 from tocsin.model.summary import RunSummary
@@ -15,6 +17,7 @@ from tocsin.report.layout import Page
 from tocsin.report.pages import (
     Recording,
     benchmark_page,
+    diagnosis_page,
     evaluation_page,
     expected_band,
     member_aurocs,
@@ -42,8 +45,9 @@ def write_report(
     """Write one page that works offline. An existing file is replaced whole or not at all.
 
     Parameters:
-        subject: A result of `detect` or `Model.score`, a `Model`, or the result of `validate`,
-            `evaluate`, `benchmark` or `member_auroc`. Several of the last go in a dictionary.
+        subject: A result of `detect`, `Model.score` or `diagnose`, a `Model`, or the result of
+            `validate`, `evaluate`, `benchmark` or `member_auroc`. Several of the last go in a
+            dictionary.
         data: The rows behind a result or a model. It adds the series, missing values and VIF.
         title: What the page is about, such as the name of a file or a line.
 
@@ -74,6 +78,12 @@ def _page(subject: Any, data: Any, run: dict[str, Any]) -> Page:
             table: Chunk | None = read_whole(data, reading)
         else:
             table = None if data is None else Chunk.of(read_table(data, reading))
+    if isinstance(subject, pd.DataFrame) and "diagnosed" in subject.attrs:
+        if table is None:
+            raise TocsinError("Pass the data too: the report draws the suspects' readings.")
+        with collect_notices(mute=True) as notices:
+            found = examine(table.frame, *subject.attrs["diagnosed"])
+        return diagnosis_page(replace(found, notices=notices))
     if isinstance(subject, pd.DataFrame) and "summary" in subject.attrs:
         return _result_page(subject, table, **run)
     if run:

@@ -183,7 +183,10 @@ class Bucketing:
         columns |= {name: keys[name].array.take(each) for name in self.by}
         columns[COUNT] = np.bincount(cells, minlength=size)
         for name in self.sums:
-            columns[_COUNT_SUM if name == COUNT else name] = total(as_numbers(frame[name]))
+            amounts = as_numbers(frame[name])
+            if missing := int(np.isnan(amounts[inside]).sum()):
+                notice(f"{counted(missing, 'event')} with no {name!r} added nothing to its sum.")
+            columns[_COUNT_SUM if name == COUNT else name] = total(amounts)
         if labels is not None:
             columns[labels.name] = (total(labels.to_numpy()) > 0).astype(np.int64)
         return pd.DataFrame(columns)
