@@ -1,10 +1,23 @@
-"""What a sensor is, and the calendar."""
+"""The transform and the parts of the baseline, each on its own."""
+
+import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tocsin.series.base import Calendar, Transform, known_median
+from tocsin.detectors.base import Constraints, Rows
+from tocsin.series.base import (
+    Calendar,
+    Modes,
+    Transform,
+    known_median,
+    logger_codes,
+    switch_columns,
+)
+from tocsin.series.forecasting import Baseline, Record
+from tocsin.tables.parsing import Clock
 
 
 @pytest.fixture
@@ -75,3 +88,74 @@ def test_known_median_matches_numpy(rng):
     values = np.where(rng.random((9, 8, 3)) < 0.2, np.nan, rng.normal(size=(9, 8, 3)))
     for axis in (0, 1):
         np.testing.assert_allclose(known_median(values, axis), np.nanmedian(values, axis))
+
+
+@pytest.mark.parametrize("code", [-9999, -99.9, 7999, 65535, 3e38])
+def test_a_logger_code_is_found_however_often_it_comes(rng, code):
+    values = np.column_stack([rng.normal(20, 2, 500), rng.lognormal(0, 2, 500), np.zeros(500)])
+    values[::40, 2] = 100  # A job that runs now and then.
+    values[:: 50 if code > 1e9 else 3, 0] = code
+    np.testing.assert_array_equal(logger_codes(values), values == code)
+    assert Transform.learn(values).unit[0] < 3
+
+
+def test_an_angle_is_known_by_its_wraps_or_its_name(rng):
+    walk, steady = rng.normal(0, 10, 3000).cumsum(), rng.normal(90, 10, 3000)
+    columns = [walk % 360, np.radians(walk) % (2 * np.pi) - np.pi, steady, steady]
+    columns += [rng.uniform(0, 360, 3000), (rng.random(3000) < 0.5) * rng.uniform(350, 360, 3000)]
+    names = ["a", "b", "wind_dir", "bearing_temp", "e", "f"]
+    transform = Transform.learn(np.column_stack(columns), names=names)
+    assert transform.turn.tolist() == [360, 2 * np.pi, 360, 0, 0, 0]
+
+
+@pytest.mark.parametrize("false", [0, 900, 1e9])
+def test_a_counter_that_is_back_from_a_false_reading_has_no_rate(false):
+    totals = 10.0 * np.arange(200)[:, None]
+    transform = Transform.learn(totals)
+    totals[100] = false
+    rates = transform.amounts(totals)[:, 0]
+    assert np.isnan(rates[101]) and (rates[102:] == 10).all()
+
+
+def test_a_range_is_cut_to_what_a_column_can_have_unless_a_reading_shows_otherwise(rng):
+    transform = Transform.learn(rng.uniform(0, 9, (100, 1)))
+    readings, expected = np.array([[1.0], [-9999], [-4]]), np.array([[-1.0], [-1], [-3]])
+    _, low, _ = transform.possible(readings, expected, expected - 3, expected + 3)
+    assert low[:, 0].tolist() == [0, 0, -4]
+
+
+@pytest.mark.parametrize("unit", [1e-320, 1e-200, 1e300])
+def test_no_size_of_number_gives_a_warning(rng, unit):
+    values = unit * np.column_stack([np.ones(300), rng.uniform(1, 2, 300)])
+    rows = Rows.of(values, in_time=True)
+    with warnings.catch_warnings(action="error"):
+        baseline = Baseline.learn(rows, cycles=True)
+        assert np.isfinite(baseline.levels(Record(values)).rest).all()
+        assert np.isfinite(baseline.transform.slope(values)).all()
+
+
+def test_modes_give_each_settling_and_pass_over_a_missing_switch(rng):
+    switch = np.repeat(np.arange(20) % 2.0, rng.integers(80, 120, 20))
+    truth = pd.Series(5 * switch).ewm(alpha=0.2, adjust=False).mean().to_numpy()
+    levels = np.column_stack([switch, truth + rng.normal(0, 0.02, len(switch))])
+    modes = Modes.learn(levels, np.arange(len(levels)), switch_columns(levels))
+    levels[50, 0] = np.nan
+    errors = modes.at(modes.cells(levels))[:, 1] - truth
+    assert np.flatnonzero(np.isnan(errors)).tolist() == [50] and np.nanmax(np.abs(errors)) < 0.1
+
+
+def test_a_set_point_that_is_context_may_take_a_new_value(rng):
+    target = np.repeat([50.0, 60, 50, 60, 50, 60, 70], 100)
+    values = np.column_stack([target, target + rng.normal(0, 0.1, 700)])
+    given = replace(Constraints.none(2), context=np.array([True, False]))
+    baseline = Baseline.learn(Rows(values, steps=np.arange(600), given=given), cycles=False)
+    levels = baseline.levels(Record(values))
+    np.testing.assert_allclose(baseline.readings(levels, 0.0)[600:, 1], 70, atol=0.1)
+
+
+def test_noise_gets_no_spread_year_modes_or_special_days(rng):
+    times = 86_400.0 * np.arange(15_000, 16_200)
+    rows = Rows(rng.normal(size=(1200, 6)), steps=np.arange(1200), clock=Clock(times, 0 * times))
+    baseline = Baseline.learn(rows, cycles=True)
+    assert (baseline.spread, baseline.modes, baseline.special_days) == (None, None, None)
+    assert baseline.year is None or baseline.year.table.std() < 0.1

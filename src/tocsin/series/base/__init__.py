@@ -1,6 +1,6 @@
 """What the series detectors share: the transform, the calendar, periods, spreads and blame."""
 
-from tocsin.series.base._calendar import DAY, Calendar, steady_shape, turn_of_month
+from tocsin.series.base._calendar import DAY, Calendar, steady_shape
 from tocsin.series.base._causes import culprits
 from tocsin.series.base._gaps import bridged, whole_windows
 from tocsin.series.base._holidays import SpecialDays, checked_region
@@ -17,16 +17,23 @@ from tocsin.series.base._steadiness import (
     tail_spread,
     unseen_range,
 )
-from tocsin.series.base._stretches import excerpt, excerpt_rows, in_order, learning_steps, pieces
+from tocsin.series.base._stretches import (
+    MOST_CELLS,
+    excerpt,
+    excerpt_rows,
+    in_order,
+    learning_steps,
+    pieces,
+)
 from tocsin.series.base._transform import Transform, usual_step, wrapped
 from tocsin.series.base._year import YEAR, Year
 
 __all__ = [
-    "CYCLES", "DAY", "MOST_MODES", "SETTLING_ROWS", "YEAR", "Calendar", "Modes", "SpecialDays",
-    "Transform", "Year", "bridged", "cell_means", "checked_region", "choose_period",
+    "CYCLES", "DAY", "MOST_CELLS", "MOST_MODES", "SETTLING_ROWS", "YEAR", "Calendar", "Modes",
+    "SpecialDays", "Transform", "Year", "bridged", "cell_means", "checked_region", "choose_period",
     "column_period", "commonest", "counts_behind", "counts_things", "culprits", "excerpt",
     "excerpt_rows", "find_period", "in_order", "known_mean", "known_median", "learnable",
     "learning_steps", "logger_codes", "pieces", "pruned_beyond", "seasonal_swing", "shrunk",
-    "steady_shape", "switch_columns", "tail_spread", "turn_of_month", "unseen_range", "usual_step",
-    "whole_windows", "widening", "wrapped",
+    "steady_shape", "switch_columns", "tail_spread", "unseen_range", "usual_step", "whole_windows",
+    "widening", "wrapped",
 ]  # fmt: skip

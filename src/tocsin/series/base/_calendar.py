@@ -16,11 +16,11 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels import calendar_effects
 from tocsin.registry import part
 from tocsin.series.base._steadiness import cell_means, known_mean, known_median, shrunk
+from tocsin.series.base._stretches import MOST_CELLS
 from tocsin.series.base._transform import usual_step
 
 DAY = 86_400.0
 _MOST_SLOTS = 1_440
-_MOST_CELLS = 2_000_000
 _FEWEST_DAYS = 3
 # A day's shape is judged in bands: what is slower than each of these shares of a day, and the rest.
 _BANDS = (1 / 12, 1 / 72)
@@ -64,7 +64,7 @@ class Calendar:
         width, known = levels.shape[1], np.isfinite(times)
         levels, times = levels[known], times[known]
         count = len(np.unique(times // DAY))
-        most_slots = min(_MOST_SLOTS, max(24, _MOST_CELLS // (width * max(count, 1))))
+        most_slots = min(_MOST_SLOTS, max(24, 4 * MOST_CELLS // (width * max(count, 1))))
         blank = cls.blank(times, width, most_slots)
         if blank is None or len(times) * usual_step(times) < _FEWEST_DAYS * DAY:
             return None
@@ -86,7 +86,7 @@ class Calendar:
         kinds = [(recent, lines < 7), (recent & (weekday >= 5), (lines == 5) | (lines == 6))]
         kinds += [(recent & (weekday == line), lines == line) for line in range(7)]
         kinds += zip(
-            turn_of_month(days), (lines == _LAST_OF_MONTH, lines == _FIRST_OF_MONTH), strict=True
+            _turn_of_month(days), (lines == _LAST_OF_MONTH, lines == _FIRST_OF_MONTH), strict=True
         )
         if recent.sum() < _FEWEST_DAYS:
             return self
@@ -116,7 +116,7 @@ class Calendar:
         return calendar_effects(self.table, (times - self.phase) * (self.slots / DAY))
 
 
-def turn_of_month(days: Ints) -> tuple[Bools, Bools]:
+def _turn_of_month(days: Ints) -> tuple[Bools, Bools]:
     """Which of these days since 1970 are the last of a month, and which the first."""
     before, month, after = (
         (days + shift).astype("datetime64[D]").astype("datetime64[M]") for shift in (-1, 0, 1)

@@ -12,6 +12,12 @@ def bridged(series: Floats, known: Bools) -> Floats:
     return np.interp(np.arange(len(series)), np.flatnonzero(known), series[known])
 
 
+def bridged_columns(values: Floats) -> Floats:
+    """Each column with straight lines across its NaNs, or 0 throughout if it has nothing else."""
+    known = np.isfinite(values) | np.isnan(values).all(axis=0)
+    return np.array(list(map(bridged, np.nan_to_num(values).T, known.T))).T
+
+
 def whole_windows(known: Bools, window: int) -> Bools:
     """For each window in turn, whether its every row is known."""
     if known.all():

@@ -13,7 +13,7 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.series.base._calendar import DAY
-from tocsin.series.base._gaps import bridged
+from tocsin.series.base._gaps import bridged_columns
 from tocsin.series.base._steadiness import cell_means, known_median
 from tocsin.series.base._transform import Transform
 
@@ -64,10 +64,11 @@ class SpecialDays:
         if not (region or (len(days) and days[-1] - days[0] > 365)):
             return None
         explained, rest = explained[dated], rest[dated]
-        around = _days_around(cell_means(rest, day, len(days)))[day]
+        daily = bridged_columns(cell_means(rest, day, len(days)))
+        around = median_filter(daily, (21, 1), mode="mirror")[day]
         sizes = cell_means(np.abs(rest - around), day, len(days))
         sides = np.sign(cell_means(rest - around, day, len(days)))
-        usual = np.fmax(known_median(sizes), np.nanquantile(np.nan_to_num(sizes), 0.8, axis=0) / 2)
+        usual = np.fmax(known_median(sizes), np.quantile(np.nan_to_num(sizes), 0.8, axis=0) / 2)
         odd = sides * (sizes > _ODD * usual + 1e-9)
         floor = np.where(transform.low == 0, 0.0, transform.undo(np.full(len(usual), -4.0)))
         ordinary, seen = (transform.undo(explained + each) - floor for each in (around, rest))
@@ -171,12 +172,6 @@ def _recurring(odd: Floats, key: int) -> Floats:
     shared = np.nansum(odd, axis=0)
     least = max(2 if key < 10_000 else 3, len(odd) / 2 + 0.1)
     return odd * (np.abs(shared) >= least) * (odd * shared > 0)
-
-
-def _days_around(daily: Floats) -> Floats:
-    """The median of the three weeks around each day."""
-    columns = [bridged(x, known) if (known := np.isfinite(x)).any() else x for x in daily.T]
-    return median_filter(np.nan_to_num(columns).T, (21, 1), mode="mirror")
 
 
 def _ratio_range(seen: Floats, ordinary: Floats) -> Floats:

@@ -92,7 +92,7 @@ def _modes_and_ages(switches: Floats, positions: Floats) -> Ints:
     matches = switches[:, None] == positions
     mode = np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
     rows, turned = np.arange(len(mode))[:, None], np.zeros(mode.shape, dtype=bool)
-    turned[1:] = (mode[1:] != mode[:-1]) & (mode[:-1] >= 0)
+    turned[1:] = (mode[1:] != mode[:-1]) & (mode[1:] >= 0) & (mode[:-1] >= 0)
     since = np.maximum.accumulate(np.where(turned, rows, -SETTLING_ROWS))
     return np.array([mode, np.minimum(rows - since, SETTLING_ROWS)])
 

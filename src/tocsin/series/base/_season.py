@@ -7,13 +7,12 @@ from tocsin._feedback import notice
 from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Rows
 from tocsin.kernels import TICKS, running_totals, seasonal_medians
-from tocsin.series.base._period import find_period
+from tocsin.series.base._period import find_period, learnable
+from tocsin.series.base._stretches import MOST_CELLS
 
 CYCLES = 5
 # A stream keeps several cycles and reads them at every step.
 _LONGEST = 4_096
-_MOST_CELLS = 500_000
-_SEARCHED_COLUMNS = 32
 _FARTHEST = 1e3
 
 
@@ -24,15 +23,10 @@ def choose_period(period: int | str | None, rows: Rows) -> int | None:
     if period != "auto":
         require_count("period", period, least=2)
         return int(period)
-    assert rows.steps is not None
-    start = int(rows.steps.min())
-    searched = rows.values[start : rows.steps.max() + 1, :: -(-rows.width // _SEARCHED_COLUMNS)]
-    shown = np.zeros(len(searched), dtype=bool)
-    shown[rows.steps - start] = True
-    found = find_period(searched if shown.all() else np.where(shown[:, None], searched, np.nan))
+    found = find_period(learnable(rows))
     if found is None:
         notice("No period was found, so each row is judged without regard to a cycle.")
-    elif found > min(_LONGEST, _MOST_CELLS // rows.width):
+    elif found > min(_LONGEST, MOST_CELLS // rows.width):
         notice(
             f"The series repeats every {found:,} rows, too many for a stream to keep, so that "
             f"cycle counts as slow movement. Set period={found} to use it all the same."

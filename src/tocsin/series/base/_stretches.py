@@ -7,9 +7,8 @@ import numpy as np
 from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Rows
 
-_MOST_STEPS = 20_000
-_LEAST_STEPS = 1_000
-_MOST_CELLS = 500_000
+# A part learns from at most so many rows and cells, however long the history is.
+MOST_STEPS, MOST_CELLS = 20_000, 500_000
 _STRETCHES = 40
 _PIECE_CELLS = 2**16
 
@@ -43,7 +42,7 @@ def learning_steps(rows: Rows, history: int) -> Ints:
     """The steps to learn from, in order: all, or unbroken stretches from end to end of them."""
     assert rows.steps is not None
     steps = in_order(rows.steps)
-    most = max(_LEAST_STEPS, 2 * history, min(_MOST_STEPS, _MOST_CELLS // rows.width))
+    most = max(MOST_STEPS // 20, 2 * history, min(MOST_STEPS, MOST_CELLS // rows.width))
     if len(steps) <= most:
         return steps
     count = min(_STRETCHES, most // max(history, 1))

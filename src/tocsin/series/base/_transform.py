@@ -18,8 +18,8 @@ from tocsin.series.base._kinds import (
     logger_codes,
     possible_range,
 )
+from tocsin.series.base._stretches import MOST_STEPS
 
-_MOST_ROWS = 20_000
 # Nobody rounds a sensor to more than this share of its size, unless it varies by more.
 _COARSEST = 0.005
 _MOST_DIGITS = 7
@@ -71,8 +71,8 @@ class Transform:
 
         `counter` marks columns known to be counters. No logarithm is taken of `linear` ones.
         """
-        values, width = values[-_MOST_ROWS:], values.shape[1]
-        times, names = None if times is None else times[-_MOST_ROWS:], names or [""] * width
+        values, width = values[-MOST_STEPS:], values.shape[1]
+        times, names = None if times is None else times[-MOST_STEPS:], names or [""] * width
         values, zeros = np.where(logger_codes(values), np.nan, values), np.zeros(width)
         with np.errstate(over="ignore", invalid="ignore"):
             turn = np.array(list(map(full_turn, values.T, names)))
@@ -212,7 +212,7 @@ def wrapped(differences: Floats, turn: Floats) -> Floats:
 
 def usual_step(times: Floats | None) -> float:
     """The median wait between rows, or 0 with no clock."""
-    waits = np.diff(times[-_MOST_ROWS:]) if times is not None else np.empty(0)
+    waits = np.diff(times[-MOST_STEPS:]) if times is not None else np.empty(0)
     return float(np.median(waits[waits > 0])) if (waits > 0).any() else 0.0
 
 

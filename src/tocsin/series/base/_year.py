@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from tocsin._types import Floats, Singles
 from tocsin.registry import part
 from tocsin.series.base._calendar import DAY, steady_shape
-from tocsin.series.base._gaps import bridged
+from tocsin.series.base._gaps import bridged_columns
 from tocsin.series.base._steadiness import cell_means, known_median
 
 YEAR = 365.2425 * DAY
@@ -42,9 +42,8 @@ class Year:
         means -= rise * np.arange(count)[:, None]
         shape = known_median(_by_year(means, slots))
         # What is left of the trend is smooth once the first guess of the shape is out of it.
-        left = (means - shape[np.arange(count) % slots]).T
-        left = [bridged(x, known) if (known := np.isfinite(x)).any() else x for x in left]
-        years = _by_year(means - uniform_filter1d(left, slots).T, slots)
+        left = bridged_columns(means - shape[np.arange(count) % slots])
+        years = _by_year(means - uniform_filter1d(left, slots, axis=0), slots)
         shape = known_median(years)
         years = np.where(np.isnan(years), shape, years) - np.nan_to_num(known_median(shape))
         whole = years[: max(2, round(count / slots))]

@@ -12,6 +12,7 @@ from tocsin.errors import TocsinError
 from tocsin.registry import part
 from tocsin.series.base import (
     DAY,
+    MOST_CELLS,
     SETTLING_ROWS,
     YEAR,
     Calendar,
@@ -34,7 +35,6 @@ from tocsin.series.forecasting._levels import Leeway, Levels, Record
 from tocsin.series.forecasting._regression import NestedRegression, choose_partners
 from tocsin.series.forecasting._spread import Circumstances, Spread
 
-_MOST_CELLS = 1_000_000
 # A context column this many deviations from its mean is faulty, and explains nothing.
 _GROSS = 30.0
 
@@ -76,9 +76,11 @@ class Baseline:
         transform = Transform.learn(
             values, record.times, names=rows.names, counter=counter, linear=linear
         )
-        switches = switch_columns(np.where(transform.counter, np.nan, values))
+        # A context that is no flag, such as a set point, may take new values. A line allows that.
+        lines = context & ~(np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)
+        switches = switch_columns(np.where(transform.counter | lines, np.nan, values))
         # The calendar needs many days, but no more than a row a minute.
-        steps, most = in_order(rows.steps), max(_MOST_CELLS // rows.width, 50_000)
+        steps, most = in_order(rows.steps), max(2 * MOST_CELLS // rows.width, 50_000)
         stride = int(np.clip(len(steps) / most + 1, 1, max(1, 60 // (transform.step or 1e-9))))
         history = SETTLING_ROWS if len(switches) else 2
         kept, steps = excerpt_rows(steps[-most * stride :: stride], history)
@@ -87,7 +89,7 @@ class Baseline:
         if len(switches):
             baseline = baseline._with_modes(record, steps, switches, cycles=cycles)
         if context.any():
-            rest = baseline._explaining(baseline.levels(record).rest)
+            rest = _without_gross(baseline.levels(record).rest)
             terms = _context_terms(rest[steps], context)
             fitted = NestedRegression.learn(rest, rest, steps, terms, 0 * terms)
             baseline = replace(baseline, context=fitted)
@@ -172,7 +174,7 @@ class Baseline:
                     most = np.abs(cycle.table).reshape(-1, plain.shape[1]).max(axis=0)
                     inexact.append(undated[:, None] * most)
         if self.context is not None:
-            value, spread = self.context.predict(self._explaining(plain - explained))
+            value, spread = self.context.predict(_without_gross(plain - explained))
             explained += value
             inexact.append(4 * np.maximum(spread - self.context.full_spread, 0.0))
         if self.modes is not None and cells is not None:
@@ -204,7 +206,7 @@ class Baseline:
         return replace(self, calendar=calendar, year=year, centre=centre)
 
     def _with_modes(self, record: Record, steps: Ints, switches: Ints, *, cycles: bool) -> Self:
-        """This baseline, or one that follows the switches if that serves some sensor far better."""
+        """This baseline, or one that follows the switches unless that serves its sensors worse."""
         levels = self.levels(record)
         if (modes := Modes.learn(levels.plain, steps, switches)) is None:
             return self
@@ -241,10 +243,6 @@ class Baseline:
             allowed = np.maximum(allowed, [lower, -lower])
         return np.where(allowed > 1e-6, allowed, 0.0)
 
-    @staticmethod
-    def _explaining(rest: Floats) -> Floats:
-        return np.where(np.abs(rest) < _GROSS, rest, np.nan)
-
     @cached_property
     def _turn(self) -> Floats:
         return self.transform.turn / self.transform.unit
@@ -254,14 +252,16 @@ class Baseline:
         times = record.local_times
         if times is None or record.times is None:
             return np.full(len(record.values), np.nan)
-        if len(times) == 1:
-            return times
         stalled = np.isnan(times[1:]) | (record.times[1:] == record.times[:-1])
         if stalled.any():
             times = np.append(
                 times[0], np.where(stalled, times[:-1] + self.transform.step, times[1:])
             )
         return times
+
+
+def _without_gross(levels: Floats) -> Floats:
+    return np.where(np.abs(levels) < _GROSS, levels, np.nan)
 
 
 def _context_terms(levels: Floats, context: Bools) -> Ints:

@@ -24,7 +24,6 @@ from tocsin.series.forecasting._forecaster import Expectation
 from tocsin.series.forecasting._regression import FINEST
 
 _REMEMBERED_CYCLES = 8
-_LEAST_MEMORY = 128
 _ALPHAS = (0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1.0)
 _BETAS = (0.0, 0.02, 0.1, 0.4)
 # As shares of what the level leaves of an error.
@@ -131,7 +130,7 @@ class HoltWinters(SeriesDetector):
 
     @property
     def history(self) -> int:
-        return max(_LEAST_MEMORY, _REMEMBERED_CYCLES * (self.period_ or 0))
+        return _REMEMBERED_CYCLES * max(16, self.period_ or 0)
 
     @property
     def warm_up(self) -> int:
