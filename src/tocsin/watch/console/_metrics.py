@@ -5,7 +5,6 @@ large fleet than Prometheus waits. So a machine's labels are written once, here.
 """
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
@@ -82,12 +81,11 @@ def _samples(
         yield from _of_monitor(monitor)
         name = monitor.feed.monitor
         yield "monitor_open_incidents", _written(monitor=name), len(store.open_pages(name))
-        current = [status.id for status in monitor.machines if status.state != "retired"]
+        current = [status for status in monitor.machines if status.state != "retired"]
         yield "unexported_machines", _written(monitor=name), len(current[most:])
-        if chosen := set(current[:most]):
-            incidents = Counter(incident.machine_id for incident in store.open_incidents(name))
+        if chosen := {status.id: status for status in current[:most]}:
             for machine in store.each_machine(name, chosen):
-                yield from _of_machine(machine, incidents[machine.id])
+                yield from _of_machine(machine, chosen[machine.id].incidents)
 
 
 def _of_monitor(monitor: MonitorStatus) -> Iterator[_Sample]:

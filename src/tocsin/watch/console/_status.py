@@ -39,6 +39,7 @@ class MachineStatus(NamedTuple):
     progress: float
     score: float | None
     heard_at: float
+    incidents: int
 
 
 class _Judge:
@@ -53,11 +54,12 @@ class _Judge:
             self._incidents[incident.machine_id].append(incident)
 
     def status(self, machine: Machine) -> MachineStatus:
-        state, remark = self._state(machine, self._incidents.get(machine.id, []))
+        state, remark = self._state(machine, running := self._incidents.get(machine.id, []))
         name, progress = machine.name or machine.monitor, min(machine.progress, 1)
         return MachineStatus(
-            machine.id, name, state, remark, progress, machine.score, machine.heard_at
-        )
+            machine.id, name, state, remark, progress, machine.score, machine.heard_at,
+            sum(incident.is_open for incident in running),
+        )  # fmt: skip
 
     def _state(self, machine: Machine, running: list[Incident]) -> tuple[str, str]:
         feed, problem = self._feed, self._problem

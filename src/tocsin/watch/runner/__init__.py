@@ -4,5 +4,6 @@ from tocsin.watch.runner._backtest import backtest
 from tocsin.watch.runner._backup import back_up
 from tocsin.watch.runner._demo import demo_feed
 from tocsin.watch.runner._watcher import Watcher
+from tocsin.watch.runner._workers import tune_interpreter
 
-__all__ = ["Watcher", "back_up", "backtest", "demo_feed"]
+__all__ = ["Watcher", "back_up", "backtest", "demo_feed", "tune_interpreter"]

@@ -1,6 +1,5 @@
 """Run a file's monitors and couriers: once, or each in a thread of its own beside the console."""
 
-import gc
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +18,7 @@ from tocsin.watch.incidents import Dispatcher
 from tocsin.watch.monitor import Journal, MonitorRunner, retire_monitors
 from tocsin.watch.notify import Context, Courier, open_receiver, receiver_names
 from tocsin.watch.runner._outcome import MonitorOutcome, Outcome
-from tocsin.watch.runner._workers import Job, Workers
+from tocsin.watch.runner._workers import Job, Workers, tune_interpreter
 from tocsin.watch.settings import MonitorSettings, ReceiverSettings, WatchSettings, read_settings
 from tocsin.watch.store import SEVERITIES, Incident, Store
 
@@ -76,7 +75,7 @@ class Watcher:
             self._address, workers = listener.url, Workers()
             app = create_app(self._settings.state, access, self._health)
             self._tidy(store)
-            gc.freeze()
+            tune_interpreter()
             try:
                 workers.assign(self._jobs())
                 threading.Thread(target=self._reload_on_demand, args=[workers], daemon=True).start()

@@ -1,9 +1,19 @@
 """Named threads, each of which is replaced when its settings change."""
 
+import gc
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
+
+
+def tune_interpreter() -> None:
+    """For a process that has started up, and now runs rounds beside a console and couriers."""
+    gc.freeze()
+    # A thread gives up the interpreter's lock for each row that it reads from SQLite, and by
+    # default waits 5 ms to get it back from a busy round.
+    sys.setswitchinterval(1e-4)
 
 
 class Job(NamedTuple):
