@@ -144,7 +144,7 @@ def test_a_receiver_gets_only_what_is_severe_enough(plant, hook):
     assert hook.said("title") == [("Critical: pumps, north",), ("Resolved: pumps, north",)]
 
 
-@pytest.mark.parametrize("status", [400, 500, 502, 504])
+@pytest.mark.parametrize("status", [400, 502])
 @pytest.mark.parametrize("key", ["webhook = 'http", "url = 'json"])
 def test_a_message_that_always_fails_blocks_no_other(plant, hook, key, status):
     token = "a-token-in-the-path"

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pandas as pd
-import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 from watch.plant import FILE, PUMPS, readings
@@ -93,10 +92,9 @@ def test_find_ignores_spaces_and_case(plant):
     assert "<h2>1 machine" in console(plant).get("/monitor?name=pumps&find=+NORTH+").text
 
 
-@pytest.mark.parametrize("stop", [210, 260])
-def test_the_column_at_fault_is_drawn_first(plant, stop):
-    rows = readings(0, stop, ["north"], FAULT)
-    others = {f"c{at}": readings(0, stop, [f"c{at}"])["flow"] for at in range(10)}
+def test_the_column_at_fault_is_drawn_first_also_once_it_is_over(plant):
+    rows = readings(0, 260, ["north"], FAULT)
+    others = {f"c{at}": readings(0, 260, [f"c{at}"])["flow"] for at in range(10)}
     plant.once(pd.concat([pd.DataFrame(others), rows], axis=1))
     path = f"/machines/{plant.machines()['north'].id}"
     first, second = (

@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 
 from tocsin.report.charts import MOST_LANES, Axis, Lane, Scores, timeline, timeline_caption
 from tocsin.tables.parsing import match_columns
-from tocsin.watch.console._readings import Recording
+from tocsin.watch.console._readings import MachineReadings
 from tocsin.watch.incidents import Schedule
 from tocsin.watch.settings import MonitorSettings
 from tocsin.watch.store import CONTEXT_STEPS, Feed, Incident, Machine, Store
@@ -82,10 +82,12 @@ class Charts:
             return None
         return self._chart(recordings, lanes, None, marks=[(incident.start, "The start")])
 
-    def _recording(self, machine: Machine, start: float, end: float) -> Recording:
-        return Recording.read(self._store, self._feeds[machine.monitor], machine, start, end)
+    def _recording(self, machine: Machine, start: float, end: float) -> MachineReadings:
+        return MachineReadings.read(self._store, self._feeds[machine.monitor], machine, start, end)
 
-    def _of_one(self, recording: Recording, incidents: list[Incident], page: int) -> Chart | None:
+    def _of_one(
+        self, recording: MachineReadings, incidents: list[Incident], page: int
+    ) -> Chart | None:
         columns = recording.columns(name for incident in incidents for name in incident.columns)
         drawn = columns[(page - 1) * MOST_LANES : page * MOST_LANES]
         if not drawn and not recording.score_lane():
@@ -98,7 +100,7 @@ class Charts:
         return replace(chart, columns=len(columns))
 
     def _lane(
-        self, recording: Recording, column: str, title: str, incidents: list[Incident]
+        self, recording: MachineReadings, column: str, title: str, incidents: list[Incident]
     ) -> Lane:
         settings = self._monitors.get(recording.machine.monitor)
         limits = (settings.keywords.get("limits") if settings else None) or {}
@@ -108,7 +110,7 @@ class Charts:
 
     def _chart(
         self,
-        recordings: list[Recording],
+        recordings: list[MachineReadings],
         lanes: list[Lane],
         scores: Scores | None,
         events: ArrayLike = (),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tocsin._types import Floats
-from tocsin.watch.console._readings import Recording
+from tocsin.watch.console._readings import MachineReadings
 from tocsin.watch.store import Incident, Machine, Store
 
 _MOST_SEARCHED = 50
@@ -33,7 +33,7 @@ def movers(store: Store, incident: Incident) -> tuple[list[Mover], int]:
     for machine in searched:
         reach = _STEPS * max(machine.step or 0, incident.step, 1e-3)
         stretch = incident.start - _EARLIER_WINDOWS * reach, incident.start + reach
-        recording = Recording.read(store, feeds[machine.monitor], machine, *stretch)
+        recording = MachineReadings.read(store, feeds[machine.monitor], machine, *stretch)
         windows = (recording.times - incident.start) // reach
         for column in recording.values:
             if (machine.id, column) not in suspected and (
@@ -43,7 +43,7 @@ def movers(store: Store, incident: Incident) -> tuple[list[Mover], int]:
     return sorted(found, key=lambda mover: -mover.shift)[:_MOST_MOVERS], len(searched)
 
 
-def _move(recording: Recording, column: str, windows: Floats) -> Mover | None:
+def _move(recording: MachineReadings, column: str, windows: Floats) -> Mover | None:
     """Window 0 begins with the incident. Medians are compared, so that one odd row is no move."""
     departures = recording.departures(column).clip(-1e6, 1e6)  # A band may have no width.
     known = ~np.isnan(departures)

@@ -15,7 +15,7 @@ from tocsin.watch.store import Feed, Incident, Machine, Store
 
 
 @dataclass(frozen=True)
-class Recording:
+class MachineReadings:
     """`values` has each column of numbers. `bands` has its expected values, lows and highs."""
 
     machine: Machine

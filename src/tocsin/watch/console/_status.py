@@ -42,7 +42,7 @@ class MachineStatus(NamedTuple):
     incidents: int
 
 
-class _Judge:
+class _MachineStates:
     """Gives the machines of one monitor their states. `problem` is the monitor's."""
 
     def __init__(self, store: Store, feed: Feed, problem: str | None, schedule: Schedule) -> None:
@@ -135,13 +135,13 @@ class Statuses:
             return status
 
     def of_machine(self, store: Store, feed: Feed, machine: Machine) -> MachineStatus:
-        return self._judge(store, feed, self._problem(feed)).status(machine)
+        return self._states(store, feed, self._problem(feed)).status(machine)
 
     def _read(self, store: Store, feed: Feed, problem: str | None) -> MonitorStatus:
-        judge = self._judge(store, feed, problem)
-        machines = [judge.status(m) for m in store.each_machine(feed.monitor) if not m.is_group]
+        states = self._states(store, feed, problem)
+        machines = [states.status(m) for m in store.each_machine(feed.monitor) if not m.is_group]
         machines.sort(key=lambda status: (STATES.index(status.state), status.name))
         return MonitorStatus(feed, problem, machines, Counter(each.state for each in machines))
 
-    def _judge(self, store: Store, feed: Feed, problem: str | None) -> _Judge:
-        return _Judge(store, feed, problem, schedule_of(store, feed, self._health.watched))
+    def _states(self, store: Store, feed: Feed, problem: str | None) -> _MachineStates:
+        return _MachineStates(store, feed, problem, schedule_of(store, feed, self._health.watched))

@@ -13,7 +13,7 @@ from tocsin._feedback import counted
 from tocsin.errors import TocsinError
 from tocsin.watch.console import Charts
 from tocsin.watch.runner._backtest_page import backtest_page
-from tocsin.watch.runner._replay import BUDGETS, MonitorReplay, Replay, pages_of
+from tocsin.watch.runner._replay import BUDGETS, MonitorReplay, WatchReplay, pages_of
 from tocsin.watch.runner._watcher import Watcher
 from tocsin.watch.settings import read_settings
 from tocsin.watch.store import Store
@@ -26,7 +26,7 @@ _Log = Callable[[str], None]
 _Table = dict[str, Any]
 
 
-def backtest(file: Path, log: _Log, report: Path | None = None) -> Replay:
+def backtest(file: Path, log: _Log, report: Path | None = None) -> WatchReplay:
     """Runs the file as it is, and then once for each other budget.
 
     A budget also steers what a model learns, so no run can be worked out from another's scores.
@@ -49,7 +49,7 @@ def backtest(file: Path, log: _Log, report: Path | None = None) -> Replay:
                     _, results = replayed
             for at, monitor in varied:
                 monitor.budgets[budget] = None if results[at].problem else results[at].pages_a_week
-        replay = Replay(monitors, store.incidents()[::-1])
+        replay = WatchReplay(monitors, store.incidents()[::-1])
         if report:
             settings, _ = read_settings(file, document=document)
             charts = Charts(store, {monitor.name: monitor for monitor in settings.monitor})

@@ -3,7 +3,7 @@
 from tocsin._feedback import counted
 from tocsin.report.layout import Page, Panel, Table, Tile, Tone
 from tocsin.watch.console import Charts
-from tocsin.watch.runner._replay import BUDGETS, Replay, pages_of, plain_rate
+from tocsin.watch.runner._replay import BUDGETS, WatchReplay, pages_of, plain_rate
 from tocsin.watch.store import SEVERITIES, Incident, plain_time
 
 _MOST_DRAWN = 6
@@ -11,7 +11,7 @@ _WEEK = 604_800
 _TONES: dict[str, Tone] = {"critical": "bad", "warning": "warn"}
 
 
-def backtest_page(replay: Replay, charts: Charts) -> Page:
+def backtest_page(replay: WatchReplay, charts: Charts) -> Page:
     monitors, pages = replay.monitors, sum(monitor.pages for monitor in replay.monitors)
     rates = [monitor.pages_a_week for monitor in monitors if monitor.pages_a_week is not None]
     worst = sorted(replay.paged, key=lambda i: (-SEVERITIES.index(i.severity), -(i.score or 0)))
@@ -40,7 +40,7 @@ def backtest_page(replay: Replay, charts: Charts) -> Page:
     )
 
 
-def _budgets(replay: Replay) -> Panel:
+def _budgets(replay: WatchReplay) -> Panel:
     rates = {"As written": [monitor.pages_a_week for monitor in replay.monitors]}
     rates |= {budget: [each.budgets.get(budget) for each in replay.monitors] for budget in BUDGETS}
     cells = {

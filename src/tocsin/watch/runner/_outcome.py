@@ -40,7 +40,7 @@ class MonitorOutcome:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WatchOutcome:
     """`undelivered` counts what each receiver has yet to accept."""
 
     monitors: list[MonitorOutcome]

@@ -62,7 +62,7 @@ class MonitorReplay:
 
 
 @dataclass(frozen=True)
-class Replay:
+class WatchReplay:
     """`incidents` are those of the file as it is, with the oldest first."""
 
     monitors: list[MonitorReplay]

@@ -17,7 +17,7 @@ from tocsin.watch.console import Health, create_app
 from tocsin.watch.incidents import Dispatcher
 from tocsin.watch.monitor import Journal, MonitorRunner, retire_monitors
 from tocsin.watch.notify import Context, Courier, open_receiver, receiver_names
-from tocsin.watch.runner._outcome import MonitorOutcome, Outcome
+from tocsin.watch.runner._outcome import MonitorOutcome, WatchOutcome
 from tocsin.watch.runner._workers import Job, Workers, tune_interpreter
 from tocsin.watch.settings import MonitorSettings, ReceiverSettings, WatchSettings, read_settings
 from tocsin.watch.store import SEVERITIES, Incident, Store
@@ -44,7 +44,7 @@ class Watcher:
         self._stop, self._reload = threading.Event(), threading.Event()
         self._address: str | None = None
 
-    def once(self) -> Outcome:
+    def once(self) -> WatchOutcome:
         """Take what is there, and send what is due."""
         settings = self._settings
         with self._owned_store() as store, ExitStack() as stack:
@@ -67,7 +67,7 @@ class Watcher:
                 for wanted, monitor in zip(settings.monitor, monitors, strict=True)
             ]
             problems = [*(each.problem for each in outcomes), *self._health.receivers.values()]
-            return Outcome(outcomes, store.undelivered(), any(problems))
+            return WatchOutcome(outcomes, store.undelivered(), any(problems))
 
     def run(self, access: Access, announce: Callable[[str], None]) -> None:
         """Until a signal ends it. `announce` gets the console's URL once that is open."""
