@@ -34,9 +34,8 @@ class Fleet:
 
     def __init__(self, store: Store, feed: Feed, models: ModelSource, keep_seconds: float) -> None:
         self.models, self.streams = models, MachineStreams()
-        self.roster = Roster(
-            store.machines(feed.monitor), lambda gone: self.streams.remove(gone.id)
-        )
+        self.roster = Roster(store.machines(feed.monitor), self.streams.remove)
+        self.urgent: set[int] = set()  # Past a limit, while they wait for their turn to learn.
         self.ledger = Ledger(store, models.settings, self.roster.machines, models.limits)
         self.ledger.begin(feed, time.time())
         for machine in filter(self.ledger.lacks_trends, self.roster):

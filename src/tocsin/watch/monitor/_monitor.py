@@ -28,8 +28,6 @@ _EXPIRY_SECONDS = 60
 class MonitorRunner:
     """Belongs to one thread."""
 
-    _starter: Starter
-
     def __init__(
         self,
         settings: MonitorSettings,
@@ -87,9 +85,9 @@ class MonitorRunner:
         if not more_rows:
             for member in judge_machines(work, fleet.roster, settings.silence):
                 fleet.retire(work, member)
-        if due := self._starter.due():
+        if due := Starter(fleet).due():
             self._commit(work)  # Pages do not wait for the machines that learn.
-            if started := self._starter.start_some(work := self._begin(fleet.ledger), due):
+            if started := Starter(fleet).start_some(work := self._begin(fleet.ledger), due):
                 self._journal.say(settings.name, f"Started to watch {_names(started)}.")
         more, machines = more_rows or bool(due), fleet.roster.machines.values()
         fleet.ledger.note_progress(more_rows=more_rows, more_work=more)
@@ -120,8 +118,7 @@ class MonitorRunner:
         arrivals = Intake(models.keys, settle or 0, models.timezone).take(
             work, fetched, fleet.roster
         )
-        self._starter.learn_paces(work, arrivals)
-        self._starter.advance(work, arrivals)
+        Starter(fleet).advance(work, arrivals)
         note_arrivals(work, fleet.roster, arrivals)
         return work, fetched.more
 
@@ -139,7 +136,6 @@ class MonitorRunner:
             version = self._model.current.version if self._model else ""
             self._feed = reconcile(self._store, self._models, version)
             self._fleet = Fleet(self._store, self._feed, self._models, self._shared.keep_readings)
-            self._starter = Starter(self._fleet)
         return self._fleet
 
     def _fetch(self) -> Fetched:

@@ -14,9 +14,9 @@ _GROUP = " group "
 
 
 class Roster:
-    """`machines` has groups too, which take no place. `on_forget` is told of each that goes."""
+    """`machines` has groups too, which take no place. `on_forget` gets the id of each that goes."""
 
-    def __init__(self, machines: list[Machine], on_forget: Callable[[Machine], None]) -> None:
+    def __init__(self, machines: list[Machine], on_forget: Callable[[int], None]) -> None:
         self.machines = {machine.key: machine for machine in machines}
         self._groups = sum(machine.is_group for machine in machines)
         self._on_forget = on_forget
@@ -45,17 +45,17 @@ class Roster:
             dead.sort(key=lambda machine: (not machine.retired, machine.last_time or 0))
             for machine in dead[:lacking]:
                 self.forget(work, machine)
-        room, feed = max(0, MOST_MACHINES - len(self)), work.feed
-        refused = [key for key in new[room:] if latest[key] > latest[new[0]] - _DAY]
+        places, feed = max(0, MOST_MACHINES - len(self)), work.feed
+        refused = [key for key in new[places:] if latest[key] > latest[new[0]] - _DAY]
         if refused:
             reason = f"A monitor takes {MOST_MACHINES:,}. Split the fleet, or name a `group`."
             notice(f"Machines are left out. {reason}")
             work.ledger.turned_away(len(refused), reason, latest[refused[0]])
             feed.refused_at = work.now
-        elif feed.refused_at and latest and (room or work.now > feed.refused_at + _DAY):
+        elif feed.refused_at and latest and (places or work.now > feed.refused_at + _DAY):
             work.ledger.turned_away(0, "", max(latest.values()))
             feed.refused_at = None
-        return set(new[:room])
+        return set(new[:places])
 
     def add(self, work: Round, key: str, name: str, labels: dict[str, str]) -> Machine:
         id = int(stable_id(work.feed.monitor, key), 16)
@@ -79,7 +79,7 @@ class Roster:
         work.ledger.forget(machine)
         waiting = machine.rows - machine.counted + len(machine.waiting)
         work.feed.reading_counts.give_up("its machine left before it was judged", waiting)
-        self._on_forget(machine)
+        self._on_forget(machine.id)
 
 
 def _is_dead(work: Round, machine: Machine, time: float) -> bool:

@@ -29,7 +29,6 @@ class Starter:
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, self._models, self._roster = fleet, fleet.models, fleet.roster
-        self._urgent: set[int] = set()
 
     def due(self) -> list[Machine]:
         """Those that can have a model now: first groups, then machines that are past a limit."""
@@ -38,12 +37,15 @@ class Starter:
             for each in self._roster
             if (each.learning or each.borrows) and (each.tracked < each.rows or self._is_due(each))
         ]
-        due.sort(key=lambda each: (not each.is_group, each.id not in self._urgent, each.borrows))
+        due.sort(
+            key=lambda each: (not each.is_group, each.id not in self._fleet.urgent, each.borrows)
+        )
         return due
 
     def advance(self, work: Round, arrivals: Mapping[int, list[Reading]]) -> None:
         """Score the readings of machines that have a model, and keep those of the others."""
         fleet, watched, learning = self._fleet, {}, {}
+        self._learn_paces(work, arrivals)
         absent = (work.machines[id] for id in arrivals if id not in fleet.streams)
         fleet.resume(work.store, work.feed, [each for each in absent if not each.learning])
         joined: dict[str, float] = {}
@@ -65,10 +67,10 @@ class Starter:
         # For a machine that is due, its start tells the history from the rest.
         queued = {id: rows for id, rows in learning.items() if self._is_due(work.machines[id])}
         self._keep_unscored(work, {id: learning[id] for id in learning if id not in queued})
-        self._urgent |= past_limits(work, queued, self._models.limits)
+        self._fleet.urgent |= past_limits(work, queued, self._models.limits)
         fleet.score(work, watched)
 
-    def learn_paces(self, work: Round, arrivals: Mapping[int, list[Reading]]) -> None:
+    def _learn_paces(self, work: Round, arrivals: Mapping[int, list[Reading]]) -> None:
         """Each time that the rows of a machine with no history of its own have doubled."""
         for id, readings in arrivals.items():
             machine = work.machines[id]
@@ -93,7 +95,7 @@ class Starter:
             if replayed:
                 held[machine.id], rows = replayed, rows + len(replayed)
             started += [machine] * (was_learning and not machine.learning)
-            self._urgent.discard(machine.id)
+            self._fleet.urgent.discard(machine.id)
         self._keep_unscored(work, unscored)
         self._fleet.score(work, held, checkpoint=True)
         for id in unscored:
