@@ -132,3 +132,11 @@ def test_files_that_spell_their_names_differently_fill_the_same_columns(cli, led
     assert "line 4 in parts/2.csv: amount was 2000" in run.out
     for name in ("all.csv", "clean.csv"):
         assert tocsin.read(name)["invoice_id"].tolist() == data["invoice_id"].tolist()
+
+
+def test_a_copy_names_the_line_of_its_twin_and_blames_no_cell(cli, ledger):
+    lines = Path("ledger.csv").read_text().splitlines()
+    Path("ledger.csv").write_text("\n".join([*lines, lines[103].replace("0100", "0400", 1)]))
+    run = cli("detect", "ledger.csv", "-o", "all.csv", "--cleaned", "clean.csv")
+    assert "a copy of line 104" in pd.read_csv("all.csv")["reason"].iloc[-1], run.out
+    assert cells("clean.csv")[-1][1:] == cells("ledger.csv")[-1][1:]

@@ -45,7 +45,7 @@ class Cleaner:
         return CleanedCells(str(self._path), listed, self._emptied, self._filled, self._first)
 
     def observe(self, chunk: Chunk, scored: Scored, _result: pd.DataFrame) -> None:
-        names, rows = chunk.names_in_file(scored.batch.frame), RowNames(scored, chunk.places)
+        names, rows = chunk.names_in_file(scored.batch.frame), RowNames(scored)
         cleaned, changes = chunk.original.copy(deep=False), []
         fillable = self._fillable(scored)
         for name in fillable:

@@ -94,6 +94,7 @@ def detect_file(
         explain = max(Explain.of(details), Explain.BAND if wants_band else Explain.NOTHING)
         options = replace(options_for(table.frame), accept=accept)
         model, scored, labels = _detected(table.frame, options, explain)
+    scored.batch = replace(scored.batch, places=table.places)
     result, in_time = scored.frame(details=details), model.summary.kind == "series"
     labelling = options.label, options.anomaly_label
     with all_or_nothing(), Collector(outputs, model, *labelling, count=in_time) as collector:
@@ -101,8 +102,7 @@ def detect_file(
         if outputs.rows and not outputs.sheet:
             inputs = table.for_output(wanted_by(model.schema, options.label))
             write_table(beside(inputs, result), outputs.rows)
-        tally = Tally().add(model, scored, places=table.places)
-        return collector.write(tally, notices, source, labels)
+        return collector.write(Tally().add(model, scored), notices, source, labels)
 
 
 def _detected(

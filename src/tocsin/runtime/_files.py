@@ -100,17 +100,21 @@ class FileScoring:
         ):
             for read in self.chunks(model, source, live=source == output == "-"):
                 chunk = read if names is None else read.spelled_as(names)
-                batch, labels = Batch.of(model.schema, chunk.frame), None
+                batch, labels = (
+                    replace(Batch.of(model.schema, chunk.frame), places=chunk.places),
+                    None,
+                )
                 scored, state = score_batch(model, batch, state, explain)
                 result = scored.frame(details=self.details)
                 if self.normal_range:
                     result = pd.concat([result, normal_ranges(model, batch)], axis=1)
+                labels = None
                 if self.label is not None:
                     column = chunk.frame[find_column(chunk.frame, self.label)]
                     labels = read_labels(column, self.anomaly_label)
                 if write:
                     write(beside(chunk.for_output(used).drop(columns=in_path), result))
-                tally.add(model, scored, labels, chunk.places)
+                tally.add(model, scored, labels)
                 for observe in observers:
                     observe(chunk, scored, result)
         return tally, state

@@ -17,7 +17,8 @@ from tocsin.tables.schema import Schema, by_columns, machine_of, machine_rows
 class Batch:
     """A frame whose columns have the model's names, with its features and its times.
 
-    Rows that are `excluded` teach nothing, and alarm only if they are past a limit.
+    Rows that are `excluded` teach nothing, and alarm only if they are past a limit. `places` says
+    where the rows stand in their file, as for a `Chunk`.
     """
 
     schema: Schema
@@ -25,6 +26,7 @@ class Batch:
     values: Floats
     clock: Clock | None
     excluded: Bools | None = None
+    places: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, schema: Schema, table: pd.DataFrame) -> Self:

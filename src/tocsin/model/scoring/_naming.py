@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-import pandas as pd
 import pyarrow as pa
 
 from tocsin.model.scoring._scored import Scored
@@ -12,10 +11,11 @@ from tocsin.tables.schema import id_column
 
 
 class RowNames:
-    """`places` are those of a `Chunk`. Without them, rows count on from those `before`."""
+    """If the batch has no `places`, its rows count on from those `before`."""
 
-    def __init__(self, scored: Scored, places: pd.DataFrame | None, before: int = 0) -> None:
+    def __init__(self, scored: Scored, before: int = 0) -> None:
         self._scored, self._frame, self._before = scored, scored.batch.frame, before
+        places = scored.batch.places
         self._places = {} if places is None else {name: places[name].array for name in places}
 
     def alarm(self, at: int) -> TopAlarm:
@@ -30,7 +30,7 @@ class RowNames:
             p_value=float(scored.p_values[at]),
             reason=scored.reasons.get(at, ""),
             file=place.get("file"),
-            line=int(place["line"]) if "line" in place else None,
+            line=int(place["line"]) if place.get("line", 0) > 0 else None,
             id_column=self._id_column,
             id=row_id or None,
         )

@@ -169,7 +169,9 @@ def _of_number(name: str, observed: float, cause: Cause, remark: str, given: str
 
 
 def _of_copy(batch: Batch, twin: int) -> str:
-    text = f"a copy of row {twin + 1:,}"
+    place = {} if batch.places is None else batch.places.iloc[twin].dropna()
+    row = f"line {place['line']:.0f}" if "line" in place else f"row {place.get('row', twin + 1):,}"
+    text = f"a copy of {row}" + (f" in {place['file']}" if "file" in place else "")
     if (name := id_column(batch.frame, batch.schema)) is None:
         return text
     cell = as_text(batch.frame[name].iloc[[twin]])[0].as_py()

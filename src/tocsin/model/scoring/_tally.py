@@ -34,15 +34,8 @@ class Tally:
         self._alarms: dict[str, AlarmCount] = {}
         self._attendance = Attendance()
 
-    def add(
-        self,
-        model: Fitted,
-        scored: Scored,
-        labels: Floats | None = None,
-        places: pd.DataFrame | None = None,
-    ) -> Self:
-        """`places` says where the rows stand in their file, as for a `Chunk`."""
-        frame, names = scored.batch.frame, RowNames(scored, places, self.counts["rows"])
+    def add(self, model: Fitted, scored: Scored, labels: Floats | None = None) -> Self:
+        frame, names = scored.batch.frame, RowNames(scored, self.counts["rows"])
         alarms, unscored = np.flatnonzero(scored.alarms), np.isnan(scored.scores)
         order = np.lexsort((-scored.scores[alarms], scored.p_values[alarms]))
 
