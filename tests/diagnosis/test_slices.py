@@ -138,6 +138,16 @@ def test_totals_with_no_noise_and_a_gap_before_the_start():
     assert slices(table.assign(orders=10)) == []
 
 
+def test_a_change_of_mix_among_sparse_events_blames_no_other_slice():
+    rng, size = np.random.default_rng(1), 20_000
+    hours = np.sort(rng.uniform(-20, 4, size))
+    log = pd.DataFrame({name: rng.choice(list("vwxyz"), size) for name in "abcde"})
+    mobile = rng.random(size) < np.where(hours < 0, 0.15, 0.6)
+    log = log.assign(time=START + pd.to_timedelta(hours, "h"), mobile=mobile)
+    log["amount"] = rng.lognormal(np.where(mobile, 2, 3), 0.5)
+    assert slices(log, "amount", per="count") == [{"mobile": "True"}]
+
+
 def test_a_row_for_each_event():
     orders = make_orders().assign(order_id=lambda table: "A-" + table.index.astype(str))
     cause = {"country": "DE", "method": "card"}

@@ -19,7 +19,7 @@ _FALSE = 0.01
 _POOLED = 8
 # A stretch that is this many spreads from the median is taken for an earlier fault.
 _OUTLYING = 3.5
-# A leaf's ratio starts from that of the whole, with the weight of this many events.
+# A leaf's ratio starts from what its levels suggest, with the weight of this many events.
 _PRIOR_EVENTS = 5.0
 # Fewer stretches than this cannot tell a noisy slice from one that has failed several times.
 _FEW_STRETCHES = 12
@@ -174,8 +174,9 @@ class Measure:
         exposed = self._lengths if self.exposure is None else self.exposure.sum(axis=0)
         quiet = np.append(_usual(self.absolute.sum(axis=0)[None], exposed[None])[2][0], 0.0)
         seen = self._lengths @ quiet if self.exposure is None else self.exposure @ quiet
+        prior = self.prior and self.prior * self._main_effects(self.absolute @ quiet, seen)
         rates, lifted = (
-            (sums + self.prior * sums.sum() / (exposed @ quiet + _TINY)) / (seen + self.prior)
+            (sums + prior * sums.sum() / (exposed @ quiet + _TINY)) / (seen + self.prior)
             for sums in (self.observed @ quiet, self.absolute @ quiet)
         )
         if self.absolute.sum(axis=0) @ quiet >= self.unit:
@@ -183,6 +184,17 @@ class Measure:
         # Errors may be zero throughout the reference. Then half of one is spread over all leaves.
         leaves = self.cube.leaves if self.exposure is None else 1
         return rates, lifted + self.unit / 2 / leaves / (exposed @ quiet + _TINY)
+
+    def _main_effects(self, sums: Floats, exposure: Floats) -> Floats:
+        """Each leaf's ratio beside the whole's, as a product of one factor for each dimension."""
+        whole, effects = sums.sum() / (exposure.sum() + _TINY) + _TINY, np.ones(len(sums))
+        for dimension in self.cube.dimensions:
+            seen, due = (
+                np.bincount(dimension.codes, one) + self.prior
+                for one in (sums / whole, exposure * effects)
+            )
+            effects *= (seen / due)[dimension.codes]
+        return effects
 
     def _totals(self, slices: Sequence[Ints]) -> tuple[Floats, Floats, Floats]:
         """By slice and stretch: the lifted total, what its leaves' rates give, and the lift."""

@@ -97,37 +97,38 @@ class Slicing:
         unexplained = change - sum(one.added for one in effects if not one.moved.rival)
         if abs(unexplained) < _LEAST_MIX * abs(change):
             return effects
-        volume, mixes = Measure.of(self._cube, self.per), []
-        rates, (now, before) = measure.rates[0], volume.episode
-        for moved in search(volume):
-            inside = np.zeros(len(now), dtype=bool)
-            inside[moved.leaves] = True
-            ratio, others = (
-                np.average(
-                    rates[side], weights=(before if before[side].any() else now)[side] + 1e-100
-                )
-                for side in (inside, ~inside)
-            )
-            was, has = (one[inside].sum() / one.sum() for one in (before, now))
-            added = (has - was) * (ratio - others)
-            if (
-                not moved.rival
-                and added / unexplained > 0
-                and abs(added) > _LEAST_MIX * abs(change)
-            ):
-                told = (
-                    f"The mix changed: its part of {self.per_name} went from {was:.1%} to "
-                    f"{has:.1%}, and its usual ratio is {ratio:.3g} against {others:.3g} elsewhere"
-                )
-                seen = measure.observed[moved.leaves][:, [-1]].sum() / (now[inside].sum() or np.nan)
-                mixes.append(_Effect(moved, added, seen, ratio, told, mix=True))
-        # Gains in volume and in ratio are on different scales, so their effects set the order.
-        for mix in mixes:
-            if effects:
-                gain = effects[0].moved.gain * abs(mix.added / effects[0].added)
-                mix = replace(mix, moved=mix.moved._replace(gain=gain))
-            effects = [*effects, mix]
-        return sorted(effects, key=lambda one: -one.moved.gain)
+        volume = Measure.of(self._cube, self.per)
+        mixes = [
+            self._of_mix(moved, measure, volume) for moved in search(volume) if not moved.rival
+        ]
+        mixes = [
+            one for one in mixes if one.added * np.sign(unexplained) > _LEAST_MIX * abs(change)
+        ]
+        if (
+            effects
+        ):  # Gains in volume and in ratio are on different scales, so effects set the order.
+            scale = effects[0].moved.gain / abs(effects[0].added)
+            mixes = [
+                replace(one, moved=one.moved._replace(gain=scale * abs(one.added))) for one in mixes
+            ]
+        return sorted(effects + mixes, key=lambda one: -one.moved.gain)
+
+    def _of_mix(self, moved: Moved, measure: Measure, volume: Measure) -> _Effect:
+        # By stretch: the totals of the slice, and those of the rest.
+        sides = np.zeros((2, self._cube.leaves))
+        sides[0, moved.leaves] = 1
+        sides[1] = 1 - sides[0]
+        above, below = sides @ measure.observed, sides @ volume.observed
+        before = below[:, :-1].sum(axis=1)
+        # A slice that is new has no usual ratio, and its effect, NaN, is never named.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            (ratio, others), seen = above[:, :-1].sum(axis=1) / before, above[0, -1] / below[0, -1]
+        was, has = before[0] / before.sum(), below[0, -1] / below[:, -1].sum()
+        told = (
+            f"The mix changed: its part of {self.per_name} went from {was:.1%} to {has:.1%}, and "
+            f"its usual ratio is {ratio:.3g} against {others:.3g} elsewhere"
+        )
+        return _Effect(moved, (has - was) * (ratio - others), seen, ratio, told, mix=True)
 
     def _finding(self, effect: _Effect, share: float) -> Suspicion:
         moved = effect.moved
