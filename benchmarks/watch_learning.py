@@ -1,4 +1,4 @@
-"""Time a fleet's first learning, and the console while it goes on.
+"""Time a fleet's first learning.
 
     python benchmarks/watch_learning.py 200 [--history 1344] [--seconds 30]
 
@@ -13,11 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from fastapi.testclient import TestClient
 
 from tocsin.datasets import make_plant
-from tocsin.deploy.http import Access
-from tocsin.watch.console import Health, create_app
 from tocsin.watch.monitor import Journal, MonitorRunner
 from tocsin.watch.settings import read_settings
 from tocsin.watch.store import Store
@@ -62,17 +59,9 @@ def main() -> None:
             while sum(rounds) < given.seconds and store.feeds()["fleet"].counts.waiting:
                 rounds.append(timed(monitor.run_round))
             learned = (store.feeds()["fleet"].counts.scored - before) / given.history
-        console = TestClient(
-            create_app(settings.state, Access("127.0.0.1", 0), Health({"fleet": None}))
-        )
-        pages = {
-            path: timed(lambda path=path: console.get(path).raise_for_status())
-            for path in ("/", "/monitor?name=fleet", "/metrics")
-        }
     print(
         f"{given.machines:,} machines with {given.history:,} rows: read in {reading:.0f} s; "
-        f"{learned / sum(rounds):.1f} learn each second, in rounds of at most {max(rounds):.1f} s; "
-        + ", ".join(f"{path} {seconds:.1f} s" for path, seconds in pages.items())
+        f"{learned / sum(rounds):.1f} learn each second, in rounds of at most {max(rounds):.1f} s"
     )
 
 
