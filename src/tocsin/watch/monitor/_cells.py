@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic_core import to_json
 
 from tocsin._types import Floats
 from tocsin.tables.io import check_width
 from tocsin.tables.parsing import as_text, match_columns
 
-_encoded = json.JSONEncoder(separators=(",", ":")).encode
 # A new reading differs from an old one by about its spread, and a correction by far less.
 _SLIGHT = 0.2
 
@@ -25,7 +25,7 @@ def cells_of(rows: pd.DataFrame, columns: list[str]) -> list[str]:
     columns += added
     blank = [""] * len(rows)
     texts = (as_text(rows[name]).to_pylist() if name in rows else blank for name in columns)
-    return [_encoded(_without_blank_end(row)) for row in zip(*texts, strict=True)]
+    return [to_json(_without_blank_end(row)).decode() for row in zip(*texts, strict=True)]
 
 
 def table_of(cells: Iterable[str], columns: list[str]) -> pd.DataFrame:

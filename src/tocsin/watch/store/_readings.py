@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json  # A round writes every machine, and this is far quicker.
+
 from tocsin._stream_table import StreamTable
 from tocsin.watch.store._database import Database
 from tocsin.watch.store._machines import Buckets, Feed, Machine, Reading, RowCounts
@@ -109,7 +111,10 @@ class ReadingStore(Database):
         self._sql.executemany(
             "INSERT INTO machines VALUES (?, ?, ?)"
             " ON CONFLICT (id) DO UPDATE SET record = excluded.record",
-            ((machine.id, machine.monitor, _record(machine)) for machine in machines),
+            (
+                (machine.id, machine.monitor, to_json(vars(machine)).decode())
+                for machine in machines
+            ),
         )
 
     def drop_machine(self, machine: int) -> None:
