@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -55,12 +55,12 @@ class Episode:
                 f"`start` is {whole.shown(begins)}, but the data runs from {whole.shown(first)} to "
                 f"{whole.shown(last)}. It needs rows before the start, and from then on."
             )
-        if not ((clock.times >= begins) & (clock.times <= ends)).any():
+        if not (episode := replace(whole, start=begins, end=ends)).inside.any():
             raise TocsinError(
                 f"There is no row from `start`, {whole.shown(begins)}, to `end`, "
                 f"{whole.shown(ends)}."
             )
-        return cls(clock.times, begins, ends, dated, whole.zone)
+        return episode
 
     @property
     def inside(self) -> Bools:

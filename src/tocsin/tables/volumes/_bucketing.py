@@ -93,7 +93,6 @@ class Bucketing:
         sums: Sequence[str] | None = None,
     ) -> Self:
         """The keywords are those of `bucket`. `sums` names results, in place of all numbers."""
-        Periods.of(period)
         if frame.empty:
             raise TocsinError("The data has no rows, so there are no events to count.")
         name, keys = time_column(frame, time), find_columns(frame, dict.fromkeys(by_columns(by)))
@@ -135,13 +134,11 @@ class Bucketing:
         label: str | None = None,
         anomaly_label: object = None,
     ) -> pd.DataFrame:
-        """`count` over all the periods that the log covers whole."""
+        """`count` over all the periods covered whole by the log that it has learned from."""
         times = self.times(frame)
         if undated := int(np.isnan(times).sum()):
             notice(f"{counted(undated, 'row')} with no readable time left out.")
         dated = np.sort(times)[: len(times) - undated]
-        if not len(dated):
-            raise TocsinError(f"Column {self.time!r} holds no readable time.")
         self._check_size(np.ptp(dated) / self.periods.seconds, 1, dated[[0, -1]])
         labels = None
         if label is not None:
