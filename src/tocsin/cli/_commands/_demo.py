@@ -21,6 +21,10 @@ _STEPS = (
         "score {}/line.tocsin {}/line-test.csv --label label -o {}/line-scored.csv",
     ),
     (
+        "A month of invoices, as exported. Find the wrong ones, and hand them over for review.",
+        "detect {}/invoices.csv -o {}/found.xlsx",
+    ),
+    (
         "A series: six sensors on a pump, read every 15 minutes. Learn from 50 normal days.",
         "fit {}/plant-history.csv -o {}/plant.tocsin",
     ),
@@ -58,7 +62,13 @@ def demo(
 
 
 def _write_data(folder: Path) -> None:
-    from tocsin.datasets import make_orders, make_plant, make_production_line, make_services
+    from tocsin.datasets import (
+        make_invoices,
+        make_orders,
+        make_plant,
+        make_production_line,
+        make_services,
+    )
     from tocsin.tables.io import write_table
 
     train, test = make_production_line()
@@ -70,6 +80,8 @@ def _write_data(folder: Path) -> None:
         "plant-today": make_plant(1920, start="2025-02-20", seed=2),
         "services": services,
         "orders": make_orders(),
+        "invoices": make_invoices(),
+        "invoices-april": make_invoices(month="2025-04"),
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "calls.json").write_text(json.dumps(calls, indent=2) + "\n")

@@ -37,7 +37,9 @@ def fit_and_calibrate(detector: Method, rows: Rows, within: bool) -> tuple[Float
     if detector.calibration != "held_out" or within or detector.tags.looks_ahead:
         scores = _learn_and_score(detector, rows)
         if within and not detector.tags.series:
-            scores = _equal_for_equal_rows(rows.table, scores)
+            # A category's first feature already tells its level.
+            told = [at for at, kind in enumerate(rows.constraints.kinds) if kind != "indicator"]
+            scores = _equal_for_equal_rows(rows.table[:, told] if told else rows.table, scores)
         calibration = _from_training_scores(detector, scores[_normal(rows)])
     elif rows.in_time and not detector.tags.supervised:
         scores, calibration = fit_in_blocks(detector, rows)

@@ -94,8 +94,10 @@ def _culprits(judge: Judge, table: Table, surprises: Floats) -> tuple[Ints, Ints
             rivals[:, : order.shape[1]] = np.take_along_axis(
                 np.where(close, suspects, -1), order, 1
             )
-        more = after[best].max(axis=1) > _STRANGE
-        rows, surprises = rows[more], after[best][more]
+        # A total that was worked out from a wrong price looks wrong only once that is hidden.
+        surprises = np.minimum(after[best], surprises) if judge.siblings else after[best]
+        more = surprises.max(axis=1) > _STRANGE
+        rows, surprises = rows[more], surprises[more]
     rivals[blamed[:, 1] >= 0] = -1
     return blamed, rivals
 

@@ -20,6 +20,7 @@ from tocsin.registry import part
 SUSPECT = 4.0
 _MOST_EXCUSED = 3
 _PANEL_SHARE = 0.4
+_NEWCOMERS_TRIED = 4_000
 _HIGH = (0.9, 0.98, 0.998)
 # How much further outside its column's range a value may lie if its siblings have it too.
 _CONFIRMED_MARGIN = 3.0
@@ -88,6 +89,7 @@ class Judge:
             novelties = self.levels.novelties.copy()
             novelties[[key - layout.numbers for key in keys if key < layout.judged]] = 0.0
             judge = replace(judge, levels=replace(self.levels, novelties=novelties))
+        sample = sample.take(rng.permutation(len(sample.ids))[:_NEWCOMERS_TRIED])
         newcomers = sample._replace(cells=sample.cells.copy())
         newcomers.cells[:, keys] = np.nan
         known, new = (
@@ -107,6 +109,16 @@ class Judge:
     def is_panel(self) -> bool:
         """Whether the entity tells most about a row."""
         return sum(len(law.columns) for law in self.siblings) >= _PANEL_SHARE * self.layout.judged
+
+    @property
+    def numbers_for_whole_rows(self) -> Ints:
+        """Without what siblings judge: a large firm lies far from the others in every year."""
+        layout, left_out = self.layout, np.full(len(self.layout.features), self.is_panel)
+        for law in self.siblings:
+            left_out[law.siblings.columns] = True
+        leaned_on = self.predictor.given[: layout.numbers][~left_out[: layout.numbers]]
+        left_out[leaned_on[leaned_on >= 0]] = False
+        return np.setdiff1d(layout.free_numbers, layout.features[left_out])
 
     def scores(self, table: Table) -> Floats:
         scores = self.row_scores(self.surprises(table))

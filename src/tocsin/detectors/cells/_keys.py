@@ -14,12 +14,14 @@ from tocsin.detectors.cells._layout import Layout
 # A key serves a column if it leaves at most this share of the difference between random rows.
 _STEADY = 0.65
 # It fixes a column if so few of the pairs that share it disagree, outright and against chance.
-_FIXED, _FIXED_OF_CHANCE = 0.08, 0.2
+_FIXED, _FIXED_OF_CHANCE = 0.04, 0.2
+# For a key of one, two or three columns, the share of rows that must repeat an earlier one's.
+_LEAST_COVERAGES = (0.4, 0.4, 0.8)
 # Trees can tell this many levels apart by themselves.
 FEW_LEVELS = 20
 _FEW_VALUES = 64
 _LEAST_PAIRS = 30
-_MOST_KEYS, _MOST_ORDERS, _MOST_PARTS = 12, 6, 3
+_MOST_KEYS, _MOST_ORDERS = 12, 6
 _MOST_COLUMNS = 100
 
 
@@ -41,7 +43,7 @@ def key_codes(cells: Floats, parts: Ints) -> Ints:
 def find_keys(cells: Floats, layout: Layout) -> dict[RowKey, list[int]]:
     """Each key with the columns that it serves best. The rows must come in random order."""
     pairs = _Pairs(cells, layout)
-    distinct = np.array([len(pd.unique(column)) for column in cells.T])
+    distinct = pairs.distinct
     coded = sorted(range(layout.numbers, len(distinct)), key=lambda at: -distinct[at])[:_MOST_KEYS]
     numbers = sorted(range(layout.numbers), key=lambda at: distinct[at])
     numbers = [at for at in numbers if layout.measured[at] and distinct[at] > 1]
@@ -50,16 +52,22 @@ def find_keys(cells: Floats, layout: Layout) -> dict[RowKey, list[int]]:
     best: dict[int, tuple[float, RowKey]] = {}
     for part in (at for at in coded if distinct[at] > FEW_LEVELS):
         key = _with_order(pairs, part, [at for at in numbers if distinct[at] > 2])
-        left = pairs.compare(key).left
+        left, plain = pairs.compare(key).left, pairs.compare(RowKey((part,))).left
+        # Unless the order is plainly a year or a round, each column must gain by it.
+        gains = (left < 0.9 * plain) | (distinct[key.order] <= 2 * _FEW_VALUES)
         for column in np.flatnonzero(left < _STEADY).tolist():
-            best[column] = min(best.get(column, (np.inf, key)), (left[column], key))
+            choice = left[column], key if gains[column] else RowKey((part,))
+            best[column] = min(best.get(column, choice), choice)
     chosen = {column: key for column, (_, key) in best.items()}
     for column in pairs.columns:
         if column not in chosen or not pairs.compare(chosen[column]).fixed[column]:
             chosen |= _fixing(pairs, column, coded + counts)
     keys: dict[RowKey, list[int]] = {}
-    for column in sorted(chosen):
-        keys.setdefault(chosen[column], []).append(column)
+    for column, key in sorted(chosen.items()):
+        # A price may tell its product too, but it is the product that sets the price.
+        fixed_by_it = (at for at in key.parts if at in chosen and column in chosen[at].parts)
+        if not min(fixed_by_it, default=column) < layout.numbers <= column:
+            keys.setdefault(key, []).append(column)
     return keys
 
 
@@ -75,7 +83,8 @@ class _Comparison(NamedTuple):
 
 class _Pairs:
     def __init__(self, cells: Floats, layout: Layout) -> None:
-        self.cells = cells
+        self.cells, self.distinct = cells, [len(pd.unique(column)) for column in cells.T]
+        self.numbers = layout.numbers
         self.columns = np.flatnonzero(~layout.context)[-_MOST_COLUMNS:].tolist()
         self.ranks = pd.DataFrame(cells[:, self.columns]).rank(pct=True).to_numpy(np.float32)
         self.ranks = np.ascontiguousarray(self.ranks)
@@ -124,11 +133,14 @@ def _with_order(pairs: _Pairs, part: int, numbers: list[int]) -> RowKey:
     varying = [at for at in numbers if plain.unequal[at] > 0.8]
     # An age would do as well as the year, but then the age could not be checked.
     shared = [at for at in varying if plain.left[at] > _STEADY]
+    others = [at for at in varying if at not in shared and pairs.distinct[at] <= 2 * _FEW_VALUES]
     gains = {-1: 0.05}
-    for order in (shared + [at for at in varying if at not in shared])[:_MOST_ORDERS]:
+    for order in (shared + others)[:_MOST_ORDERS]:
         ordered = pairs.compare(RowKey((part,), order))
         steady = (ordered.left < _STEADY) & (plain.left > 0)
         steady[shared] &= order in shared
+        if pairs.distinct[order] > 2 * _FEW_VALUES:  # Any measurement sorts those related to it.
+            steady &= plain.left < _STEADY
         if ordered.tied < 0.3 and steady.any():
             gain = (plain.left - ordered.left)[steady].sum() / (plain.left[steady].sum() + 0.3)
             gains[order] = gain * np.clip(plain.left[order], 0.7, 1) ** 2
@@ -136,20 +148,21 @@ def _with_order(pairs: _Pairs, part: int, numbers: list[int]) -> RowKey:
 
 
 def _fixing(pairs: _Pairs, column: int, candidates: list[int]) -> dict[int, RowKey]:
-    """Add the column that helps most to a key, until the key fixes `column` or nothing helps."""
-    parts, unequal = tuple[int, ...](), pairs.by_chance[1][pairs.columns.index(column)]
-    for _ in range(_MOST_PARTS):
-        keys = [
-            RowKey(tuple(sorted((*parts, at)))) for at in candidates if at not in (*parts, column)
-        ]
-        tried = [
-            (own.unequal[column], key) for key in keys if (own := pairs.compare(key)).coverage > 0.4
-        ]
-        tried = [(share, key) for share, key in tried if share < 0.9 * unequal]
-        if not tried:
-            break
-        unequal, key = min(tried)
-        if pairs.compare(key).fixed[column]:
-            return {column: key}
-        parts = key.parts
+    """Add columns to the most promising keys, until one of them fixes `column` or none helps."""
+    beam = {tuple[int, ...](): pairs.by_chance[1][pairs.columns.index(column)]}
+    for least in _LEAST_COVERAGES:
+        better = {}
+        for parts, unequal in beam.items():
+            for at in set(candidates) - {*parts, column}:
+                found = pairs.compare(key := RowKey(tuple(sorted((*parts, at)))))
+                if parts and key.parts[-1] < pairs.numbers:
+                    continue  # What follows from numbers alone is left to the relations.
+                if found.coverage > least and found.unequal[column] < 0.9 * unequal:
+                    better[key] = found
+        # Of two keys that do as well, that with fewer groups will know more new rows.
+        costs = {key: own.unequal[column] - own.coverage / 50 for key, own in better.items()}
+        ranked = sorted(better, key=lambda key: (costs[key], key))[:2]
+        if ranked and better[ranked[0]].fixed[column]:
+            return {column: ranked[0]}
+        beam = {key.parts: better[key].unequal[column] for key in ranked}
     return {}

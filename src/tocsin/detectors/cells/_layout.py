@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows
@@ -38,7 +39,7 @@ class Layout:
         kinds = np.array(given.kinds or ["number"] * rows.width)
         coded = [np.flatnonzero(kinds == kind) for kind in ("level", "entity")]
         numbers = np.flatnonzero(~np.isin(kinds, ("level", "entity", "indicator")))
-        levels = [np.unique(column) for column in rows.table[:, np.concatenate(coded)].T]
+        levels = [np.sort(pd.unique(column)) for column in rows.table[:, np.concatenate(coded)].T]
         known = [own[np.isfinite(own) & (own != _NEW)] for own in levels]
         return cls(
             np.concatenate([numbers, *coded]), known, len(coded[1]),

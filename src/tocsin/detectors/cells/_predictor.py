@@ -38,7 +38,8 @@ class Predictor:
     """`served[r]` has the places, among the numbers of `relations[r]`, of those that it predicts.
 
     The trees predict what is left. `residuals` has even quantiles of that for each number, and
-    `given` the columns that each column leans on most, or −1.
+    `given` the columns that each column leans on most, or −1. With `bounds_donors`, a gap is
+    never filled from far outside its column's range.
     """
 
     numbers: Numbers
@@ -48,6 +49,7 @@ class Predictor:
     forest: CellForest
     residuals: Floats
     given: Ints
+    bounds_donors: bool = False
 
     @classmethod
     def learn(
@@ -77,7 +79,8 @@ class Predictor:
             strengths[relation.numbers[own]] += relation.strengths(len(codes))[own]
         residuals = np.array([own.quantiles for own in grown[:count]]).reshape(count, _RANKS)
         forest = CellForest.join(layout.judged, starts, trees, members)
-        return cls(numbers, relations, served, edges, forest, residuals, _strongest(strengths))
+        given = _strongest(strengths)
+        return cls(numbers, relations, served, edges, forest, residuals, given, bounds_donors=True)
 
     def predict(self, cells: Floats, coins: Ints) -> Prediction:
         count = len(self.residuals)
@@ -92,7 +95,9 @@ class Predictor:
         members = self.forest.donors(self._codes(points, cells), coins, column, each=4)
         if column >= len(self.residuals):
             return members.astype(float)
-        return trends[:, [column]] + widening[:, [column]] * self.residuals[column][members]
+        values = trends[:, [column]] + widening[:, [column]] * self.residuals[column][members]
+        ends = self.numbers.quantiles[column, [0, -1]] + self.numbers.widths[column] * np.r_[-1, 1]
+        return values.clip(*ends) if self.bounds_donors else values
 
     def _codes(self, points: Floats, cells: Floats) -> np.ndarray:
         if points.shape != cells.shape:

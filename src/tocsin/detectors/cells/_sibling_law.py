@@ -105,11 +105,13 @@ class SiblingLaw:
 
     def surprises(self, cells: Floats, ids: Ints, numbers: Numbers) -> Floats:
         """For each of `columns`, and NaN for a cell that is missing or has no siblings."""
-        near = self.siblings.near(cells, ids)
-        return np.column_stack([
-            own.surprises(cells[:, own.column], self.siblings.suggested(near, at), near, numbers)
-            for at, own in enumerate(self.columns)
-        ])  # fmt: skip
+        surprises = np.zeros((len(cells), len(self.columns)))
+        rows = np.flatnonzero(~self.siblings.confirm(cells))
+        near = self.siblings.near(cells := cells[rows], ids[rows])
+        for at, law in enumerate(self.columns):
+            suggested = self.siblings.suggested(near, at)
+            surprises[rows, at] = law.surprises(cells[:, law.column], suggested, near, numbers)
+        return surprises
 
     def expected(self, cells: Floats, ids: Ints, at: int) -> Floats:
         """Low, middle and high for the column at `at`: values that siblings have, or NaN."""

@@ -57,7 +57,7 @@ class Siblings:
         parts = np.array(key.parts)
         codes = key_codes(cells, parts)
         times = cells[:, key.order] if key.order >= 0 else np.zeros(len(cells))
-        rows = np.lexsort((times, codes))
+        rows = np.lexsort((times, codes) if key.order >= 0 else (codes,))
         rows = rows[(codes[rows] != 0) & ~np.isnan(times[rows])]
         codes, times, ids, values = codes[rows], times[rows], ids[rows], cells[:, columns][rows]
         starts = np.flatnonzero(np.diff(codes, prepend=0))
@@ -88,11 +88,15 @@ class Siblings:
             self, columns=self.columns[kept], values=self.values[:, kept], drifts=self.drifts[kept]
         )
 
+    def confirm(self, cells: Floats) -> Bools:
+        """Which rows have just the values that all of several rows of their entity have."""
+        entity = self._entity(cells)
+        return (cells[:, self.columns] == self._unanimous[entity]).sum(axis=1) == len(self.columns)
+
     def near(self, cells: Floats, ids: Ints) -> Nearby:
         """A training row is never its own sibling. A row with no time is taken for the latest."""
-        (entities, starts, moments, positions), codes = self._index, key_codes(cells, self.parts)
-        entity = entities.searchsorted(codes).clip(max=len(entities) - 1)
-        first, last = starts[entity], np.where(entities[entity] == codes, starts[entity + 1], 0)
+        (_, starts, moments, positions), entity = self._index, self._entity(cells)
+        first, last = starts[entity], starts[entity + 1]
         if self.order < 0:
             places = first[:, None] + np.arange(_WINDOW)
         else:
@@ -119,6 +123,21 @@ class Siblings:
         """What each sibling makes of a row's value in the column at `at`, or NaN."""
         values = np.where(near.places >= 0, self.values[near.places, at], np.nan)
         return values + self.drifts[at] * near.lags if self.drifts[at] else values
+
+    def _entity(self, cells: Floats) -> Ints:
+        """Each row's place among the entities, or −1, whose span of rows is empty."""
+        entities, codes = self._index[0], key_codes(cells, self.parts)
+        places = entities.searchsorted(codes).clip(max=len(entities) - 1)
+        return np.where(entities[places] == codes, places, -1)
+
+    @cached_property
+    def _unanimous(self) -> Floats:
+        starts = self._index[1]
+        low, high = (own.reduceat(self.values, starts[:-1]) for own in (np.minimum, np.maximum))
+        values = np.where(
+            (low == high) & (np.diff(starts) > 1)[:, None] & (self.drifts == 0), low, np.nan
+        )
+        return np.vstack([values, np.full(len(self.columns), np.nan)])
 
     @cached_property
     def _index(self) -> tuple[Ints, Ints, Floats, Ints]:

@@ -46,12 +46,7 @@ class AutoEnsemble(Combined):
         self.cells_ = Cells()
         learn_as_member(self.cells_, rows, self._rng())
         rows, judge = rows.at_most(_MOST_ROWS, rng), self.cells_.judge_
-        layout = judge.layout
-        # A large firm lies far from the others in every year, which is no finding.
-        by_siblings = layout.features[[at for law in judge.siblings for at in law.siblings.columns]]
-        self.numbers_ = np.setdiff1d(
-            layout.free_numbers, layout.features if judge.is_panel else by_siblings
-        )
+        layout, self.numbers_ = judge.layout, judge.numbers_for_whole_rows
         self.amounts_ = amounts_scaling(rows.table[:, self.numbers_])
         self.members_, self.allowance_ = [], None
         if len(self.numbers_):

@@ -25,9 +25,9 @@ _COLUMNS_TRIED = 3
 def alarm_on_copies(scored: Scored, scorers: Mapping[str, Scorer]) -> None:
     """Give each later copy at least the score of an alarm, and its twin as the first cause."""
     batch, rows = scored.batch, np.flatnonzero(~np.isnan(scored.scores))
-    # Rows whose features differ are no copies, which spares most tables a look at the rest.
-    features = pd.util.hash_pandas_object(pd.DataFrame(batch.values + 0.0), index=False)
-    if not features.iloc[rows].duplicated().any():
+    # Copies have equal scores and features, which spares most tables a look at the rest.
+    tied = rows[pd.Series(scored.scores[rows]).duplicated(keep=False)]
+    if not pd.DataFrame(batch.values[tied]).duplicated().any():
         return
     ids = row_numbers(batch.frame, batch.schema)
     compared = [name for name, role in batch.schema.roles.items() if role != "label"]

@@ -63,11 +63,18 @@ def _matching(cells: dict[str, pd.Series], times: Floats, mismatch: float) -> li
         stamps.isocalendar().week,
     ]  # fmt: skip
     parts = [np.asarray(part, dtype=np.int64) for part in parts]
-    return [
-        name
-        for name, column in cells.items()
-        if any(_one_to_one(column, part, mismatch) for part in parts)
-    ]
+    sizes = [np.count_nonzero(np.bincount(part)) for part in parts]
+
+    def restates(column: pd.Series) -> bool:
+        values = column.nunique()
+        return any(
+            _one_to_one(column, part, mismatch)
+            for part, size in zip(parts, sizes, strict=True)
+            if size <= values <= size + mismatch * len(part)
+            if size >= _CONVINCING_VALUES or named_like(column.name, "calendar")
+        )
+
+    return [name for name, column in cells.items() if restates(column)]
 
 
 def _in_zone_of_hours(times: Floats, cells: dict[str, pd.Series]) -> Floats:
@@ -82,11 +89,6 @@ def _in_zone_of_hours(times: Floats, cells: dict[str, pd.Series]) -> Floats:
 
 
 def _one_to_one(column: pd.Series, part: np.ndarray, mismatch: float) -> bool:
-    distinct = np.count_nonzero(np.bincount(part))
-    if distinct < _CONVINCING_VALUES and not named_like(column.name, "calendar"):
-        return False
-    if not distinct <= column.nunique() <= distinct + mismatch * len(part):
-        return False
     usual = column.groupby(part).median()
     agree = usual.reindex(part).to_numpy() == column.to_numpy()
     # A sensor on a timer follows the hour too, but does not count in steps of one.

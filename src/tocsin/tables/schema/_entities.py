@@ -81,34 +81,38 @@ def _explains_as_a_name(
     same = np.diff(sample[name]) == 0
     if min(same.sum(), (~same).sum()) < FEW_LEVELS:
         return False
-    ranks = sample.rank(pct=True)
-    others = ranks.drop(columns=name)
-    measured = others.columns.isin(numbers)
+    others = sample.drop(columns=name)
+    ranks, measured = others.rank(pct=True).to_numpy(float), others.columns.isin(numbers)
 
-    def differences(rows: pd.DataFrame) -> pd.DataFrame:
-        steps = rows.diff().abs()[1:]
-        return steps.where(np.broadcast_to(measured, steps.shape), np.ceil(steps))
+    def differences(ranks: Floats) -> np.ma.MaskedArray:
+        steps = np.abs(np.diff(ranks, axis=0))
+        return np.ma.masked_invalid(np.where(measured, steps, np.ceil(steps)))
 
-    steps, by_chance = (
-        differences(others),
-        differences(others.sample(frac=1, random_state=0)).mean(),
+    steps = differences(ranks)
+    by_chance = differences(np.random.default_rng(0).permutation(ranks)).mean(axis=0)
+    within, between = steps[same].mean(axis=0), steps[~same].mean(axis=0)
+    error = (
+        sum(part.var(axis=0) / part.count(axis=0) for part in (steps[same], steps[~same])) ** 0.5
     )
-    within, between = steps[same], steps[~same]
-    error = np.sqrt(within.var() / within.count() + between.var() / between.count())
-    explained = (within.mean() < between.mean() / 2) & (between.mean() > by_chance / 3)
-    explained &= between.mean() - within.mean() > _LEAST_Z * error
-    # A flight's distance names its route, but its size also tells the time in the air.
-    varying = others.loc[:, measured & (within.mean() > between.mean() / 20)]
-    by_size = (varying.corrwith(ranks[name]).abs() > _CORRELATED).any()
+    explained = (within < between / 2) & (between > by_chance / 3)
+    explained = np.ma.filled(explained & (between - within > _LEAST_Z * error), False)
+    if not explained.any():
+        return False
     if _sorted(values):
-        return bool(explained.any())
+        return True
     # Amounts repeat unevenly and crowd at the low end. Neighbouring postcodes are somewhat alike.
     sizes = pd.Series(values).value_counts().sort_index()
     if sizes.std() > sizes.mean() / 2:
         places = (sizes.index - sizes.index[0]) / (sizes.index[-1] - sizes.index[0])
         even = np.abs(places - np.linspace(0, 1, len(places))).max() < 0.2
-        explained &= (even and len(sizes) > _MANY_VALUES) & (between.mean() > 0.8 * by_chance)
-    return bool(explained.any() and not by_size)
+        explained &= (even and len(sizes) > _MANY_VALUES) & np.ma.filled(
+            between > 0.8 * by_chance, False
+        )
+    # A flight's distance names its route, but its size also tells the time in the air.
+    varying = others.loc[:, measured & np.ma.filled(within > between / 20, False)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        by_size = varying.rank().corrwith(sample[name].rank()).abs() > _CORRELATED
+    return bool(explained.any() and not by_size.any())
 
 
 def _fixes(frame: pd.DataFrame, key: str, name: str) -> bool:

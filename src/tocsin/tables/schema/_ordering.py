@@ -167,6 +167,10 @@ def is_regular(times: Floats, tolerance: float = 0.5, share: float = 0.6) -> boo
 
 
 def _splits_into_series(frame: pd.DataFrame, roles: dict[str, str], times: Floats, by: By) -> bool:
+    if len(frame) > 10 * _ROWS_JUDGED:  # Its first rows show a log, and the rest need not be read.
+        first = largest(machine_rows(frame[: 4 * _ROWS_JUDGED], by))
+        if all(_repeated(times[rows]) > 0.1 for rows in first[:1]):
+            return False
     machines = machine_rows(frame, by)
     tried = [rows for rows in largest(machines) if len(rows) >= _FEWEST_ROWS]
     if len(tried) < 2 or not all(
