@@ -84,7 +84,6 @@ class _Comparison(NamedTuple):
 class _Pairs:
     def __init__(self, cells: Floats, layout: Layout) -> None:
         self.cells, self.distinct = cells, [len(pd.unique(column)) for column in cells.T]
-        self.numbers = layout.numbers
         self.columns = np.flatnonzero(~layout.context)[-_MOST_COLUMNS:].tolist()
         self.ranks = pd.DataFrame(cells[:, self.columns]).rank(pct=True).to_numpy(np.float32)
         self.ranks = np.ascontiguousarray(self.ranks)
@@ -155,8 +154,6 @@ def _fixing(pairs: _Pairs, column: int, candidates: list[int]) -> dict[int, RowK
         for parts, unequal in beam.items():
             for at in set(candidates) - {*parts, column}:
                 found = pairs.compare(key := RowKey(tuple(sorted((*parts, at)))))
-                if parts and key.parts[-1] < pairs.numbers:
-                    continue  # What follows from numbers alone is left to the relations.
                 if found.coverage > least and found.unequal[column] < 0.9 * unequal:
                     better[key] = found
         # Of two keys that do as well, that with fewer groups will know more new rows.

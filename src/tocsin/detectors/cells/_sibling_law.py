@@ -24,6 +24,7 @@ _TAIL_SHARE, _TAIL_POWER = 0.02, 8.0
 _LEAST_RADIUS = 0.4
 _LEAST_SPREAD = 0.01  # In ranks.
 _RANKS_PER_WIDTH = 0.1  # Outside a column's range, where ranks end.
+_FORMULA = 0.01
 _LEEWAY = 1.25  # Siblings may err this much more than the trees, and still be asked.
 
 
@@ -136,12 +137,15 @@ def sibling_laws(
     rng: np.random.Generator,
 ) -> list[SiblingLaw]:
     """Learned from all `cells`, and tried on the `sample` against what the trees have `seen`."""
-    laws = []
+    # A total follows from its count and price in every row, also where no other row has the two.
+    laws, by_formula = [], typical_size(seen.points - seen.centres) < _FORMULA * numbers.widths
     searched = cells[rng.permutation(len(cells))[:_ROWS_SEARCHED]]
     for key, columns in find_keys(searched, layout).items():
         siblings = Siblings.learn(cells, ids, key, np.array(columns), layout.numbers)
         near, kept = siblings.near(*sample), {}
         for at, column in enumerate(columns):
+            if key.parts[0] < layout.numbers > column and by_formula[column]:
+                continue
             own, suggested = sample[0][:, column], siblings.suggested(near, at)
             law = SiblingColumn.learn(column, own, suggested, near, numbers)
             if _no_worse(column, own, suggested, numbers, seen):
