@@ -1,9 +1,10 @@
 """Ranking and false alarms on labelled tables.
 
-    python benchmarks/tables.py DATA ranking|peers|false-alarms|few-labels|ensembles
+    python benchmarks/tables.py DATA ranking|peers|false-alarms|few-labels|ensembles|wild
 
 DATA/tables holds ADBench's .npz files. Each is split 70:30, stratified. "mixed" fits on all the
 training rows and "normal" on the normal ones. Figures are means over files and seeds.
+DATA/wild holds OddBench's, each with normal rows to `train` on, and `test` rows with labels `y`.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
+import tocsin
 from tocsin import ensembles
 from tocsin.detectors import KNN, EmpiricalTail, GaussianMixture, IsolationForest
 from tocsin.validation import benchmark
@@ -130,12 +132,23 @@ def ensemble_methods(folder: Path) -> None:
     compare(folder, {name: scorer(detector) for name, detector in methods.items()}, seeds=(0,))
 
 
+def wild(folder: Path) -> None:
+    figures = []
+    for path in sorted(folder.with_name("wild").glob("*.npz")):
+        with np.load(path) as table:
+            model, labels = tocsin.fit(table["train"], calibration="quota"), table["y"]
+            scores = model.score(table["test"])["score"].fillna(-1e300)
+        figures.append([roc_auc_score(labels, scores), average_precision_score(labels, scores)])
+    print("AU-ROC {:.4f}, average precision {:.4f}".format(*np.mean(figures, axis=0)))
+
+
 JOBS = {
     "ranking": ranking,
     "peers": peers,
     "false-alarms": false_alarms,
     "few-labels": few_labels,
     "ensembles": ensemble_methods,
+    "wild": wild,
 }
 
 if __name__ == "__main__":

@@ -95,6 +95,15 @@ def test_a_new_product_is_no_alarm_though_its_column_is_a_category(rng):
     assert model.score(new)["alarm"].tolist() == [False, True]
 
 
+def test_more_customers_than_the_trees_can_tell_apart(rng):
+    who = np.repeat(np.arange(10_500), 3)
+    table = pd.DataFrame(
+        {"who": [f"u{at}" for at in who], "born": rng.integers(1940, 2005, 10_500)[who]}
+    )
+    table.loc[len(table) - 1, "born"] += 1
+    assert tocsin.detect(table)["score"].idxmax() == len(table) - 1
+
+
 def test_siblings_are_the_nearest_other_rows_of_the_entity(rng):
     cells = np.c_[rng.integers(0, 12, 150), rng.permutation(150), np.arange(150)].astype(float)
     ids = np.arange(150)

@@ -26,6 +26,7 @@ from tocsin.kernels import parallel_map
 # From this many rows a quarter can be spared for good, which makes the rate a guarantee.
 _SPARE_FROM = 8_000
 _FOLDS = 5
+_WIDE = 1_000  # With more columns, a fit is too slow to repeat for each fold of five.
 _FEWEST_WANDERING, _ROWS_CHECKED = 100, 2_000
 # A score is far if it lies this many times as far above the median as the top handful begins.
 _FAR = 10
@@ -93,7 +94,7 @@ def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, b
 
     scores = _learn_and_score(detector, rows)
     order = normal if rows.in_time or wanders else rng.permutation(normal)
-    folds = np.array_split(order, min(_FOLDS, len(order)))
+    folds = np.array_split(order, min(_FOLDS if rows.width <= _WIDE else 2, len(order)))
     with collect_notices(mute=True), progress("Calibrating", len(folds)) as advance:
 
         def score_fold(fold: Ints) -> Floats:

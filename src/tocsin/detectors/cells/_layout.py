@@ -12,6 +12,7 @@ from tocsin.detectors.base import Rows
 from tocsin.registry import part
 
 _NEW = 0.0  # The first feature of a level or an entity that the schema does not know.
+_MOST_FOR_TREES = 10_000  # To the trees, the entities after the commonest are unknown.
 
 
 @part("cell_layout")
@@ -74,7 +75,8 @@ class Layout:
     @property
     def starts(self) -> Ints:
         """Where each column begins in a list of all levels, with one more each for unknown."""
-        return np.cumsum([0] * (1 + self.numbers) + [len(own) + 1 for own in self.levels])
+        sizes = [min(len(own), _MOST_FOR_TREES) + 1 for own in self.levels]
+        return np.cumsum([0] * (1 + self.numbers) + sizes)
 
     def read(self, values: Floats) -> tuple[Floats, Bools]:
         """The cells, with NaN for what is missing or unknown, and which levels are new."""

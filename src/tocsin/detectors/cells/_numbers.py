@@ -148,7 +148,8 @@ def _symmetrising_unit(sizes: Floats, least: float) -> float:
 
 
 def _one_sign(ordered: Floats) -> bool:
-    return bool(min(np.mean(ordered < 0), np.mean(ordered > 0)) <= _STRAY_SHARE)
+    below, above = ordered.searchsorted(0), len(ordered) - ordered.searchsorted(0, "right")
+    return bool(min(below, above) / len(ordered) <= _STRAY_SHARE)
 
 
 def _signs(values: Floats, standard: Scaling) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from tocsin.detectors.base import Scaling
 from tocsin.detectors.cells._layout import Layout
 from tocsin.detectors.cells._numbers import Numbers, log_scaling
 from tocsin.detectors.cells._relations import Relations
-from tocsin.kernels import BINS, CellForest, Tree, cell_codes, grow_tree, parallel_map
+from tocsin.kernels import BINS, CellForest, Tree, blocks, cell_codes, grow_tree, parallel_map
 from tocsin.registry import part
 
 # A relation serves a column if it leaves at most this share of its mean absolute deviation.
@@ -19,6 +19,8 @@ _FEW_VALUES = 8
 _RANKS = 256
 _MOST_INPUTS = 24
 _MOST_GIVEN = 2
+_BLOCK = 256
+_WIDEST_RELATED = 1_000
 
 
 class Prediction(NamedTuple):
@@ -115,13 +117,22 @@ class _Grown(NamedTuple):
 def _inputs(codes: np.ndarray, numbers: int) -> list[Ints]:
     """The columns that may predict each column. In a wide table, only the closest numbers may."""
     everyone = np.arange(len(codes))
-    inputs = [np.delete(everyone, at) for at in everyone]
-    if numbers > _MOST_INPUTS:
-        bins = Scaling.learn(codes[:numbers].T.astype(float)).apply(codes[:numbers].T.astype(float))
-        closeness = np.abs(bins.T @ bins).round(3) - np.diag(np.full(numbers, np.inf))
-        closest = np.argsort(-closeness, axis=1, kind="stable")[:, :_MOST_INPUTS]
-        inputs[:numbers] = [np.append(own, everyone[numbers:]) for own in closest]
-    return inputs
+    if numbers <= _MOST_INPUTS:
+        return [np.delete(everyone, at) for at in everyone]
+    bins = Scaling.learn(codes[:numbers].T.astype(float)).apply(codes[:numbers].T.astype(float))
+    inputs = []
+    for block in blocks(numbers, _BLOCK):
+        for at, closeness in enumerate(np.abs(bins[:, block].T @ bins).round(3), block.start):
+            closeness[at] = -np.inf
+            inputs.append(np.append(_largest(closeness, _MOST_INPUTS), everyone[numbers:]))
+    return inputs + [np.delete(everyone, at) for at in everyone[numbers:]]
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    """Their places, from the largest down and the first of equals first, without a whole sort."""
+    count = min(count, len(values))
+    places = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return places[np.argsort(-values[places], kind="stable")[:count]]
 
 
 def _grow(
@@ -147,9 +158,12 @@ def _grow(
         half = (coins[rows] >> tree // 2 & 1) != tree % 2
         half |= not half.any()
         seed = int(rng.integers(1, 2**31 - 1))
-        grown.trees.append(grow_tree(codes, starts, rows[half], inputs, guide[half], y[half], seed))
+        found = grow_tree(codes, starts, rows[half], inputs, guide[half], y[half], seed)
+        grown.trees.append(
+            found._replace(gains=np.empty(0))
+        )  # They would fill a wide table's memory.
         grown.members.append(members[half])
-        grown.strengths[:] += grown.trees[-1].gains / (pairs * len(y) * guide.var() or 1.0)
+        grown.strengths[:] += found.gains / (pairs * len(y) * guide.var() or 1.0)
     return grown
 
 
@@ -180,6 +194,8 @@ def _useful_relations(
 ) -> tuple[list[Relations], list[Ints]]:
     """Sums are linear on one scale and products on another. Each number takes the better one."""
     values = cells[:, : len(numbers.lows)]
+    if values.shape[1] > _WIDEST_RELATED:  # A relation would take in only the first few.
+        return [], []
     standard = Scaling.learn(values)
     scalings = filter(None, [standard, log_scaling(values, standard)])
     relations = list(filter(None, (Relations.learn(cells, own, judged) for own in scalings)))
@@ -210,6 +226,6 @@ def typical_size(residuals: Floats) -> Floats:
 
 
 def _strongest(strengths: Floats) -> Ints:
-    order = np.argsort(-strengths.round(6), axis=1, kind="stable")[:, :_MOST_GIVEN]
+    order = np.array([_largest(row.round(6), _MOST_GIVEN) for row in strengths])
     top = np.take_along_axis(strengths, order, axis=1)
     return np.where((top >= 0.1) & (top >= top[:, :1] / 4) & (top[:, :1] >= 0.2), order, -1)

@@ -113,7 +113,7 @@ class Siblings:
             lags = (times[:, None] - self.times[places]).clip(-1e150, 1e150)
         lags[places < 0] = np.nan
         nearest = np.argsort(np.abs(lags), axis=1, kind="stable")
-        places, lags = (np.take_along_axis(own, nearest, axis=1) for own in (places, lags))
+        places, lags = np.take_along_axis(places, nearest, 1), np.take_along_axis(lags, nearest, 1)
         one_sided = np.minimum((lags >= 0).sum(axis=1), (lags <= 0).sum(axis=1)) == 0
         # With no time, a drifting number is unknown, and the others may have had long to change.
         remoteness = np.nan_to_num(np.abs(lags[:, 0]) / self.step, nan=_WINDOW).clip(min=1)

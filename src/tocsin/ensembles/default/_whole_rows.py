@@ -1,4 +1,4 @@
-"""The default's members that judge a row as a whole. docs/detectors.md explains both recipes."""
+"""The default's members that judge a row as a whole. The README here explains both recipes."""
 
 from dataclasses import replace
 

@@ -117,7 +117,8 @@ class Assignment:
             if name in self.declared:
                 self.roles[name] = "ID"
             elif alone or name in self.chosen:
-                self.roles[name] = "category"
+                fits = role_of_levels(self.frame[name], wanted=True) in ("category", "entity")
+                self.roles[name] = "category" if fits else "ID"
             else:  # Numbers named `user` are a load here, and no ID.
                 measured = role_of(self.frame[name], wanted=True) == "number"
                 self.roles[name] = (

@@ -10,7 +10,7 @@ import pandas as pd
 from tocsin._types import Floats, Ints
 from tocsin.tables.parsing import parse_numbers
 from tocsin.tables.schema._names import named_like
-from tocsin.tables.schema._roles import FEW_LEVELS
+from tocsin.tables.schema._roles import FEW_LEVELS, MAX_ENTITIES
 
 _MOST_CANDIDATES, _MOST_COMPARED = 24, 40
 _ROWS_COMPARED, _ROWS_PER_ID = 4_000, 12
@@ -63,7 +63,8 @@ def _repeats(values: Floats) -> bool:
     if (values[:1000] % 1).any() or (values < 0).any():
         return False
     counts = pd.Series(values).value_counts().to_numpy()
-    return bool(FEW_LEVELS < len(counts) <= len(values) / 2 and counts[0] < len(values) / 5)
+    many = FEW_LEVELS < len(counts) <= min(len(values) / 2, MAX_ENTITIES)
+    return bool(many and counts[0] < len(values) / 5)
 
 
 def _whole_groups(values: Floats) -> Ints:

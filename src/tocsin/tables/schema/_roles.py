@@ -22,6 +22,7 @@ from tocsin.tables.schema._schema import Schema
 # The roles of the columns that a model reads. A date whose hour or weekday it reads is "calendar".
 FEATURES = ("number", "category", "entity", "calendar")
 MAX_LEVELS = 10_000
+MAX_ENTITIES = 200_000
 FEW_LEVELS = 20
 _MANY_LEVELS = 200
 _FEWEST_FOR_A_PATTERN = 10
@@ -64,7 +65,7 @@ def role_of_levels(column: pd.Series, *, wanted: bool = False) -> str:
     if not distinct:
         return "empty"
     mostly_distinct = distinct > max(len(levels) / 2, min(FEW_LEVELS, len(levels) - 1), 4)
-    if distinct > MAX_LEVELS or (mostly_distinct and not wanted):
+    if distinct > (MAX_LEVELS if wanted else MAX_ENTITIES) or (mostly_distinct and not wanted):
         spaced = pc.mean(pc.match_substring(levels[:100], " ").cast("int8")).as_py() > 0.5
         return "text" if spaced else "ID"
     # The share of rows whose level is seen once estimates how often a new one comes (Good 1953).
