@@ -28,12 +28,12 @@ from tocsin.calibration._rules import (
     three_sigma,
 )
 from tocsin.calibration._runs import LONGEST_RUN, PLAINLY_STUCK, RunLengths
-from tocsin.calibration._score_counts import ScoreCounts
+from tocsin.calibration._score_counts import LEAST_FAULT, ScoreCounts, runs_passing
 
 __all__ = [
-    "CONSERVATIVE", "DEFAULT_RATE", "INCIDENT_ROWS", "LEAST_ROWS", "LONGEST_RUN",
+    "CONSERVATIVE", "DEFAULT_RATE", "INCIDENT_ROWS", "LEAST_FAULT", "LEAST_ROWS", "LONGEST_RUN",
     "MAX_CALIBRATION_ROWS", "PLAINLY_STUCK", "RULES", "VERDICTS", "WINDOW", "Calibration", "Drift",
     "Ranks", "Recent", "Reference", "RunLengths", "ScoreCounts", "by_counts", "check_rate",
     "chi_square", "even_odds", "float_at", "held_out", "held_out_in_time", "pruned", "pruned_law",
-    "quota", "thinned", "three_sigma", "within_budget",
+    "quota", "runs_passing", "thinned", "three_sigma", "within_budget",
 ]  # fmt: skip

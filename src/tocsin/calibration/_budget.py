@@ -7,14 +7,16 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from tocsin._feedback import collect_notices, notice
-from tocsin._types import Bools, Floats
+from tocsin._types import Floats
 from tocsin.calibration._in_time import held_out_in_time
 from tocsin.calibration._laws import INCIDENT_ROWS
 from tocsin.calibration._rules import DEFAULT_RATE, Calibration
-from tocsin.calibration._score_counts import ScoreCounts
+from tocsin.calibration._score_counts import ScoreCounts, runs_passing
 
 # Fewer incidents than this say too little about how fast their number falls with the threshold.
 _LEAST_INCIDENTS = 10
+# Fewer scores than this have too few ranks for a tail.
+_RANKED_FROM = 100
 _RATES = (1e-12, 0.2)
 
 
@@ -32,17 +34,27 @@ def within_budget(scores: Floats, incident_rate: float) -> Calibration:
 
 
 def by_counts(
-    scores: Floats, faulty: Bools, rate: float, incident_rate: float | None
+    scores: Floats, rate: float, incident_rate: float | None, *, fixed: bool
 ) -> Calibration:
-    """Calibrate held-out scores that are measured in spreads, and given in time order."""
-    counts = ScoreCounts.of(scores, faulty)
-    threshold = counts.threshold(rate, incident_rate)
+    """Calibrate held-out scores that are measured in spreads, and given in time order.
+
+    A threshold that stays `fixed` can never correct itself. So if the ranks of the scores, which
+    allow for a burst that the history was too short to show, ask for a higher one, they have it.
+    Only the plainest faults are kept out of those ranks.
+    """
+    counts = ScoreCounts.of(scores)
+    threshold, faulty = (
+        counts.threshold(rate, incident_rate),
+        runs_passing(scores, 1.5 * counts.fault_height),
+    )
     if incident_rate:
         rate = float(counts.p_values(np.array([threshold]))[0].clip(*_RATES))
         _notice_if_short(incident_rate * len(scores))
     with collect_notices(mute=bool(incident_rate)):
-        measured = held_out_in_time(scores[~faulty] if (~faulty).sum() > 4 else scores, rate)
-    return replace(measured, threshold=threshold, law=counts, incident_rate=incident_rate)
+        ranked = held_out_in_time(scores[~faulty] if faulty.mean() < 0.5 else scores, rate)
+    if fixed and not incident_rate and len(scores) >= _RANKED_FROM and ranked.threshold > threshold:
+        return ranked
+    return replace(ranked, threshold=threshold, law=counts, incident_rate=incident_rate)
 
 
 def _notice_if_short(allowed: float) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import label, maximum_filter1d
 from scipy.special import log_ndtr
 
 from tocsin._types import Bools, Floats
@@ -25,10 +26,12 @@ _NORMAL = np.log(2.0) + log_ndtr(-_LEVELS)
 ORDINARY_ROWS, _LEAST_PEAKS = 500, 6
 # The pace is measured between them and peaks this many times as common, and is at least that.
 _BASE, _LEAST_PACE = 5.0, 2.5
+# A score is a fault's if ordinary peaks reach it once in this many rows, and it is at least that.
+_FAULT_ROWS, LEAST_FAULT = 30_000, 6.0
 # Counts fade once they cover enough rows for so many alarms, and at least that many rows.
 _MEMORY_ALARMS, _LEAST_MEMORY = 30, 10_000
 # A budget is a ceiling. This share of it is aimed at, and none is spent below that score.
-BUDGET_SHARE, LEAST_FOR_BUDGET = 0.6, 5.0
+BUDGET_SHARE, LEAST_FOR_BUDGET = 0.3, 5.0
 
 
 @part("score_counts")
@@ -47,15 +50,21 @@ class ScoreCounts:
             raise ValueError("the counts of scores have the wrong shape")
 
     @classmethod
-    def of(cls, scores: Floats, faulty: Bools) -> Self:
-        """Count scores in time order. A `faulty` run would swamp the rows, but is one incident."""
-        rows, incidents = threshold_counts(scores, _COUNTED[1], len(_COUNTED), INCIDENT_ROWS)
-        if faulty.any():
-            rows = threshold_counts(scores[~faulty], _COUNTED[1], len(_COUNTED), 0)[0]
-        return cls(rows, incidents)
+    def of(cls, scores: Floats, height: float | None = None) -> Self:
+        """Count scores in time order. A run that passes `height` is a fault's.
 
-    def then(self, later: Self, rate: float) -> Self:
-        """With the `later` counts. These fade, once there are enough to measure this `rate`."""
+        It counts as an incident, but its rows do not, since they would swamp the normal ones.
+        """
+        grid = _COUNTED[1], len(_COUNTED)
+        counts = cls(*threshold_counts(scores, *grid, INCIDENT_ROWS))
+        faulty = runs_passing(scores, height or counts.fault_height)
+        if not faulty.any() or (height is None and faulty.mean() > 0.5):
+            return counts
+        return cls(threshold_counts(scores[~faulty], *grid, 0)[0], counts.incidents)
+
+    def then(self, scores: Floats, height: float, rate: float) -> Self:
+        """With later scores. Counts fade, once there are enough to measure this `rate`."""
+        later = self.of(scores, height)
         memory = max(_LEAST_MEMORY, _MEMORY_ALARMS / rate)
         kept = min(1.0, max(memory - later.rows[0], 0.0) / max(self.rows[0], 1.0))
         return type(self)(kept * self.rows + later.rows, kept * self.incidents + later.incidents)
@@ -67,8 +76,15 @@ class ScoreCounts:
         """The score that this share of rows passes or, if given, so many incidents per row."""
         if not incident_rate:
             return float(np.interp(-np.log(rate), self._row_rarity, _LEVELS))
-        wanted = -np.log(BUDGET_SHARE * incident_rate)
-        return max(float(np.interp(wanted, self._incident_rarity, _LEVELS)), LEAST_FOR_BUDGET)
+        return max(self._reached(BUDGET_SHARE * incident_rate), LEAST_FOR_BUDGET)
+
+    @property
+    def fault_height(self) -> float:
+        """The score that ordinary peaks all but never reach."""
+        return max(self._reached(1 / _FAULT_ROWS), LEAST_FAULT)
+
+    def _reached(self, incident_rate: float) -> float:
+        return float(np.interp(-np.log(incident_rate), self._incident_rarity, _LEVELS))
 
     @cached_property
     def _row_rarity(self) -> Floats:
@@ -84,9 +100,12 @@ class ScoreCounts:
         total = max(self.rows[0], 1.0)
         seen = np.log((total + 1) / (counts + 1))
         rare = np.log(min(ORDINARY_ROWS, total / _LEAST_PEAKS))
-        rare = min(max(rare, seen[0] + np.log(1.2 * _BASE)), np.log((total + 1) / 3))
-        base, start = np.interp([rare - np.log(_BASE), rare], seen, _COUNTED).clip(_COUNTED[1])
-        pace = max(np.log(_BASE) / np.log(max(start / base, 1.1)), _LEAST_PACE)
+        rare = min(max(rare, seen[0] + 1), np.log((total + 1) / 3))
+        common = min(max(rare - np.log(_BASE), seen[0] + 0.2), rare)
+        base, start = np.interp([common, rare], seen, _COUNTED).clip(_COUNTED[1])
+        pace = (rare - common) / np.log(max(start / base, 1.1))
+        # Peaks as low as those of normal noise are taken to fall off much as they do.
+        pace = max(pace, _LEAST_PACE, 2 * _LEAST_PACE * min(1.0, 3.0 / start))
         tail = rare + pace * (_LEVELS / start - 1)
         # A count of one or two says little, and of none only that the rows were few.
         seen = np.pad(seen, (0, len(_LEVELS) - len(seen)), "edge")
@@ -94,3 +113,11 @@ class ScoreCounts:
         return np.where(
             start < _LEVELS, tail + np.maximum.accumulate(faster), np.minimum(seen, rare)
         )
+
+
+def runs_passing(scores: Floats, height: float) -> Bools:
+    """Marks each run of raised scores, with two rows on each side, in which one passes `height`."""
+    if not (passing := scores > height).any():
+        return passing
+    runs, count = label(maximum_filter1d(scores > height / 2, 5))
+    return (np.bincount(runs[passing], minlength=count + 1) > 0)[runs]

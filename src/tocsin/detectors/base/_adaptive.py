@@ -1,12 +1,12 @@
 """The protocol of a detector that goes on learning: score, then learn, with explicit state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tocsin._types import Bools, Floats
+from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base._cause import Band, Cause
 from tocsin.detectors.base._detector import SeriesDetector
 from tocsin.detectors.base._rows import Rows
@@ -78,6 +78,16 @@ class AdaptiveDetector(SeriesDetector):
     def teach(self, rows: Rows, state: Any, feedback: Feedback) -> Any:
         """The state after a person's word on these past rows."""
         return state
+
+    @classmethod
+    def _together(
+        cls, streams: Sequence[tuple[Any, Any]], rows: Rows, *, band: bool
+    ) -> Iterator[tuple[Ints, Advance]]:
+        """Advance some of many streams, each a detector and its state, by one of `rows` each.
+
+        Gives groups: their places, and an `Advance` with a row and a state for each stream.
+        """
+        return iter(())
 
 
 class OnlineDetector(AdaptiveDetector):

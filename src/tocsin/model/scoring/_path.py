@@ -13,6 +13,7 @@ from tocsin.model.scoring._batch import Batch
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.scoring._scorer import Scorer
 from tocsin.model.scoring._stray_text import alarm_on_text
+from tocsin.model.scoring._together import score_together
 from tocsin.model.scoring._track import Track
 from tocsin.model.scoring._verdicts import Explain
 from tocsin.model.summary import ModelSummary
@@ -73,10 +74,10 @@ def score_batch(
         explain = max(explain, Explain.ALARMS)
     scored, tracks, late_rows = Scored(batch), dict(state), 0
     with thread_limit(model.n_jobs):
-        for key, rows in batch.machines.items():
+        for key, rows in score_together(model.scorers, scored, tracks, explain).items():
             if key not in model.scorers or not len(rows):
                 continue
-            track = state.get(key, Track())
+            track = tracks.get(key, Track())
             excluded = None if batch.excluded is None else batch.excluded[rows]
             verdicts, tracks[key] = model.scorers[key].judge(
                 *batch.part(rows), track, explain, excluded

@@ -1,6 +1,8 @@
 """One machine's detector, with what it takes to judge rows that are incomplete or late."""
 
+import sys
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,6 +55,20 @@ class Scorer:
         """How many earlier rows a stream must keep."""
         own = max(self.detector.history, self.detector.warm_up)
         return max(own, self.explainer.history if self.explainer else 0)
+
+    @cached_property
+    def settings(self) -> str:
+        """Equal for machines that can be scored together."""
+        given = self.constraints and [
+            np.asarray(part).tolist() for part in vars(self.constraints).values()
+        ]
+        return sys.intern(repr((type(self.detector), given, self.dated, self.zone, self.exclude)))
+
+    def follows(self, track: Track, time: float) -> bool:
+        """Whether a row at this time is simply the next one of an adapting stream."""
+        if self.pace is None or track.learned is None or track.before_leap or track.stalled:
+            return False
+        return track.learner == self.fingerprint and 0 < time - track.latest <= self.pace.longest
 
     def judge(
         self,
@@ -172,19 +188,7 @@ class Scorer:
             explain=explain > Explain.NOTHING,
             band=explain >= Explain.BAND,
         )
-        causes = dict(zip(np.flatnonzero(step.alarms).tolist(), step.causes, strict=False))
-        verdicts = Verdicts(
-            step.scores,
-            step.p_values,
-            step.alarms,
-            step.partial,
-            causes,
-            step.band,
-            tuple(step.changes),
-            accepted=step.accepted,
-        )
-        track = replace(track, learned=step.state, learner=self.fingerprint)
-        return verdicts, track
+        return Verdicts.of(step), replace(track, learned=step.state, learner=self.fingerprint)
 
     def _learned(self, track: Track) -> Any:
         assert isinstance(self.detector, AdaptiveDetector)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.calibration import Calibration
-from tocsin.detectors.base import Band, Cause, Change
+from tocsin.detectors.base import Advance, Band, Cause, Change
 
 
 class Explain(IntEnum):
@@ -38,6 +38,12 @@ class Verdicts(NamedTuple):
     changes: tuple[Change, ...] = ()
     late: int = 0
     accepted: Floats | None = None
+
+    @classmethod
+    def of(cls, done: Advance) -> "Verdicts":
+        causes = dict(zip(np.flatnonzero(done.alarms).tolist(), done.causes, strict=False))
+        by_row = done.scores, done.p_values, done.alarms, done.partial
+        return cls(*by_row, causes, done.band, tuple(done.changes), accepted=done.accepted)
 
     @classmethod
     def joined(cls, pieces: list["Verdicts"]) -> "Verdicts":

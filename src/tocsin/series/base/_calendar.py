@@ -6,6 +6,7 @@ by how much two halves of the days disagree about it (James and Stein 1961).
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -44,6 +45,8 @@ class Calendar:
     def __post_init__(self) -> None:
         if self.table.ndim != 3 or len(self.table) != _FIRST_OF_MONTH + 1 or not self.table.size:
             raise ValueError("a calendar's table has the wrong shape")
+        if not self.table.any():  # Each machine of a fleet holds two blank ones.
+            object.__setattr__(self, "table", _shared_zeros(self.table.shape))
 
     @classmethod
     def blank(cls, times: Floats, width: int, most_slots: int) -> Self | None:
@@ -114,6 +117,9 @@ class Calendar:
     def at(self, times: Floats) -> Floats:
         """Each sensor's effect at each time, on straight lines between slots. 0 for no time."""
         return calendar_effects(self.table, (times - self.phase) * (self.slots / DAY))
+
+
+_shared_zeros = lru_cache(16)(np.zeros)
 
 
 def _turn_of_month(days: Ints) -> tuple[Bools, Bools]:

@@ -6,9 +6,10 @@ from tocsin.series.forecasting._forecaster import Expectation, Forecaster, delay
 from tocsin.series.forecasting._holt_winters import HoltWinters
 from tocsin.series.forecasting._levels import Leeway, Levels, Record
 from tocsin.series.forecasting._regression import FINEST, NestedRegression, choose_partners
+from tocsin.series.forecasting._spread import Spread
 
 __all__ = [
     "FINEST", "Autoregression", "Baseline", "Expectation", "Forecaster", "HoltWinters", "Leeway",
-    "Levels", "NestedRegression", "Record", "checked_order", "choose_partners", "delayed",
+    "Levels", "NestedRegression", "Record", "Spread", "checked_order", "choose_partners", "delayed",
     "history_of", "warm_up",
 ]  # fmt: skip

@@ -65,6 +65,18 @@ class Levels(NamedTuple):
     leeway: Floats | None = None
     learned: Floats | None = None
 
+    @classmethod
+    def side_by_side(cls, machines: list["Levels"]) -> "Levels":
+        shape = machines[0].plain.shape
+
+        def joined(name: str, parts: tuple[Floats | None, ...]) -> Floats | None:
+            if all(part is None for part in parts):
+                return None
+            blank = Leeway.none(*shape) if name == "leeway" else np.zeros(shape)
+            return np.concatenate([blank if part is None else part for part in parts], axis=-1)
+
+        return cls._make(map(joined, cls._fields, zip(*machines, strict=True)))
+
     def last(self, count: int) -> "Levels":
         return Levels._make(part if part is None else part[..., -count:, :] for part in self)
 

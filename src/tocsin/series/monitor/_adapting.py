@@ -5,7 +5,9 @@ when a sensor leaves its phase, does the stream move its charts, calendar and th
 learns does not depend on how the rows were cut into calls.
 """
 
+import sys
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,14 +16,15 @@ from tocsin.calibration import Calibration, ScoreCounts
 from tocsin.detectors.base import Advance, Band, Cause, Change, Rows
 from tocsin.series.forecasting import Record
 from tocsin.series.monitor import _constants as tuned
+from tocsin.series.monitor._calendar_learning import with_block_in_calendar
 from tocsin.series.monitor._checks import RelationCheck
 from tocsin.series.monitor._combiner import unexcused
 from tocsin.series.monitor._explanation import Explanation, band_of, quiet_levels
-from tocsin.series.monitor._faults import faulty_rows
 from tocsin.series.monitor._findings import Findings
 from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._phases import Phase
 from tocsin.series.monitor._schedule import Schedule
+from tocsin.series.monitor._side_by_side import layout
 from tocsin.series.monitor._state import AdaptiveState
 from tocsin.series.monitor._step import Step, step
 from tocsin.series.monitor._transitions import accepted, changing, entered, returned, settled
@@ -107,11 +110,23 @@ class Learner:
             changes,
         )
 
+    @cached_property
+    def layouts(self) -> tuple[str, str]:
+        """That of all but the baseline, which machines side by side must share; then its own."""
+        schedule, parts = self.schedule, vars(replace(self.panel))
+        baseline = layout(parts.pop("baseline")), layout(schedule.calendar)
+        pace = schedule.block_rows, schedule.relearn_rows, schedule.week_rows, self.rows_read
+        # Interned, so that a fleet keeps one of each.
+        return sys.intern(repr((layout(parts), pace, self.warm_up))), sys.intern(repr(baseline))
+
+    @cached_property
+    def rows_read(self) -> int:
+        """How many earlier rows judging one reads, beside the checks' memory."""
+        return max(2 + self.panel.baseline.reach, self.warm_up)
+
     def rows_kept(self, state: AdaptiveState, new: int) -> int:
         """Enough to read the last rows again, and the whole block if a calendar is learned."""
-        block = len(state.scores) + new if state.days else 0
-        read = max(block, tuned.SPANS[-1], self.warm_up) + 2
-        return read + self.panel.baseline.reach
+        return max(len(state.scores) + new if state.days else 0, tuned.SPANS[-1]) + self.rows_read
 
     def moved_on(
         self, state: AdaptiveState, due: Bools, departures: Floats
@@ -148,12 +163,10 @@ class Learner:
         echoes = sensors & (alone < tuned.OUTLIER) & (alone < strengths.max(axis=0))
         if (echoes == sensors).all():
             echoes[np.argmax((alone + strengths.max(axis=0)) * lasted)] = False
-        relapsed = ~phases.changed & (phases.age < tuned.RELAPSE_WITHIN * rows)
-        alarmed = rows // int(tuned.RELAPSE_PACE) if (relapsed & lasted).any() else rows
         # The scores of a lasting change say nothing of how often normal rows alarm.
-        scores = np.where(np.arange(-len(state.scores), 0) >= -alarmed, np.nan, state.scores)
+        scores = np.where(np.arange(-len(state.scores), 0) >= -rows, np.nan, state.scores)
         state = replace(state, scores=scores, phases=changing(phases, echoes, persistence=0.0))
-        return settled(self.panel, state, sensors & ~echoes, alarmed, relapsed)
+        return settled(self.panel, state, sensors & ~echoes, rows)
 
     def _after_week(self, state: AdaptiveState, aged: Bools) -> tuple[AdaptiveState, list[Change]]:
         """Accept each sensor whose two halves of the week agree. The others start another."""
@@ -177,40 +190,21 @@ class Learner:
 
     def _after_block(self, state: AdaptiveState) -> AdaptiveState:
         schedule, phases, count = self.schedule, state.phases, len(state.scores)
-        steady = phases.phase <= Phase.ALARMING
-        tuning = state.tuning.after_block(
-            self.panel, count, steady=steady, changed=phases.changed & (phases.age >= count / 2)
-        )
-        counts, days, usual = state.counts, state.days, state.counts.threshold(0.5)
-        # The model has counted the scores of its history.
-        end = np.fmax.reduce(state.clock[0], initial=-np.inf)
-        if not -np.inf < end <= schedule.history_end:
+        tuning, counts = state.tuning, state.counts
+        steady, changed = phases.phase <= Phase.ALARMING, phases.changed & (phases.age >= count / 2)
+        learned = tuning.after_block(self.panel, count, steady=steady, changed=changed)
+        # The model has seen the peaks of its history, and has counted their scores.
+        if -np.inf < np.fmax.reduce(state.clock[0], initial=-np.inf) <= schedule.history_end:
+            tuning = changing(learned, steady, gain=tuning.gain)
+        else:
             wanted = self.calibration.incident_rate or self.calibration.rate or 1.0
-            known = state.scores[~np.isnan(state.scores)]
-            later = ScoreCounts.of(known, faulty_rows(known, usual))
-            counts = counts.then(later, wanted)
-        if days is not None:
-            levels = state.levels(self.panel, count).last(count)
-            rest = levels.rest + (0.0 if levels.learned is None else levels.learned)
-            rest[:, phases.phase == Phase.HELD] = np.nan
-            times = state.clock[1, -len(rest) :]
-            # A short alarm is no calendar effect, unless the history was too short to say so.
-            if schedule.history_days >= 14:
-                height = max(self.threshold(state), tuned.OUTLIER)
-                unchanged = ~phases.changed & (phases.age > count)
-                rest[
-                    faulty_rows(state.scores[-len(rest) :], usual, height)[:, None] & unchanged
-                ] = np.nan
-            least = tuned.LEAST_EFFECT * self.panel.row_spreads[0]
-            before, days = days.days[-1:], days.including(rest, times)
-            if days.days[-1:].tolist() != before.tolist():
-                days = days.following(self.panel.baseline.calendar)
-            week = max(1, round(7 * schedule.day_rows / count))
-            if state.blocks % (week if state.blocks > 4 * week else max(1, week // 7)) == 0:
-                days = days.refitted()
-            days = days.beyond(least)
+            law, known = self.calibration.law, state.scores[~np.isnan(state.scores)]
+            # The history says what a fault is, or one that kept returning would be learned.
+            height = law.fault_height if isinstance(law, ScoreCounts) else counts.fault_height
+            tuning, counts = learned, counts.then(known, height, wanted)
+        state = with_block_in_calendar(self.panel, schedule, state, self.threshold(state))
         scores, blocks = state.scores[:0], state.blocks + 1
-        return replace(state, scores=scores, tuning=tuning, counts=counts, days=days, blocks=blocks)
+        return replace(state, scores=scores, tuning=tuning, counts=counts, blocks=blocks)
 
     def _partial(self, state: AdaptiveState, values: Floats) -> Bools:
         """Which of these rows come at the start, or soon after a missing value."""

@@ -13,7 +13,7 @@ BLOCKS, BLOCK_ROWS = 32, 200
 # So many blocks, or this share of the rows, may hold unlabelled faults.
 MOST_FAULTS, FAULTY_SHARE = 3, 0.1
 # The quantiles of the peaks that show their tail, and the least factor from there to a fault.
-FENCE_QUANTILES, LEAST_FENCE = (0.2, 0.6), 2.0
+FENCE_QUANTILES, LEAST_FENCE = (0.15, 0.5), 1.6
 # A peak this many times as high as the usual ones stands out from them.
 MARGIN = 1.5
 # No real sensor holds its mean more closely than this share of its spread.
@@ -36,21 +36,17 @@ WANDERING = 10.0
 JOINT_FROM = 3.0
 # Beyond this a score grows by its logarithm.
 GROSS = 8.0
-# A run of scores that passes this is taken for a fault.
-PLAIN_FAULT = 6.0
 
 # --- Adapting ---
 
 # Left to itself, a model adapts if its history has so many seconds, or so many slow rows.
 ADAPT_FROM, ADAPT_FROM_ROWS = 2.5 * 86_400, 600
 # A stream learns once a day, but after no fewer and no more rows than these.
-STREAM_BLOCK_ROWS = (96, 360)
+STREAM_BLOCK_ROWS = (96, 720)
 # By default an alarm is carried as a change after so many rows, but within this range of seconds.
 RELEARN_ROWS, RELEARN_SECONDS = 24, (1_200, 21_600)
 # So many quiet rows cancel one row of alarm on the way to a change.
 QUIET_ROWS = 8
-# A change that starts within this many such waits of a return is a relapse, and settles faster.
-RELAPSE_WITHIN, RELAPSE_PACE = 16, 4.0
 # A smaller move than this is no step.
 LEAST_STEP = 0.75
 # A sensor has returned when its former level is likelier than its present one by these log-odds.
@@ -63,6 +59,6 @@ WEAR = 2.5
 LEAST_EFFECT = 3.0
 # After each block, a chart's gain moves these shares of the way to what it needed: up, down, and
 # down while its sensor is changed.
-GAIN_UP, GAIN_DOWN, GAIN_BACK = 0.5, 0.03, 0.15
+GAIN_UP, GAIN_DOWN, GAIN_BACK = 0.2, 0.03, 0.15
 # A stream keeps so many weeks for its calendar, in at most so many slots a day.
 WEEKS, SLOTS = 4, 96

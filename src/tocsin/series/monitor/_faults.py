@@ -1,10 +1,11 @@
 """Which rows were faults, when nobody has said."""
 
 import numpy as np
-from scipy.ndimage import find_objects, label, maximum_filter1d
+from scipy.ndimage import find_objects, label
 from scipy.special import ndtri
 
-from tocsin._types import Bools, Floats, Ints
+from tocsin._types import Floats, Ints
+from tocsin.calibration import runs_passing
 from tocsin.kernels import block_peaks
 from tocsin.series.monitor import _constants as tuned
 
@@ -33,7 +34,7 @@ def usual_peaks(values: Floats, centre: Floats) -> tuple[Floats, Floats, float]:
 
 
 def _fence(peaks: Floats) -> float:
-    """The height above which the peak of a block is a fault's. Two in five of them may be.
+    """The height above which the peak of a block is a fault's. Nearly half of them may be.
 
     The lower peaks show how heavy the tail of normal rows is. Their logarithms follow Gumbel's law
     if that tail is a power, and the fence is where that law expects half a block to pass.
@@ -45,21 +46,11 @@ def _fence(peaks: Floats) -> float:
     return float(high * max((high / low) ** (steps[1] / steps[0]), tuned.LEAST_FENCE))
 
 
-def faulty_rows(scores: Floats, usual: float, height: float = tuned.PLAIN_FAULT) -> Bools:
-    """Marks each run of high scores in which one passes both `height` and twice the `usual`."""
-    if not (scores > height).any():
-        return np.zeros(len(scores), dtype=bool)
-    passing = scores > max(height, 2 * usual)
-    high = scores > max(tuned.USUAL_PEAK, tuned.MARGIN * usual)
-    runs, count = label(maximum_filter1d(high, 5) | passing)
-    return (np.bincount(runs[passing], minlength=count + 1) > 0)[runs]
-
-
 def worst_stretches(scores: Floats, height: float) -> Ints:
     """The first, last and highest row of each faulty run, worst first."""
     stretches = []
-    for (run,) in find_objects(label(faulty_rows(scores, np.nanmedian(scores), height))[0]):
-        high = run.start + np.flatnonzero(scores[run] > tuned.USUAL_PEAK)
+    for (run,) in find_objects(label(runs_passing(scores, height))[0]):
+        high = run.start + np.flatnonzero(scores[run] > height / 2)
         stretches.append((high[0], high[-1], high[scores[high].argmax()]))
     stretches.sort(key=lambda each: -scores[each[2]])
     return np.array(stretches, dtype=np.int64).reshape(-1, 3)

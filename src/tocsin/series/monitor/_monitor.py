@@ -1,9 +1,10 @@
 """The default for watching a series: a panel of control charts on every sensor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,7 +28,8 @@ from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._adapting import Learner
 from tocsin.series.monitor._combiner import combined, hardened, unexcused
 from tocsin.series.monitor._explanation import Explanation, band_of, quiet_levels
-from tocsin.series.monitor._faults import faulty_rows, worst_stretches
+from tocsin.series.monitor._faults import worst_stretches
+from tocsin.series.monitor._fleet import advance_together
 from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._schedule import Schedule
 from tocsin.series.monitor._sensitivity import sensitivity
@@ -36,6 +38,8 @@ from tocsin.series.monitor._teaching import with_fault, with_level_accepted, wit
 
 _Result = TypeVar("_Result")
 _MOST_SET_ASIDE = 1_000
+# Beside the detectors, since scoring must not change one.
+_LEARNERS: WeakKeyDictionary["Monitor", Learner] = WeakKeyDictionary()
 
 
 class Monitor(AdaptiveDetector):
@@ -163,7 +167,9 @@ class Monitor(AdaptiveDetector):
 
     def set_aside(self, rows: Rows) -> Ints:
         """The faults in the `rows` that it was fitted on: a first row, a last row and a feature."""
-        height = max(tuned.PLAIN_FAULT, self.threshold_)
+        height = max(
+            ScoreCounts.of(np.nan_to_num(self.training_scores_)).fault_height, self.threshold_
+        )
         found = worst_stretches(self.training_scores_, height)[:_MOST_SET_ASIDE]
         if len(found):
             order = np.argsort(found[:, 2])
@@ -174,12 +180,24 @@ class Monitor(AdaptiveDetector):
 
     def _calibrated(self, held_out: Floats, budget: float | None) -> Calibration:
         assert self.false_alarm_rate is not None
-        faulty = faulty_rows(held_out, float(np.median(held_out)))
-        return by_counts(held_out, faulty, self.false_alarm_rate, budget)
+        return by_counts(held_out, self.false_alarm_rate, budget, fixed=not self.tags.adapts)
+
+    @classmethod
+    def _together(
+        cls, streams: Sequence[tuple[Any, Any]], rows: Rows, *, band: bool
+    ) -> Iterator[tuple[Ints, Advance]]:
+        learners = [detector._learner for detector, _ in streams]
+        return advance_together(learners, [state for _, state in streams], rows, band=band)
 
     @property
     def _learner(self) -> Learner:
-        return Learner(self.panel_, self.schedule_, self.calibration_, self.warm_up)
+        """Kept between calls, for as long as the calibration is the same."""
+        kept = _LEARNERS.get(self)
+        if kept is None or kept.calibration is not self.calibration_:
+            kept = _LEARNERS[self] = Learner(
+                self.panel_, self.schedule_, self.calibration_, self.warm_up
+            )
+        return kept
 
     def _judge(self, rows: Rows) -> tuple[Explanation, Ints]:
         """The verdicts from the first step to the last, and each step's place among them."""

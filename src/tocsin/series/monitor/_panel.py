@@ -279,7 +279,8 @@ def _nearer(
 
 def _padded(leeway: Floats, rows: int) -> Floats:
     """With so many rows. The checks read only those that they judge, and the two before."""
-    padded, kept = Leeway.none(rows, leeway.shape[2]), min(rows, leeway.shape[1])
+    padded, kept = np.zeros((len(leeway), rows, leeway.shape[2])), min(rows, leeway.shape[1])
+    padded[: Leeway.INEXACT, -kept - 2 :] = 1.0
     padded[:, -kept:] = leeway[:, -kept:]
     return padded
 

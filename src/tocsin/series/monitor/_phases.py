@@ -79,8 +79,6 @@ class Former:
         watched: The check that shows the change best. One past the last means that it is stuck.
         home: The bias of that check under which the sensor is as it was.
         near, noise: The spread of that check's signal before the change, and after it.
-        relapses: How many changes running have come soon after a return.
-        patience: The rows for which it must be back, if it keeps relapsing.
     """
 
     bias: Floats
@@ -89,14 +87,12 @@ class Former:
     home: Floats
     near: Floats
     noise: Floats
-    relapses: Floats
-    patience: Floats
 
     @classmethod
     def new(cls, tuning: Tuning) -> Self:
         zeros = np.zeros(tuning.bias.shape[1])
         watched = zeros.astype(np.int64)
-        return cls(tuning.bias, tuning.gain, watched, zeros, zeros + 1, zeros + 1, zeros, zeros)
+        return cls(tuning.bias, tuning.gain, watched, zeros, zeros + 1, zeros + 1)
 
 
 class Homing(NamedTuple):
@@ -139,7 +135,11 @@ class Homing(NamedTuple):
         side, size = np.where(gap < 0, -1.0, 1.0), np.abs(gap)
         error = side * (found.levels.rest - expected) / unit
         distance = error + size
-        near, noise = former.near * widening, np.maximum(former.near, former.noise) * widening
+        charted = (panel.row_spreads * tuning.gain[:-1].max(axis=1))[
+            watched, sensors
+        ] / tuned.MARGIN
+        near = former.near * widening
+        noise = np.maximum(near, np.maximum(former.noise, charted) * widening)
         least = np.maximum(tuned.LEAST_STEP * former.near, 2 * (former.noise - former.near))
         stepped = changed & ~stuck & (size > least)
 
@@ -159,13 +159,13 @@ class Homing(NamedTuple):
 
         # After a step, the log-likelihood ratio of the former level to the present one (Page 1954).
         ratio = (np.minimum(size / 2, 2 * near) - distance) / near * (size / noise)
-        plain = np.minimum(ratio / tuned.RETURN_ODDS, 1 / np.maximum(former.patience, 2.9))
+        plain = np.minimum(ratio / tuned.RETURN_ODDS, 1 / (tuned.SPANS[1] - 0.5))
         # After any other change, a run of rows that its former charts would have let pass.
         strength = (
             np.abs(found.departures) * (tuning.gain / former.gain).max(axis=1)[:, None]
         ).max(axis=0)
         calm = np.maximum(strength, np.abs(distance) / near) < tuned.OUTLIER
-        slow = np.where(calm, 1 / np.maximum(former.patience, tuned.SPANS[2]), -np.inf)
+        slow = np.where(calm, 1 / tuned.SPANS[2], -np.inf)
         evidence = np.where(stuck, ~resting, np.where(stepped, plain, slow))
         homecoming = cusum(
             np.where(changed & ~np.isnan(distance), evidence, 0.0), phases.homecoming, 1.0

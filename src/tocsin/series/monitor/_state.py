@@ -27,7 +27,7 @@ class AdaptiveState:
         memory: What the checks made of the last rows. If None, they read the `values` again.
         scores: Those of the rows since the last block ended.
         excused: The lowest and highest level of each kind of stretch that a person called normal.
-        blocks: How many have ended.
+        blocks, last_misfit: How many blocks have ended, and the last that the calendar did not fit.
     """
 
     values: Floats
@@ -41,6 +41,7 @@ class AdaptiveState:
     counts: ScoreCounts
     days: RecentDays | None
     blocks: int = 0
+    last_misfit: int | None = None
 
     @classmethod
     def new(cls, panel: Panel, counts: ScoreCounts, blank: Calendar | None) -> Self:

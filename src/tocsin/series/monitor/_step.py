@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tocsin._types import Bools, Floats
+from tocsin.calibration import LEAST_FAULT
 from tocsin.kernels import cusum
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._combiner import combined
@@ -59,12 +60,11 @@ def step(
     # All that take part in an alarm, or a machine's sensors would settle one by one.
     least = np.minimum(np.minimum(thresholds, tuned.OUTLIER), by_machine.max(axis=2))
     alarming = strengths >= np.where(scores > thresholds, least, np.inf).repeat(each, axis=1)
-    loud = strengths > threshold.clip(tuned.OUTLIER, tuned.PLAIN_FAULT)
+    loud = strengths > threshold.clip(tuned.OUTLIER, LEAST_FAULT)
     if homing:
         alarming, loud = alarming | homing.halted, loud | homing.excused.all(axis=0)
-    # A change that comes back soon after it went is no news, and settles sooner.
-    relapsing = ~changed & (phases.age < tuned.RELAPSE_WITHIN * schedule.relearn_rows)
-    rise = np.where(relapsing, tuned.RELAPSE_PACE, 1.0)
+    # A sensor that wanders must settle sooner, before its recent level has caught up and hidden it.
+    rise = np.where(panel.wandering, tuned.MARGIN, 1.0)
     persistence = cusum(
         np.where(alarming, rise, known / -tuned.QUIET_ROWS),
         phases.persistence,

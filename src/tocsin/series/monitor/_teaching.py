@@ -33,7 +33,7 @@ def with_level_accepted(
     departs = np.abs(_read(panel, state, recent).departures).max(axis=0) > threshold
     if (lasting := away & departs[-1] & (phases.persistence > 0)).any():
         rows = int(np.cumprod(departs[::-1, lasting], axis=0).sum(axis=0).min())
-        state = settled(panel, state, lasting, min(rows, len(stretch.values)), lasting & False)
+        state = settled(panel, state, lasting, min(rows, len(stretch.values)))
     chosen = away & state.phases.changed
     return accepted(panel, state, chosen) if chosen.any() else state
 

@@ -17,13 +17,8 @@ from tocsin.series.monitor._tuning import Tuning
 _Arrays = TypeVar("_Arrays", Tuning, Phases, Former)
 
 
-def settled(
-    panel: Panel, state: AdaptiveState, sensors: Bools, rows: int, relapsed: Bools
-) -> AdaptiveState:
-    """Carry these sensors as changed, after alarms that have lasted for `rows`.
-
-    Those that have `relapsed` had only just returned from another change.
-    """
+def settled(panel: Panel, state: AdaptiveState, sensors: Bools, rows: int) -> AdaptiveState:
+    """Carry these sensors as changed, after alarms that have lasted for `rows`."""
     tuning, phases, former = state.tuning, state.phases, state.former
     again, late = sensors & phases.changed, min(max(rows // 2, min(rows, 3)), tuned.SPANS[-1] // 2)
     assert state.memory is not None
@@ -34,14 +29,11 @@ def settled(
     # What has changed twice may change again, so its charts widen until the like is no news.
     gain[:-1] = np.fmax(gain[:-1], (alarmed * again)[:, None])
 
-    relapses = np.where(relapsed, former.relapses + 1, 0)
     former = changing(
         former,
         sensors & ~again,
         bias=tuning.bias,
         gain=tuning.gain,
-        relapses=relapses,
-        patience=np.where(relapses > 1, np.maximum(2 * phases.age, former.patience), 0),
         home=np.nan,
     )
     former = _watching(panel, former, bias, found, phases.recent, sensors)

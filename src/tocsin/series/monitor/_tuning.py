@@ -59,6 +59,7 @@ class Tuning:
         seen = (steady | changed) & (self.counts[0] > 0)
         bias = self.bias + tuned.FOLLOW * seen * self.errors / np.maximum(self.counts, rows)
         needed = np.maximum(self.gain * self.peaks / tuned.USUAL_PEAK, self.taught)
+        needed = np.where(changed, tuned.MARGIN * needed, needed)
         # Errors that lie to one side do not show that the other side is too wide.
         kept = np.maximum(needed.max(axis=1, keepdims=True), self.gain / tuned.OUTLIER)
         needed = np.maximum(needed, np.minimum(self.gain, kept))

@@ -53,8 +53,12 @@ def _state(saved: Saved) -> Saved:
     phases |= {"age": zeros + np.inf, "recent": zeros + np.nan, "distance": zeros + np.nan}
     phases |= {"phase": np.where(old["held"], _HELD, old["pressure"] > 0)}
     phases |= {"persistence": old["pressure"] / 8}
-    former = dict.fromkeys(("home", "relapses", "patience"), zeros)
-    former |= {"near": zeros + 1, "noise": zeros + 1, "watched": zeros.astype(np.int64)}
+    former = {
+        "home": zeros,
+        "near": zeros + 1,
+        "noise": zeros + 1,
+        "watched": zeros.astype(np.int64),
+    }
     former |= {"bias": np.where(old["changed"], 0.0, bias), "gain": gain}
     kept = {name: old[name] for name in ("values", "clock", "scores", "excused", "counts", "days")}
     parts = {"tuning": tuning, "phases": phases, "former": former}
