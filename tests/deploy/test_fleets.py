@@ -40,10 +40,11 @@ def test_an_adapting_fleet_scores_as_in_one_place(fleet):
     assert_frame_equal(result, model.score(fleet), check_dtype=False)
 
 
-def test_one_adapting_series_cannot_be_split(fleet):
+def test_one_adapting_series_scores_as_in_one_place(fleet):
     one = fleet.loc[fleet["pump"] == "A", ["time", "flow"]]
-    with pytest.raises(tocsin.TocsinError, match="cannot be split"):
-        score_dask(tocsin.fit(one, adapt=True), dd.from_pandas(one, 2))
+    model = tocsin.fit(one, adapt=True)
+    result = score_dask(model, dd.from_pandas(one, 2)).compute()
+    assert_frame_equal(result, model.score(one), check_dtype=False)
 
 
 def test_a_mistyped_time_at_the_edge_of_a_partition(fleet):

@@ -84,7 +84,7 @@ def test_a_row_outside_its_limits_always_alarms(readings, options):
         ({"false_incidents": "1/week", "false_alarm_rate": 0.01}, "not both"),
         ({"false_incidents": "1/week", "time": False}, "clock of dates"),
         ({"adapt": True, "detector": "knn"}, "cannot adapt"),
-        ({"relearn_after": "1h"}, "Add `adapt=True`"),
+        ({"relearn_after": "1h", "adapt": False}, "a model that adapts"),
     ],
 )
 def test_a_mistake_is_named(readings, options, message):

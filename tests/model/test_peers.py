@@ -32,7 +32,8 @@ def test_a_new_pod_is_judged_from_its_first_row_by_its_own_group(cli, tmp_path):
     today.loc[slow, "latency"] *= 6
     result = model.score(today)
     assert set(model.summary["machines"]) == {"service=web", "service=db"}
-    assert result.alarm[slow].all() and result.score.notna().all()
+    assert result.alarm[slow].iloc[0] and (result.alarm | (result.status == "changed"))[slow].all()
+    assert result.score.notna().all()
     assert result.alarm[~slow].mean() < 0.02
 
 

@@ -38,7 +38,8 @@ def test_a_gap_in_the_clock_keeps_the_cycle_in_phase(model, today):
     assert gapped["alarm"].mean() < 0.01
 
 
-def test_after_a_very_long_gap_the_series_starts_afresh(model, today):
+def test_after_a_very_long_gap_the_series_starts_afresh(today):
+    model = tocsin.fit(make_seasonal(3000, anomalies=()).drop(columns="label"), adapt=False)
     today.loc[500:, "time"] += pd.Timedelta(days=20_000)
     np.testing.assert_allclose(model.score(today)["score"][500:], model.score(today[500:])["score"])
 

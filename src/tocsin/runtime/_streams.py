@@ -57,7 +57,7 @@ class StreamRecord:
         """History outlives a model of the same columns. The drift check's p-values do not."""
         model, tracks = current.model, self.tracks
         if model.schema.features != self.features:
-            if any(track.tail.size for track in tracks.values()):
+            if any(track.tail.size or track.learned for track in tracks.values()):
                 notice("The new model has other columns, so this stream's history starts again.")
             tracks = {}
         scored, tracks = score_batch(model, batch, tracks)

@@ -119,7 +119,7 @@ def drift_advice(drift: Drift) -> str:
         return "Look at the process before the model"
     if any(checked.alarming for checked in [drift, *(drift.machines or {}).values()]):
         return "Some of them alarm, so rule out a fault first"
-    return "If they are normal, recalibrate"
+    return "If they are normal, recalibrate or fit again"
 
 
 def drift_lines(drift: Drift) -> Iterator[tuple[str, str]]:

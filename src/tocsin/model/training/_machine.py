@@ -83,8 +83,7 @@ class MachineFit:
             scorer, verdicts = self._fit_table(detector, values, used, labels == 1, pace, given)
         scorer = replace(scorer, exclude=self.guidance.exclude)
         verdicts = verdicts and scorer.limited(verdicts, written)
-        # An adapting model follows drift, so there is nothing to check it against.
-        if not (self.within or detector.tags.adapts):
+        if not self.within:
             scorer = _with_reference(scorer, values, used, eligible & (labels != 1))
         summary = MachineSummary(
             rows=RowCounts(

@@ -130,9 +130,8 @@ class _Newer:
         detector = copy.copy(scorer.detector)
         detector.set_params(false_alarm_rate=rate, calibration="held_out")
         if detector.tags.adapts:
-            detector.calibration_ = detector._calibrated(scores, budget)
-            return replace(scorer, detector=detector), verdicts.alarms[used]
-        if budget:
+            calibration = detector._calibrated(scores, budget)
+        elif budget:
             calibration = within_budget(scores, budget)
         elif self.kind == "series":
             calibration = held_out_in_time(scores, rate)
@@ -146,7 +145,8 @@ class _Newer:
         detector.calibration_ = calibration
         known = np.where(used, verdicts.scores, np.nan)
         reference = Reference.learn(values[self.normal], known[self.normal], calibration)
-        return replace(scorer, detector=detector, reference=reference), old.alarms(scores)
+        alarmed = verdicts.alarms[used] if detector.tags.adapts else old.alarms(scores)
+        return replace(scorer, detector=detector, reference=reference), alarmed
 
 
 def _restated(

@@ -1,7 +1,7 @@
 """Where a machine's model comes from: the monitor's model file, or its own first readings."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from statistics import median_low
@@ -104,7 +104,8 @@ class ModelSource:
         if model.summary.by:
             found = json.dumps(model.summary.by, ensure_ascii=False)
             raise TocsinError(f"The rows come from several machines. Add the key by = {found}.")
-        return MachineModel(model, model.scorers[""])
+        scorer = replace(model.scorers[""], reference=None)  # A watcher makes no drift check.
+        return MachineModel(replace(model, scorers={"": scorer}), scorer)
 
     def _keywords(self, clock: str | None, table: pd.DataFrame) -> dict[str, Any]:
         """The watcher's defaults give way to any setting that they would contradict."""
