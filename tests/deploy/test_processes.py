@@ -43,9 +43,9 @@ def health_when(client, condition):
     return health
 
 
-def test_concurrent_clients_get_the_librarys_results_through_swap_and_restart(
-    monitor, readings, tmp_path
-):
+def test_concurrent_clients_get_the_librarys_results_through_swap_and_restart(readings, tmp_path):
+    # Frozen, since an adapting stream's threshold also depends on the model that came before.
+    monitor = tocsin.fit(readings[:600], by="pump", label="label", adapt=False)
     path, state = tmp_path / "model.tocsin", tmp_path / "state"
     monitor.save(path)
     renewed = monitor.recalibrate(readings, label="label", false_alarm_rate=0.05)

@@ -237,3 +237,11 @@ def test_seasons_are_followed_and_no_interval_is_promised():
 def test_with_no_clock_there_is_no_calendar_to_take_the_cycle_away():
     rows = Rows.of(beats(np.random.default_rng(0), 40)[0][:, None], in_time=True)
     assert not Section(rows, np.array([100.0]), 1024, None).calendar.any()
+
+
+@pytest.mark.parametrize("day", [2, 38])
+def test_a_fault_near_an_end_does_not_mark_the_rows_out_to_it(day):
+    orders = 100 + 40 * wave(24 * 42, noise=0.08, period=24)
+    orders[24 * day : 24 * day + 24] *= 0.3
+    alarms = detect(orders)["alarm"].to_numpy().reshape(-1, 24)
+    assert alarms[day].mean() > 0.9 and alarms[[0, -1]].sum() <= 2

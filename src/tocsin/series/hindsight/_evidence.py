@@ -181,6 +181,9 @@ def _unless_explained(shape: Floats, plain: Floats, window: int) -> Floats:
     if plain.max() <= _CLEAR_EVIDENCE:
         return shape
     cause, peak = (maximum_filter1d(each, window + 1) for each in (plain, shape))
+    # Rows near an end have the evidence of the last window that fits, so they have its cause too.
+    reach = min(window * 3 // 4, (len(shape) - 1) // 2)
+    cause = np.maximum(cause, cause[np.arange(len(shape)).clip(reach, len(shape) - 1 - reach)])
     explained = np.flatnonzero((cause > _CLEAR_EVIDENCE) & (cause > _EXPLAINING_SHARE * peak))
     shape[explained] = _MOST_EXPLAINED * np.tanh(shape[explained] / _MOST_EXPLAINED)
     return shape
