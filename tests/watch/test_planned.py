@@ -73,6 +73,13 @@ def test_a_new_level_is_accepted_once_and_can_be_refused(desk):
     assert desk.said("status") == ["open"]
 
 
+def test_a_new_level_settles_even_if_it_never_alarms(desk):
+    desk = desk(work(10, 40, "new_level = true"))
+    desk.rows(60, [20] * 40 + [30] * 20, changed=True)
+    desk.rows(1, 60)
+    assert desk.said("start") == [at(60)]
+
+
 @pytest.mark.parametrize("temps", [[30] * 20 + [60], [20] * 30 + [30], [95]])
 def test_a_new_level_hides_no_later_fault_and_no_limit(desk, temps):
     desk = desk(work(10, 40, "new_level = true"), m="limits = { temp = [0, 90] }")

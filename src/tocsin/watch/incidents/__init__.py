@@ -7,10 +7,10 @@ Each monitor's `Ledger` turns rows, silences, answers and planned work into inci
 from tocsin.watch.incidents._dispatch import Dispatcher
 from tocsin.watch.incidents._evidence import Evidence, Limits
 from tocsin.watch.incidents._ledger import Ledger, Lesson, close_ledger
-from tocsin.watch.incidents._planned import PlannedPeriod, Schedule
+from tocsin.watch.incidents._planned import Schedule
 from tocsin.watch.incidents._states import TRANSITIONS
 
 __all__ = [
-    "TRANSITIONS", "Dispatcher", "Evidence", "Ledger", "Lesson", "Limits", "PlannedPeriod",
+    "TRANSITIONS", "Dispatcher", "Evidence", "Ledger", "Lesson", "Limits",
     "Schedule", "close_ledger",
 ]  # fmt: skip

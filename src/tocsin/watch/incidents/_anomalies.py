@@ -68,7 +68,7 @@ class Anomalies:
         found = [] if planned else rows.deviations(row)
         if not (found or breaches):
             return
-        settling = incident is not None and _is_settling(incident)
+        settling = incident is not None and _is_settling(incident, time)
         faults = [] if settling else [d for d in found if not self._excuses(machine, incident, d)]
         faults = [*breaches, *(found if breaches else faults)]
         tolerated = incident is not None and incident.state in ("excused", "accepted")
@@ -92,6 +92,8 @@ class Anomalies:
                 incident.note, incident.verdict, incident.acknowledged = work, "normal", True
                 book.move(incident, "normal")
                 book.remember(incident)
+        if _is_settling(incident, incident.last) and not _is_settling(incident, time):
+            self.settled.append(incident)
         self._record(incident, rows, row, faults or found)
         incident.past_limit = bool(breaches)
         lasted = incident.last - incident.start >= self._min_duration
@@ -100,8 +102,6 @@ class Anomalies:
             book.move(incident, "mute")
         elif not planned and (lasted or incident.severity == "critical"):
             book.move(incident, "confirm")
-        if settling and incident.state == "accepted" and not _is_settling(incident):
-            self.settled.append(incident)
 
     def _excuses(self, machine: Machine, running: Incident | None, deviation: Deviation) -> bool:
         latest = None
@@ -127,7 +127,7 @@ class Anomalies:
         if incident.state == "pending" and lapse > max(step, incident.last - incident.start) / 2:
             incident.start = time  # Two blips are no lasting fault.
         incident.last = max(incident.last, time)
-        if incident.state == "accepted" and not _is_settling(incident, counted=True):
+        if incident.state == "accepted" and not _is_settling(incident, time):
             # What was called normal must not grow by what it excuses.
             for deviation in found:
                 if extent := extent_of(incident, deviation):
@@ -146,10 +146,10 @@ class Anomalies:
             self._book.move(incident, "worsen")
 
 
-def _is_settling(incident: Incident, *, counted: bool = False) -> bool:
-    """A new level after planned work is whatever its first alarms show."""
+def _is_settling(incident: Incident, time: float) -> bool:
+    """A new level after planned work is whatever its first steps show."""
     announced = incident.state == "accepted" and incident.note is not None
-    return announced and incident.alarms - counted < INCIDENT_ROWS
+    return announced and time - incident.start <= INCIDENT_ROWS * incident.step
 
 
 def _is_recurrence(incident: Incident, found: list[Deviation]) -> bool:

@@ -163,14 +163,17 @@ class Evidence:
     def _deviation(self, row: int, cause: Cause) -> Deviation:
         at = cause.feature
         column, observed = self.columns[at], float(self.values[row, at])
+        if cause.symptom is Symptom.COPY:  # It blames no column.
+            return Deviation("", 0.0, 0.0, 0.0, cause.symptom, text="copy")
         if not (self.numeric[at] and math.isfinite(observed - cause.expected)):
             return Deviation(column, 0.0, 0.0, 0.0, cause.symptom, text=self.cell(row, column))
-        # On a skewed scale the spread is wider to one side, which only the band shows.
-        reach, up = 0.0, observed > cause.expected
+        spread = cause.spread if math.isfinite(cause.spread) else 0.0
         if band := self.band:
-            reach = abs(float((band.high if up else band.low)[row, at] - band.expected[row, at]))
-        spreads = (cause.spread, reach / _BAND_SPREADS, abs(observed) / _LARGEST_SIZE**2)
-        spread = max(filter(math.isfinite, spreads)) or 1 / _LARGEST_SIZE
-        return Deviation(
-            column, observed, float(cause.expected), float(spread), cause.symptom, cause.span
-        )
+            below, above = (abs(edge[row, at] - band.expected[row, at]) for edge in band[1:])
+            reach = above if observed > cause.expected else below
+            if not spread:
+                spread = reach / _BAND_SPREADS if math.isfinite(reach) else 0.0
+            elif 0 < below + above < math.inf:  # On a skewed scale it is wider to one side.
+                spread *= max(2 * reach / (below + above), 1.0)
+        spread = float(spread or max(abs(observed), 1.0) / _LARGEST_SIZE**2)
+        return Deviation(column, observed, float(cause.expected), spread, cause.symptom, cause.span)

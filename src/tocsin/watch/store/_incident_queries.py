@@ -64,11 +64,6 @@ class IncidentStore(Database):
     def members(self, group: str) -> list[Incident]:
         return self._incidents("part_of = ? ORDER BY start, id", group)
 
-    def accepted_silences(self, monitor: str) -> set[int | None]:
-        """The machines whose silence was called normal, and goes on. None is the whole feed."""
-        accepted = self._incidents("state = 'accepted' AND monitor = ?", monitor)
-        return {incident.machine_id for incident in accepted if incident.topic == "silence"}
-
     def announced_incidents(self, resolved_since: float) -> list[Incident]:
         """Those that were sent and are open, or were until lately."""
         return self._incidents(f"({_OPEN} OR resolved_at >= ?) AND pages", resolved_since)
