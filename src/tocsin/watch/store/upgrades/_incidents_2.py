@@ -62,6 +62,10 @@ def upgrade_incidents(sql: sqlite3.Connection) -> None:
             " :verdict, :inherited, :verdict IS NOT :taught AND NOT :parts, :taught)",
             new | {"record": json.dumps(new), "inherited": inherited, "taught": taught},
         )
+    sql.execute(  # Or it would be sent again as worse.
+        "UPDATE incidents SET record = json_set(record, '$.severity', 'critical') WHERE id IN"
+        " (SELECT part_of FROM incidents WHERE json_extract(record, '$.severity') = 'critical')"
+    )
     for number, message in _records(sql, "number", "outbox").items():
         record = json.dumps(_restated(message))
         sql.execute("UPDATE outbox SET record = ? WHERE number = ?", (record, number))
