@@ -3,14 +3,16 @@
 Usage: python benchmarks/field.py DATA [METHOD ...] [--budget] [--sources NAME ...] [--records]
 
 DATA holds `field/SOURCE/*.parquet`, each with `time`, the sensors, `label` and `history`. A method
-learns from the history, with its labels, and is judged on the rows after it. It is asked for 0.27%
+learns from the history, with no labels, and is judged on the rows after it. It is asked for 0.27%
 of rows, or with --budget for one false incident a week.
 """
 
 import argparse
 import logging
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -29,14 +31,15 @@ NOT_SENSORS = ["time", "label", "history"]
 
 
 def run_tocsin(record: pd.DataFrame, budget: bool, **options: bool) -> np.ndarray:
+    """Whether each row alarms, and whether it is changed."""
     logging.getLogger("tocsin").setLevel(logging.ERROR)
-    history = record[record["history"]].drop(columns="history")
+    rows = record.drop(columns=["label", "history"])
     asked = {"false_incidents": "1/week"} if budget else {}
     try:
-        model = tocsin.fit(history, label="label", n_jobs=1, **asked, **options)
-        return model.score(record.drop(columns=["label", "history"]))["alarm"].to_numpy()
+        result = tocsin.fit(rows[record["history"]], n_jobs=1, **asked, **options).score(rows)
     except tocsin.TocsinError:
         return np.zeros(len(record), dtype=bool)
+    return np.array([result["alarm"], result["status"] == "changed"])
 
 
 def rolling_sigma(record: pd.DataFrame, budget: bool) -> np.ndarray:
@@ -52,7 +55,6 @@ def dspot(record: pd.DataFrame, budget: bool) -> np.ndarray:
     import libspot
 
     sensors, known = record.drop(columns=NOT_SENSORS), int(record["history"].sum())
-    normal = (record["label"] == 0).to_numpy()[:known]
     departures = (sensors - sensors.shift().rolling(10, min_periods=1).mean()).fillna(0.0)
     rate = row_rate(record, budget) / (2 * sensors.shape[1])
     alarms = np.zeros(len(record), dtype=bool)
@@ -60,7 +62,7 @@ def dspot(record: pd.DataFrame, budget: bool) -> np.ndarray:
         for tail in (column, -column):
             spot = libspot.Spot(rate, level=0.98)
             try:
-                spot.fit(tail[:known][normal].tolist())
+                spot.fit(tail[:known].tolist())
             except RuntimeError:  # It refuses a history with no tail, such as a flat one.
                 continue
             alarms[known:] |= [spot.step(value) == libspot.ANOMALY for value in tail[known:]]
@@ -94,8 +96,8 @@ def chance(record: pd.DataFrame, budget: bool) -> np.ndarray:
 
 
 METHODS = {
-    "frozen": run_tocsin,
-    "adapting": partial(run_tocsin, adapt=True),
+    "tocsin": run_tocsin,
+    "frozen": partial(run_tocsin, adapt=False),
     "sigma": rolling_sigma,
     "dspot": dspot,
     "forest": cut_forest,
@@ -130,8 +132,11 @@ def tally(alarms: np.ndarray, labels: np.ndarray, rows_a_week: float) -> dict[st
 def judge(path: Path, method: str, budget: bool) -> dict[str, object]:
     record = pd.read_parquet(path)
     later = ~record["history"].to_numpy()
-    alarms, labels = METHODS[method](record, budget), record["label"].to_numpy() == 1
-    counts = tally(alarms[later], labels[later], rows_a_week(record))
+    alarms, *changed = np.atleast_2d(METHODS[method](record, budget))[:, later]
+    labels = (record["label"].to_numpy() == 1)[later]
+    counts = tally(alarms, labels, rows_a_week(record))
+    normal = ~maximum_filter1d(labels, 2 * MARGIN + 1)
+    counts["changed"] = changed[0][normal].mean() if changed else 0.0
     return {"source": path.parent.name, "record": path.stem, **counts}
 
 
@@ -142,6 +147,7 @@ def by_source(records: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "false rows %": 100 * sources["false rows"].mean(),
+            "changed %": 100 * sources["changed"].mean(),
             "flooded": total["flooded"],
             "found": total["found"] / total["events"],
             "false a week": total["false"] / total["weeks"],
@@ -152,22 +158,32 @@ def by_source(records: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def arguments(description: str, known: list[str], default: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
-    parser.add_argument("methods", nargs="*", default=["frozen"], help=", ".join(METHODS))
+    parser.add_argument("names", nargs="*", default=default, help=", ".join(known))
     parser.add_argument("--budget", action="store_true", help="ask for one false incident a week")
     parser.add_argument("--sources", nargs="+", default=["*"])
     parser.add_argument("--records", action="store_true", help="also print each record's counts")
-    asked = parser.parse_args()
-    paths = sorted(p for name in asked.sources for p in asked.data.glob(f"field/{name}/*.parquet"))
-    with ProcessPoolExecutor() as pool:
-        for method in asked.methods:
-            job = partial(judge, method=method, budget=asked.budget)
-            records = pd.DataFrame(pool.map(job, paths))
-            if asked.records:
-                print(records.round(4).to_string(index=False))
-            print(f"\n{method}\n{by_source(records).round(2).to_string()}", flush=True)
+    parser.add_argument("--jobs", type=int, help="processes; by default one for each core")
+    return parser.parse_args()
+
+
+def counts_of(asked: argparse.Namespace, job: Callable[..., dict], name: str) -> pd.DataFrame:
+    """What `job` gives for each record, when it is called with its path, `name` and the budget."""
+    paths = sorted(p for each in asked.sources for p in asked.data.glob(f"field/{each}/*.parquet"))
+    with ProcessPoolExecutor(asked.jobs) as pool:
+        records = pd.DataFrame(pool.map(job, paths, repeat(name), repeat(asked.budget)))
+    if asked.records:
+        print(records.round(4).to_string(index=False))
+    return records
+
+
+def main() -> None:
+    asked = arguments(__doc__, list(METHODS), ["tocsin"])
+    for method in asked.names:
+        table = by_source(counts_of(asked, judge, method))
+        print(f"\n{method}\n{table.round(2).to_string()}", flush=True)
 
 
 if __name__ == "__main__":

@@ -173,6 +173,8 @@ class Options:
             raise TocsinError(
                 "`relearn_after` is for a model that adapts. Leave `adapt=False` out."
             )
+        if detector.tags.adapts and self.relearn_after is None:
+            return
         if "adapt" not in detector.get_params(deep=False):
             raise TocsinError(
                 f"{type(detector).__name__} cannot adapt. `adapt` is for a series, with its "
