@@ -100,10 +100,7 @@ class FileScoring:
         ):
             for read in self.chunks(model, source, live=source == output == "-"):
                 chunk = read if names is None else read.spelled_as(names)
-                batch, labels = (
-                    replace(Batch.of(model.schema, chunk.frame), places=chunk.places),
-                    None,
-                )
+                batch = replace(Batch.of(model.schema, chunk.frame), places=chunk.places)
                 scored, state = score_batch(model, batch, state, explain)
                 result = scored.frame(details=self.details)
                 if self.normal_range:
