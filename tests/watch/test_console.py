@@ -179,8 +179,10 @@ def test_a_page_keeps_itself_current_and_its_zoom_and_admits_when_it_cannot(plan
     page.clock.fast_forward(11_000)
     page.wait_for_selector("h1:text-is('a')")
     assert page.evaluate(stretch) == zoom
+    assert not page.trouble
     page.context.set_offline(True)
-    eventually(lambda: page.clock.fast_forward(11_000) or page.is_visible("#outdated"), seconds=20)
+    eventually(lambda: page.clock.fast_forward(11_000) or page.is_visible("#outdated"))
+    page.close()  # Until then, it goes on complaining of failed requests.
     page.trouble.clear()
 
 

@@ -2,6 +2,7 @@
 
 import email
 import email.policy
+import sqlite3
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -160,14 +161,14 @@ def test_a_message_that_always_fails_blocks_no_other(plant, hook, key, status):
 
 def test_a_message_is_not_sent_again_while_the_store_cannot_be_written(plant, hook, monkeypatch):
     def full(*_):
-        raise OSError("The disk is full.")
+        raise sqlite3.OperationalError("The disk is full.")
 
     monkeypatch.setattr("tocsin.watch.notify._courier._LONGEST_RETRY_SECONDS", 0)
     with courier_for(plant, f'webhook = "{hook.url}"') as deliver:
         with monkeypatch.context() as patch:
             patch.setattr(Store, "delivered", full)
             for batch in ([incident()], []):
-                with pytest.raises(OSError, match="full"):
+                with pytest.raises(sqlite3.OperationalError, match="full"):
                     deliver(*batch)
         deliver()
     assert len(hook.posts) == 1

@@ -28,6 +28,7 @@ async function refresh() {
     signal: AbortSignal.timeout(staleSeconds * 1000),
   });
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  if (isBusy()) return; // The reader began to type meanwhile.
   const drawn = [...document.querySelectorAll(".chart")];
   const blanks = page.querySelectorAll(".chart");
   if (!page.querySelector("main#console")) throw new Error("That is not the console's answer.");
