@@ -101,11 +101,11 @@ def test_a_logger_code_is_found_however_often_it_comes(rng, code):
 
 def test_an_angle_is_known_by_its_wraps_or_its_name(rng):
     walk, steady = rng.normal(0, 10, 3000).cumsum(), rng.normal(90, 10, 3000)
-    columns = [walk % 360, np.radians(walk) % (2 * np.pi) - np.pi, steady, steady]
+    columns = [walk % 360, np.radians(walk) % (2 * np.pi) - np.pi, steady, steady, steady]
     columns += [rng.uniform(0, 360, 3000), (rng.random(3000) < 0.5) * rng.uniform(350, 360, 3000)]
-    names = ["a", "b", "wind_dir", "bearing_temp", "e", "f"]
+    names = ["a", "b", "wind_dir", "bearing_temp", "redirections", "e", "f"]
     transform = Transform.learn(np.column_stack(columns), names=names)
-    assert transform.turn.tolist() == [360, 2 * np.pi, 360, 0, 0, 0]
+    assert transform.turn.tolist() == [360, 2 * np.pi, 360, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize("false", [0, 900, 1e9])

@@ -17,8 +17,8 @@ _LEAST_GAIN = 0.03
 
 # What loggers write for "no reading": nines, or the end of an integer's range.
 _CODE = re.compile(r"-?\d?9{3,}(\.9+)?|-99(\.9+)?|-?3276[78]|6553[45]|-?214748364[78]|4294967295")
-_ANGLE = re.compile(r"direction|heading|azimuth|yaw|course|winddir|(?<![a-z])(w?dir|wd)(?![a-z])")
-_SHARE = re.compile(r"%|percent|pct|humid|ratio\b|share|fraction|util|(?<![a-z])(rh|soc)(?![a-z])")
+_ANGLE = re.compile(r"\b(wind ?dir\w*|direction|heading|azimuth|yaw|wdir|wd)\b")
+_SHARE = re.compile(r"%|percent|humid|utili[sz]|\b(pct|ratio|share|fraction|util|rh|soc)\b")
 
 
 def logger_codes(values: Floats) -> Bools:
@@ -108,7 +108,7 @@ def full_turn(column: Floats, name: str) -> float:
     readings = column[np.isfinite(column)]
     if len(np.unique(readings)) < 8:
         return 0.0
-    low, high, named = readings.min(), readings.max(), _ANGLE.search(name.lower())
+    low, high, named = readings.min(), readings.max(), _ANGLE.search(_words(name))
     for turn in (2 * np.pi, 360.0):
         start = -turn / 2 if low < 0 else 0.0
         if low < start - turn / 1_000 or high > start + turn * 1.001:
@@ -129,7 +129,7 @@ def possible_range(column: Floats, name: str) -> tuple[float, float]:
         return -np.inf, np.inf
     high, varies = readings.max(), readings.min() < readings.max()
     for whole in (1.0, 100.0):
-        if high <= whole and ((varies and high > 0.95 * whole) or _SHARE.search(name.lower())):
+        if high <= whole and ((varies and high > 0.95 * whole) or _SHARE.search(_words(name))):
             return 0.0, whole
     return 0.0, np.inf
 
@@ -155,3 +155,7 @@ def best_knee(column: Floats) -> float:
     misfits = [misfit(np.arcsinh(pairs / knee), 1 / np.hypot(pairs, knee)) for knee in knees]
     gain = misfit(pairs, np.ones(1)) - min(misfits)
     return median * float(knees[np.argmin(misfits)]) if gain > _LEAST_GAIN + 3 / len(pairs) else 0.0
+
+
+def _words(name: str) -> str:
+    return name.lower().replace("_", " ")

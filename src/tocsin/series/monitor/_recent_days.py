@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin._types import Floats, Ints, Singles
+from tocsin._types import Bools, Floats, Ints, Singles
 from tocsin.kernels import add_to_means
 from tocsin.registry import part
 from tocsin.series.base import DAY, Calendar, known_mean, known_median, steady_shape
@@ -93,40 +93,41 @@ class RecentDays:
         learned = self.calendar.table[:7]
         errors = self._known_means(week) - learned[weekdays]
         errors -= known_median(errors, axis=1)[:, None]
-        now = _misfits(errors)
-        shifts = np.empty((0, *learned.shape))
-        shares = [
-            np.sort(_misfits(errors - known_median(errors)) / now, axis=0)[-2] + (len(weekdays) < 7)
-        ]
         # The fifth of January 1970 was a Monday.
         times = (4 + np.arange(7 * slots) / slots) * DAY + self.calendar.phase
         usual = learned + (fitted.at(times).reshape(learned.shape) if fitted else 0.0)
-        # A shift can halve the errors only if they are well above the noise from slot to slot.
-        if ((now > _misfits(np.diff(errors, axis=1)))[-2:].all(0) & usual.any(axis=(0, 1))).any():
-            lags = np.arange(-(slots // 6), slots // 6 + 1)[:, None]
-            flat = usual.reshape(7 * slots, -1)
-            shifts = (
-                flat[(np.arange(len(flat)) + lags) % len(flat)].reshape(-1, *usual.shape) - usual
-            )
-            shares += list(
-                (_misfits(errors[-2:] - shifts[:, weekdays[-2:]]) / now[-2:]).max(axis=1)
-            )
-        left = np.nan_to_num(shares, nan=1.0)
-        if not (moved := np.flatnonzero(left.min(axis=0) < 0.5)).size:
+        moves, shifted = _best_shifts(usual, errors[-2:], weekdays[-2:])
+        agreeing = 2 * _misfits(errors - known_median(errors)) < _misfits(errors)
+        if (reshaped := (agreeing.sum(axis=0) >= 6) & ~shifted).any():
+            moves[:, :, reshaped] = steady_shape(errors, np.zeros(usual.shape[1:]))[:, reshaped]
+        elif not shifted.any():
             return self
         table, means, counts = self.calendar.table.copy(), self.means.copy(), self.counts.copy()
-        for j in moved:
-            best = left[:, j].argmin()
-            shape = steady_shape(errors[:, :, [j]], np.zeros((slots, 1))).T.repeat(7, axis=0)
-            move = shifts[best - 1, :, :, j] if best else shape
-            table[:7, :, j] += move
-            means[: week.start, :, j] += move[(self.days[: week.start] + 3) % 7]
-            # Within the last week, it is not known on which day a shift came.
-            counts[week.start : end - 2, :, j] *= not best
+        table[:7] += moves
+        means[: week.start] += moves[(self.days[: week.start] + 3) % 7]
+        # Within the last week, it is not known on which day a shift came.
+        counts[week.start : end - 2, :, shifted] = 0
         return type(self)(self.days, means, counts, replace(self.calendar, table=table))
 
     def _known_means(self, days: slice) -> Floats:
         return np.where(self.counts[days] > 0, self.means[days].astype(float), np.nan)
+
+
+def _best_shifts(usual: Floats, errors: Floats, weekdays: Ints) -> tuple[Floats, Bools]:
+    """What the shift that halves each of these days' errors adds to the `usual` week, or 0.
+
+    Also which sensors have such a shift. It is of at most four hours.
+    """
+    (_, slots, width), now = usual.shape, _misfits(errors)
+    # Errors that are hardly above the noise from slot to slot cannot be halved.
+    if not ((now > _misfits(np.diff(errors, axis=1))).all(axis=0) & usual.any(axis=(0, 1))).any():
+        return np.zeros(usual.shape), np.zeros(width, dtype=bool)
+    lags, week = np.arange(-(slots // 6), slots // 6 + 1), usual.reshape(7 * slots, width)
+    moves = np.array([np.roll(week, lag, axis=0) - week for lag in lags]).reshape(-1, *usual.shape)
+    left = np.nan_to_num(_misfits(errors - moves[:, weekdays]) / now, nan=1.0).max(axis=1)
+    best = np.take_along_axis(moves, left.argmin(axis=0).reshape(1, 1, 1, width), axis=0)[0]
+    shifted = left.min(axis=0) < 0.5
+    return best * shifted, shifted
 
 
 def _misfits(errors: Floats) -> Floats:
