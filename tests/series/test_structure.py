@@ -1,6 +1,7 @@
 """Normal has structure, and so has its spread: what the default makes of it, with no options."""
 
 from itertools import pairwise
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -22,9 +23,11 @@ def dated(step, start="2024-03-04", **columns):
 
 
 def judged(data, history, **options):
-    """The later rows' results. A stream that gets them in pieces must give the same."""
+    """The later rows' results. A saved model that gets them in pieces must give the same."""
     model = tocsin.fit(data[:history], **options)
-    result, stream = model.score(data, details=True), model.stream()
+    with TemporaryDirectory() as folder:
+        model.save(path := f"{folder}/model.tocsin")
+        result, stream = model.score(data, details=True), tocsin.load(path).stream()
     cuts = [0, history, history + 1, history + 3, (history + len(data)) // 2, len(data)]
     pieces = [stream.update(data[a:b]) for a, b in pairwise(cuts)]
     np.testing.assert_array_equal(pd.concat(pieces)["score"], result["score"])
