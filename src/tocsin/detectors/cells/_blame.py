@@ -182,20 +182,22 @@ def _expected(
     inner = np.where(close & (nearest != points[:, None]), nearest, inner).clip(-700, 700)
     with np.errstate(over="ignore"):
         inner = scaling.centre[columns, None] + np.sinh(inner) * scaling.spread[columns, None]
-    inner = _whole_for_counts(inner, judge, columns, observed.cells[rows, columns])
+    inner = _as_written(inner, judge, columns, observed.cells[rows, columns])
     figures[rows] = np.where(inner * predictor.numbers.signs[columns, None] < 0, 0.0, inner)
     return figures
 
 
-def _whole_for_counts(figures: Floats, judge: Judge, columns: Ints, observed: Floats) -> Floats:
-    """A column of whole numbers is not told to lie between two of them."""
+def _as_written(figures: Floats, judge: Judge, columns: Ints, observed: Floats) -> Floats:
+    """A column of whole numbers or of cents is not told to lie between two of them."""
     numbers = judge.predictor.numbers
-    usual = numbers.scaling.undo(numbers.quantiles.T)
-    whole = np.abs(usual - usual.round()).max(axis=0)[columns] < 1e-6
-    low, _, high = figures.round().T
-    return np.where(
-        (whole & ((observed < low) | (observed > high)))[:, None], figures.round(), figures
-    )
+    usual = numbers.scaling.undo(numbers.quantiles.T)[:, columns].clip(-1e15, 1e15)
+    sizes = np.abs(usual).max(axis=0)
+    for places in (2, 0):
+        rounded = figures.clip(-1e15, 1e15).round(places)
+        fits = np.abs(usual - usual.round(places)).max(axis=0) < 1e-6 * sizes.clip(max=1)
+        fits &= (sizes < 1e9) & ((observed < rounded[:, 0]) | (observed > rounded[:, 2]))
+        figures = np.where(fits[:, None], rounded, figures)
+    return figures
 
 
 def _by_siblings(

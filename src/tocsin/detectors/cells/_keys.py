@@ -17,6 +17,7 @@ _STEADY = 0.65
 _FIXED, _FIXED_OF_CHANCE = 0.04, 0.2
 # For a key of one, two or three columns, the share of rows that must repeat an earlier one's.
 _LEAST_COVERAGES = (0.4, 0.4, 0.8)
+_SELDOM = 0.08
 # Trees can tell this many levels apart by themselves.
 FEW_LEVELS = 20
 _FEW_VALUES = 64
@@ -55,7 +56,10 @@ def find_keys(cells: Floats, layout: Layout) -> dict[RowKey, list[int]]:
         left, plain = pairs.compare(key).left, pairs.compare(RowKey((part,))).left
         # Unless the order is plainly a year or a round, each column must gain by it.
         gains = (left < 0.9 * plain) | (distinct[key.order] <= 2 * _FEW_VALUES)
-        for column in np.flatnonzero(left < _STEADY).tolist():
+        # With a flag that is seldom set, nearly all rows agree whatever the key.
+        telling = pairs.compare(key).fixed.copy()
+        telling[pairs.columns] |= pairs.by_chance[1] > _SELDOM
+        for column in np.flatnonzero((left < _STEADY) & telling).tolist():
             choice = left[column], key if gains[column] else RowKey((part,))
             best[column] = min(best.get(column, choice), choice)
     chosen = {column: key for column, (_, key) in best.items()}

@@ -15,6 +15,7 @@ from tocsin.tables.schema._roles import FEW_LEVELS, MAX_ENTITIES
 _MOST_CANDIDATES, _MOST_COMPARED = 24, 40
 _ROWS_COMPARED, _ROWS_PER_ID = 4_000, 12
 _MANY_VALUES = 64  # Trees can tell fewer apart while they remain numbers.
+_EVEN = 0.42  # Of the rows for each ID. A Poisson count with a mean of 6 varies less.
 _LEAST_Z = 4.0
 _CORRELATED = 0.7
 _FIXED = 0.9
@@ -103,7 +104,9 @@ def _explains_as_a_name(
         return True
     # Amounts repeat unevenly and crowd at the low end. Neighbouring postcodes are somewhat alike.
     sizes = pd.Series(values).value_counts().sort_index()
-    if sizes.std() > sizes.mean() / 2:
+    if sizes.std() > _EVEN * sizes.mean():
+        if measured.all():  # Among nothing but numbers, that is too little to go by.
+            return False
         places = (sizes.index - sizes.index[0]) / (sizes.index[-1] - sizes.index[0])
         even = np.abs(places - np.linspace(0, 1, len(places))).max() < 0.2
         explained &= (even and len(sizes) > _MANY_VALUES) & np.ma.filled(
