@@ -332,5 +332,5 @@ def test_a_routine_word_among_numbers_is_only_missing(rng):
 def test_a_flag_that_never_changed_gets_a_notice(rng):
     data = hourly(value=wave(rng), ATT_FLAG=0, voltage=230)
     (told,) = [text for text in tocsin.fit(data).summary["notices"] if "ATT_FLAG" in text]
-    assert "--label" in told
+    assert "`label`" in told
     assert "voltage" not in told
