@@ -26,7 +26,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def monitor():
-    return tocsin.fit(plant(3000, 0))
+    return tocsin.fit(plant(3000, 0), adapt=False)
 
 
 @pytest.mark.parametrize("history", [200, 3000])
