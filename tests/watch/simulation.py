@@ -183,7 +183,7 @@ class Simulation:
     def answer(self):
         for incident in self.store.incidents()[:1]:
             over = not incident.is_open and self.minute > self.faults[-1][2]
-            answer = self.rng.choice(["acknowledge", "fault", *["normal"] * over])
+            answer = self.rng.choice(["acknowledge", "fault", "undo", *["normal"] * over])
             self.store.answer(incident.id, answer)
             self.size[incident.machine] *= 5 if answer == "normal" else 1
 

@@ -178,3 +178,15 @@ def test_the_order_of_day_and_month_is_remembered(reader):
 def test_a_machine_that_writes_only_bad_lines_stops_no_other(reader):
     text = lines(5, 900).replace("\n", "\n2025-01-01,1,2\n")
     assert reader.append(HEADER + lines(0, 5) + text) == list(range(900))
+
+
+def test_a_bad_first_line_after_a_rotation_is_no_header(reader):
+    reader.append(HEADER + lines(0, 30))
+    rename(reader.path)
+    assert reader.append("soon,30\n" + lines(31, 40)) == list(range(40))
+
+
+def test_a_title_with_a_date_is_no_row_after_a_rotation(reader):
+    reader.append(f"2025-01-01\n\n{HEADER}{lines(0, 30)}")
+    rename(reader.path)
+    assert reader.append(f"2025-01-02\n\n{HEADER}{lines(30, 40)}") == list(range(40))

@@ -48,7 +48,7 @@ def note_arrivals(work: Round, roster: Roster, arrivals: Mapping[int, list[Readi
         # A newcomer's history is no time that has passed for the others.
         since = feed.latest if machine.heard is None and feed.latest is not None else -math.inf
         by_steps = start + _elapsed(times, machine.step, since)
-        by_own_clock[id] = max(by_steps, start + times[-1] - times[0])
+        by_own_clock[id] = before + max(by_steps - start, times[-1] - times[0])
         if machine.group and machine.heard is None:
             by_own_clock[id] = -math.inf  # It may have come and gone within this batch.
         if by_steps > reached or latest is None:

@@ -9,7 +9,6 @@ import pandas as pd
 from tocsin._feedback import collect_notices, counted, notice
 from tocsin.errors import TocsinError
 from tocsin.tables.io import ReadOptions, read_with_originals
-from tocsin.tables.parsing import positional_names
 from tocsin.watch.sources._lines import has_values, is_unclosed, names_columns
 
 _HEAD_LINES = 20
@@ -50,11 +49,17 @@ class LineParser:
 
     def layout_at_start(self, lines: list[bytes], old: Layout) -> Layout:
         """A writer that is not restarted writes no new header, so the old one goes on serving."""
+        fresh = Layout(day_first=old.day_first)
+        if not (old.head and has_values(next(filter(bytes.strip, lines), b""))):
+            return fresh
+        # A title may hold a date too, but then the header follows it, as it did before.
         with collect_notices(mute=True), suppress(TocsinError):
-            names = list(self._read(lines[:_HEAD_LINES], Layout(midway=True)).rows.columns)
-            if names != positional_names(len(names)):
-                return Layout(day_first=old.day_first)
-        return old if any(map(has_values, lines[:2])) else Layout(day_first=old.day_first)
+            names, encoding = list(self._read([], old).rows), self._options.encoding
+            wordy = (line for line in lines[:_HEAD_LINES] if not has_values(line))
+            first = next((line for line in wordy if names_columns(line, names, encoding)), None)
+            if first in old.head.encode("latin-1").splitlines(keepends=True)[1:]:
+                return fresh
+        return old
 
     def parse(self, lines: list[bytes], layout: Layout) -> Parsed:
         """Up to the next header that differs, since one table has one set of columns."""
