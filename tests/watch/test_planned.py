@@ -142,6 +142,13 @@ def test_the_terminal_adds_finishes_and_removes_work(plant, cli):
     assert "in the watch file" in cli("planned", plant.file, "--remove", kept["id"]).err
 
 
+def test_a_secret_in_a_note_is_not_stored(plant, cli, monkeypatch):
+    monkeypatch.setenv("TICKET", "a-private-link")
+    plant.configure(top=work(0, 5, 'note = "See ${TICKET}"'))
+    plant.once(readings(0, 10))
+    assert "See ***" in cli("planned", plant.file).out
+
+
 def test_an_outage_in_the_history_is_unlearned(plant, hook, cli):
     plant.configure(f"{FILE}history = 200\n{EXACT}")
     rows = readings(

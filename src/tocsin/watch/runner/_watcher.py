@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -122,9 +123,10 @@ class Watcher:
                 with store.transaction():
                     store.drop_outbox(name)
         retire_monitors(store, self._settings)
+        planned = (each.work(from_file=True) for each in self._settings.planned)
         with store.transaction():
             store.put_planned_of_file(
-                [each.work(from_file=True) for each in self._settings.planned]
+                [replace(work, note=self._secrets.hidden(work.note)) for work in planned]
             )
 
     def _jobs(self) -> dict[str, Job]:
