@@ -16,7 +16,7 @@ from tocsin.calibration._score_counts import ScoreCounts, runs_passing
 # Fewer incidents than this say too little about how fast their number falls with the threshold.
 _LEAST_INCIDENTS = 10
 # Fewer scores than this have too few ranks for a tail.
-_RANKED_FROM = 100
+_RANKED_FROM = 10
 _RATES = (1e-12, 0.2)
 
 
