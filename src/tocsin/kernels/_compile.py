@@ -1,12 +1,14 @@
 """The one way a kernel is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
 from tocsin._feedback import logger
+from tocsin.kernels._cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -18,11 +20,10 @@ def kernel(function: _Function) -> _Function:
     threads or after a fork. There is no `fastmath`, which would drop NaN handling and let a row's
     score depend on its place in the batch.
     """
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(_Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No writable folder for the cache, as in a read-only container.
-        return cast(_Function, numba.njit(**options)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # No writable folder for the cache, as in a read-only container.
+        compiled._cache = KernelCache(function)
+    return cast(_Function, compiled)
 
 
 class _FirstCompile(event.Listener):
