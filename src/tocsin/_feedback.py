@@ -8,8 +8,8 @@ from contextvars import ContextVar
 
 from tocsin._names import short_names
 
-Advance = Callable[[float], None]
-Display = Callable[[str, float | None], AbstractContextManager[Advance]]
+OnProgress = Callable[[float], None]
+Display = Callable[[str, float | None], AbstractContextManager[OnProgress]]
 
 _MOST_KEPT = 1_000
 
@@ -79,7 +79,7 @@ def collect_notices(*, mute: bool = False) -> Iterator[list[Notice]]:
 
 
 @contextmanager
-def progress(task: str, total: float | None = None) -> Iterator[Advance]:
+def progress(task: str, total: float | None = None) -> Iterator[OnProgress]:
     """Yield a function that reports work done. Only the command line shows it."""
     display = progress_display.get()
     if display is None:

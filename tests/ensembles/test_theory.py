@@ -16,7 +16,7 @@ class Noise(Detector):
     random_state: int = 0
 
     def learn(self, rows):
-        self.waves_ = self._rng().normal(size=rows.width) * 1e4
+        self.waves_ = self.seeded_generator().normal(size=rows.width) * 1e4
 
     def score_rows(self, rows):
         return np.sin(rows.table @ self.waves_)

@@ -16,7 +16,7 @@ from tocsin.series.base import (
     logger_codes,
     switch_columns,
 )
-from tocsin.series.forecasting import Baseline, Record
+from tocsin.series.forecasting import Baseline, Excerpt
 from tocsin.tables.parsing import Clock
 
 
@@ -130,7 +130,7 @@ def test_no_size_of_number_gives_a_warning(rng, unit):
     rows = Rows.of(values, in_time=True)
     with warnings.catch_warnings(action="error"):
         baseline = Baseline.learn(rows, cycles=True)
-        assert np.isfinite(baseline.levels(Record(values)).rest).all()
+        assert np.isfinite(baseline.levels(Excerpt(values)).rest).all()
         assert np.isfinite(baseline.transform.slope(values)).all()
 
 
@@ -149,7 +149,7 @@ def test_a_set_point_that_is_context_may_take_a_new_value(rng):
     values = np.column_stack([target, target + rng.normal(0, 0.1, 700)])
     given = replace(Constraints.none(2), context=np.array([True, False]))
     baseline = Baseline.learn(Rows(values, steps=np.arange(600), given=given), cycles=False)
-    levels = baseline.levels(Record(values))
+    levels = baseline.levels(Excerpt(values))
     np.testing.assert_allclose(baseline.readings(levels, 0.0)[600:, 1], 70, atol=0.1)
 
 

@@ -8,7 +8,7 @@ from watch.desk import START, at
 from watch.plant import EXACT, FILE, minute, readings
 
 from tocsin.errors import TocsinError
-from tocsin.watch.incidents import Schedule
+from tocsin.watch.incidents import WorkPlan
 from tocsin.watch.settings import planned_work
 from tocsin.watch.store import Feed, Machine, iso_time
 
@@ -104,7 +104,7 @@ def test_work_that_is_added_afterwards_ends_its_incident_and_is_unlearned(desk):
 def test_a_repeat_keeps_its_time_of_day_when_the_clocks_change(zoned, hours):
     given = {"start": "2025-03-29T04:00", "length": "1h", "repeat": "1d", "until": "2025-04-01"}
     planned = [planned_work(given | {"timezone": "Europe/Berlin"})]
-    schedule = Schedule(planned, Feed("m", 0, zoned=zoned))
+    schedule = WorkPlan(planned, Feed("m", 0, zoned=zoned))
     assert [iso_time(p.start)[8:13] for p in schedule.periods(None, 0, 2e9)] == hours
     inside = datetime(2025, 3, 30, int(hours[1][3:]), 30, tzinfo=UTC).timestamp()
     times = np.array([inside, inside + 3_600, 9e12])

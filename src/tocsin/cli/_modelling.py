@@ -52,7 +52,7 @@ class Modelling:
     random_state: options.Seed = 0
     n_jobs: options.Jobs = None
 
-    def read_as(self, reading: options.Reading, timezone: str | None = None) -> "ReadOptions":
+    def read_as(self, reading: options.ReadingFlags, timezone: str | None = None) -> "ReadOptions":
         """How to read the data. With --bucket, its events are counted on the way."""
         from tocsin.tables.volumes import COUNT, Bucketing
 

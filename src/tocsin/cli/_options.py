@@ -114,7 +114,7 @@ Jobs = Annotated[
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingFlags:
     """How to read a file, where it does not say so itself."""
 
     encoding: Annotated[str, Option(metavar="NAME", help="The text encoding.")] = "utf-8"
@@ -149,7 +149,7 @@ class Reading:
 
 
 def option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass of options, such as `Reading`, as one keyword parameter."""
+    """Let a command take a dataclass of options, such as `ReadingFlags`, as one parameter."""
     parameters, groups = [], {}
     for name, parameter in inspect.signature(command).parameters.items():
         if hasattr(parameter.annotation, "__dataclass_fields__"):

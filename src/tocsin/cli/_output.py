@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from tocsin._feedback import Advance, logger, progress_display, wording
+from tocsin._feedback import OnProgress, logger, progress_display, wording
 from tocsin._plain import plain
 
 _MOST_NOTICES = 50
@@ -83,7 +83,7 @@ class _Bars:
         )
 
     @contextmanager
-    def bar(self, task: str, total: float | None) -> Iterator[Advance]:
+    def bar(self, task: str, total: float | None) -> Iterator[OnProgress]:
         with self._lock:
             nested_deep = len(self._progress.tasks) >= 3
             if not nested_deep:

@@ -48,7 +48,7 @@ class IterativeRemoval(Composite):
         require_count("max_rounds", self.max_rounds)
         assert rows.ids is not None
         # One seed for all rounds, or chance alone would keep changing the rows.
-        seed = self._rng().integers(2**31)
+        seed = self.seeded_generator().integers(2**31)
         dropped, tried = np.zeros(len(rows), dtype=bool), set()
         for refits in range(self.max_rounds + 1):
             self.detector_ = adapted(*self._templates())
@@ -56,7 +56,7 @@ class IterativeRemoval(Composite):
             self.removed_, self.n_rounds_ = rows.ids[dropped], refits
             if refits == self.max_rounds:
                 break
-            scores = self.detector_._score_all(rows)
+            scores = self.detector_.score_all(rows)
             if refits == 0 and self.max_rounds > 1:
                 dropped = _highest(scores, min(self.max_share, _FIRST_DROPPED))
                 continue
@@ -68,7 +68,7 @@ class IterativeRemoval(Composite):
                 break
 
     def score_rows(self, rows: Rows) -> Floats:
-        return self.detector_._score_all(rows)
+        return self.detector_.score_all(rows)
 
     def _templates(self) -> Sequence[Any]:
         return [KNN() if self.detector is None else self.detector]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tocsin._feedback import Advance
+from tocsin._feedback import OnProgress
 from tocsin._types import Floats, Ints
 from tocsin.kernels._compile import kernel
 from tocsin.kernels._threads import parallel_map, thread_count
@@ -51,7 +51,7 @@ def windows_of(series: Floats, window: int, floor: float, wanted: np.ndarray) ->
     return Windows(series, mean, 1 / unit, energy, df, dg, _restarts(unit))
 
 
-def self_join(windows: Windows, radius: int, advance: Advance) -> Floats:
+def self_join(windows: Windows, radius: int, advance: OnProgress) -> Floats:
     """The distance from each window to the nearest that is over `radius` away, or NaN."""
     count = len(windows.mean)
     bands = _bands(radius + 1, count)

@@ -2,11 +2,11 @@
 
 from tocsin.runtime._events import EventLog, events
 from tocsin.runtime._files import FileScoring
-from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker
+from tocsin.runtime._incidents import AlarmRun, Alarms, IncidentState, IncidentTracker
 from tocsin.runtime._reloading import ReloadingModel
 from tocsin.runtime._streams import (
-    Answer,
     NotSaved,
+    Reply,
     SequenceConflict,
     StreamRecord,
     Streams,
@@ -15,7 +15,7 @@ from tocsin.runtime._streams import (
 )
 
 __all__ = [
-    "Alarms", "Answer", "EventLog", "FileScoring", "Incident", "IncidentState", "IncidentTracker",
-    "NotSaved", "ReloadingModel", "SequenceConflict", "StreamRecord", "Streams", "TooManyStreams",
+    "AlarmRun", "Alarms", "EventLog", "FileScoring", "IncidentState", "IncidentTracker", "NotSaved",
+    "ReloadingModel", "Reply", "SequenceConflict", "StreamRecord", "Streams", "TooManyStreams",
     "UnknownStream", "events",
 ]  # fmt: skip

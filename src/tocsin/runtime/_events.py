@@ -10,7 +10,7 @@ from tocsin._feedback import listing
 from tocsin._types import Bools, Ints
 from tocsin.errors import TocsinError
 from tocsin.model.summary import ModelSummary
-from tocsin.runtime._incidents import Alarms, Incident, IncidentState, IncidentTracker
+from tocsin.runtime._incidents import AlarmRun, Alarms, IncidentState, IncidentTracker
 from tocsin.tables.io import ReadOptions, read_table
 from tocsin.tables.parsing import (
     Duration,
@@ -59,7 +59,7 @@ def events(
 
 
 class _Event(NamedTuple):
-    incident: Incident
+    incident: AlarmRun
     machine: list[Any]
     start: Any
     end: Any
@@ -160,7 +160,7 @@ class EventLog:
         ]  # fmt: skip
         return pd.DataFrame(table, columns=[*names, *_COLUMNS, *["blamed"] * with_column])
 
-    def _lasts(self, incident: Incident, step: float | None) -> bool:
+    def _lasts(self, incident: AlarmRun, step: float | None) -> bool:
         if self._shortest.timed:
             return incident.end - incident.start + (step or 0) >= self._shortest.length
         return incident.last_row - incident.first_row + 1 >= self._shortest.length

@@ -15,7 +15,7 @@ _OUTAGE = 10
 
 
 @dataclass(frozen=True)
-class Incident:
+class AlarmRun:
     """A run of alarms, with the score and reason of its peak. Rows count from the stream's start.
 
     Its `id` depends only on where it began, so no cutting of the rows and no restart changes it.
@@ -37,7 +37,7 @@ class Incident:
 @dataclass(frozen=True)
 class IncidentState:
     rows: int = 0
-    open: Incident | None = None
+    open: AlarmRun | None = None
 
 
 class Alarms(NamedTuple):
@@ -63,7 +63,7 @@ class IncidentTracker:
 
     def advance(
         self, stream: str, state: IncidentState, rows: Alarms
-    ) -> tuple[list[Incident], IncidentState]:
+    ) -> tuple[list[AlarmRun], IncidentState]:
         """Every incident that these rows open, extend or resolve, and the state after them."""
         active = rows.alarmed if rows.changed is None else rows.alarmed | rows.changed
         at, before = np.flatnonzero(active), state.open
@@ -99,18 +99,18 @@ class IncidentTracker:
         return apart
 
 
-def _incident(stream: str, offset: int, rows: Alarms, at: np.ndarray) -> Incident:
+def _incident(stream: str, offset: int, rows: Alarms, at: np.ndarray) -> AlarmRun:
     scores = np.where(rows.alarmed[at], rows.scores[at], 0.0)
     first, last, peak = int(at[0]), int(at[-1]), int(at[scores.argmax()])
     start, end = rows.seconds[[first, last]].tolist()
-    return Incident(
+    return AlarmRun(
         hashlib.sha256(repr((stream, offset + first, start)).encode()).hexdigest()[:16],
         offset + first, offset + last, offset + peak, start, end, int(rows.alarmed[at].sum()),
         float(rows.scores[peak]), float(rows.p_values[peak]), rows.reason(peak),
     )  # fmt: skip
 
 
-def _joined(earlier: Incident, later: Incident) -> Incident:
+def _joined(earlier: AlarmRun, later: AlarmRun) -> AlarmRun:
     return replace(
         later if later.alarms and (later.score > earlier.score or not earlier.alarms) else earlier,
         id=earlier.id, first_row=earlier.first_row, start=earlier.start,

@@ -34,7 +34,7 @@ class NotSaved(TocsinError):
     """The state could not be written, so the rows were not counted."""
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """A response, with the sequence number and a digest of the request that it answered."""
 
     sequence: int | None
@@ -51,7 +51,7 @@ class StreamRecord:
     features: list[str] = field(default_factory=list)
     tracks: State = field(default_factory=dict)
     window: DriftWindow = field(default_factory=DriftWindow)
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[Reply] = field(default_factory=list)
 
     def after(self, current: ModelVersion, batch: Batch) -> tuple[Scored, Self]:
         """History outlives a model of the same columns. The drift check's p-values do not."""
@@ -70,7 +70,7 @@ class StreamRecord:
             self.answers,
         )
 
-    def answered(self, sequence: int | None, digest: str) -> Answer | None:
+    def answered(self, sequence: int | None, digest: str) -> Reply | None:
         """The answer already given to this request, or None if it is new."""
         if sequence is None or not self.answers or sequence > (self.answers[-1].sequence or 0):
             return None
@@ -83,7 +83,7 @@ class StreamRecord:
             f"Sequence number {sequence} is too old: the stream is at {self.answers[-1][0]}."
         )
 
-    def remembering(self, answer: Answer) -> Self:
+    def remembering(self, answer: Reply) -> Self:
         answers = [*self.answers, answer][-_MOST_ANSWERS:]
         while len(answers) > 1 and sum(len(own.body) for own in answers) > _MOST_ANSWER_BYTES:
             del answers[0]
@@ -176,5 +176,5 @@ def _machines(state: StreamRecord, before: StreamRecord) -> dict[str, Any]:
 def _restored(head: Any, machines: dict[str, Any]) -> StreamRecord:
     tracks = {key: track for key, (track, _) in machines.items() if track is not None}
     window = DriftWindow({key: (Recent(*rows),) for key, (_, rows) in machines.items() if rows})
-    answers = [Answer(*answer) for answer in head["answers"]]
+    answers = [Reply(*answer) for answer in head["answers"]]
     return StreamRecord(head["version"], head["features"], tracks, window, answers)

@@ -21,7 +21,7 @@ def audit(
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     n_jobs: options.Jobs = None,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     as_json: options.Json = False,
 ) -> None:
     """Check labelled series for the flaws that make a benchmark mislead.

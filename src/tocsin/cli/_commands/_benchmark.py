@@ -49,7 +49,7 @@ def benchmark(
         str | None, Option(metavar="local|ADDRESS", help="Run on a Dask cluster.")
     ] = None,
     report: options.Report = None,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     as_json: options.Json = False,
 ) -> None:  # fmt: skip
     """Run detectors over a folder of labelled files, and write a leaderboard.

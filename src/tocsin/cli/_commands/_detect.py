@@ -10,7 +10,7 @@ from tocsin.cli._options import (
     Fill,
     Json,
     Output,
-    Reading,
+    ReadingFlags,
     Report,
     option_groups,
 )
@@ -30,7 +30,7 @@ def detect(
     modelling: Modelling,
     knowledge: Knowledge,
     merging: Events,
-    reading: Reading,
+    reading: ReadingFlags,
     as_json: Json = False,
 ) -> None:
     """Find the anomalies inside DATA, with no clean history.

@@ -36,7 +36,7 @@ def diagnose(
     time: Annotated[str, Option(metavar="COL", help="The clock.")] = "auto",
     ignore: options.Ignore = None,
     report: options.Report = None,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     as_json: options.Json = False,
 ) -> None:
     """Say where a change in DATA comes from: a machine and column, or a slice.

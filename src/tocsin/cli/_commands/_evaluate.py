@@ -33,7 +33,7 @@ def evaluate(
     ] = None,
     random_state: options.Seed = 0,
     report: options.Report = None,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     as_json: options.Json = False,
 ) -> None:
     """Judge any detector's scores against labels, beside what random scores get.

@@ -5,7 +5,7 @@ from typer import Option
 
 from tocsin.cli._guidance import Knowledge, Monitoring
 from tocsin.cli._modelling import Modelling, Selecting
-from tocsin.cli._options import Accept, Data, Json, Reading, Report, option_groups
+from tocsin.cli._options import Accept, Data, Json, ReadingFlags, Report, option_groups
 from tocsin.cli._output import show
 
 
@@ -28,7 +28,7 @@ def fit(
         str | None,
         Option(metavar="local|ADDRESS", help="Fit the machines of --by on Dask."),
     ] = None,
-    reading: Reading,
+    reading: ReadingFlags,
     as_json: Json = False,
 ) -> None:
     """Learn what is normal from DATA, and save a model.

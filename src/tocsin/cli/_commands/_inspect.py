@@ -20,7 +20,7 @@ def inspect(
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     role: Role = None,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     as_json: options.Json = False,
 ) -> None:
     """Check DATA before fitting: columns, gaps, collinearity, labels.

@@ -11,7 +11,7 @@ from tocsin.cli._options import (
     Label,
     ModelFile,
     NewRate,
-    Reading,
+    ReadingFlags,
     option_groups,
 )
 from tocsin.cli._output import show
@@ -29,7 +29,7 @@ def recalibrate(
     anomaly_label: AnomalyLabel = None,
     false_alarm_rate: NewRate = None,
     n_jobs: Jobs = None,
-    reading: Reading,
+    reading: ReadingFlags,
     as_json: Json = False,
 ) -> None:
     """Reset a model's threshold from newer normal DATA.

@@ -17,7 +17,7 @@ from tocsin.cli._options import (
     Label,
     ModelFile,
     Output,
-    Reading,
+    ReadingFlags,
     Report,
     option_groups,
 )
@@ -50,7 +50,7 @@ def score(
         Option(metavar="local|ADDRESS", help="Score the files on Dask, here or at a scheduler."),
     ] = None,
     n_jobs: Jobs = None,
-    reading: Reading,
+    reading: ReadingFlags,
     as_json: Json = False,
 ) -> None:
     """Score DATA with a saved model, in chunks, whatever its size.

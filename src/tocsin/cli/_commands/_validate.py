@@ -5,7 +5,7 @@ from typer import Exit, Option
 
 from tocsin.cli._guidance import Knowledge, Monitoring
 from tocsin.cli._modelling import Modelling, Selecting
-from tocsin.cli._options import DETECTOR_HELP, Data, Json, Reading, Report, option_groups
+from tocsin.cli._options import DETECTOR_HELP, Data, Json, ReadingFlags, Report, option_groups
 from tocsin.cli._output import show
 
 
@@ -71,7 +71,7 @@ def validate(
     knowledge: Knowledge,
     monitoring: Monitoring,
     selecting: Selecting,
-    reading: Reading,
+    reading: ReadingFlags,
     as_json: Json = False,
 ) -> None:
     """Compare detectors on rows of DATA that they did not see.

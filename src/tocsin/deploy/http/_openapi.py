@@ -4,7 +4,7 @@ from typing import Any
 
 from tocsin.deploy.http._requests import Address
 from tocsin.deploy.http._settings import Limits
-from tocsin.tables.schema import Calendar, Column, Number, Schema, by_columns
+from tocsin.tables.schema import Column, DatePart, Number, Schema, by_columns
 
 Json = dict[str, Any]
 
@@ -84,7 +84,7 @@ def _row(schema: Schema) -> Json:
 def _cell(column: Column) -> Json:
     if isinstance(column, Number):
         return {"type": ["number", "boolean", "null"]}
-    examples = ["2025-01-31T08:00"] if isinstance(column, Calendar) else column.levels
+    examples = ["2025-01-31T08:00"] if isinstance(column, DatePart) else column.levels
     return {"type": ["string", "number", "null"], "examples": examples[:_MOST_EXAMPLES]}
 
 

@@ -51,10 +51,10 @@ class _JsonBody(Address):
     rows: list[Any]
 
 
-Rows: TypeAlias = list[Any] | pd.DataFrame
+SentRows: TypeAlias = list[Any] | pd.DataFrame
 
 
-def read_json(body: bytes, query: dict[str, str], limits: Limits) -> tuple[Rows, Address]:
+def read_json(body: bytes, query: dict[str, str], limits: Limits) -> tuple[SentRows, Address]:
     with _refusing(400):
         body = decompress(body, limits.max_body_bytes)
     try:
@@ -70,7 +70,7 @@ def read_json(body: bytes, query: dict[str, str], limits: Limits) -> tuple[Rows,
 
 def read_csv(
     body: bytes, query: dict[str, str], limits: Limits, reading: ReadOptions
-) -> tuple[Rows, Address]:
+) -> tuple[SentRows, Address]:
     address, chunks, most = _address(query), [], limits.max_body_bytes
     with _refusing(400):
         for chunk in read_chunks(decompress(body, most), reading):
@@ -83,7 +83,7 @@ def read_csv(
     return pd.concat(chunks, ignore_index=True), address
 
 
-def checked_batch(rows: Rows, model: Fitted) -> Batch:
+def checked_batch(rows: SentRows, model: Fitted) -> Batch:
     with _refusing(422):
         batch = _as_batch(rows, model.schema)
     # One stamp in milliseconds would make every later row of its stream look late.
@@ -108,7 +108,7 @@ def _refusing(status: int) -> Iterator[None]:
         raise Refusal(status, str(error)) from error
 
 
-def _as_batch(rows: Rows, schema: Schema) -> Batch:
+def _as_batch(rows: SentRows, schema: Schema) -> Batch:
     if isinstance(rows, pd.DataFrame):
         return _checked(schema.bind(rows), schema)
     cells = _cells_by_column(rows, schema)

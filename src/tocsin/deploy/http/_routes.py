@@ -24,8 +24,8 @@ from tocsin.deploy.http._settings import Refusal
 from tocsin.errors import TocsinError
 from tocsin.model.scoring import wanted_by
 from tocsin.runtime import (
-    Answer,
     NotSaved,
+    Reply,
     SequenceConflict,
     TooManyStreams,
     UnknownStream,
@@ -50,7 +50,7 @@ class _Dispatcher:
         self._service, self._in_threads, self._bytes_held = service, 0, 0
         self._large_at_once = asyncio.Semaphore(_LARGE_BODIES_AT_ONCE)
 
-    async def answer(self, request: Request) -> Answer:
+    async def answer(self, request: Request) -> Reply:
         most, body = self._service.limits.max_body_bytes, bytearray()
         too_large = f"The body is past the limit of {most:,} bytes. Send it in pieces."
         if int(request.headers.get("content-length", 0)) > most:
@@ -69,7 +69,7 @@ class _Dispatcher:
         finally:
             self._bytes_held -= len(body)
 
-    async def _worked(self, request: Request, body: bytes) -> Answer:
+    async def _worked(self, request: Request, body: bytes) -> Reply:
         """In a thread, unless that would cost as much as the work itself."""
         kind, query = request.headers.get("content-type", ""), dict(request.query_params)
         # Compressed data and a wide header's short lines both grow far beyond their bytes.
@@ -149,7 +149,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     return app
 
 
-def _answer(service: Service, body: bytes, content_type: str, query: dict[str, str]) -> Answer:
+def _answer(service: Service, body: bytes, content_type: str, query: dict[str, str]) -> Reply:
     kind, limits = content_type.partition(";")[0].strip().lower(), service.limits
     with collect_notices(mute=True) as notices:
         if kind == "application/json":

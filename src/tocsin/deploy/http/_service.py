@@ -12,10 +12,10 @@ import pandas as pd
 
 from tocsin._feedback import Notice, collect_notices
 from tocsin.calibration import Drift
-from tocsin.deploy.http._requests import Address, Rows, checked_batch
+from tocsin.deploy.http._requests import Address, SentRows, checked_batch
 from tocsin.deploy.http._settings import Limits
 from tocsin.model.scoring import DriftWindow, score_batch
-from tocsin.runtime import Answer, ReloadingModel, StreamRecord, Streams
+from tocsin.runtime import ReloadingModel, Reply, StreamRecord, Streams
 
 
 class Service:
@@ -27,7 +27,7 @@ class Service:
         self._unnamed = StreamRecord()
         self._lock = threading.Lock()
 
-    def score(self, rows: Rows, address: Address, notices: list[Notice]) -> Answer:
+    def score(self, rows: SentRows, address: Address, notices: list[Notice]) -> Reply:
         """`notices` are those from reading the rows. A call that raises has changed nothing."""
         with collect_notices(mute=True) as heard:
             heard += notices
@@ -49,18 +49,18 @@ class Service:
             for machine, drift in record.window.check(current.model).items()
         }
 
-    def _score_alone(self, rows: Rows, notices: Sequence[str]) -> Answer:
+    def _score_alone(self, rows: SentRows, notices: Sequence[str]) -> Reply:
         model, version = (current := self.served.current).model, current.version
         scored, _ = score_batch(model, checked_batch(rows, model), {})
         with self._lock:
             window = self._unnamed.window if self._unnamed.version == version else DriftWindow()
             self._unnamed = StreamRecord(version, window=window.after(model, scored))
         self._count(records := _records(scored.arrays()))
-        return Answer(None, "", version, _body(records, notices))
+        return Reply(None, "", version, _body(records, notices))
 
     def _score_in_stream(
-        self, rows: Rows, name: str, sequence: int | None, notices: Sequence[str]
-    ) -> Answer:
+        self, rows: SentRows, name: str, sequence: int | None, notices: Sequence[str]
+    ) -> Reply:
         digest = "" if sequence is None else _digest(rows)
         with self.streams.held(name) as record:
             if answer := record.answered(sequence, digest):
@@ -70,7 +70,7 @@ class Service:
             current = self.served.current
             scored, record = record.after(current, checked_batch(rows, current.model))
             records = _records(scored.arrays())
-            answer = Answer(sequence, digest, current.version, _body(records, notices))
+            answer = Reply(sequence, digest, current.version, _body(records, notices))
             self.streams.keep(name, record if sequence is None else record.remembering(answer))
         self._count(records)
         return answer
@@ -81,7 +81,7 @@ class Service:
             self._counts["alarms"] += sum(record["alarm"] for record in records)
 
 
-def _digest(rows: Rows) -> str:
+def _digest(rows: SentRows) -> str:
     text = rows.to_csv() if isinstance(rows, pd.DataFrame) else json.dumps(rows, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 

@@ -37,7 +37,7 @@ class Adapter(Detector):
     random_state: int | None = 0
 
     def learn(self, rows: Rows) -> None:
-        estimator, rng = unfitted(self.estimator), self._rng()
+        estimator, rng = unfitted(self.estimator), self.seeded_generator()
         for name, value in estimator.get_params().items():
             if name.endswith("random_state") and value is None:
                 estimator.set_params(**{name: int(rng.integers(2**31))})

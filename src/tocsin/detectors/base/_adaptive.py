@@ -123,7 +123,7 @@ class OnlineDetector(AdaptiveDetector):
     def score_rows(self, rows: Rows) -> Floats:
         return self._run(rows, self.start())[0]
 
-    def _score_all(self, rows: Rows) -> Floats:
+    def score_all(self, rows: Rows) -> Floats:
         """Each score depends on all earlier rows, so they cannot be cut into chunks."""
         return self._checked_scores(rows)
 

@@ -51,7 +51,7 @@ def fit_in_blocks(detector: Method, rows: Rows) -> tuple[Floats, Calibration]:
             stretches = (
                 rows.take(stretch).with_history(twin.history) for stretch in _sample(block)
             )
-            scores = [twin._score_all(_at_rest(stretch, ranges, index)) for stretch in stretches]
+            scores = [twin.score_all(_at_rest(stretch, ranges, index)) for stretch in stretches]
             advance(1)
             return on_final_scale(np.concatenate(scores), twin, detector, learned)
 
@@ -59,7 +59,7 @@ def fit_in_blocks(detector: Method, rows: Rows) -> tuple[Floats, Calibration]:
 
     calibration = detector._calibrated(np.concatenate(unseen), rows.constraints.incident_rate)
     _name_dominant_block(unseen, blocks, calibration, len(rows))
-    return detector._score_all(rows), calibration
+    return detector.score_all(rows), calibration
 
 
 def _twin(detector: Method) -> Method:

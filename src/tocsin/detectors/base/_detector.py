@@ -53,7 +53,7 @@ class Detector(OutlierMixin, Method):
         values = self._validated(X, reset=True)
         names = getattr(self, "feature_names_in_", None)
         self._fitted_with_flags = _flags_anomalies(y)
-        return self._fit_rows(
+        return self.fit_rows(
             Rows.of(
                 values,
                 training=True,
@@ -67,7 +67,7 @@ class Detector(OutlierMixin, Method):
         """One score per row. Higher is stranger."""
         rows = Rows.of(self._validated(X, reset=False), in_time=self.tags.series)
         with thread_limit(self.n_jobs):
-            return self._score_all(rows)
+            return self.score_all(rows)
 
     def p_value(self, X: ArrayLike) -> Floats:
         """The chance that a normal row scores at least as high."""
@@ -101,7 +101,7 @@ class Detector(OutlierMixin, Method):
     def offset_(self) -> float:
         return -self.threshold_
 
-    def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
+    def fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
         """Fit and calibrate. `within` judges the training rows themselves, as `detect` does."""
         require_choice("calibration", self.calibration, RULES)
         if self.false_alarm_rate is not None or not self.tags.supervised:

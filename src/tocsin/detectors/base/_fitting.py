@@ -84,12 +84,12 @@ def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, b
     if detector.tags.leaves_one_out and not wanders:
         scores = _learn_and_score(detector, rows)
         return scores, scores[normal], False
-    rng = detector._rng()
+    rng = detector.seeded_generator()
     if len(normal) >= _SPARE_FROM and not (rows.in_time or wanders):
         count = min(len(normal) // 4, MAX_CALIBRATION_ROWS)
         spared = normal[rng.choice(len(normal), count, replace=False)]
         detector.learn(_without(rows, spared))
-        scores = detector._score_all(rows)
+        scores = detector.score_all(rows)
         return scores, scores[spared], True
 
     scores = _learn_and_score(detector, rows)
@@ -101,7 +101,7 @@ def _with_unseen_scores(detector: Method, rows: Rows) -> tuple[Floats, Floats, b
             twin, seen = clone(detector), _without(rows, fold)
             twin.learn(seen)
             advance(1)
-            scores = twin._score_all(rows.take(fold))
+            scores = twin.score_all(rows.take(fold))
             if detector.tags.supervised and not detector.tags.few_labels:
                 # With fewer normal rows to learn from, its odds ran high.
                 return scores + np.log1p(-len(fold) / len(normal))
@@ -134,7 +134,7 @@ def _wanders(values: Floats) -> bool:
 
 def _learn_and_score(detector: Method, rows: Rows) -> Floats:
     detector.learn(rows)
-    return detector._score_all(rows)
+    return detector.score_all(rows)
 
 
 def _equal_for_equal_rows(values: Floats, scores: Floats) -> Floats:
@@ -174,11 +174,11 @@ def _warn_if_deaf(detector: Method, rows: Rows, calibration: Calibration) -> Non
     if detector.tags.series or detector.tags.supervised:
         return
     sample = np.nan_to_num(rows.table[:: max(1, len(rows) // 1000)]).clip(-1e290, 1e290)
-    directions = detector._rng().choice([-1.0, 1.0], size=(32, rows.width))
+    directions = detector.seeded_generator().choice([-1.0, 1.0], size=(32, rows.width))
     far = sample[0] + 1e6 * (np.ptp(sample, axis=0) + 1e-6 * np.abs(sample[0]) + 1) * directions
     try:
         with np.errstate(all="ignore"):
-            scores = detector._score_all(Rows.of(far))
+            scores = detector.score_all(Rows.of(far))
     except ValueError:  # Another library's estimator may not take such rows.
         return
     if not (scores > calibration.threshold).any():

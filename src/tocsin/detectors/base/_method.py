@@ -76,7 +76,7 @@ class Method(BaseEstimator):
         """For how many rows after the start or a missing value a score is only partial."""
         return self.history
 
-    def _essential(self, names: tuple[str, ...]) -> list[int]:
+    def essential_features(self, names: tuple[str, ...]) -> list[int]:
         """The features that cannot be filled in. A row without one is neither used nor scored."""
         return []
 
@@ -92,7 +92,7 @@ class Method(BaseEstimator):
             return within_budget(held_out, budget)
         return held_out_in_time(held_out, self.false_alarm_rate)
 
-    def _score_all(self, rows: Rows) -> Floats:
+    def score_all(self, rows: Rows) -> Floats:
         """Score any number of rows, in chunks spread over the threads."""
         if not len(rows):
             return np.empty(0)
@@ -121,7 +121,7 @@ class Method(BaseEstimator):
             raise TocsinError(f"{name} gave a score that is not a finite number.{hint}")
         return scores
 
-    def _rng(self) -> np.random.Generator:
+    def seeded_generator(self) -> np.random.Generator:
         seed = getattr(self, "random_state", 0)
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31)

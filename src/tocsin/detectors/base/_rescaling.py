@@ -16,7 +16,7 @@ def on_final_scale(scores: Floats, twin: Method, final: Method, shared: Rows) ->
     if not final.tags.unknown_scale:
         return scores
     sample = shared.take(slice(None, None, 1 + len(shared) // _MOST_COMPARED))
-    theirs, ours = twin._score_all(sample), final._score_all(sample)
+    theirs, ours = twin.score_all(sample), final.score_all(sample)
     if not theirs.std():
         return scores
     return (scores - theirs.mean()) * (ours.std() / theirs.std()) + ours.mean()

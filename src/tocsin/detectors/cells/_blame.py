@@ -8,7 +8,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Basis, Cause, Symptom
-from tocsin.detectors.cells._judge import SUSPECT, Judge, Table
+from tocsin.detectors.cells._judge import SUSPECT, CodedTable, Judge
 from tocsin.detectors.cells._numbers import STEPS
 
 _MOST_CAUSES = 3
@@ -18,7 +18,7 @@ _PLAIN = 7.0  # Below this surprise, a number far from its column's median is th
 _INNER = np.array([0.025, 0.5, 0.975])
 
 
-def causes(judge: Judge, table: Table) -> list[list[Cause]]:
+def causes(judge: Judge, table: CodedTable) -> list[list[Cause]]:
     surprises = judge.surprises(table)
     blamed, rivals = _culprits(judge, table, surprises)
     overall = _far_together(judge, table, surprises)
@@ -59,7 +59,7 @@ def causes(judge: Judge, table: Table) -> list[list[Cause]]:
     return found
 
 
-def _culprits(judge: Judge, table: Table, surprises: Floats) -> tuple[Ints, Ints]:
+def _culprits(judge: Judge, table: CodedTable, surprises: Floats) -> tuple[Ints, Ints]:
     """For each row, columns in order of blame, and those that could stand in for a lone one."""
     blamed, rivals = np.full((2, len(surprises), _MOST_CAUSES), -1)
     rows = np.arange(len(surprises))
@@ -102,7 +102,7 @@ def _culprits(judge: Judge, table: Table, surprises: Floats) -> tuple[Ints, Ints
     return blamed, rivals
 
 
-def _far_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
+def _far_together(judge: Judge, table: CodedTable, surprises: Floats) -> Ints:
     """Related numbers that moved together each look right beside the others. Name the farthest."""
     numbers, count = judge.predictor.numbers, judge.layout.numbers
     named = np.full((len(surprises), _MOST_CAUSES), -1)
@@ -130,7 +130,7 @@ def _far_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
     return named
 
 
-def _rare_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
+def _rare_together(judge: Judge, table: CodedTable, surprises: Floats) -> Ints:
     """The rarest levels, in a row where their rarity outweighs every cell's surprise."""
     named = np.full((len(surprises), _MOST_CAUSES), -1)
     if judge.rarity is None:
@@ -145,7 +145,7 @@ def _rare_together(judge: Judge, table: Table, surprises: Floats) -> Ints:
     return named
 
 
-def _sentinels(judge: Judge, table: Table, surprises: Floats) -> Ints:
+def _sentinels(judge: Judge, table: CodedTable, surprises: Floats) -> Ints:
     """The rest of the row may predict such a value well, so it is told against its column."""
     named = np.full((len(surprises), _MOST_CAUSES), -1)
     if judge.sentinels is not None:
@@ -156,7 +156,12 @@ def _sentinels(judge: Judge, table: Table, surprises: Floats) -> Ints:
 
 
 def _expected(
-    judge: Judge, observed: Table, rest: Table, columns: Ints, overall: Bools, strange: Bools
+    judge: Judge,
+    observed: CodedTable,
+    rest: CodedTable,
+    columns: Ints,
+    overall: Bools,
+    strange: Bools,
 ) -> Floats:
     """Low, middle and high for one cell of each row. For a level, all are the likeliest other."""
     predictor, count, figures = judge.predictor, judge.layout.numbers, np.empty((len(columns), 3))
@@ -201,7 +206,7 @@ def _as_written(figures: Floats, judge: Judge, columns: Ints, observed: Floats) 
 
 
 def _by_siblings(
-    judge: Judge, observed: Table, rest: Table, columns: Ints, figures: Floats
+    judge: Judge, observed: CodedTable, rest: CodedTable, columns: Ints, figures: Floats
 ) -> dict[int, Ints]:
     """For each cell that is unlike its siblings, put theirs in `figures`, and give their key."""
     grounds: dict[int, Ints] = {}

@@ -9,7 +9,7 @@ from tocsin._checks import require_count, require_within
 from tocsin._types import Floats
 from tocsin.detectors.base import Cause, Detector, Rows, Tags
 from tocsin.detectors.cells._blame import causes
-from tocsin.detectors.cells._judge import Judge, Table
+from tocsin.detectors.cells._judge import CodedTable, Judge
 from tocsin.detectors.cells._layout import Layout
 from tocsin.kernels import blocks, parallel_map
 
@@ -52,7 +52,7 @@ class Cells(Detector):
         require_within("n_estimators", self.n_estimators, 1, 63)
         require_count("max_samples", self.max_samples, least=2)
         require_within("max_samples", self.max_samples, 2, 2**16 - 1)
-        rng = self._rng()
+        rng = self.seeded_generator()
         self.salt_ = int(rng.integers(2**31))
         layout = Layout.learn(rows)
         most = max(_LEAST_ROWS, _MOST_CELLS // len(layout.features))
@@ -103,11 +103,11 @@ class Cells(Detector):
             filled[holed[chunk, None], features] = cells[:, : layout.numbers]
         return filled
 
-    def _table(self, rows: Rows, layout: Layout) -> Table:
+    def _table(self, rows: Rows, layout: Layout) -> CodedTable:
         coins, ids = np.zeros(len(rows), dtype=np.int64), np.full(len(rows), -1)
         if rows.ids is not None:
             coins, ids = pd.util.hash_array(rows.ids + self.salt_).view(np.int64), rows.ids
-        return Table(*layout.read(rows.table), coins, ids)
+        return CodedTable(*layout.read(rows.table), coins, ids)
 
 
 def _densest(donors: Floats) -> np.ndarray:

@@ -26,7 +26,7 @@ _HIGH = (0.9, 0.98, 0.998)
 _CONFIRMED_MARGIN = 3.0
 
 
-class Table(NamedTuple):
+class CodedTable(NamedTuple):
     """Rows as `Layout.read` gives them.
 
     `coins` is a hash of each training row's id. Its bits pick the trees that did not see the row.
@@ -38,10 +38,10 @@ class Table(NamedTuple):
     coins: Ints
     ids: Ints
 
-    def take(self, rows: Ints) -> "Table":
-        return Table(self.cells[rows], self.new[rows], self.coins[rows], self.ids[rows])
+    def take(self, rows: Ints) -> "CodedTable":
+        return CodedTable(self.cells[rows], self.new[rows], self.coins[rows], self.ids[rows])
 
-    def hiding(self, hidden: Bools) -> "Table":
+    def hiding(self, hidden: Bools) -> "CodedTable":
         """`hidden` has a column for each but the entities."""
         cells, judged = self.cells.copy(), hidden.shape[1]
         cells[:, :judged][hidden] = np.nan
@@ -63,7 +63,7 @@ class Judge:
     sentinels: Sentinels | None = None
 
     @classmethod
-    def learn(cls, table: Table, layout: Layout, pairs: int, rng: np.random.Generator) -> Self:
+    def learn(cls, table: CodedTable, layout: Layout, pairs: int, rng: np.random.Generator) -> Self:
         predictor = Predictor.learn(table.cells, layout, table.coins, pairs, rng)
         seen = predictor.predict(table.cells, table.coins)
         levels = LevelLaw.learn(table.cells[:, layout.categories], table.new, seen, layout)
@@ -71,12 +71,12 @@ class Judge:
         rarity = Rarity.learn(levels, layout, predictor.numbers)
         return cls(layout, predictor, residuals, levels, rarity=rarity)
 
-    def with_sentinels(self, table: Table) -> Self:
+    def with_sentinels(self, table: CodedTable) -> Self:
         sentinels = Sentinels.learn(table.cells, self.layout, self.predictor.numbers)
         return replace(self, sentinels=sentinels)
 
     def with_siblings(
-        self, everyone: Table, sample: Table, rng: np.random.Generator, *, within: bool
+        self, everyone: CodedTable, sample: CodedTable, rng: np.random.Generator, *, within: bool
     ) -> Self:
         """Also judging cells by other rows of the same entity, where that predicts them better."""
         layout, numbers = self.layout, self.predictor.numbers
@@ -120,7 +120,7 @@ class Judge:
         left_out[leaned_on[leaned_on >= 0]] = False
         return np.setdiff1d(layout.free_numbers, layout.features[left_out])
 
-    def scores(self, table: Table) -> Floats:
+    def scores(self, table: CodedTable) -> Floats:
         scores = self.row_scores(self.surprises(table))
         if self.rarity is None:
             return scores
@@ -135,7 +135,7 @@ class Judge:
         # A running sum adds in the same order for any batch.
         return (np.sort(surprises, axis=1) / places).cumsum(axis=1)[:, -1]
 
-    def among_siblings(self, table: Table) -> tuple[Floats, Bools]:
+    def among_siblings(self, table: CodedTable) -> tuple[Floats, Bools]:
         """Each cell's surprise beside its siblings or NaN, and if it is just what they fix."""
         surprises = np.full((len(table.cells), self.layout.judged), np.nan)
         exact = np.zeros(self.layout.judged, dtype=bool)
@@ -145,7 +145,7 @@ class Judge:
             exact[law.siblings.columns] = [own.is_exact for own in law.columns]
         return surprises, exact & (surprises == 0)
 
-    def given_the_rest(self, table: Table, seen: Prediction) -> tuple[Floats, Bools]:
+    def given_the_rest(self, table: CodedTable, seen: Prediction) -> tuple[Floats, Bools]:
         """Each cell's surprise whatever its column's range, and whether its siblings confirm it."""
         layout, surprises = self.layout, self.residuals.surprises(seen)
         if layout.judged > layout.numbers:
@@ -158,7 +158,7 @@ class Judge:
         vouched = by_siblings.clip(min=np.fmin(surprises, SUSPECT) * ~confirmed)
         return np.where(np.isnan(by_siblings), surprises, vouched), confirmed
 
-    def surprises(self, table: Table) -> Floats:
+    def surprises(self, table: CodedTable) -> Floats:
         """One for each number and category, and 0 for a cell that is missing or excused.
 
         An excused cell makes related ones look wrong, so they are judged again without it.
@@ -180,7 +180,7 @@ class Judge:
             least[rows] = np.minimum(least[rows], counted)
         return least
 
-    def _surprises(self, table: Table, seen: Prediction, outside: Floats) -> Floats:
+    def _surprises(self, table: CodedTable, seen: Prediction, outside: Floats) -> Floats:
         """`outside` is how far each number lies outside its column's range."""
         layout, numbers = self.layout, self.predictor.numbers
         surprises, confirmed = self.given_the_rest(table, seen)
@@ -202,7 +202,7 @@ class Judge:
             surprises[newcomers] -= self.newcomer_excess
         return np.fmax(surprises, 0.0)
 
-    def _counted_and_excused(self, table: Table) -> tuple[Floats, Floats]:
+    def _counted_and_excused(self, table: CodedTable) -> tuple[Floats, Floats]:
         """The surprises of the cells that may alarm, and those of the others."""
         layout, numbers = self.layout, self.predictor.numbers
         seen = self.predictor.predict(table.cells, table.coins)
@@ -226,7 +226,7 @@ class Judge:
         excused[:, : layout.numbers][far_context] = np.inf
         return counted, excused
 
-    def _expected(self, table: Table, points: Floats) -> Floats:
+    def _expected(self, table: CodedTable, points: Floats) -> Floats:
         """Each number as its siblings have it, or else the `points` in its own units."""
         expected = self.predictor.numbers.scaling.undo(points)
         for law in self.siblings:

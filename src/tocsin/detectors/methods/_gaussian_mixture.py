@@ -35,7 +35,7 @@ class GaussianMixture(LikelihoodDetector):
     def learn(self, rows: Rows) -> None:
         require_between("ridge", self.ridge, 1e-12)
         require_count("max_samples", self.max_samples, least=2)
-        rng = self._rng()
+        rng = self.seeded_generator()
         self.scaling_ = rows.scaling()
         points = self.scaling_.apply(rows.at_most(self.max_samples, rng).table)
         ridge = np.where(self.scaling_.constant, 1.0, self.ridge)
@@ -49,7 +49,7 @@ class GaussianMixture(LikelihoodDetector):
         return -self.mixture_.log_densities(self.scaling_.apply(rows.table))
 
     def _log_densities(self, values: Floats) -> Floats:
-        return -self._score_all(Rows.of(values)) - log_units(self.scaling_)
+        return -self.score_all(Rows.of(values)) - log_units(self.scaling_)
 
     @property
     def _n_parameters(self) -> int:

@@ -29,7 +29,7 @@ class Hotelling(LikelihoodDetector):
 
     def _log_densities(self, values: Floats) -> Floats:
         volume = values.shape[1] * np.log(2 * np.pi) + self.gaussian_.log_determinant
-        return -(self._score_all(Rows.of(values)) + volume) / 2 - log_units(self.scaling_)
+        return -(self.score_all(Rows.of(values)) + volume) / 2 - log_units(self.scaling_)
 
     @property
     def _degrees_of_freedom(self) -> int:

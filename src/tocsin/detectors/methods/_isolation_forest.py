@@ -34,7 +34,7 @@ class IsolationForest(Detector):
     def learn(self, rows: Rows) -> None:
         require_count("n_estimators", self.n_estimators)
         require_count("max_samples", self.max_samples, least=2)
-        rng, size = self._rng(), min(self.max_samples, len(rows))
+        rng, size = self.seeded_generator(), min(self.max_samples, len(rows))
         drawn = [rng.choice(len(rows), size, replace=False) for _ in range(self.n_estimators)]
         used, samples = np.unique(np.concatenate(drawn), return_inverse=True)
         sample = rows.take(used)

@@ -68,7 +68,7 @@ def reference_rows(detector: Detector, rows: Rows, most: int | None) -> Rows:
     """The rows to search among, with a warning if searching them will be slow."""
     if most is not None:
         require_count("max_samples", most, least=2)
-        rows = rows.at_most(most, detector._rng())
+        rows = rows.at_most(most, detector.seeded_generator())
     if len(rows) ** 2 * rows.width > _SLOW_WORK:
         notice(
             f"{type(detector).__name__} may compare every pair of {len(rows):,} rows, so its time "

@@ -42,7 +42,7 @@ class NearestSample(Detector):
         require_count("min_samples", self.min_samples, least=2)
         require_count("max_samples", self.max_samples, least=self.min_samples)
         require_choice("scaling", self.scaling, SCALINGS)
-        rng = self._rng()
+        rng = self.seeded_generator()
         self.scaling_ = rows.scaling(self.scaling)
         sizes = np.geomspace(self.min_samples, self.max_samples, self.n_estimators)
         sizes = np.minimum(sizes.round().astype(np.int64), len(rows))

@@ -39,7 +39,7 @@ class OneClassSVM(Detector):
         require_between("gamma", gamma, 0)
         require_count("max_samples", self.max_samples, least=2)
         self.scaling_ = rows.scaling()
-        points = self.scaling_.apply(rows.at_most(self.max_samples, self._rng()).table)
+        points = self.scaling_.apply(rows.at_most(self.max_samples, self.seeded_generator()).table)
         machine = svm.OneClassSVM(nu=self.nu, gamma=gamma, tol=1e-6).fit(points)
         weights = machine.dual_coef_[0] / machine.dual_coef_.sum()
         self.expansion_ = KernelExpansion(machine.support_vectors_, weights, gamma)

@@ -38,7 +38,7 @@ class RobustHotelling(Detector):
     def learn(self, rows: Rows) -> None:
         require_within("support", self.support, 0.5, 1)
         self.scaling_ = rows.scaling()
-        points = self.scaling_.apply(rows.at_most(_MOST_ROWS, self._rng()).table)
+        points = self.scaling_.apply(rows.at_most(_MOST_ROWS, self.seeded_generator()).table)
         # Anomalies inflate the standard deviation, and the floor is relative to it.
         offsets = points - np.median(points, axis=0)
         typical = np.quantile(np.abs(offsets), 0.75, axis=0) / ndtri(0.875)

@@ -68,7 +68,7 @@ class SVM(Supervised):
 
     def _sample(self, labels: Bools) -> Ints:
         """At most `max_samples` positions: the rarer class, shuffled, and then the other."""
-        rng = self._rng()
+        rng = self.seeded_generator()
         rare, common = sorted((np.flatnonzero(labels), np.flatnonzero(~labels)), key=len)
         if len(labels) > self.max_samples:
             notice(f"SVM learns from a sample of {self.max_samples:,} rows; see max_samples.")

@@ -90,7 +90,7 @@ class Conditional(LikelihoodDetector):
             for mean, deviation, low, high in figures
         ]
 
-    def _essential(self, names: tuple[str, ...]) -> list[int]:
+    def essential_features(self, names: tuple[str, ...]) -> list[int]:
         return [at for at in self._find_columns(len(names), names) if at is not None]
 
     def _log_densities(self, values: Floats) -> Floats:

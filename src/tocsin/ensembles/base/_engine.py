@@ -30,7 +30,7 @@ class Member:
     normaliser: Normaliser
 
     def scores(self, rows: Rows) -> Floats:
-        return self.normaliser(self.detector._score_all(self.view(rows) if self.view else rows))
+        return self.normaliser(self.detector.score_all(self.view(rows) if self.view else rows))
 
 
 class Composite(Detector):
@@ -126,7 +126,7 @@ class BaseEnsemble(Combined):
         require_choice("normaliser", self.normaliser, NORMALISERS)
         require_choice("combiner", self.combiner, COMBINERS)
         fit_normaliser = NORMALISERS[OWN_NORMALISER.get(self.combiner, self.normaliser)]
-        rng = self._rng()
+        rng = self.seeded_generator()
         rows = replace(rows, shared_scaling=rows.scaling())
         sample = rows.at_most(NORMALISING_ROWS, rng)
         detectors = [adapted(template) for template in self._new_members(rng)]
@@ -137,7 +137,7 @@ class BaseEnsemble(Combined):
             learn_as_member(
                 detector, self._draw_rows(view(rows) if view else rows, own_rng), own_rng
             )
-            scores = detector._score_all(view(sample) if view else sample)
+            scores = detector.score_all(view(sample) if view else sample)
             member = Member(detector, view, fit_normaliser(scores))
             advance(1)
             return member, member.normaliser(scores)

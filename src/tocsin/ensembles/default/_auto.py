@@ -42,9 +42,9 @@ class AutoEnsemble(Combined):
 
     def learn(self, rows: Rows) -> None:
         require_choice("training", self.training, ("normal", "mixed"))
-        rng, mixed = self._rng(), self.tags.expects_anomalies
+        rng, mixed = self.seeded_generator(), self.tags.expects_anomalies
         self.cells_ = Cells()
-        learn_as_member(self.cells_, rows, self._rng())
+        learn_as_member(self.cells_, rows, self.seeded_generator())
         rows, judge = rows.at_most(_MOST_ROWS, rng), self.cells_.judge_
         layout, self.numbers_ = judge.layout, judge.numbers_for_whole_rows
         self.amounts_ = amounts_scaling(rows.table[:, self.numbers_])
@@ -58,11 +58,11 @@ class AutoEnsemble(Combined):
         cells_lead = len(self.numbers_) < len(layout.features)
         row_scores = self._row_scores(sample) if mixed and cells_lead else np.empty(0)
         self.blend_ = Blend.learn(
-            row_scores, self.cells_._score_all(sample), mixed=mixed, cells_lead=cells_lead
+            row_scores, self.cells_.score_all(sample), mixed=mixed, cells_lead=cells_lead
         )
 
     def score_rows(self, rows: Rows) -> Floats:
-        return self.blend_(self._row_scores(rows), self.cells_._score_all(rows))
+        return self.blend_(self._row_scores(rows), self.cells_.score_all(rows))
 
     def explain(self, rows: Rows) -> list[list[Cause]] | None:
         return self.cells_.explain(rows)
@@ -89,7 +89,7 @@ class AutoEnsemble(Combined):
 
     def _scores_by_member(self, rows: Rows) -> list[tuple[Detector, Floats]]:
         whole = super()._scores_by_member(self._whole_rows(rows))
-        return [*whole, (self.cells_, self.cells_._score_all(rows))]
+        return [*whole, (self.cells_, self.cells_.score_all(rows))]
 
     def _fitted(self) -> Sequence[Detector]:
         return super()._fitted() or [self.cells_]

@@ -65,14 +65,14 @@ class Guided(Supervised):
         return found
 
     def _as_known_and_new_kind(self, rows: Rows) -> tuple[Floats, Floats]:
-        strangeness = self.ensemble_._score_all(rows)
+        strangeness = self.ensemble_.score_all(rows)
         known_kind = _known_kind(self.forest_.mean_depths(self._points(rows)), strangeness)
         # From the knee on, strangeness alone lifts a row to the threshold, and slowly beyond.
         past = (strangeness - self.knee_) / self.unit_
         new_kind = np.where(past > 0, _SLOW * np.log1p(np.abs(past)), _STEEP * past)
         return known_kind, self.level_ + new_kind
 
-    def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
+    def fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
         with collect_notices(mute=True):
             hidden = _hidden(*self._learn(rows), self._both_classes(rows))
         if hidden.any():
@@ -80,9 +80,9 @@ class Guided(Supervised):
                 f"{counted(int(hidden.sum()), 'unlabelled row')} looked like the labelled "
                 "anomalies or lay far from all others, and did not count as normal."
             )
-        super()._fit_rows(rows.take(~hidden), within=within)
+        super().fit_rows(rows.take(~hidden), within=within)
         if hidden.any():
-            self.training_scores_ = self._score_all(rows)
+            self.training_scores_ = self.score_all(rows)
             if self.calibration_.promise == "guaranteed":
                 self.calibration_ = replace(self.calibration_, promise="estimated")
         return self
@@ -90,12 +90,12 @@ class Guided(Supervised):
     def _learn(self, rows: Rows) -> tuple[Floats, Floats]:
         """Returns each row's likeness by the trees that did not see it, and its strangeness."""
         require_count("n_estimators", self.n_estimators)
-        labels, rng = self._both_classes(rows), self._rng()
+        labels, rng = self._both_classes(rows), self.seeded_generator()
         self.ensemble_ = AutoEnsemble("mixed")
         learn_as_member(self.ensemble_, rows, rng)
         self.scaling_ = Scaling.learn(rows.table).as_kind("soft", rows.table)
         self.forest_, likeness = grow_likeness(self._points(rows), labels, self.n_estimators, rng)
-        strangeness, rate = self.ensemble_._score_all(rows), self.false_alarm_rate or DEFAULT_RATE
+        strangeness, rate = self.ensemble_.score_all(rows), self.false_alarm_rate or DEFAULT_RATE
         shares = 1 - np.clip([rate * _FOR_NEW_KINDS, rate * (1 - 2 * _FOR_NEW_KINDS)], 0, 1)
         unlike = ~labels & (likeness <= np.quantile(likeness[~labels], 0.98))
         self.knee_ = float(np.quantile(strangeness[unlike], shares[0]))

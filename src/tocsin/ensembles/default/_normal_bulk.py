@@ -25,7 +25,7 @@ def fit_to_normal_bulk(rows: Rows) -> RobustHotelling | None:
         return None
     robust = RobustHotelling()
     robust.learn(rows)
-    squares = robust._score_all(rows)
+    squares = robust.score_all(rows)
     gross = squares > chdtri(rows.width, _GROSS)
     if not 0 < gross.mean() <= 0.15:
         return None

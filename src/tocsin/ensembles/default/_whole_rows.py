@@ -38,7 +38,7 @@ def whole_row_members(
         (detector, _, own_rows), own_rng = job
         if own_rows is not None:
             learn_as_member(detector, own_rows, own_rng)
-        scores = detector._score_all(sample)
+        scores = detector.score_all(sample)
         if mixed:
             scores = np.minimum(scores, _clip_level(scores, detector))
         return Member(detector, None, NORMALISERS["zscore"](scores))
@@ -61,7 +61,7 @@ def _for_mixed(rows: Rows, rng: np.random.Generator) -> list[_Entry]:
     points = rows.scaling().apply(rows.table)
     first_look = NearestSample(min_samples=2, max_samples=8, scaling="soft")
     learn_as_member(first_look, rows, rng)
-    ordinary = rows.take(_ordinary(points, first_look._score_all(rows), rng))
+    ordinary = rows.take(_ordinary(points, first_look.score_all(rows), rng))
     recipe: list[_Entry] = [
         (NearestSample(200, scaling="soft"), 1.0, ordinary),
         (EmpiricalTail(), 0.3, ordinary),

@@ -6,7 +6,7 @@ from tocsin._feedback import listing
 from tocsin.detectors.base import Basis, Cause, Symptom
 from tocsin.model.scoring._batch import Batch
 from tocsin.tables.parsing import as_text
-from tocsin.tables.schema import Calendar, Category, Column, Entity, id_column
+from tocsin.tables.schema import Category, Column, DatePart, Entity, id_column
 
 _LONGEST_LEVEL = 60
 # Each symptom, and how it states the rows that it spans.
@@ -73,7 +73,7 @@ def reasons(batch: Batch, causes: dict[int, list[Cause]]) -> dict[int, str]:
                 text = _of_category(
                     column, worded[position][at], values[row, first], indicator, cause, given
                 )
-            elif isinstance(column, Calendar):
+            elif isinstance(column, DatePart):
                 text = _of_calendar(column, observed, cause)
             elif cause.symptom is Symptom.TEXT:
                 text = (
@@ -141,7 +141,7 @@ def _remark(cause: Cause, features: list[str]) -> str:
 
 def _cell(column: Column, value: float, words: list[str] | None, at: int) -> str:
     """A cell that an expected value depends on. `words[at]` is its text, if it is text."""
-    if isinstance(column, Calendar):
+    if isinstance(column, DatePart):
         return f"{column.features[0]} = {column.level(value)}"
     if isinstance(column, Category | Entity):
         return f"{column.name} = {(column.level(value) or '')[:_LONGEST_LEVEL]!r}"
@@ -186,7 +186,7 @@ def _of_flag(name: str, word: str, observed: float, cause: Cause, remark: str, g
     return _of_number(name, observed, cause, remark, given)
 
 
-def _of_calendar(column: Calendar, observed: float, cause: Cause) -> str:
+def _of_calendar(column: DatePart, observed: float, cause: Cause) -> str:
     seen = f"{column.features[0]} = {column.level(observed)}"
     if column.part == "weekday" or _looks_ordinary(observed, cause):
         return f"{seen} (unusual for such a row)"

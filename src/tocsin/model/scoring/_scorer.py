@@ -138,7 +138,7 @@ class Scorer:
         open_rows = np.isnan(scores) & ~missing.all(axis=1)
         open_rows &= ~missing[:, self.essential].any(axis=1)
         scored = rows if open_rows.all() else rows.take(open_rows)
-        scores[open_rows] = self.detector._score_all(scored)
+        scores[open_rows] = self.detector.score_all(scored)
         if known is not None:  # A training row must not vouch for itself in its own reason.
             rows = replace(rows, ids=np.where(np.isnan(known), -1, np.cumsum(~np.isnan(known)) - 1))
         return self._verdicts(rows, values, scores, np.any(missing, axis=1), explain)
@@ -148,7 +148,7 @@ class Scorer:
         assert rows.steps is not None
         missing = np.isnan(rows.values)
         if scores is None:
-            scores = self.detector._score_all(rows)
+            scores = self.detector.score_all(rows)
         scores = np.where(np.all(missing, axis=1)[rows.steps], np.nan, scores)
         holes = np.where(missing.any(axis=1), np.arange(len(missing)), -1)
         partial = rows.steps - np.maximum.accumulate(holes)[rows.steps] <= self.detector.warm_up

@@ -115,7 +115,7 @@ class MachineFit:
         affordable = incomplete.sum() <= MOST_DROPPED * eligible.sum() and not detector.tags.series
         drop = self.missing == "drop" or (self.missing == "auto" and affordable)
         used = eligible & ~(incomplete if drop else holes.all(axis=1))
-        used &= ~holes[:, detector._essential(tuple(self.schema.features))].any(axis=1)
+        used &= ~holes[:, detector.essential_features(tuple(self.schema.features))].any(axis=1)
         if used.sum() < 2:
             raise TocsinError(
                 f"Too few rows are left to learn from: of {len(values):,}, {(~eligible).sum():,} "
@@ -137,7 +137,7 @@ class MachineFit:
         pace: Pace | None,
         given: Constraints,
     ) -> tuple[Scorer, Verdicts | None]:
-        schema, rng = self.schema, detector._rng()
+        schema, rng = self.schema, detector.seeded_generator()
         normal = used & ~anomalous if (used & ~anomalous).any() else used
         expectations, table = None, _chosen(values, used)
         if not detector.tags.fills:
@@ -151,12 +151,12 @@ class MachineFit:
             names=tuple(schema.features),
         )
         rows = replace(rows, given=given, within=bool(self.within))
-        detector._fit_rows(rows, within=rows.within)
+        detector.fit_rows(rows, within=rows.within)
         if expectations and (self.within or detector.tags.expects_anomalies):
             plain = detector.calibration_.p_values(detector.training_scores_) > _SUSPECT
             if 2 <= plain.sum() < len(rows):
                 expectations = Expectations.learn(rows.values[plain], schema.owners, rng)
-        essential = detector._essential(tuple(schema.features))
+        essential = detector.essential_features(tuple(schema.features))
         scorer = Scorer(detector, expectations, None, pace, essential=essential, constraints=given)
         if not self.within:
             return scorer, None
@@ -188,7 +188,7 @@ class MachineFit:
             record, ids=record.steps, names=names, given=given, within=bool(self.within)
         )
         rows = everything.take(used)
-        detector._fit_rows(rows, within=bool(self.within))
+        detector.fit_rows(rows, within=bool(self.within))
         explainer = None
         if not detector.tags.explains:
             explainer = make_detector("autoregression")
@@ -208,7 +208,7 @@ class MachineFit:
         scores = np.full(len(values), np.nan)
         scores[used] = detector.training_scores_
         dropped = ~used & ~np.isnan(values).all(axis=1)
-        scores[dropped] = detector._score_all(everything.take(dropped))
+        scores[dropped] = detector.score_all(everything.take(dropped))
         return scorer, scorer.judge_steps(everything, self.within, scores=scores), None
 
 

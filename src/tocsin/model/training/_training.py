@@ -95,7 +95,7 @@ def schema_for(detector: Detector, schema: Schema) -> Schema:
         schema = schema.without("entity")
     # A response that defaults to the last column must not become a date's weekday.
     kinds, features = schema.kinds, tuple(schema.features)
-    if any(kinds[at] in ("hour", "weekday") for at in detector._essential(features)):
+    if any(kinds[at] in ("hour", "weekday") for at in detector.essential_features(features)):
         schema = schema.without("calendar")
     return schema
 

@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 
 from tocsin._types import Bools, Floats
 from tocsin.metrics.base import Ranking
-from tocsin.report.layout import DISTINCT, GUIDE, RED, Panel, Spec, chart, literal, short_names
+from tocsin.report.layout import DISTINCT, GUIDE, RED, Card, Spec, chart, literal, short_names
 
 _MOST_THRESHOLDS = 300
 
@@ -38,7 +38,7 @@ class Curve(NamedTuple):
             return true * anomalous / (true * anomalous + false * normal)
 
 
-def curve_panels(curves: Mapping[str, Curve], remark: str = "") -> list[Panel]:
+def curve_panels(curves: Mapping[str, Curve], remark: str = "") -> list[Card]:
     """Nothing, unless there are rows of both classes."""
     curves = {name: curve for name, curve in curves.items() if curve.confusion.sum(axis=1).all()}
     if not curves:
@@ -64,11 +64,11 @@ def curve_panels(curves: Mapping[str, Curve], remark: str = "") -> list[Panel]:
     share = curve.confusion[1].sum() / curve.confusion.sum()
     legend = f"The dot is the threshold in use; the dashed line is chance. {remark}"
     return [
-        Panel(
+        Card(
             "roc", "Catches against false alarms (ROC)", f"Best is the top left corner. {legend}",
             _unit_square(roc, "Normal rows alarmed", (0, 1), "Anomalous rows caught"),
         ),
-        Panel(
+        Card(
             "precision_recall", "Precision and recall", f"Best is the top right corner. {legend}",
             _unit_square(pr, "Anomalous rows caught", (share, share), "Alarms that are real"),
         ),

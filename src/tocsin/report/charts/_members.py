@@ -12,7 +12,7 @@ from tocsin.metrics import auroc
 from tocsin.model.scoring import Fitted
 from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
-from tocsin.report.layout import BLUE, GREY, Panel
+from tocsin.report.layout import BLUE, GREY, Card
 
 _SAMPLED_ROWS = 1_000
 _MOST_BARS = 12
@@ -39,7 +39,7 @@ class Members:
         if labels is not None:
             self._anomalous.add(values[labels == 1])
 
-    def panels(self) -> Iterator[Panel]:
+    def panels(self) -> Iterator[Card]:
         rows = np.vstack([self._normal.rows, self._anomalous.rows])
         if len(rows) < 3:
             return
@@ -71,4 +71,4 @@ class Members:
             guide=0.5 if len(lead) else None, range=[-1 if shown.min() < 0 else 0, 1],
         )  # fmt: skip
         caption += f" Measured on {counted(len(rows), 'row')}."
-        yield Panel("members", "Members against their ensemble", caption, figure)
+        yield Card("members", "Members against their ensemble", caption, figure)

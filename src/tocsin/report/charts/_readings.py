@@ -13,7 +13,7 @@ from tocsin.model.summary import ModelSummary, percent
 from tocsin.report.charts._axis import Axis
 from tocsin.report.charts._comparisons import bars
 from tocsin.report.charts._reduction import Sample
-from tocsin.report.layout import AMBER, BLUE, Panel
+from tocsin.report.layout import AMBER, BLUE, Card
 from tocsin.tables.parsing import Clock, filled_times, holds_times, match_columns, parse_numbers
 from tocsin.tables.schema import by_columns
 from tocsin.validation.inspection import SUSPECT_VIF, inflation
@@ -76,27 +76,27 @@ class Readings:
         self._sample.add(values)
         return times, values
 
-    def panels(self) -> Iterator[Panel]:
+    def panels(self) -> Iterator[Card]:
         if self._sample.seen:
             # A panel with no figure takes the full width, so it goes after those that pair up.
             yield from sorted(
                 [self._missing(), *self._collinearity()], key=lambda panel: panel.figure is None
             )
 
-    def _missing(self) -> Panel:
+    def _missing(self) -> Card:
         present = np.where(self._numbers > self._words, 0, self._words) + self._numbers
         shares = pd.Series(1 - present / self.rows, self.names)
         incomplete = shares[shares > 0].sort_values(ascending=False, kind="stable")
         if incomplete.empty:
             every = f"all {counted(self.rows, 'row')}"
-            return Panel("missing", "Missing values", f"None: each column is complete in {every}.")
+            return Card("missing", "Missing values", f"None: each column is complete in {every}.")
         shown = incomplete.head(_MOST_BARS)
         caption = f"Values are missing in {len(incomplete):,} of {counted(len(shares), 'column')}."
         caption += " These are the emptiest." * (len(shown) < len(incomplete))
         figure = bars(shown, list(map(percent, shown)), tickformat=".3~%", title="Share of rows")
-        return Panel("missing", "Missing values", caption, figure)
+        return Card("missing", "Missing values", caption, figure)
 
-    def _collinearity(self) -> Iterator[Panel]:
+    def _collinearity(self) -> Iterator[Card]:
         title = "Columns that repeat each other (VIF)"
         values = self._sample.rows[:, self.numeric]
         values = values[~np.isnan(values).any(axis=1)]
@@ -106,7 +106,7 @@ class Readings:
             size = (
                 f"{counted(values.shape[1], 'column')} and {counted(len(values), 'complete row')}"
             )
-            yield Panel("vif", title, f"Not worked out for {size}.")
+            yield Card("vif", title, f"Not worked out for {size}.")
             return
         factors = pd.Series(inflation(values), np.array(self.names, dtype=object)[self.numeric])
         shown = factors.dropna().sort_values(ascending=False, kind="stable").head(_MOST_BARS)
@@ -125,7 +125,7 @@ class Readings:
             colours=[AMBER if factor > SUSPECT_VIF else BLUE for factor in shown],
             guide=SUSPECT_VIF, type="log", range=[-0.05, np.log10(longest)], dtick=1,
         )  # fmt: skip
-        yield Panel("vif", title, caption, figure if len(shown) else None)
+        yield Card("vif", title, caption, figure if len(shown) else None)
 
 
 def _factor_text(factor: float) -> str:

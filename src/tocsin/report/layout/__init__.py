@@ -3,9 +3,9 @@
 from tocsin._names import short_names, shortened
 from tocsin.report.layout._page import (
     MOST_TABLE_ROWS,
+    Card,
     Cell,
     Page,
-    Panel,
     Table,
     Tile,
     Tone,
@@ -32,6 +32,6 @@ from tocsin.report.layout._style import (
 
 __all__ = [
     "AMBER", "BLUE", "DISTINCT", "GREY", "GRID", "GUIDE", "INK", "MOST_TABLE_ROWS", "MUTED",
-    "PURPLE", "RED", "Cell", "Page", "Panel", "Spec", "Table", "Tile", "Tone", "Zoom", "chart",
+    "PURPLE", "RED", "Card", "Cell", "Page", "Spec", "Table", "Tile", "Tone", "Zoom", "chart",
     "facts", "literal", "named_rows", "short_names", "shortened", "upright",
 ]  # fmt: skip

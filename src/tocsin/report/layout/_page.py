@@ -72,7 +72,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Panel:
+class Card:
     """A card on the page. Two that are not `wide` stand side by side."""
 
     name: str
@@ -93,7 +93,7 @@ class Page:
     found: list[str]
     trust: list[str]
     tiles: list[Tile]
-    panels: list[Panel]
+    panels: list[Card]
     notices: Sequence[str] = ()
 
     @property
@@ -126,7 +126,7 @@ class Page:
             draft.write_text(html, encoding="utf-8", errors="backslashreplace")
 
 
-def facts(name: str, title: str, lines: Iterable[tuple[str, str]]) -> Panel:
+def facts(name: str, title: str, lines: Iterable[tuple[str, str]]) -> Card:
     """The lines that a command prints, as a table with no headings."""
     titles, texts = map(list, zip(*lines, strict=True))
-    return Panel(name, title, table=Table({"": titles, " ": texts}), wide=True)
+    return Card(name, title, table=Table({"": titles, " ": texts}), wide=True)

@@ -8,18 +8,18 @@ import pandas as pd
 from tocsin._types import Floats
 from tocsin.model.summary import percent, roughly
 from tocsin.report.charts import MOST_RASTER_ROWS, Axis, RasterRow, bars, raster
-from tocsin.report.layout import BLUE, RED, Panel, Table, Tone
+from tocsin.report.layout import BLUE, RED, Card, Table, Tone
 from tocsin.validation.backtesting import Backtest
 
 _DATES = Axis(dated=True)
 
 
-def backtest_panels(backtest: Backtest | None) -> Iterator[Panel]:
+def backtest_panels(backtest: Backtest | None) -> Iterator[Card]:
     if backtest is None:
         return
     settings, table = backtest.settings, backtest.table
     tones: list[Tone] = ["bad" if flooded else "plain" for flooded in settings["flooded"]]
-    yield Panel(
+    yield Card(
         "backtest", "Which budget to choose", " ".join([backtest.heading, *backtest.verdict]),
         table=Table(table, list(table)[1:], tones=tones), wide=True,
     )  # fmt: skip
@@ -29,21 +29,21 @@ def backtest_panels(backtest: Backtest | None) -> Iterator[Panel]:
         yield _machines(backtest)
 
 
-def _bars(backtest: Backtest) -> Iterator[Panel]:
+def _bars(backtest: Backtest) -> Iterator[Card]:
     settings = backtest.settings
     weekly = settings["incidents_per_week"]
     caption = "How often someone would have been called" + ", per machine" * backtest.is_fleet
     caption += ". Red is over budget, or flooded."
     colours = np.where(settings["exceeded"] | (settings["flooded"] > 0), RED, BLUE).tolist()
     figure = bars(weekly, list(map(roughly, weekly)), colours=colours)
-    yield Panel("incidents", "Incidents a week", caption, figure)
+    yield Card("incidents", "Incidents a week", caption, figure)
     if backtest.labelled and settings["events"].any():
         found = settings["found"] / settings["events"]
         figure = bars(found, backtest.table["Events found"], range=[0, 1], tickformat=".0%")
-        yield Panel("found", "Events found", "An incident began at the labelled event.", figure)
+        yield Card("found", "Events found", "An incident began at the labelled event.", figure)
 
 
-def _replay(backtest: Backtest) -> Panel:
+def _replay(backtest: Backtest) -> Card:
     """A row for each setting or, in a fleet, for each machine at the model's own setting."""
     asked, incidents = backtest.settings.index[0], backtest.incidents
     if backtest.is_fleet:
@@ -62,10 +62,10 @@ def _replay(backtest: Backtest) -> Panel:
         ]
         caption = "The incidents that each setting would have raised."
     figure = raster(_DATES, rows, "Incident")
-    return Panel("replay", "The replay", caption, figure, wide=True)
+    return Card("replay", "The replay", caption, figure, wide=True)
 
 
-def _machines(backtest: Backtest) -> Panel:
+def _machines(backtest: Backtest) -> Card:
     counts = _own_counts(backtest)
     columns = {
         "Machine": counts["machine"].tolist(),
@@ -79,7 +79,7 @@ def _machines(backtest: Backtest) -> Panel:
     tones: list[Tone] = ["bad" if flooded else "plain" for flooded in counts["flooded"]]
     title = f"The machines at {backtest.settings.index[0]}"
     table = Table(columns, list(columns)[1:], tones=tones)
-    return Panel(
+    return Card(
         "machines", title, "Those in red flooded." * ("bad" in tones), table=table, wide=True
     )
 

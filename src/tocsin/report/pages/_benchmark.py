@@ -7,7 +7,7 @@ import pandas as pd
 
 from tocsin._feedback import counted
 from tocsin.report.charts import Rate, rate_bars, strips
-from tocsin.report.layout import Page, Panel, Table, Tile, Tone
+from tocsin.report.layout import Card, Page, Table, Tile, Tone
 from tocsin.validation.base import CHANCE, LUCK, SIGNIFICANCE, figure
 from tocsin.validation.benchmarking import Benchmark
 from tocsin.validation.evaluation import TITLES, figure_text
@@ -84,7 +84,7 @@ def _tiles(result: Benchmark, ranked: pd.DataFrame) -> Iterator[Tile]:
     yield Tile.of(failed, "run", "failed", "bad" if failed else "plain")
 
 
-def _leaderboard(result: Benchmark) -> Panel:
+def _leaderboard(result: Benchmark) -> Card:
     board = result.leaderboard
     columns = {"Detector": list(board.index)}
     for metric in dict.fromkeys([result.metric, *_LISTED]):
@@ -95,12 +95,12 @@ def _leaderboard(result: Benchmark) -> Panel:
     ):  # fmt: skip
         columns[title] = [figure(value, form) for value in board[name]]
     caption = f"Means over the same files. At p under {SIGNIFICANCE}, the leader is clearly ahead."
-    return Panel(
+    return Card(
         "leaderboard", "Leaderboard", caption, table=Table(columns, list(columns)[1:]), wide=True
     )
 
 
-def _charts(result: Benchmark, ranked: pd.DataFrame) -> Iterator[Panel]:
+def _charts(result: Benchmark, ranked: pd.DataFrame) -> Iterator[Card]:
     if ranked.empty:
         return
     files = result.files[ranked.index].dropna()
@@ -108,28 +108,28 @@ def _charts(result: Benchmark, ranked: pd.DataFrame) -> Iterator[Panel]:
     chance = result.leaderboard.at[CHANCE, result.metric]
     if files.size <= _MOST_DOTS:
         chart = strips(dict(files.items()), TITLES[result.metric], chance)
-        yield Panel("spread", "File by file", caption, chart)
+        yield Card("spread", "File by file", caption, chart)
     if "false_alarm_rate" in ranked and np.isfinite(ranked["false_alarm_rate"]).any():
         rates = [Rate(name, value) for name, value in ranked["false_alarm_rate"].items()]
         caption = "The share of normal rows that alarmed, as a mean over the files."
-        yield Panel("false_alarms", "False alarms", caption, rate_bars(rates, None))
+        yield Card("false_alarms", "False alarms", caption, rate_bars(rates, None))
 
 
-def _left_out(runs: pd.DataFrame) -> Iterator[Panel]:
+def _left_out(runs: pd.DataFrame) -> Iterator[Card]:
     spoilt = runs[(runs["status"] != "ok") & (runs["detector"] != CHANCE)].groupby(
         ["status", "file", "note"], dropna=False
     )
     if len(found := spoilt["detector"].agg(", ".join).reset_index()):
         titles = {"file": "File", "detector": "Detectors", "status": "Outcome", "note": "Why"}
         table = Table({title: list(map(str, found[name])) for name, title in titles.items()})
-        yield Panel("left_out", "Runs that gave no figure", table=table, wide=True)
+        yield Card("left_out", "Runs that gave no figure", table=table, wide=True)
 
 
-def _grid(name: str, heading: str, figures: pd.DataFrame, metric: str) -> Panel:
+def _grid(name: str, heading: str, figures: pd.DataFrame, metric: str) -> Card:
     columns = {heading: list(map(str, figures.index))}
     columns |= {
         detector: [figure_text(metric, value) for value in figures[detector]]
         for detector in figures
     }
     table = Table(columns, list(figures))
-    return Panel(name, f"{TITLES[metric]} by {heading.lower()}", table=table, wide=True)
+    return Card(name, f"{TITLES[metric]} by {heading.lower()}", table=table, wide=True)

@@ -5,7 +5,7 @@ import numpy as np
 from tocsin._feedback import counted
 from tocsin.diagnosis import CAUTION, Diagnosis, Trace
 from tocsin.report.charts import MOST_LANES, Axis, Lane, timeline
-from tocsin.report.layout import Page, Panel, Table, Tile
+from tocsin.report.layout import Card, Page, Table, Tile
 from tocsin.tables.volumes import wall_times
 
 _FEWEST_ROWS_BEFORE = 60
@@ -29,7 +29,7 @@ def diagnosis_page(found: Diagnosis) -> Page:
     if lanes:
         figure = timeline(axis, lanes, marks=[(episode.start, "The start")])
         title, key = ("Side by side", _KEY) if suspects else ("The whole", "")
-        panels.append(Panel("timeline", title, key, figure, wide=True))
+        panels.append(Card("timeline", title, key, figure, wide=True))
     if suspects:
         columns = {
             "#": [str(place) for place in range(1, len(suspects) + 1)],
@@ -39,7 +39,7 @@ def diagnosis_page(found: Diagnosis) -> Page:
             "Why": [one.reason for one in suspects],
         }
         table = Table(columns, numeric=["#", "Score"], prose=["Why"])
-        panels.append(Panel("suspects", "Suspects, likeliest first", table=table, wide=True))
+        panels.append(Card("suspects", "Suspects, likeliest first", table=table, wide=True))
         tiles = [
             Tile(counted(len(suspects), "suspect"), "moved more than usual"),
             Tile(axis.text(np.floor(suspects[0].since)), "is when the likeliest began to move"),

@@ -20,7 +20,7 @@ from tocsin.report.charts import (
     timeline,
     timeline_name,
 )
-from tocsin.report.layout import AMBER, BLUE, Page, Panel, Table, Tile, Tone, chart
+from tocsin.report.layout import AMBER, BLUE, Card, Page, Table, Tile, Tone, chart
 from tocsin.report.pages._recording import MOST_MACHINES_DRAWN
 from tocsin.tables.parsing import filled_times, holds_times, read_clock
 from tocsin.tables.schema import machine_rows
@@ -81,7 +81,7 @@ def _tiles(result: Evaluation) -> Iterator[Tile]:
         yield Tile(figure_text(metric, row["value"]), row["title"] + chance)
 
 
-def _timelines(result: Evaluation) -> Iterator[Panel]:
+def _timelines(result: Evaluation) -> Iterator[Card]:
     """One for each machine, those with the most anomalous rows first."""
     axis, times = Axis(), (result.rows + 1).astype(np.float64)
     if result.times is not None:
@@ -105,15 +105,15 @@ def _timelines(result: Evaluation) -> Iterator[Panel]:
             title += f": {result.machines.iloc[rows[0]]}"
         if not place and len(machines) > MOST_MACHINES_DRAWN:
             caption += f" Of {len(machines):,} machines, those with most anomalies are drawn."
-        yield Panel(timeline_name(place), title, caption, figure, wide=True)
+        yield Card(timeline_name(place), title, caption, figure, wide=True)
 
 
-def _figures(table: pd.DataFrame) -> Iterator[Panel]:
+def _figures(table: pd.DataFrame) -> Iterator[Card]:
     shares = table.drop(index=list(LOWER_IS_BETTER), errors="ignore").dropna(subset="value")
     if len(shares):
         shares = shares.set_index("title")
         caption = "Higher is better. Only the part of a bar beyond its diamond is earned."
-        yield Panel(
+        yield Card(
             "chance", "Against chance", caption, against_chance(shares["value"], shares["chance"])
         )
     columns = {"Measure": table["title"].tolist()}
@@ -121,10 +121,10 @@ def _figures(table: pd.DataFrame) -> Iterator[Panel]:
         columns[title] = list(map(figure_text, table.index, table[name]))
     if table["tuned"].any():
         columns[""] = ["tuned on the labels" if tuned else "" for tuned in table["tuned"]]
-    yield Panel("figures", "All figures", table=Table(columns, ("Result", "Chance", "")))
+    yield Card("figures", "All figures", table=Table(columns, ("Result", "Chance", "")))
 
 
-def _volume(vus: RangeAreas | None) -> Iterator[Panel]:
+def _volume(vus: RangeAreas | None) -> Iterator[Card]:
     if vus is None or (surface := vus.surface) is None or not vus.window:
         return
     tolerance = {"title": "Tolerance around an event, in rows"}
@@ -141,7 +141,7 @@ def _volume(vus: RangeAreas | None) -> Iterator[Panel]:
         "colorbar": {"title": "Precision", "tickformat": ".0%", "thickness": 12, "outlinewidth": 0},
         "hovertemplate": "Recall %{x:.0%}, tolerance %{y}: precision %{z:.0%}<extra></extra>",
     }  # fmt: skip
-    yield Panel(
+    yield Card(
         "vus_surface", "The VUS surface, from above",
         f"The bluer, the more alarms are real. The volume under it is VUS-PR, {vus.pr:.3f}.",
         chart([heatmap], xaxis={"title": "Recall", "tickformat": ".0%"}, yaxis=tolerance),
@@ -153,7 +153,7 @@ def _volume(vus: RangeAreas | None) -> Iterator[Panel]:
             ("Range-AUC-PR", vus.pr_by_buffer, BLUE), ("Range-AUC-ROC", vus.roc_by_buffer, AMBER),
         )
     ]  # fmt: skip
-    yield Panel(
+    yield Card(
         "vus_areas", "How much the tolerance matters",
         "A rising line means that high scores fall near events, not inside them.",
         chart(lines, xaxis=tolerance, yaxis={"range": [0, 1.02], "hoverformat": ".3f"}),

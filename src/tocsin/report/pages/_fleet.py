@@ -8,7 +8,7 @@ import numpy as np
 
 from tocsin.model.summary import RunSummary, percent
 from tocsin.report.charts import MOST_RASTER_ROWS, RasterRow, raster
-from tocsin.report.layout import Panel, Table, Tone
+from tocsin.report.layout import Card, Table, Tone
 from tocsin.report.pages._recording import MOST_MACHINES_DRAWN, Recording
 from tocsin.report.pages._timelines import Timelines
 from tocsin.report.pages._verdict import Verdict
@@ -105,7 +105,7 @@ def _troubles(run: Recording, verdict: Verdict, key: str) -> Iterator[tuple[_Urg
 
 def fleet_panels(
     run: Recording, verdict: Verdict, ranked: list[Standing], charts: Timelines
-) -> Iterator[Panel]:
+) -> Iterator[Card]:
     if not run.model.by:
         return
     yield _machines(run, verdict, ranked, charts)
@@ -113,7 +113,7 @@ def fleet_panels(
         yield _overview(run, verdict, ranked)
 
 
-def _machines(run: Recording, verdict: Verdict, ranked: list[Standing], charts: Timelines) -> Panel:
+def _machines(run: Recording, verdict: Verdict, ranked: list[Standing], charts: Timelines) -> Card:
     machines = [run.machines.get(standing.key) for standing in ranked]
     columns = {
         "Rows": [f"{one.envelope.seen if one else 0:,}" for one in machines],
@@ -139,10 +139,10 @@ def _machines(run: Recording, verdict: Verdict, ranked: list[Standing], charts: 
     caption = "Each has a model and a threshold of its own."
     if len(run.machines) > len(charts.machines):
         caption += " The most urgent are drawn below."
-    return Panel("machines", "Machines, most urgent first", caption, table=table, wide=True)
+    return Card("machines", "Machines, most urgent first", caption, table=table, wide=True)
 
 
-def _overview(run: Recording, verdict: Verdict, ranked: list[Standing]) -> Panel:
+def _overview(run: Recording, verdict: Verdict, ranked: list[Standing]) -> Card:
     spans, events = run.events[["start", "end"]].to_numpy(), run.events.groupby("machine").indices
     is_serious = verdict.is_far_out(run.events["p_value"].to_numpy(float))
     is_serious |= run.events["past_limit"].to_numpy(bool)
@@ -160,4 +160,4 @@ def _overview(run: Recording, verdict: Verdict, ranked: list[Standing]) -> Panel
     caption = "Events that line up across machines may share a cause."
     if len(rows) < len(ranked):
         caption += f" These are the {len(rows)} most urgent of {len(ranked):,}."
-    return Panel("overview", "The fleet", caption, raster(run.readings.axis, rows), wide=True)
+    return Card("overview", "The fleet", caption, raster(run.readings.axis, rows), wide=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tocsin._feedback import counted
 from tocsin.model.summary import NewNormal
 from tocsin.report.charts import rarity
-from tocsin.report.layout import MOST_TABLE_ROWS, Panel, Table
+from tocsin.report.layout import MOST_TABLE_ROWS, Card, Table
 from tocsin.report.pages._recording import MOST_NUMBERED, Recording
 from tocsin.report.pages._strongest import AlarmedRow
 from tocsin.report.pages._timelines import Timelines
@@ -16,7 +16,7 @@ from tocsin.tables.schema import by_columns
 _ROW_CELLS, _PEAK_CELLS = 30, 10
 
 
-def event_table(run: Recording, verdict: Verdict, charts: Timelines) -> Iterator[Panel]:
+def event_table(run: Recording, verdict: Verdict, charts: Timelines) -> Iterator[Card]:
     top, axis = run.events.head(MOST_TABLE_ROWS), run.readings.axis
     kept = {(row.machine, row.time): row for row in run.strongest.rows}
     peaks = [kept.get(peak) for peak in zip(top["machine"], top["peak"], strict=True)]
@@ -41,10 +41,10 @@ def event_table(run: Recording, verdict: Verdict, charts: Timelines) -> Iterator
     caption = _about_listing(len(top), len(run.events), "event", "`events`")
     if any(table.originals):
         caption = f"Below each is the row at its peak. {caption}"
-    yield Panel("events", "Events, strongest first", caption, table=table, wide=True)
+    yield Card("events", "Events, strongest first", caption, table=table, wide=True)
 
 
-def alarm_table(run: Recording, verdict: Verdict) -> Iterator[Panel]:
+def alarm_table(run: Recording, verdict: Verdict) -> Iterator[Card]:
     if not (rows := run.strongest.rows):
         return
     columns = {}
@@ -63,7 +63,7 @@ def alarm_table(run: Recording, verdict: Verdict) -> Iterator[Panel]:
     originals = [row.shown_cells(_ROW_CELLS, [name, *by_columns(run.model.by)]) for row in rows]
     table = Table(columns, ("Score", "Rarity"), prose=["Why"], originals=originals, unfolded=20)
     caption = _about_listing(len(rows), count, "alarm", "`output`")
-    yield Panel("alarms", "Alarms, strongest first", caption, table=table, wide=True)
+    yield Card("alarms", "Alarms, strongest first", caption, table=table, wide=True)
 
 
 def _places(rows: Sequence[AlarmedRow | None]) -> dict[str, list[str]]:
@@ -75,9 +75,7 @@ def _places(rows: Sequence[AlarmedRow | None]) -> dict[str, list[str]]:
     return {heading: cells for heading, cells in columns.items() if any(cells)}
 
 
-def new_normal_table(
-    run: Recording, changes: list[NewNormal], charts: Timelines
-) -> Iterator[Panel]:
+def new_normal_table(run: Recording, changes: list[NewNormal], charts: Timelines) -> Iterator[Card]:
     if not changes:
         return
     shown = changes[:MOST_TABLE_ROWS]
@@ -96,7 +94,7 @@ def new_normal_table(
     if len(shown) < len(changes):
         caption += f" These are the first {len(shown):,} of {len(changes):,}."
     table = Table(columns, ("Old level", "New level"), zooms, prose=["Column"])
-    yield Panel("new_normals", "Taken as the new normal", caption, table=table, wide=True)
+    yield Card("new_normals", "Taken as the new normal", caption, table=table, wide=True)
 
 
 def _about_listing(shown: int, count: int, noun: str, keyword: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import counted
-from tocsin.report.layout import BLUE, GREY, Page, Panel, Spec, chart, literal, named_rows
+from tocsin.report.layout import BLUE, GREY, Card, Page, Spec, chart, literal, named_rows
 
 
 def member_aurocs(subject: Any) -> dict[str, pd.Series] | None:
@@ -42,7 +42,7 @@ def members_page(aurocs: dict[str, pd.Series]) -> Page:
         found=found,
         trust=["The figures are fair only on rows that the ensemble was not fitted on."],
         tiles=[],
-        panels=[Panel("members", "Members against their ensemble", caption, figure, wide=True)],
+        panels=[Card("members", "Members against their ensemble", caption, figure, wide=True)],
     )
 
 

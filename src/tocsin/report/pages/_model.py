@@ -34,8 +34,8 @@ from tocsin.report.charts import (
 from tocsin.report.layout import (
     BLUE,
     RED,
+    Card,
     Page,
-    Panel,
     Tile,
     chart,
     facts,
@@ -144,7 +144,7 @@ def _tiles(summary: ModelSummary) -> Iterator[Tile]:
             yield Tile(percent(calibration.later_rate), "measured late in the history")
 
 
-def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Panel]]:
+def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Card], list[Card]]:
     """The panels of the history, and those of its columns."""
     summary, readings = model.summary, Readings(model.summary)
     with collect_notices(mute=True):
@@ -182,7 +182,7 @@ def _about_data(model: Fitted, data: pd.DataFrame) -> tuple[list[Panel], list[Pa
         caption += timeline_caption(lanes, thinned=not envelope.is_whole)
         spans = [_span(stretch, times[rows]) for stretch in stretches]
         figure = timeline(readings.axis, lanes, set_aside=spans)
-        history.append(Panel(timeline_name(place), title, caption, figure, wide=True))
+        history.append(Card(timeline_name(place), title, caption, figure, wide=True))
     return history, columns
 
 
@@ -196,7 +196,7 @@ def _span(stretch: Stretch, times: Floats) -> Floats:
     return times.take([stretch.first_row - 1, stretch.last_row - 1], mode="clip")
 
 
-def _threshold(model: Fitted) -> Iterator[Panel]:
+def _threshold(model: Fitted) -> Iterator[Card]:
     if len(model.scorers) > 1:
         return
     calibration = model.only.detector.calibration_
@@ -218,11 +218,11 @@ def _threshold(model: Fitted) -> Iterator[Panel]:
     )  # fmt: skip
     caption = "The scores that set it. Right of the dashed line, a row alarms."
     caption += " The last bar holds all higher scores." * bool(scores[-1] > reach)
-    yield Panel("threshold", "Scores against the threshold", caption, figure)
+    yield Card("threshold", "Scores against the threshold", caption, figure)
 
 
-def _promise(summary: ModelSummary) -> Iterator[Panel]:
+def _promise(summary: ModelSummary) -> Iterator[Card]:
     if (rate := summary.calibration.rate) and not summary.fleet:
         caption = "The whisker holds this model's true rate 19 times in 20."
         figure = rate_bars(list(promised_rates(summary)), rate)
-        yield Panel("false_alarms", "False alarms to expect", caption, figure)
+        yield Card("false_alarms", "False alarms to expect", caption, figure)

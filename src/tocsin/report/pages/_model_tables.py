@@ -10,12 +10,12 @@ from tocsin.model.summary import (
     percent,
     roughly,
 )
-from tocsin.report.layout import Panel, Table, Tone
+from tocsin.report.layout import Card, Table, Tone
 
 _DAY = 86_400
 
 
-def machine_table(summary: ModelSummary) -> Iterator[Panel]:
+def machine_table(summary: ModelSummary) -> Iterator[Card]:
     if not (machines := list(summary.machines.values())):
         return
 
@@ -43,10 +43,10 @@ def machine_table(summary: ModelSummary) -> Iterator[Panel]:
     if "warn" in tones:
         caption += " Those in amber alarmed more than promised, late in their history."
     table = Table(columns, list(columns)[1:], tones=tones)
-    yield Panel("machines", "Machines", caption, table=table, wide=True)
+    yield Card("machines", "Machines", caption, table=table, wide=True)
 
 
-def set_aside_table(summary: ModelSummary) -> Iterator[Panel]:
+def set_aside_table(summary: ModelSummary) -> Iterator[Card]:
     machines = summary.each_machine.values()
     found = [(machine, stretch) for machine in machines for stretch in machine.set_aside or ()]
     if not found:
@@ -60,10 +60,10 @@ def set_aside_table(summary: ModelSummary) -> Iterator[Panel]:
     }
     caption = "They looked like faults, so the like of them will alarm. Check that they were."
     table = Table(columns, ["Rows"], unfolded=10)
-    yield Panel("set_aside", "Set aside from the history", caption, table=table, wide=True)
+    yield Card("set_aside", "Set aside from the history", caption, table=table, wide=True)
 
 
-def sensor_table(summary: ModelSummary) -> Iterator[Panel]:
+def sensor_table(summary: ModelSummary) -> Iterator[Card]:
     machines = [machine for machine in summary.each_machine.values() if machine.sensitivity]
     given = [_constraints(summary, name) for name in summary.columns]
     if not machines and not any(given):
@@ -83,7 +83,7 @@ def sensor_table(summary: ModelSummary) -> Iterator[Panel]:
         columns["As you set it"] = given
     title = "The smallest detectable changes" if machines else "The columns, as you set them"
     table = Table(columns, numeric, prose=["As you set it"] * any(given))
-    yield Panel("sensors", title, caption, table=table, wide=True)
+    yield Card("sensors", title, caption, table=table, wide=True)
 
 
 def _constraints(summary: ModelSummary, name: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from tocsin.metrics.base import binomial_interval
 from tocsin.model.summary import RunSummary, drift_lines, model_lines
 from tocsin.report.charts import Rate, bars, curve_panels, promised_rates, rate_bars
-from tocsin.report.layout import BLUE, GUIDE, RED, Page, Panel, chart, facts
+from tocsin.report.layout import BLUE, GUIDE, RED, Card, Page, chart, facts
 from tocsin.report.pages._fleet import fleet_panels, most_urgent_first, worth_drawing
 from tocsin.report.pages._listings import alarm_table, event_table, new_normal_table
 from tocsin.report.pages._recording import RATES, Recording
@@ -45,15 +45,15 @@ def run_page(run: Recording, summary: RunSummary) -> Page:
     )  # fmt: skip
 
 
-def _blame(run: Recording) -> Iterator[Panel]:
+def _blame(run: Recording) -> Iterator[Card]:
     if run.blamed and len(run.readings.names) > 1:
         counts = pd.Series(dict(run.blamed.most_common(_MOST_BARS)))
         figure = bars(counts, [f"{count:,}" for count in counts], title="Alarmed rows")
         caption = "The column most out of line in each alarm. It may be a symptom, not the cause."
-        yield Panel("columns", "Where to look first", caption, figure)
+        yield Card("columns", "Where to look first", caption, figure)
 
 
-def _false_alarms(run: Recording, verdict: Verdict, summary: RunSummary) -> Iterator[Panel]:
+def _false_alarms(run: Recording, verdict: Verdict, summary: RunSummary) -> Iterator[Card]:
     calibration, scored = summary.model.calibration, summary.scored
     if not scored:
         return
@@ -67,12 +67,12 @@ def _false_alarms(run: Recording, verdict: Verdict, summary: RunSummary) -> Iter
     colour = RED if verdict.promise_tone == "bad" else BLUE
     seen = Rate(name, count / rows, binomial_interval(count, rows), colour)
     figure = rate_bars([*promised_rates(summary.model), seen], calibration.rate)
-    yield Panel("false_alarms", "False alarms, promised and seen", caption, figure)
+    yield Card("false_alarms", "False alarms, promised and seen", caption, figure)
     if run.confusion[0].any() and run.within_rate[-1] and calibration.rate:
         yield _at_other_rates(run.within_rate / run.within_rate[-1])
 
 
-def _at_other_rates(shares: np.ndarray) -> Panel:
+def _at_other_rates(shares: np.ndarray) -> Card:
     axis = {"type": "log", "range": [-4.1, 0.1], "dtick": 1, "tickformat": ".2~%"}
     traces = [
         {"x": RATES[[0, -1]], "y": RATES[[0, -1]], "mode": "lines", "line": GUIDE},
@@ -86,4 +86,4 @@ def _at_other_rates(shares: np.ndarray) -> Panel:
         yaxis=axis | {"title": "Normal rows alarmed"},
     )  # fmt: skip
     caption = "On or below the dashed line, the promise would have held."
-    return Panel("other_rates", "Had you asked for another rate", caption, figure)
+    return Card("other_rates", "Had you asked for another rate", caption, figure)

@@ -16,7 +16,7 @@ from tocsin.report.charts import (
     timeline_caption,
     timeline_name,
 )
-from tocsin.report.layout import MOST_TABLE_ROWS, Panel, Zoom, short_names
+from tocsin.report.layout import MOST_TABLE_ROWS, Card, Zoom, short_names
 from tocsin.report.pages._recording import (
     ALARM_SCORE,
     FIRST_COLUMN,
@@ -48,7 +48,7 @@ class Timelines:
         pairs = [(key, columns) for key in self.machines for columns in self._columns(key, summary)]
         self._charts = [_Chart(timeline_name(place), *pair) for place, pair in enumerate(pairs)]
 
-    def panels(self) -> Iterator[Panel]:
+    def panels(self) -> Iterator[Card]:
         names = short_names((self._run.machines[chart.machine].name for chart in self._charts), 80)
         return map(self._panel, self._charts, names)
 
@@ -80,7 +80,7 @@ class Timelines:
         starts = range(0, max(1, len(drawn)), MOST_LANES)
         return [sorted(drawn[at : at + MOST_LANES], key=places.__getitem__) for at in starts]
 
-    def _panel(self, chart: _Chart, name: str) -> Panel:
+    def _panel(self, chart: _Chart, name: str) -> Card:
         run, machine = self._run, self._run.machines[chart.machine]
         events = run.events[run.events["machine"] == chart.machine]
         elsewhere = events["column"].isin(self._numeric) & ~events["column"].isin(chart.columns)
@@ -122,7 +122,7 @@ class Timelines:
             title += f": {name}"
         title = title if run.model.by or chart == self._charts[0] else "More columns that alarmed"
         caption = caption if chart == self._charts[0] else []
-        return Panel(chart.name, title, " ".join(caption), figure, wide=True)
+        return Card(chart.name, title, " ".join(caption), figure, wide=True)
 
 
 def _marks(

@@ -7,7 +7,7 @@ import numpy as np
 from tocsin._feedback import counted
 from tocsin.model.summary import percent
 from tocsin.report.charts import Curve, Rate, curve_panels, rate_bars, strips
-from tocsin.report.layout import BLUE, RED, Page, Panel, Table, Tile, Tone
+from tocsin.report.layout import BLUE, RED, Card, Page, Table, Tile, Tone
 from tocsin.report.pages._backtest import backtest_panels
 from tocsin.validation.base import LUCK, TITLES, figure
 from tocsin.validation.cross_validation import (
@@ -88,16 +88,16 @@ def _tiles(result: Validation, best: str) -> Iterator[Tile]:
     yield Tile(percent(rates["rate"]), "false alarms seen" if result.labelled else "alarmed", tone)
 
 
-def _folds(result: Validation) -> Panel:
+def _folds(result: Validation) -> Card:
     metric, order = result.metric, dict.fromkeys([*result.ranking, *result.detectors])
     samples = {name: result.folds_of(name)[metric].rename("Fold {}".format) for name in order}
     chance = result.mean.at["chance", metric] if result.labelled else None
     caption = "A dot for each fold, and a bar at their mean."
     caption += " The dashed line is chance." * result.labelled
-    return Panel("folds", "Fold by fold", caption, strips(samples, TITLES[metric], chance))
+    return Card("folds", "Fold by fold", caption, strips(samples, TITLES[metric], chance))
 
 
-def _false_alarms(result: Validation) -> Panel:
+def _false_alarms(result: Validation) -> Card:
     rates = result.rates.loc[list(dict.fromkeys([*result.ranking, *result.detectors]))]
     seen = [
         Rate(rate.Index, rate.rate, (rate.low, rate.high), RED if rate.exceeded else BLUE)
@@ -110,10 +110,10 @@ def _false_alarms(result: Validation) -> Panel:
     if rates["exceeded"].any():
         caption += " Red is clearly above what was promised."
     chart = rate_bars(seen, promises[0] if len(promises) == 1 else None)
-    return Panel("false_alarms", "False alarms, promised and seen", caption, chart)
+    return Card("false_alarms", "False alarms, promised and seen", caption, chart)
 
 
-def _figures(result: Validation) -> Panel:
+def _figures(result: Validation) -> Card:
     mean, spread = result.mean.dropna(axis=1, how="all"), result.spread
     columns = {"": [TITLES[metric] for metric in mean]}
     for name, means in mean.iterrows():
@@ -124,10 +124,10 @@ def _figures(result: Validation) -> Panel:
             for metric, value in means.items()
         ]
     table, caption = Table(columns, list(mean.index)), "The mean over the folds ± their spread."
-    return Panel("figures", "All figures", caption, table=table, wide=True)
+    return Card("figures", "All figures", caption, table=table, wide=True)
 
 
-def _curves(result: Validation) -> list[Panel]:
+def _curves(result: Validation) -> list[Card]:
     if not result.labelled:
         return []
     tested = result.tested.reset_index(drop=True)
@@ -139,7 +139,7 @@ def _curves(result: Validation) -> list[Panel]:
     return curve_panels(curves, "The scores of all folds are pooled.")
 
 
-def _fold_sizes(result: Validation, best: str) -> Panel:
+def _fold_sizes(result: Validation, best: str) -> Card:
     folds = result.folds_of(best)
     counts = {"train_rows": "Trained on", "test_rows": "Tested on"}
     counts |= {"anomalies": "Anomalies"} if result.labelled else {}
@@ -150,7 +150,7 @@ def _fold_sizes(result: Validation, best: str) -> Panel:
     if "selected" in folds and folds["selected"].notna().all():
         columns["Columns selected"] = [", ".join(names) for names in folds["selected"]]
     table = Table(columns, list(columns)[1:])
-    return Panel("fold_sizes", f"The folds of {best}", table=table, wide=True)
+    return Card("fold_sizes", f"The folds of {best}", table=table, wide=True)
 
 
 def _cell(metric: str, value: float) -> str:

@@ -31,7 +31,7 @@ from tocsin.series.base import (
     switch_columns,
     usual_step,
 )
-from tocsin.series.forecasting._levels import Leeway, Levels, Record
+from tocsin.series.forecasting._levels import Excerpt, Leeway, Levels
 from tocsin.series.forecasting._regression import NestedRegression, choose_partners
 from tocsin.series.forecasting._spread import Circumstances, Spread
 
@@ -66,7 +66,7 @@ class Baseline:
                 raise TocsinError("`holidays` needs a clock of dates, and at least a row a day.")
         context, counter = rows.constraints.context, rows.constraints.counter
         kept, steps = excerpt_rows(learning_steps(rows, SETTLING_ROWS), 1)
-        record = Record.of(rows, kept)
+        record = Excerpt.of(rows, kept)
         values = np.full(record.values.shape, np.nan)
         values[steps] = record.values[steps]
         with np.errstate(over="ignore", invalid="ignore"):
@@ -84,7 +84,7 @@ class Baseline:
         stride = int(np.clip(len(steps) / most + 1, 1, max(1, 60 // (transform.step or 1e-9))))
         history = SETTLING_ROWS if len(switches) else 2
         kept, steps = excerpt_rows(steps[-most * stride :: stride], history)
-        record = Record.of(rows, kept).without_codes()
+        record = Excerpt.of(rows, kept).without_codes()
         baseline = cls(transform)._with_clock(record, steps, cycles=cycles)
         if len(switches):
             baseline = baseline._with_modes(record, steps, switches, cycles=cycles)
@@ -127,7 +127,7 @@ class Baseline:
         cycles = [DAY, 7 * DAY] * (self.calendar is not None) + [YEAR] * (self.year is not None)
         return any(abs((period or 0) * self.transform.step / each - 1) < 0.05 for each in cycles)
 
-    def levels(self, record: Record, learned: Calendar | None = None) -> Levels:
+    def levels(self, record: Excerpt, learned: Calendar | None = None) -> Levels:
         """`learned` has calendar effects that a stream has found since the history."""
         levels, known = self._explain(record, learned)
         times = known.times
@@ -156,7 +156,7 @@ class Baseline:
         readings = self.readings(levels, levels.rest)
         return Band(*self.transform.possible(readings, expected, low, high))
 
-    def _explain(self, record: Record, learned: Calendar | None) -> tuple[Levels, Circumstances]:
+    def _explain(self, record: Excerpt, learned: Calendar | None) -> tuple[Levels, Circumstances]:
         transform, times = self.transform, self._mended_times(record)
         amounts = transform.amounts(record.values, record.times)
         plain, rounding = transform.standardised(amounts), transform.rounding(record.values)
@@ -189,7 +189,7 @@ class Baseline:
         )
         return levels, Circumstances(times, amounts, explained, cells)
 
-    def _with_clock(self, record: Record, steps: Ints, *, cycles: bool) -> Self:
+    def _with_clock(self, record: Excerpt, steps: Ints, *, cycles: bool) -> Self:
         levels, known = self._explain(record, None)
         levels.rest[self._idle(known)] = np.nan
         rest, calendar, year = levels.rest[steps], None, None
@@ -205,7 +205,7 @@ class Baseline:
         centre = median + known_mean((rest - median).clip(-reach, reach))
         return replace(self, calendar=calendar, year=year, centre=centre)
 
-    def _with_modes(self, record: Record, steps: Ints, switches: Ints, *, cycles: bool) -> Self:
+    def _with_modes(self, record: Excerpt, steps: Ints, switches: Ints, *, cycles: bool) -> Self:
         """This baseline, or one that follows the switches unless that serves its sensors worse."""
         levels = self.levels(record)
         if (modes := Modes.learn(levels.plain, steps, switches)) is None:
@@ -247,7 +247,7 @@ class Baseline:
     def _turn(self) -> Floats:
         return self.transform.turn / self.transform.unit
 
-    def _mended_times(self, record: Record) -> Floats:
+    def _mended_times(self, record: Excerpt) -> Floats:
         """A row whose time is missing or repeated is taken to follow the row before it."""
         times = record.local_times
         if times is None or record.times is None:

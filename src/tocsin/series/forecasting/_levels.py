@@ -10,7 +10,7 @@ from tocsin.detectors.base import Rows
 from tocsin.series.base import logger_codes
 
 
-class Record(NamedTuple):
+class Excerpt(NamedTuple):
     """Consecutive rows, with their times in UTC and on the wall clock if they have any."""
 
     values: Floats
@@ -18,13 +18,13 @@ class Record(NamedTuple):
     local_times: Floats | None = None
 
     @classmethod
-    def of(cls, rows: Rows, kept: Ints | slice) -> "Record":
+    def of(cls, rows: Rows, kept: Ints | slice) -> "Excerpt":
         if rows.clock is None:
             return cls(rows.values[kept])
         times = rows.clock.times[kept]
         return cls(rows.values[kept], times, times + rows.clock.offsets[kept])
 
-    def without_codes(self) -> "Record":
+    def without_codes(self) -> "Excerpt":
         """With NaN for each logger code, which would spoil what is learned from the rows."""
         return self._replace(values=np.where(logger_codes(self.values), np.nan, self.values))
 

@@ -82,8 +82,8 @@ class Hindsight(SeriesDetector):
         follows_growth=True,
     )
 
-    def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
-        super()._fit_rows(rows, within=within)
+    def fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
+        super().fit_rows(rows, within=within)
         if self.calibration == "held_out" and self.false_alarm_rate is not None:
             found = pruned_beyond(self.training_scores_, self.false_alarm_rate, _PLAUSIBLE)
             # Nothing tells this record's rare weather from its faults, so no interval would hold.

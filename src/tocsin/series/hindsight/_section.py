@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tocsin._feedback import Advance
+from tocsin._feedback import OnProgress
 from tocsin._types import Bools, Floats, Ints
 from tocsin.detectors.base import Rows
 from tocsin.kernels import blocks, parallel_map
 from tocsin.series.base import bridged
-from tocsin.series.forecasting import Baseline, Leeway, Record
+from tocsin.series.forecasting import Baseline, Excerpt, Leeway
 from tocsin.series.hindsight._evidence import (
     Finding,
     Sensor,
@@ -35,7 +35,7 @@ class Section:
     def __init__(self, rows: Rows, periods: Floats, sample_size: int, holidays: str | None) -> None:
         self.periods, self.given, self.sample_size = periods, rows.constraints, sample_size
         baseline = Baseline.learn(rows, cycles=True, holidays=holidays)
-        found = baseline.levels(Record.of(rows, slice(None)))
+        found = baseline.levels(Excerpt.of(rows, slice(None)))
         self.transform, self.origin, explained = baseline.transform, found.origin, found.explained
         if holidays and found.leeway is not None:
             explained = explained + np.nan_to_num(found.rest).clip(
@@ -69,7 +69,7 @@ class Section:
         norm = self._norm(column).over(self.periods[column])
         return gross_values(levels - self.calendar[column], norm)
 
-    def judge(self, asked: Bools, advance: Advance) -> tuple[Floats, Suspects]:
+    def judge(self, asked: Bools, advance: OnProgress) -> tuple[Floats, Suspects]:
         """Each row's evidence, and the suspects where that is high or the row is `asked`."""
 
         def judge(columns: slice) -> tuple[Floats, Suspects]:

@@ -14,7 +14,7 @@ import numpy as np
 from tocsin._types import Bools, Floats
 from tocsin.calibration import Calibration, ScoreCounts
 from tocsin.detectors.base import Advance, Band, Cause, Change, Rows
-from tocsin.series.forecasting import Record
+from tocsin.series.forecasting import Excerpt
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._calendar_learning import with_block_in_calendar
 from tocsin.series.monitor._checks import RelationCheck
@@ -57,7 +57,7 @@ class Learner:
         while start < total:
             count = min(total - start, self.schedule.block_rows - len(state.scores), ahead)
             memory, thresholds = state.remembered(panel), np.array([self.threshold(state)])
-            later = state.then(Record.of(rows, slice(start, start + count)))
+            later = state.then(Excerpt.of(rows, slice(start, start + count)))
             found = panel.read(later.levels(panel, count), count, state.adjustments, memory)
             departures = unexcused(panel, found, rows.given)
             learned = state.tuning, state.phases, state.former

@@ -8,7 +8,7 @@ import numpy as np
 
 from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Advance, Band, Constraints, Rows
-from tocsin.series.forecasting import Levels, Record
+from tocsin.series.forecasting import Excerpt, Levels
 from tocsin.series.monitor._adapting import Learner, band_levels
 from tocsin.series.monitor._combiner import unexcused
 from tocsin.series.monitor._explanation import band_of
@@ -29,7 +29,7 @@ def advance_together(
 
     A machine that alarms, leaves a phase or ends a block is left out, to be advanced alone.
     """
-    record = Record.of(rows, slice(None))
+    record = Excerpt.of(rows, slice(None))
     clocks = np.full((len(states), 2, 1), np.nan)
     if record.times is not None:
         clocks[:, :, 0] = np.array(record[1:]).T
@@ -131,10 +131,10 @@ def _levels(
     alike = _kind_of_baseline(learners[0], states[0]) == _kind_of_baseline(learners[-1], states[-1])
     if alike and not (baseline.modes or baseline.special_days) and (times == times[0]).all():
         panel, values = joined(panels), rows.swapaxes(0, 1).reshape(rows.shape[1], -1)
-        return panel, panel.baseline.levels(Record(values, *times[0]), joined(learned))
+        return panel, panel.baseline.levels(Excerpt(values, *times[0]), joined(learned))
     # A baseline reads one clock and one mode, so each machine needs its own.
     each = [
-        panel.baseline.levels(Record(values, *clock), calendar)
+        panel.baseline.levels(Excerpt(values, *clock), calendar)
         for panel, values, clock, calendar in zip(panels, rows, times, learned, strict=True)
     ]
     plain = [replace(panel, baseline=type(baseline)(panel.baseline.transform)) for panel in panels]

@@ -23,7 +23,7 @@ from tocsin.detectors.base import (
 from tocsin.errors import TocsinError
 from tocsin.kernels import parallel_map
 from tocsin.series.base import choose_period, excerpt_rows, pieces
-from tocsin.series.forecasting import Baseline, Record, checked_order, warm_up
+from tocsin.series.forecasting import Baseline, Excerpt, checked_order, warm_up
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._adapting import Learner
 from tocsin.series.monitor._combiner import combined, hardened, unexcused
@@ -157,7 +157,7 @@ class Monitor(AdaptiveDetector):
         return self._learner.threshold(state)
 
     def teach(self, rows: Rows, state: AdaptiveState, feedback: Feedback) -> AdaptiveState:
-        stretch, threshold = Record.of(rows, slice(None)), self.threshold(state)
+        stretch, threshold = Excerpt.of(rows, slice(None)), self.threshold(state)
         if feedback is Feedback.FAULT:
             return with_fault(self.panel_, state, stretch)
         state = with_level_accepted(self.panel_, state, stretch, threshold)
@@ -205,7 +205,7 @@ class Monitor(AdaptiveDetector):
         panel = self.panel_
         kept, steps = excerpt_rows(rows.steps, panel.history)
         places = steps - steps.min()
-        found = panel.read(panel.baseline.levels(Record.of(rows, kept)), int(places.max()) + 1)
+        found = panel.read(panel.baseline.levels(Excerpt.of(rows, kept)), int(places.max()) + 1)
         return Explanation(panel, found, unexcused(panel, found, rows.given)), places
 
     def _in_pieces(self, rows: Rows, job: Callable[[Explanation, Ints], _Result]) -> list[_Result]:

@@ -15,12 +15,12 @@ from tocsin.registry import part
 from tocsin.series.base import excerpt_rows, known_median, learning_steps
 from tocsin.series.forecasting import (
     Baseline,
+    Excerpt,
     Expectation,
     Forecaster,
     Leeway,
     Levels,
     NestedRegression,
-    Record,
     history_of,
 )
 from tocsin.series.monitor import _constants as tuned
@@ -75,7 +75,7 @@ class Panel:
             length * sum(strides) + history_of(order, period) + (period or 0) + 2 * LONGEST_RUN
         )
         kept, steps = excerpt_rows(learning_steps(rows, history + tuned.BLOCKS * 64), history)
-        record = Record.of(rows, kept).without_codes()
+        record = Excerpt.of(rows, kept).without_codes()
         levels, sensors = baseline.levels(record), baseline.transform
         stuck = RunLengths.learn(levels.plain, steps)
         if levels.leeway is not None:

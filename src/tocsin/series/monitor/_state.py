@@ -9,7 +9,7 @@ from tocsin._types import Floats
 from tocsin.calibration import ScoreCounts
 from tocsin.registry import part
 from tocsin.series.base import Calendar
-from tocsin.series.forecasting import Levels, Record
+from tocsin.series.forecasting import Excerpt, Levels
 from tocsin.series.monitor._findings import Adjustments, Memory
 from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._phases import Former, Phases
@@ -64,7 +64,7 @@ class AdaptiveState:
     def adjustments(self) -> Adjustments:
         return Adjustments(self.tuning.bias, self.tuning.gain, self.phases.changed, self.excused)
 
-    def then(self, record: Record) -> Self:
+    def then(self, record: Excerpt) -> Self:
         """With these rows after the last ones."""
         clock = np.full((2, len(record.values)), np.nan) if record.times is None else record[1:]
         values = np.concatenate([self.values, record.values])
@@ -73,7 +73,7 @@ class AdaptiveState:
     def levels(self, panel: Panel, count: int) -> Levels:
         """Those of the last `count` rows, and of the rows before that judging them reads."""
         rows = slice(-count - 2 - panel.baseline.reach, None)
-        record = Record(self.values[rows], self.clock[0, rows], self.clock[1, rows])
+        record = Excerpt(self.values[rows], self.clock[0, rows], self.clock[1, rows])
         return panel.baseline.levels(record, self.days.learned if self.days else None)
 
     def remembered(self, panel: Panel) -> Memory:

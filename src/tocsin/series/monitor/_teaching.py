@@ -6,7 +6,7 @@ import numpy as np
 
 from tocsin._types import Bools, Floats
 from tocsin.errors import TocsinError
-from tocsin.series.forecasting import Record
+from tocsin.series.forecasting import Excerpt
 from tocsin.series.monitor import _constants as tuned
 from tocsin.series.monitor._findings import Adjustments, Findings
 from tocsin.series.monitor._panel import Panel
@@ -19,7 +19,7 @@ _MOST_EXCUSED = 32
 
 
 def with_level_accepted(
-    panel: Panel, state: AdaptiveState, stretch: Record, threshold: float
+    panel: Panel, state: AdaptiveState, stretch: Excerpt, threshold: float
 ) -> AdaptiveState:
     """If the stretch's departure still goes on, take it as the new normal."""
     state, phases = replace(state, memory=state.remembered(panel)), state.phases
@@ -29,7 +29,7 @@ def with_level_accepted(
         threshold, tuned.OUTLIER
     )
     state = entered(state, away & (phases.phase == Phase.HELD), Phase.STEADY)
-    recent = Record(state.values[-tuned.SPANS[-1] :], *state.clock[:, -tuned.SPANS[-1] :])
+    recent = Excerpt(state.values[-tuned.SPANS[-1] :], *state.clock[:, -tuned.SPANS[-1] :])
     departs = np.abs(_read(panel, state, recent).departures).max(axis=0) > threshold
     if (lasting := away & departs[-1] & (phases.persistence > 0)).any():
         rows = int(np.cumprod(departs[::-1, lasting], axis=0).sum(axis=0).min())
@@ -39,7 +39,7 @@ def with_level_accepted(
 
 
 def with_likes_excused(
-    panel: Panel, state: AdaptiveState, stretch: Record, threshold: float
+    panel: Panel, state: AdaptiveState, stretch: Excerpt, threshold: float
 ) -> AdaptiveState:
     """Stop alarms like those of the stretch."""
     # Levels far from the usual are excused as such, so smaller and larger faults still alarm.
@@ -65,7 +65,7 @@ def with_likes_excused(
     )
 
 
-def with_fault(panel: Panel, state: AdaptiveState, stretch: Record) -> AdaptiveState:
+def with_fault(panel: Panel, state: AdaptiveState, stretch: Excerpt) -> AdaptiveState:
     """Undo what was learned from the stretch. If it still goes on, it alarms until it ends."""
     if stretch.times is None or stretch.local_times is None or np.isnan(stretch.times).all():
         raise TocsinError("Only a stream whose clock has dates can be told when a fault was.")
@@ -108,7 +108,7 @@ def _before_change(state: AdaptiveState) -> Adjustments:
 
 
 def _read(
-    panel: Panel, state: AdaptiveState, stretch: Record, adjusted: Adjustments | None = None
+    panel: Panel, state: AdaptiveState, stretch: Excerpt, adjusted: Adjustments | None = None
 ) -> Findings:
     levels = panel.baseline.levels(stretch, state.days.learned if state.days else None)
     return panel.read(levels, len(stretch.values), adjusted or state.adjustments)

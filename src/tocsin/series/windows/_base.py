@@ -21,7 +21,7 @@ _WINDOW_PER_GAP = 16
 _WINDOWS_AT_ONCE = 2**14
 
 
-class Sensor(NamedTuple):
+class FilledSensor(NamedTuple):
     """One standardised column with its gaps filled, and where a window worth judging ends."""
 
     series: Floats
@@ -72,7 +72,7 @@ class WindowDetector(SeriesDetector):
                 f"{self.window_:,} rows are free of gaps. Set a shorter window."
             )
 
-    def _sensors(self, rows: Rows) -> list[Sensor]:
+    def _sensors(self, rows: Rows) -> list[FilledSensor]:
         levels = self.scaling_.apply(rows.values, missing=np.nan)
         return [_sensor(column, self.window_, self._longest_bridge) for column in levels.T.copy()]
 
@@ -108,14 +108,14 @@ def training_shift(rows: Rows) -> int | None:
     return None if rows.ids is None else int(rows.ids[0] - rows.steps[0])
 
 
-def _sensor(column: Floats, window: int, longest_bridge: int) -> Sensor:
+def _sensor(column: Floats, window: int, longest_bridge: int) -> FilledSensor:
     known, usable = ~np.isnan(column), np.zeros(len(column), dtype=bool)
     if not known.any():
-        return Sensor(np.zeros(len(column)), usable)
+        return FilledSensor(np.zeros(len(column)), usable)
     covered = known
     if not known.all():
         gap = np.cumsum(known)
         covered = known | ((np.bincount(gap)[gap] <= longest_bridge + 1) & (gap > 0))
     # A window cannot end in a gap, since filling the gap would read a later row.
     usable[window - 1 :] = whole_windows(covered, window) & known[window - 1 :]
-    return Sensor(bridged(column, known), usable)
+    return FilledSensor(bridged(column, known), usable)

@@ -10,7 +10,7 @@ from tocsin.detectors.base import Cause, Rows, Symptom
 from tocsin.kernels import parallel_map
 from tocsin.registry import part
 from tocsin.series.base import culprits, pruned_beyond
-from tocsin.series.windows._base import Sensor, WindowDetector, training_shift
+from tocsin.series.windows._base import FilledSensor, WindowDetector, training_shift
 
 _WINDOWS_FOR_SCALE = 512
 _PLAUSIBLE = 3.0
@@ -54,8 +54,8 @@ class ShapeDetector(WindowDetector):
         """Learn from one sensor's windows. `ends` are in order, and there is at least one."""
         raise NotImplementedError
 
-    def _fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
-        super()._fit_rows(rows, within=within)
+    def fit_rows(self, rows: Rows, *, within: bool = False) -> Self:
+        super().fit_rows(rows, within=within)
         if within and self.calibration == "held_out" and self.false_alarm_rate is not None:
             self.calibration_ = pruned_beyond(
                 self.training_scores_, self.false_alarm_rate, _PLAUSIBLE
@@ -65,9 +65,9 @@ class ShapeDetector(WindowDetector):
     def learn(self, rows: Rows) -> None:
         assert rows.steps is not None
         self._choose_window(rows)
-        steps, seed = np.unique(rows.steps), int(self._rng().integers(2**31))
+        steps, seed = np.unique(rows.steps), int(self.seeded_generator().integers(2**31))
 
-        def learn(sensor: Sensor) -> _SensorModel | None:
+        def learn(sensor: FilledSensor) -> _SensorModel | None:
             ends = steps[sensor.usable[steps]]
             if not len(ends):
                 return None
@@ -99,7 +99,7 @@ class ShapeDetector(WindowDetector):
             for t, columns in enumerate(culprits(z_scores, z_scores))
         ]
 
-    def _z_scores(self, rows: Rows, sensors: list[Sensor]) -> Floats:
+    def _z_scores(self, rows: Rows, sensors: list[FilledSensor]) -> Floats:
         usual, unit = np.array([(n.usual, n.unit) if n else (0.0, 1.0) for n in self.norms_]).T
 
         def excesses(ends: Ints) -> Floats:
@@ -108,7 +108,7 @@ class ShapeDetector(WindowDetector):
 
         return self._at_rows(rows, excesses)
 
-    def _matches(self, rows: Rows, sensors: list[Sensor], ends: Ints) -> list[Match]:
+    def _matches(self, rows: Rows, sensors: list[FilledSensor], ends: Ints) -> list[Match]:
         matches = []
         for norm, (series, usable) in zip(self.norms_, sensors, strict=True):
             found, asked = np.full((2, len(ends)), np.nan), usable[ends]

@@ -14,7 +14,7 @@ from tocsin.ensembles.base import learn_as_member, make_detector
 from tocsin.errors import TocsinError
 from tocsin.kernels import FEATURES, blocks, project, segment_means, window_features
 from tocsin.series.base import culprits
-from tocsin.series.windows._base import Sensor, WindowDetector, training_shift
+from tocsin.series.windows._base import FilledSensor, WindowDetector, training_shift
 from tocsin.series.windows._shapes import sample_of
 
 _MOST_SEGMENTS = 32
@@ -55,7 +55,7 @@ class Windowed(WindowDetector):
 
     def learn(self, rows: Rows) -> None:
         assert rows.steps is not None
-        detector, rng = self._new_detector(rows), self._rng()
+        detector, rng = self._new_detector(rows), self.seeded_generator()
         self._choose_window(rows)
         self.kinds_ = self._kinds(rows.width)
         # Windows a row apart are near copies, so only one in each stride is learned from. All in a
@@ -80,7 +80,7 @@ class Windowed(WindowDetector):
         learn_as_member(detector, training, rng)
         self.detector_ = detector
         sample = sample_of(np.arange(len(ends)), _LEAST_WINDOWS, 0)
-        self.usual_ = float(np.median(detector._score_all(training.take(sample))))
+        self.usual_ = float(np.median(detector.score_all(training.take(sample))))
 
     def score_rows(self, rows: Rows) -> Floats:
         detector = self.detector_
@@ -92,7 +92,7 @@ class Windowed(WindowDetector):
             table, scores = self._table(sensors, ends), np.full((len(ends), 1), np.nan)
             seen = ~np.isnan(table).all(axis=1)
             ids = None if shift is None else (ends[seen] + shift) // self.stride_
-            scores[seen, 0] = detector._score_all(Rows(self._completed(table[seen]), ids))
+            scores[seen, 0] = detector.score_all(Rows(self._completed(table[seen]), ids))
             return scores
 
         return np.nan_to_num(self._at_rows(rows, score)[:, 0], nan=self.usual_)
@@ -136,7 +136,7 @@ class Windowed(WindowDetector):
         values = ["values"] * segments if "values" in names else []
         return [name for name in FEATURES if name in names] + values
 
-    def _table(self, sensors: list[Sensor], ends: Ints) -> Floats:
+    def _table(self, sensors: list[FilledSensor], ends: Ints) -> Floats:
         """One row per window, with NaN for a sensor that has no usable window there."""
         chosen = [FEATURES.index(kind) for kind in self.kinds_ if kind != "values"]
         segments = len(self.kinds_) - len(chosen)

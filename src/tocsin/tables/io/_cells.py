@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tocsin.tables.parsing import Wanted, checked_names, is_value, is_word, match_columns
 
-Cells = list[str]
+LineCells = list[str]
 # Many rows at once: an Arrow list for each, so that a cell costs no Python object.
 CellRows: TypeAlias = pa.LargeListArray
 
@@ -57,12 +57,12 @@ class Chunk(NamedTuple):
         return copy
 
 
-def as_batch(rows: list[Cells]) -> CellRows:
+def as_batch(rows: list[LineCells]) -> CellRows:
     """A blank line is one empty cell."""
     return pa.array([row or [""] for row in rows], pa.large_list(pa.large_string()))
 
 
-def filled_width(row: Cells) -> int:
+def filled_width(row: LineCells) -> int:
     """Its length without empty cells at the end."""
     width = len(row)
     while width and not row[width - 1].strip():
@@ -70,7 +70,7 @@ def filled_width(row: Cells) -> int:
     return width
 
 
-def holds_values(rows: list[Cells], position: int) -> bool:
+def holds_values(rows: list[LineCells], position: int) -> bool:
     """Whether a column has numbers or dates, rather than words."""
     cells = [row[position].strip() for row in rows[-20:] if position < len(row)]
     return sum(map(is_value, cells)) >= max(1, sum(map(is_word, cells)))

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, CellRows, Cells, as_batch
+from tocsin.tables.io._cells import HEAD_ROWS, CellRows, LineCells, as_batch
 from tocsin.tables.io._limits import MAX_LINE_LENGTH, TooLarge
 from tocsin.tables.parsing import is_value
 
@@ -97,7 +97,7 @@ def _split_quoted(
             while waiting:
                 yield waiting.popleft()
 
-    rows: list[Cells] = []
+    rows: list[LineCells] = []
     try:
         for row in _split(lines(), delimiter):
             if run_on and sum(map(len, row)) > MAX_LINE_LENGTH:
@@ -115,7 +115,7 @@ def _split_quoted(
     yield as_batch(rows)
 
 
-def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iterator[Cells]:
+def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iterator[LineCells]:
     if delimiter == _ALIGNED:
         return (_WIDE_GAP.split(line.strip()) for line in lines)
     if delimiter == " ":

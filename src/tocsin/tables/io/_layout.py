@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from tocsin._feedback import counted, listing, notice
 from tocsin._types import Bools, Ints
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, LINE, CellRows, Cells, filled_width, holds_values
+from tocsin.tables.io._cells import HEAD_ROWS, LINE, CellRows, LineCells, filled_width, holds_values
 from tocsin.tables.io._limits import CHUNK_BYTES, check_padding, check_width, chunk_rows
 from tocsin.tables.io._options import ReadOptions
 from tocsin.tables.io._totals import TOTAL, footer_length
@@ -55,7 +55,7 @@ class _Body:
     """Turns rows into frames, and keeps count of the lines for its messages."""
 
     names: list[str]
-    header: Cells
+    header: LineCells
     line: int
     starts_with_values: bool
     rows_read: int = 0
@@ -63,7 +63,7 @@ class _Body:
     counts_breaks: bool = False
 
     @classmethod
-    def after_header(cls, rows: list[Cells], options: ReadOptions) -> "_Body":
+    def after_header(cls, rows: list[LineCells], options: ReadOptions) -> "_Body":
         head, header_row = [[cell.strip() for cell in row] for row in rows], options.header_row
         if not any(map(any, head)):
             raise TocsinError("It is empty.")
@@ -186,7 +186,7 @@ def _has_breaks(cells: pa.Array) -> bool:
     return text is not None and bool((np.frombuffer(text, np.uint8) == ord("\n")).any())
 
 
-def _holds_units(row: Cells, below: list[Cells], value_columns: list[int]) -> bool:
+def _holds_units(row: LineCells, below: list[LineCells], value_columns: list[int]) -> bool:
     """Whether it has words or dashes above columns of values, and repeats no later row's word."""
     cells = [row[j] for j in value_columns if j < len(row)]
     if any(map(is_value, cells)) or not (any(map(is_word, cells)) or set(cells) - {""} == {"-"}):
@@ -195,7 +195,9 @@ def _holds_units(row: Cells, below: list[Cells], value_columns: list[int]) -> bo
     return not any(later[j : j + 1] == [cell] for j, cell in words for later in below)
 
 
-def _header_after_row_names(rows: list[Cells], width: int, header_row: int | None) -> int | None:
+def _header_after_row_names(
+    rows: list[LineCells], width: int, header_row: int | None
+) -> int | None:
     """Where the header is, if it names all columns but a first one of distinct row names."""
     at = next(
         (at for at, row in enumerate(rows) if len(row) == width - 1 and _all_words(row)), None
@@ -211,7 +213,7 @@ def _header_after_row_names(rows: list[Cells], width: int, header_row: int | Non
     return at if fitting and len(names) == len(body) > 1 and all(rows[at]) else None
 
 
-def _find_header(rows: list[Cells], width: int, value_columns: list[int]) -> tuple[int, bool]:
+def _find_header(rows: list[LineCells], width: int, value_columns: list[int]) -> tuple[int, bool]:
     """Where the table starts, and whether that row names the columns.
 
     A title fills few of the columns. A header fills most, with words where the data has values.
@@ -236,5 +238,5 @@ def _find_header(rows: list[Cells], width: int, value_columns: list[int]) -> tup
     return next(at for at, row in enumerate(rows) if any(row)), True
 
 
-def _all_words(row: Cells) -> bool:
+def _all_words(row: LineCells) -> bool:
     return any(map(is_word, row)) and not any(map(is_value, row))

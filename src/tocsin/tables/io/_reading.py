@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from tocsin._feedback import Advance, listing, notice, progress
+from tocsin._feedback import OnProgress, listing, notice, progress
 from tocsin.errors import TocsinError
 from tocsin.tables.io._cells import HEAD_ROWS, LINE, Chunk
 from tocsin.tables.io._compression import DAMAGE, decompressed
@@ -30,7 +30,7 @@ from tocsin.tables.io._totals import without_sum_row
 from tocsin.tables.io._workbooks import sheet_batches
 from tocsin.tables.parsing import Notation, match_columns, typed
 
-Source = str | PathLike[str]
+Location = str | PathLike[str]
 
 
 def read(
@@ -60,7 +60,7 @@ def read_table(source: Any, options: ReadOptions | None = None) -> pd.DataFrame:
     return read_whole(source, options, keep_original=False).frame
 
 
-def read_whole(source: Source, options: ReadOptions, *, keep_original: bool = True) -> Chunk:
+def read_whole(source: Location, options: ReadOptions, *, keep_original: bool = True) -> Chunk:
     """All chunks as one, with numbers as numbers."""
     chunks, rows, width, size = [], 0, 0, 0
     for chunk in _chunks(source, options, whole=True):
@@ -90,14 +90,14 @@ def read_whole(source: Source, options: ReadOptions, *, keep_original: bool = Tr
 
 
 def read_chunks(
-    source: Source | bytes, options: ReadOptions | None = None, *, live: bool = False
+    source: Location | bytes, options: ReadOptions | None = None, *, live: bool = False
 ) -> Iterator[pd.DataFrame]:
     """The frames of `read_with_originals`."""
     return (chunk.frame for chunk in read_with_originals(source, options, live=live))
 
 
 def read_with_originals(
-    source: Source | bytes, options: ReadOptions | None = None, *, live: bool = False
+    source: Location | bytes, options: ReadOptions | None = None, *, live: bool = False
 ) -> Iterator[Chunk]:
     """A path or the bytes of a text file, in at least one chunk of bounded size.
 
@@ -107,7 +107,7 @@ def read_with_originals(
 
 
 def _chunks(
-    source: Source | bytes, options: ReadOptions, *, live: bool = False, whole: bool = False
+    source: Location | bytes, options: ReadOptions, *, live: bool = False, whole: bool = False
 ) -> Iterator[Chunk]:
     if options.reshape and not isinstance(source, bytes):
         table = read_whole(source, replace(options, reshape=None), keep_original=False)
@@ -146,7 +146,7 @@ def _check_alike(names: list[str], known: list[str]) -> None:
 
 
 def _file_chunks(
-    source: Source | bytes, options: ReadOptions, live: bool, whole: bool
+    source: Location | bytes, options: ReadOptions, live: bool, whole: bool
 ) -> Iterator[Chunk]:
     name = "the data" if isinstance(source, bytes) else os.fspath(source)
     name = "standard input" if source == "-" else name
@@ -170,7 +170,7 @@ def _file_chunks(
 
 
 def _by_format(
-    source: Source | bytes, options: ReadOptions, live: bool, whole: bool
+    source: Location | bytes, options: ReadOptions, live: bool, whole: bool
 ) -> Iterator[Chunk]:
     if isinstance(source, bytes):
         yield from _text_chunks(io.BytesIO(source), options, live=live)
@@ -213,7 +213,7 @@ def _standardised(
 def _text_chunks(
     stream: Any,
     options: ReadOptions,
-    advance: Advance = lambda _done: None,
+    advance: OnProgress = lambda _done: None,
     *,
     live: bool,
     as_json: bool = False,

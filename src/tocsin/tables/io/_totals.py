@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tocsin._feedback import counted, listing, notice
-from tocsin.tables.io._cells import HEAD_ROWS, Cells, Chunk, filled_width, holds_values
+from tocsin.tables.io._cells import HEAD_ROWS, Chunk, LineCells, filled_width, holds_values
 from tocsin.tables.parsing import Wanted, is_word, parse_numbers
 
 TOTAL = r"(?i:(?:grand |sub[ -]?)?totals?|sum|(?:zwischen)?summe|gesamt|합계|총계|소계|合計|合计)"
@@ -19,7 +19,7 @@ _MOST_FOOTER_ROWS = 8
 _CHECKED_COLUMNS = 4
 
 
-def footer_length(rows: list[Cells], width: int) -> int:
+def footer_length(rows: list[LineCells], width: int) -> int:
     """How many of a table's last `rows` are blank, totals or notes."""
     filled = [row for row in rows if filled_width(row)]
     if not filled:
@@ -34,7 +34,7 @@ def footer_length(rows: list[Cells], width: int) -> int:
     return len(rows) - end
 
 
-def _is_footer(row: Cells, above: list[Cells], width: int) -> bool:
+def _is_footer(row: LineCells, above: list[LineCells], width: int) -> bool:
     cells = [cell.strip() for cell in row]
     at = next(position for position, cell in enumerate(cells) if cell)
     if any(other[at].strip().lower() == cells[at].lower() for other in above if at < len(other)):

@@ -12,7 +12,7 @@ from typing import Any
 
 from tocsin._feedback import listing, notice
 from tocsin.errors import TocsinError
-from tocsin.tables.io._cells import HEAD_ROWS, CellRows, Cells, as_batch
+from tocsin.tables.io._cells import HEAD_ROWS, CellRows, LineCells, as_batch
 from tocsin.tables.io._limits import TooLarge
 from tocsin.tables.parsing import is_value, match_columns
 
@@ -75,7 +75,7 @@ def _chosen(process: Any, sheet: str | None) -> str:
     return tables[0]
 
 
-def _rows(process: Any, name: str, most: int | None = None) -> Iterator[list[Cells]]:
+def _rows(process: Any, name: str, most: int | None = None) -> Iterator[list[LineCells]]:
     process.stdin.write(f"{json.dumps([name, most])}\n".encode())
     process.stdin.flush()
     height, width = _received(process)

@@ -1,7 +1,7 @@
 """What each column is for, and how it becomes features."""
 
 from tocsin.tables.schema._accepted import AcceptedRows
-from tocsin.tables.schema._columns import Calendar, Category, Column, Entity, Kind, Number, as_frame
+from tocsin.tables.schema._columns import Category, Column, DatePart, Entity, Kind, Number, as_frame
 from tocsin.tables.schema._guidance import Guidance
 from tocsin.tables.schema._machines import (
     MAX_MACHINES,
@@ -18,7 +18,7 @@ from tocsin.tables.schema._roles import FEATURES, id_column, role_of, row_number
 from tocsin.tables.schema._schema import Schema
 
 __all__ = [
-    "FEATURES", "MAX_MACHINES", "AcceptedRows", "By", "Calendar", "Category", "Column", "Entity",
+    "FEATURES", "MAX_MACHINES", "AcceptedRows", "By", "Category", "Column", "DatePart", "Entity",
     "Guidance", "Kind", "Names", "Number", "Prepared", "Schema", "as_by", "as_frame", "by_columns",
     "checked_roles", "id_column", "machine_names", "machine_of", "machine_parts", "machine_rows",
     "prepare", "role_of", "row_numbers",

@@ -14,7 +14,7 @@ from tocsin.tables.parsing import (
     runs_in_order,
 )
 from tocsin.tables.schema._calendar import date_parts
-from tocsin.tables.schema._columns import Calendar, Category, Column, Entity, Number
+from tocsin.tables.schema._columns import Category, Column, DatePart, Entity, Number
 from tocsin.tables.schema._entities import numbered_entities
 from tocsin.tables.schema._machines import By, as_by, by_columns, largest, machine_rows
 from tocsin.tables.schema._names import named_like
@@ -138,7 +138,7 @@ class Assignment:
                 columns.append(Entity.learn(frame[name]))
         for name in self._having("date"):
             wanted = not in_time and (self.listed is None or name in self.listed)
-            if wanted and (parts := Calendar.learn(frame[name], zone)):
+            if wanted and (parts := DatePart.learn(frame[name], zone)):
                 self.roles[name], columns = "calendar", columns + parts
         self._report()
         if all(isinstance(column, Entity) for column in columns):

@@ -199,7 +199,7 @@ class Entity(_Levels):
 
 @part("calendar_column")
 @dataclass(frozen=True)
-class Calendar:
+class DatePart:
     """The hour (0 to 24) or the weekday (Monday is 0) of a date in a table, by the wall clock."""
 
     name: str
@@ -268,4 +268,4 @@ def as_frame(values: Floats, features: Sequence[str], kinds: Sequence[str]) -> p
     return pd.DataFrame(columns)
 
 
-Column = Number | Category | Entity | Calendar
+Column = Number | Category | Entity | DatePart

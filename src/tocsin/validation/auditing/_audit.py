@@ -25,7 +25,7 @@ from tocsin.validation.auditing._flaws import (
     triviality,
 )
 from tocsin.validation.auditing._result import FLAWS, SUSPECT_COLUMNS, Audit
-from tocsin.validation.auditing._suspects import Suspect, find_suspects
+from tocsin.validation.auditing._suspects import DoubtfulStretch, find_suspects
 from tocsin.validation.benchmarking import Case, find_cases, load_case
 from tocsin.validation.evaluation import ColumnOptions, Labelled, with_labels
 
@@ -151,7 +151,7 @@ def _standardised(table: pd.DataFrame) -> dict[str, Floats]:
     return sensors
 
 
-def _located(suspect: Suspect, series: Labelled) -> dict[str, Any]:
+def _located(suspect: DoubtfulStretch, series: Labelled) -> dict[str, Any]:
     positions, ends = series.table.index, [suspect.start, suspect.stop - 1]
     times = [None, None] if series.times is None else list(map(str, series.times.iloc[ends]))
     return {

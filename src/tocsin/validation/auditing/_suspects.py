@@ -29,7 +29,7 @@ _LEAST_UNIT = 0.01
 
 
 @dataclass(frozen=True)
-class Suspect:
+class DoubtfulStretch:
     """Rows `start` up to `stop`. `twin_of` is the first row of the event they resemble, if any."""
 
     column: str
@@ -39,9 +39,9 @@ class Suspect:
     twin_of: int | None
 
 
-def find_suspects(sensors: dict[str, Floats], labels: Bools) -> list[Suspect] | None:
+def find_suspects(sensors: dict[str, Floats], labels: Bools) -> list[DoubtfulStretch] | None:
     """Twins of a labelled event, and stretches stranger than all events. None if too short."""
-    candidates: list[Suspect] = []
+    candidates: list[DoubtfulStretch] = []
     labelled_peaks = []
     signals = [*sensors.items(), *_given_the_others(sensors, labels)]
     for stride in _STRIDES:
@@ -53,7 +53,7 @@ def find_suspects(sensors: dict[str, Floats], labels: Bools) -> list[Suspect] | 
             stretches = _Subsequences(values, stride, unlabelled)
             labelled_peaks.append(stretches.strangeness[~unlabelled[::stride]].max(initial=0))
             candidates += [
-                Suspect(name, start, start + width, strangeness, twin_of)
+                DoubtfulStretch(name, start, start + width, strangeness, twin_of)
                 for start, strangeness, twin_of in stretches.strangest(labels)
             ]
     if not labelled_peaks:

@@ -21,7 +21,7 @@ class Merit(NamedTuple):
         return self.score > other.score + _ROUNDING
 
 
-class Step(NamedTuple):
+class SearchStep(NamedTuple):
     """`columns` is the set after the step, in the order of choosing."""
 
     action: str
@@ -39,14 +39,14 @@ class Search:
     count: int | None
     _judged: dict[frozenset[str], Merit] = field(default_factory=dict)
 
-    def forward(self) -> Iterator[Step]:
+    def forward(self) -> Iterator[SearchStep]:
         return self._grow(reconsider=False)
 
-    def stepwise(self) -> Iterator[Step]:
+    def stepwise(self) -> Iterator[SearchStep]:
         """Forward, taking back a column that later ones made redundant (Pudil et al. 1994)."""
         return self._grow(reconsider=True)
 
-    def backward(self) -> Iterator[Step]:
+    def backward(self) -> Iterator[SearchStep]:
         now = self._best("start", {None: tuple(self.candidates)})
         yield now
         while len(now.columns) > (self.count or 1):
@@ -55,8 +55,8 @@ class Search:
                 return
             yield (now := smaller)
 
-    def _grow(self, *, reconsider: bool) -> Iterator[Step]:
-        now: Step | None = None
+    def _grow(self, *, reconsider: bool) -> Iterator[SearchStep]:
+        now: SearchStep | None = None
         best_of_size: dict[int, Merit] = {}
         while now is None or len(now.columns) < (self.count or len(self.candidates)):
             larger = self._best_addition(now.columns if now else ())
@@ -74,16 +74,16 @@ class Search:
                 yield (now := smaller)
                 best_of_size[len(now.columns)] = now.merit
 
-    def _best_addition(self, chosen: tuple[str, ...]) -> Step:
+    def _best_addition(self, chosen: tuple[str, ...]) -> SearchStep:
         others = [name for name in self.candidates if name not in chosen]
         return self._best("add", {name: (*chosen, name) for name in others})
 
-    def _best_removal(self, chosen: tuple[str, ...]) -> Step:
+    def _best_removal(self, chosen: tuple[str, ...]) -> SearchStep:
         return self._best(
             "remove", {name: tuple(other for other in chosen if other != name) for name in chosen}
         )
 
-    def _best(self, action: str, moves: dict[str | None, tuple[str, ...]]) -> Step:
+    def _best(self, action: str, moves: dict[str | None, tuple[str, ...]]) -> SearchStep:
         new = [columns for columns in map(frozenset, moves.values()) if columns not in self._judged]
         with progress("Selecting columns", len(new)) as advance:
 
@@ -94,7 +94,7 @@ class Search:
 
             self._judged.update(zip(new, parallel_map(judged, new), strict=True))
         steps = (
-            Step(action, name, columns, self._judged[frozenset(columns)])
+            SearchStep(action, name, columns, self._judged[frozenset(columns)])
             for name, columns in moves.items()
         )
         return max(steps, key=lambda step: step.merit)

@@ -40,7 +40,7 @@ _NEED_NO_THRESHOLD = ("auroc", "average_precision", *_INFORMATION)
 _MOST_SETS = 10_000
 _FOLDS = 5
 
-Judge = Callable[[list[str]], Merit]
+_Criterion = Callable[[list[str]], Merit]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +159,7 @@ class Selector:
         )
         return Selection([*steps[-1].columns, *fixed], self.direction, self.criterion, path)
 
-    def _likelihood(self, prepared: Prepared, detector: Detector, missing: str) -> Judge:
+    def _likelihood(self, prepared: Prepared, detector: Detector, missing: str) -> _Criterion:
         def judge(columns: list[str]) -> Merit:
             summary = train(with_columns(prepared, columns), detector, missing).summary
             likelihoods = (machine.likelihood for machine in summary.each_machine.values())
@@ -167,7 +167,7 @@ class Selector:
 
         return judge
 
-    def _labels(self, prepared: Prepared, detector: Detector, missing: str) -> Judge:
+    def _labels(self, prepared: Prepared, detector: Detector, missing: str) -> _Criterion:
         labels = prepared.labels
         assert labels is not None
         folds = [
@@ -225,7 +225,7 @@ def select_and_train(
 def _with_named_response(prepared: Prepared, detector: Detector) -> tuple[Detector, list[str]]:
     """A copy that finds its response by name, not position, and the columns it always needs."""
     detector, schema = make_detector(detector), schema_for(detector, prepared.schema)
-    essential = detector._essential(tuple(schema.features))
+    essential = detector.essential_features(tuple(schema.features))
     if isinstance(detector, Conditional):
         names = (schema.features[at] for at in essential)
         detector.set_params(**dict(zip(("response", "trials"), names, strict=False)))

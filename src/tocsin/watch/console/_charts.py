@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 from tocsin.report.charts import MOST_LANES, Axis, Lane, Scores, timeline, timeline_caption
 from tocsin.tables.parsing import match_columns
 from tocsin.watch.console._readings import MachineReadings
-from tocsin.watch.incidents import Schedule
+from tocsin.watch.incidents import WorkPlan
 from tocsin.watch.settings import MonitorSettings
 from tocsin.watch.store import CONTEXT_STEPS, Feed, Incident, Machine, Store
 
@@ -28,9 +28,9 @@ class Chart:
     columns: int
 
 
-def schedule_of(store: Store, feed: Feed, monitors: Mapping[str, MonitorSettings]) -> Schedule:
+def schedule_of(store: Store, feed: Feed, monitors: Mapping[str, MonitorSettings]) -> WorkPlan:
     keywords = monitors[feed.monitor].keywords if feed.monitor in monitors else {}
-    return Schedule(store.planned(), feed, keywords.get("timezone"))
+    return WorkPlan(store.planned(), feed, keywords.get("timezone"))
 
 
 class Charts:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tocsin.watch.console._charts import schedule_of
 from tocsin.watch.console._health import Health
-from tocsin.watch.incidents import Schedule
+from tocsin.watch.incidents import WorkPlan
 from tocsin.watch.store import Feed, Incident, Machine, Store, plain_span
 
 # From the most urgent to the least. Only the state "normal" is green.
@@ -45,7 +45,7 @@ class MachineStatus(NamedTuple):
 class _MachineStates:
     """Gives the machines of one monitor their states. `problem` is the monitor's."""
 
-    def __init__(self, store: Store, feed: Feed, problem: str | None, schedule: Schedule) -> None:
+    def __init__(self, store: Store, feed: Feed, problem: str | None, schedule: WorkPlan) -> None:
         self._feed, self._problem, self._now = feed, problem, time.time()
         self._latest = feed.latest or 0
         self._schedule = schedule if schedule.touches(self._latest, self._latest) else None

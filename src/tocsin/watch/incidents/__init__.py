@@ -5,12 +5,12 @@ Each monitor's `Ledger` turns rows, silences, answers and planned work into inci
 """
 
 from tocsin.watch.incidents._dispatch import Dispatcher
-from tocsin.watch.incidents._evidence import Evidence, Limits
+from tocsin.watch.incidents._evidence import ColumnLimits, Evidence
 from tocsin.watch.incidents._ledger import Ledger, Lesson, close_ledger
-from tocsin.watch.incidents._planned import Schedule
+from tocsin.watch.incidents._planned import WorkPlan
 from tocsin.watch.incidents._states import TRANSITIONS
 
 __all__ = [
-    "TRANSITIONS", "Dispatcher", "Evidence", "Ledger", "Lesson", "Limits",
-    "Schedule", "close_ledger",
+    "TRANSITIONS", "ColumnLimits", "Dispatcher", "Evidence", "Ledger", "Lesson", "WorkPlan",
+    "close_ledger",
 ]  # fmt: skip

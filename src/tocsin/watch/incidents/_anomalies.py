@@ -10,9 +10,9 @@ from tocsin.detectors.base import Symptom
 from tocsin.watch.incidents._book import IncidentBook
 from tocsin.watch.incidents._evidence import Deviation, Evidence
 from tocsin.watch.incidents._extents import CLEAR, covers, extent_of, is_echo
-from tocsin.watch.incidents._planned import Schedule
+from tocsin.watch.incidents._planned import WorkPlan
 from tocsin.watch.incidents._severity import take_in
-from tocsin.watch.store import Incident, Kind, Machine
+from tocsin.watch.store import Incident, IncidentKind, Machine
 
 TOPIC = "anomaly"
 _ECHO_STEPS = 64
@@ -27,7 +27,7 @@ class Anomalies:
         self.settled: list[Incident] = []
 
     def follow(
-        self, machine: Machine, rows: Evidence, departing: Bools, bounds: Floats, plan: Schedule
+        self, machine: Machine, rows: Evidence, departing: Bools, bounds: Floats, plan: WorkPlan
     ) -> None:
         places = rows.places[machine.id]
         in_work = plan.covers(machine, rows.times[places]).tolist()
@@ -60,7 +60,7 @@ class Anomalies:
         rows: Evidence,
         row: int,
         breaches: list[Deviation],
-        plan: Schedule,
+        plan: WorkPlan,
         planned: bool,
     ) -> None:
         book, time = self._book, float(rows.times[row])
@@ -83,7 +83,7 @@ class Anomalies:
             book.move(incident, "clear")
             incident = None
         if incident is None:
-            kind: Kind = "anomaly" if rows.alarms[row] or breaches else "change"
+            kind: IncidentKind = "anomaly" if rows.alarms[row] or breaches else "change"
             incident = book.open(TOPIC, kind, machine, time, "")
             incident.severity = "info"
             if not faults:

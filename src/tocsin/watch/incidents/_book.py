@@ -7,7 +7,7 @@ from tocsin.calibration import INCIDENT_ROWS
 from tocsin.watch.incidents._grouping import ties_of
 from tocsin.watch.incidents._states import Trigger, move
 from tocsin.watch.settings import MonitorSettings
-from tocsin.watch.store import Incident, Kind, Machine, Store, stable_id
+from tocsin.watch.store import Incident, IncidentKind, Machine, Store, stable_id
 
 
 class IncidentBook:
@@ -49,7 +49,7 @@ class IncidentBook:
         return topics.get(topic) if (topics := self.running.get(machine)) else None
 
     def open(
-        self, topic: str, kind: Kind, machine: Machine | None, start: float, reason: str
+        self, topic: str, kind: IncidentKind, machine: Machine | None, start: float, reason: str
     ) -> Incident:
         """A pending incident. The same rows give the same id, however they are cut into rounds."""
         monitor, labels = self._settings.name, self._settings.labels

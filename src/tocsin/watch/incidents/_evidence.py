@@ -14,7 +14,7 @@ from tocsin.model.scoring import Scored
 from tocsin.tables.parsing import match_columns, parse_numbers
 from tocsin.tables.schema import Number
 
-Limits = Mapping[str, tuple[float | None, float | None]]
+ColumnLimits = Mapping[str, tuple[float | None, float | None]]
 
 # A band reaches about this many spreads to each side of the expected value.
 _BAND_SPREADS = 5
@@ -116,7 +116,7 @@ class Evidence:
         unscored = np.full(len(table), np.nan)
         return cls(places, times, list(table), values, numeric, unscored, unscored > 0, False)
 
-    def bounds(self, limits: Limits) -> Floats:
+    def bounds(self, limits: ColumnLimits) -> Floats:
         """The lowest and the highest value that each column may have."""
         bounds = np.array([[-np.inf], [np.inf]]).repeat(len(self.columns), axis=1)
         for name, pair in zip(match_columns(self.columns, [*limits]), limits.values(), strict=True):

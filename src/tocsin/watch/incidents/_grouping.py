@@ -18,7 +18,7 @@ from tocsin.diagnosis import Departure, rank
 from tocsin.watch.settings import MonitorSettings
 from tocsin.watch.store import SEVERITIES, Incident, Suspect, stable_id
 
-Depends = Mapping[str, Sequence[str]]
+Callees = Mapping[str, Sequence[str]]
 
 TOGETHER_STEPS = 5
 # The step of a feed that has none yet.
@@ -47,7 +47,7 @@ def ties_of(
     return ties | {_MONITOR: fleet}
 
 
-def clusters(incidents: list[Incident], depends: Depends) -> list[list[Incident]]:
+def clusters(incidents: list[Incident], depends: Callees) -> list[list[Incident]]:
     """The sets of two or more that belong together."""
     tied: dict[tuple[str, bool], list[tuple[Incident, int]]] = defaultdict(list)
     for incident in sorted(incidents, key=lambda each: each.start):
@@ -81,7 +81,7 @@ def window_of(incidents: Sequence[Incident]) -> float:
     return max(TOGETHER_STEPS * min(steps), max(steps))
 
 
-def _ties(incident: Incident, depends: Depends) -> dict[str, int]:
+def _ties(incident: Incident, depends: Callees) -> dict[str, int]:
     ties = dict(incident.ties)
     if fleet := ties.pop(_MONITOR, 0):
         ties[f"{_MONITOR} {incident.kind == 'silence'} {incident.monitor}"] = fleet
@@ -93,7 +93,7 @@ def _ties(incident: Incident, depends: Depends) -> dict[str, int]:
     return ties
 
 
-def _node(incident: Incident, depends: Depends) -> str | None:
+def _node(incident: Incident, depends: Callees) -> str | None:
     """The name that `depends` knows it by: its machine's, a label's value, or its monitor's."""
     names = (incident.machine, *incident.labels.values(), incident.monitor)
     return next((name for name in names if name in depends), None)
@@ -130,7 +130,7 @@ def _is_no_coincidence(tie: str, run: list[Incident], population: int, reach: fl
     return len({(each.monitor, each.machine_id) for each in run}) >= 2 + weak + allowance
 
 
-def summed_up(group: Incident, members: list[Incident], depends: Depends) -> Incident:
+def summed_up(group: Incident, members: list[Incident], depends: Callees) -> Incident:
     """The group as its members now are. Its state is the dispatcher's to move."""
     suspects = _suspects(members, depends)
     first = suspects[0][1]
@@ -161,7 +161,7 @@ def summed_up(group: Incident, members: list[Incident], depends: Depends) -> Inc
     )
 
 
-def _suspects(members: list[Incident], depends: Depends) -> list[tuple[Suspect, Incident]]:
+def _suspects(members: list[Incident], depends: Callees) -> list[tuple[Suspect, Incident]]:
     """Each member's leading column, likeliest first."""
     suspects = [member.suspects[0] for member in members]
     departures = [

@@ -14,9 +14,9 @@ from tocsin._types import Bools, Floats
 from tocsin.watch.incidents._anomalies import TOPIC, Anomalies
 from tocsin.watch.incidents._blanks import Gaps, follow_blanks
 from tocsin.watch.incidents._book import IncidentBook
-from tocsin.watch.incidents._evidence import Evidence, Limits
+from tocsin.watch.incidents._evidence import ColumnLimits, Evidence
 from tocsin.watch.incidents._forecasts import Climb, Target, follow_climb, targets
-from tocsin.watch.incidents._planned import Schedule
+from tocsin.watch.incidents._planned import WorkPlan
 from tocsin.watch.incidents._states import Trigger, move
 from tocsin.watch.settings import MonitorSettings
 from tocsin.watch.store import Feed, Incident, Machine, PlannedWork, Store
@@ -67,7 +67,7 @@ class Ledger:
         store: Store,
         settings: MonitorSettings,
         machines: Mapping[str, Machine],
-        limits: Limits | None = None,
+        limits: ColumnLimits | None = None,
     ) -> None:
         self._store, self._settings, self._machines = store, settings, machines
         self._limits = limits or settings.keywords.get("limits") or {}
@@ -76,7 +76,7 @@ class Ledger:
         self._progress = _Progress(**store.ledgers().get(settings.name, {}))
         self._feed = Feed(settings.name, 0.0)
         self._work: list[PlannedWork] = []
-        self._schedule: tuple[bool, Schedule] | None = None
+        self._schedule: tuple[bool, WorkPlan] | None = None
         self._changed: dict[int, _Memory | None] = {}
         self._read: list[tuple[int, str | None, str]] = []
 
@@ -114,7 +114,7 @@ class Ledger:
         return self.schedule.covers(machine, times)
 
     @property
-    def schedule(self) -> Schedule:
+    def schedule(self) -> WorkPlan:
         # Only the first rows show whether a feed's times have a zone.
         if self._schedule is None or self._schedule[0] != self._feed.zoned:
             self._schedule = self._feed.zoned, self._schedule_of(self._work)
@@ -218,8 +218,8 @@ class Ledger:
         records = self._store.memories(self._settings.name)
         return {machine: _Memory.of(record) for machine, record in records.items()}
 
-    def _schedule_of(self, work: list[PlannedWork]) -> Schedule:
-        return Schedule(work, self._feed, self._settings.keywords.get("timezone"))
+    def _schedule_of(self, work: list[PlannedWork]) -> WorkPlan:
+        return WorkPlan(work, self._feed, self._settings.keywords.get("timezone"))
 
     def _heed(self, incident: Incident, taught: str | None) -> list[Lesson]:
         """`taught` is the verdict that was last acted on."""

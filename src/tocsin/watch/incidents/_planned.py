@@ -85,7 +85,7 @@ class _Series:
         return (moment if self._zoned else moment.replace(tzinfo=UTC)).timestamp()
 
 
-class Schedule:
+class WorkPlan:
     """The planned work of one monitor. `zone` is its `timezone`, for times that have none."""
 
     def __init__(self, planned: Iterable[PlannedWork], feed: Feed, zone: str | None = None) -> None:

@@ -30,7 +30,7 @@ _SCORED_MACHINES = 1_000
 _SURELY_KEPT_ROWS = 2_000
 
 
-class Fleet:
+class WatchedFleet:
     """Holds what the store holds. After a round that fails, make a new one."""
 
     def __init__(self, store: Store, feed: Feed, models: ModelSource, keep_seconds: float) -> None:

@@ -10,7 +10,7 @@ from tocsin._feedback import notice
 from tocsin._types import Bools, Floats, Ints
 from tocsin.model.scoring import Scored
 from tocsin.tables.schema import Number
-from tocsin.watch.incidents import Evidence, Limits
+from tocsin.watch.incidents import ColumnLimits, Evidence
 from tocsin.watch.monitor._cells import table_of
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.store import Feed, Reading
@@ -66,7 +66,7 @@ def keep_unscored(work: Round, held: Mapping[int, list[Reading]], keys: list[str
         work.ledger.observe(unscored_evidence(work.feed, new, keys), work.machines)
 
 
-def past_limits(work: Round, held: Mapping[int, list[Reading]], limits: Limits) -> set[int]:
+def past_limits(work: Round, held: Mapping[int, list[Reading]], limits: ColumnLimits) -> set[int]:
     """The machines of which a reading is outside the limits."""
     if not (held and limits):
         return set()

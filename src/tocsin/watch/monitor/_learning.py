@@ -19,7 +19,7 @@ from tocsin.model.scoring import Fitted, Scorer, group_key
 from tocsin.model.summary import ModelSummary
 from tocsin.tables.parsing import holds_times, match_columns, typed
 from tocsin.tables.schema import by_columns
-from tocsin.watch.incidents import Limits
+from tocsin.watch.incidents import ColumnLimits
 from tocsin.watch.monitor._cells import table_of
 from tocsin.watch.settings import FEWEST_HISTORY_ROWS, History, MonitorSettings
 from tocsin.watch.sources import KeyColumns
@@ -79,7 +79,7 @@ class ModelSource:
         return self.given.summary.timezone if self.given else self.settings.keywords.get("timezone")
 
     @property
-    def limits(self) -> Limits:
+    def limits(self) -> ColumnLimits:
         said = self.settings.keywords.get("limits")
         return (self.given.summary.limits_by_column if self.given else said) or {}
 

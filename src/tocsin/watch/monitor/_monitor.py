@@ -9,7 +9,7 @@ from tocsin.errors import TocsinError
 from tocsin.runtime import ReloadingModel
 from tocsin.watch.incidents import Ledger
 from tocsin.watch.monitor._events import EventCounter
-from tocsin.watch.monitor._fleet import Fleet
+from tocsin.watch.monitor._fleet import WatchedFleet
 from tocsin.watch.monitor._intake import Intake
 from tocsin.watch.monitor._journal import Journal
 from tocsin.watch.monitor._learning import ModelSource
@@ -41,7 +41,7 @@ class MonitorRunner:
         self._model: ReloadingModel | None = None
         self._models = ModelSource(settings, None)
         self._source: Source | None = None
-        self._fleet: Fleet | None = None
+        self._fleet: WatchedFleet | None = None
         self._logged: str | None = None
         self._expired_at = 0.0
         self.pause = settings.every
@@ -100,7 +100,7 @@ class MonitorRunner:
         self._fleet = fleet
         return more
 
-    def _take(self, fleet: Fleet, fetched: Fetched) -> tuple[Round, bool]:
+    def _take(self, fleet: WatchedFleet, fetched: Fetched) -> tuple[Round, bool]:
         """Judge what is new. Returns the round, and whether more rows are ready at once."""
         models, settle = self._models, self._settings.source.settle
         work = self._begin(fleet.ledger)
@@ -122,7 +122,7 @@ class MonitorRunner:
         note_arrivals(work, fleet.roster, arrivals)
         return work, fetched.more
 
-    def _ready_fleet(self) -> Fleet:
+    def _ready_fleet(self) -> WatchedFleet:
         if path := self._settings.model:
             self._model = self._model or ReloadingModel(path, 1)
             self._model.refresh()
@@ -135,7 +135,9 @@ class MonitorRunner:
         if self._fleet is None:
             version = self._model.current.version if self._model else ""
             self._feed = reconcile(self._store, self._models, version)
-            self._fleet = Fleet(self._store, self._feed, self._models, self._shared.keep_readings)
+            self._fleet = WatchedFleet(
+                self._store, self._feed, self._models, self._shared.keep_readings
+            )
         return self._fleet
 
     def _fetch(self) -> Fetched:

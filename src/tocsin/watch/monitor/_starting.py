@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from tocsin._feedback import notice
-from tocsin.watch.monitor._fleet import Fleet
+from tocsin.watch.monitor._fleet import WatchedFleet
 from tocsin.watch.monitor._groups import group_history, unlike_members
 from tocsin.watch.monitor._judged import keep_unscored, past_limits
 from tocsin.watch.monitor._learning import MachineModel, estimate_progress, measure_history
@@ -27,7 +27,7 @@ _DUE, _NEARLY = 0.99999, 0.999
 class Starter:
     """Each reading is given to the incidents once: when it is scored, or known to be history."""
 
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: WatchedFleet) -> None:
         self._fleet, self._models, self._roster = fleet, fleet.models, fleet.roster
 
     def due(self) -> list[Machine]:

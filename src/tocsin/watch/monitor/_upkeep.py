@@ -5,7 +5,7 @@ import time
 from tocsin._feedback import notice
 from tocsin.tables.schema import as_by
 from tocsin.watch.incidents import close_ledger
-from tocsin.watch.monitor._fleet import Fleet
+from tocsin.watch.monitor._fleet import WatchedFleet
 from tocsin.watch.monitor._learning import ModelSource
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.settings import MonitorSettings, WatchSettings
@@ -66,7 +66,7 @@ def reconcile(store: Store, models: ModelSource, model_version: str) -> Feed:
     return feed
 
 
-def expire(work: Round, fleet: Fleet, keep_seconds: float) -> None:
+def expire(work: Round, fleet: WatchedFleet, keep_seconds: float) -> None:
     """Forget resolved incidents, and machines that have sent nothing for as long.
 
     A member that has left its group goes with its readings, unless an incident shows them.

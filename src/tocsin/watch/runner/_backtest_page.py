@@ -1,7 +1,7 @@
 """The report of `--backtest`."""
 
 from tocsin._feedback import counted
-from tocsin.report.layout import Page, Panel, Table, Tile, Tone
+from tocsin.report.layout import Card, Page, Table, Tile, Tone
 from tocsin.watch.console import Charts
 from tocsin.watch.runner._replay import BUDGETS, WatchReplay, pages_of, plain_rate
 from tocsin.watch.store import SEVERITIES, Incident, plain_time
@@ -40,7 +40,7 @@ def backtest_page(replay: WatchReplay, charts: Charts) -> Page:
     )
 
 
-def _budgets(replay: WatchReplay) -> Panel:
+def _budgets(replay: WatchReplay) -> Card:
     rates = {"As written": [monitor.pages_a_week for monitor in replay.monitors]}
     rates |= {budget: [each.budgets.get(budget) for each in replay.monitors] for budget in BUDGETS}
     cells = {
@@ -49,10 +49,10 @@ def _budgets(replay: WatchReplay) -> Panel:
     }
     table = Table({"Monitor": [each.name for each in replay.monitors]} | cells, list(cells))
     caption = "With each value of false_incidents, the false incidents allowed for one machine."
-    return Panel("budgets", "Pages a week", caption, table=table, wide=True)
+    return Card("budgets", "Pages a week", caption, table=table, wide=True)
 
 
-def _listing(incidents: list[Incident]) -> Panel:
+def _listing(incidents: list[Incident]) -> Card:
     columns: dict[str, list[str]] = {
         "Severity": [incident.severity for incident in incidents],
         "Where": [incident.subject for incident in incidents],
@@ -63,12 +63,12 @@ def _listing(incidents: list[Incident]) -> Panel:
     }
     tones = [_TONES.get(incident.severity, "plain") for incident in incidents]
     table = Table(columns, ["Pages"], tones=tones, prose=["Reason"])
-    return Panel("incidents", "Incidents", "The worst first.", table=table, wide=True)
+    return Card("incidents", "Incidents", "The worst first.", table=table, wide=True)
 
 
-def _drawn(charts: Charts, incidents: list[Incident]) -> list[Panel]:
+def _drawn(charts: Charts, incidents: list[Incident]) -> list[Card]:
     return [
-        Panel(
+        Card(
             f"incident_{incident.id}",
             f"{incident.subject}, {plain_time(incident.start, incident.zoned)}",
             f"{incident.reason.rstrip('.')}. {chart.caption}",

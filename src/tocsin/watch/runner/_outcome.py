@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from tocsin._feedback import counted
-from tocsin.watch.store import Feed, RowCounts, Store
+from tocsin.watch.store import Feed, RowAccount, Store
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class MonitorOutcome:
     learning: int
     open_incidents: int
     problem: str | None
-    rows: RowCounts
+    rows: RowAccount
 
     @classmethod
     def since(cls, before: Feed, store: Store, problem: str | None) -> Self:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from tocsin._feedback import counted
 from tocsin.watch.runner._outcome import MonitorOutcome
-from tocsin.watch.store import SEVERITIES, Incident, RowCounts, incident_table, plain_span
+from tocsin.watch.store import SEVERITIES, Incident, RowAccount, incident_table, plain_span
 
 BUDGETS = ("1/day", "1/week", "1/month")
 
@@ -26,7 +26,7 @@ class MonitorReplay:
     name: str
     machines: int
     learning: int
-    rows: RowCounts
+    rows: RowAccount
     problem: str | None
     judged_seconds: float
     pages: int

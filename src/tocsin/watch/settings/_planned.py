@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from tocsin.errors import TocsinError
 from tocsin.tables.parsing import Span, is_zone
-from tocsin.watch.settings._values import PositiveSpan, Section
+from tocsin.watch.settings._values import PositiveSeconds, TomlTable
 from tocsin.watch.store import PlannedWork, stable_id
 
 _YEARS = range(1900, 9000)
@@ -32,13 +32,13 @@ def _moment(value: Any) -> datetime:
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
-class PlannedSettings(Section):
+class PlannedSettings(TomlTable):
     start: Moment
     end: Moment
     monitors: list[str] = Field(default_factory=list)
     machines: list[str] = Field(default_factory=list)
     note: Annotated[str, Field(max_length=500)] = ""
-    repeat: PositiveSpan | None = None
+    repeat: PositiveSeconds | None = None
     until: Moment | None = None
     timezone: str | None = None
     new_level: bool = False

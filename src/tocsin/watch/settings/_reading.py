@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from tocsin.errors import TocsinError
 from tocsin.watch.settings._keywords import KEYWORDS, as_keywords
 from tocsin.watch.settings._sections import MonitorSettings, WatchSettings
-from tocsin.watch.settings._values import Section
+from tocsin.watch.settings._values import TomlTable
 from tocsin.watch.toml import Secrets, read_toml
 
 _MOST_MISTAKES = 10
@@ -73,11 +73,11 @@ def _mistake(error: Any) -> str:
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts)
     text = _WORDS.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
-        text = _unknown(str(parts[-1]), _keys(Section))
+        text = _unknown(str(parts[-1]), _keys(TomlTable))
     return f"{key[1:]}: {text}" if key else text
 
 
-def _keys(section: type[Section]) -> list[str]:
+def _keys(section: type[TomlTable]) -> list[str]:
     keys = [field.alias or name for name, field in section.model_fields.items()]
     return keys + [key for kind in section.__subclasses__() for key in _keys(kind)]
 

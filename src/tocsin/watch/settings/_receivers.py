@@ -5,11 +5,11 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, Tag, field_validator
 
-from tocsin.watch.settings._values import Headers, HttpUrl, Section, one_of
+from tocsin.watch.settings._values import Headers, HttpUrl, TomlTable, one_of
 from tocsin.watch.store import SEVERITIES, Severity
 
 
-class HttpReceiverSettings(Section):
+class HttpReceiverSettings(TomlTable):
     url: HttpUrl
     headers: Headers = Field(default_factory=dict)
     min_severity: Severity = SEVERITIES[0]
@@ -25,7 +25,7 @@ class AlertmanagerSettings(HttpReceiverSettings):
     url: HttpUrl = Field(alias="alertmanager")
 
 
-class AppriseSettings(Section):
+class AppriseSettings(TomlTable):
     url: str
     min_severity: Severity = SEVERITIES[0]
 

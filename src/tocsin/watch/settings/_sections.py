@@ -12,18 +12,18 @@ from pydantic import (
     model_validator,
 )
 
-from tocsin.tables import parsing
+from tocsin.tables.parsing import Span
 from tocsin.tables.volumes import Periods
 from tocsin.watch.settings._planned import PlannedSettings
 from tocsin.watch.settings._receivers import ReceiverSettings
 from tocsin.watch.settings._sources import SourceSettings
 from tocsin.watch.settings._values import (
     HttpUrl,
-    Labels,
     LocalPath,
-    PositiveSpan,
-    Section,
-    Span,
+    PositiveSeconds,
+    Seconds,
+    TomlTable,
+    ValidLabels,
     seconds,
 )
 from tocsin.watch.toml import DEFAULT_STATE
@@ -32,7 +32,7 @@ FEWEST_HISTORY_ROWS = 32
 _DAY = 86_400.0
 
 
-class History(Section):
+class History(TomlTable):
     """How much a machine learns from: both this long, and this many rows."""
 
     seconds: float = 0.0
@@ -40,7 +40,7 @@ class History(Section):
 
 
 def _history(value: Any) -> History:
-    if (span := parsing.Span.parse(value, "", zero=False)).timed:
+    if (span := Span.parse(value, "", zero=False)).timed:
         return History(seconds=span.length)
     if span.length < FEWEST_HISTORY_ROWS:
         raise ValueError(f'must be a time such as "14d", or at least {FEWEST_HISTORY_ROWS} rows')
@@ -60,7 +60,7 @@ def _period(text: str) -> str:
     return text
 
 
-class MonitorSettings(Section):
+class MonitorSettings(TomlTable):
     """Any other key is a keyword of `fit`, and is in `keywords`."""
 
     model_config = ConfigDict(extra="allow")
@@ -70,24 +70,24 @@ class MonitorSettings(Section):
     history: Annotated[History, BeforeValidator(_history)] | None = None
     model: LocalPath | None = None
     bucket: Annotated[str, AfterValidator(_period)] | None = None
-    every: PositiveSpan = 5.0
+    every: PositiveSeconds = 5.0
     silence: Annotated[float, BeforeValidator(_silence)] | None = None
-    group_wait: Span = 10.0
-    min_duration: Span = 0.0
-    warn_before: PositiveSpan | None = None
+    group_wait: Seconds = 10.0
+    min_duration: Seconds = 0.0
+    warn_before: PositiveSeconds | None = None
     depends: dict[str, list[str]] = Field(default_factory=dict)
-    labels: Labels = Field(default_factory=dict)
+    labels: ValidLabels = Field(default_factory=dict)
 
     @property
     def keywords(self) -> dict[str, Any]:
         return self.model_extra or {}
 
 
-class WatchSettings(Section):
+class WatchSettings(TomlTable):
     state: LocalPath = Field(DEFAULT_STATE, validate_default=True)
     console_url: HttpUrl | None = None
-    keep_readings: PositiveSpan = 7 * _DAY
-    keep_incidents: PositiveSpan = 90 * _DAY
+    keep_readings: PositiveSeconds = 7 * _DAY
+    keep_incidents: PositiveSeconds = 90 * _DAY
     monitor: Annotated[list[MonitorSettings], Field(min_length=1)]
     notify: list[ReceiverSettings] = Field(default_factory=list)
     planned: list[PlannedSettings] = Field(default_factory=list)

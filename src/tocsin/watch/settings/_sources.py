@@ -11,15 +11,15 @@ from tocsin.watch.settings._values import (
     Headers,
     HttpUrl,
     LocalPath,
-    PositiveSpan,
-    Section,
-    Span,
+    PositiveSeconds,
+    Seconds,
     Text,
+    TomlTable,
     one_of,
 )
 
 
-class FileSettings(Section):
+class FileSettings(TomlTable):
     kind: ClassVar[str] = "file"
     file: LocalPath
     encoding: str = "utf-8"
@@ -28,7 +28,7 @@ class FileSettings(Section):
     day_first: bool | None = None
     time_format: str | None = None
     header_row: int | None = None
-    settle: Span | None = None
+    settle: Seconds | None = None
 
     @field_validator("encoding")
     @classmethod
@@ -52,13 +52,13 @@ class FileSettings(Section):
         return ReadOptions(**self.model_dump(exclude={"file", "settle"}))
 
 
-class SqlSettings(Section):
+class SqlSettings(TomlTable):
     kind: ClassVar[str] = "sql"
     sql: Text
     query: Text
     cursor: Text | None = None
-    late: Span = 300.0
-    settle: Span | None = None
+    late: Seconds = 300.0
+    settle: Seconds | None = None
 
     @field_validator("sql")
     @classmethod
@@ -78,15 +78,15 @@ class SqlSettings(Section):
         return url.render_as_string(hide_password=False)
 
 
-class PrometheusSettings(Section):
+class PrometheusSettings(TomlTable):
     kind: ClassVar[str] = "prometheus"
     prometheus: HttpUrl
     query: Text | None = None
     queries: dict[Text, Text] = Field(default_factory=dict)
-    step: PositiveSpan = 60.0
-    since: PositiveSpan | None = None
-    late: Span | None = None
-    settle: Span | None = None
+    step: PositiveSeconds = 60.0
+    since: PositiveSeconds | None = None
+    late: Seconds | None = None
+    settle: Seconds | None = None
     headers: Headers = Field(default_factory=dict)
 
     @model_validator(mode="after")

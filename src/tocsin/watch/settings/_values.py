@@ -15,10 +15,10 @@ from pydantic import (
     ValidationInfo,
 )
 
-from tocsin.tables import parsing
+from tocsin.tables.parsing import Span
 
 
-class Section(BaseModel):
+class TomlTable(BaseModel):
     """A table of the file. An unknown key is a mistake."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
@@ -36,7 +36,7 @@ def one_of(*keys: str) -> Discriminator:
 
 
 def seconds(text: Any) -> float:
-    return parsing.Span.parse(text, "", rows=False).length
+    return Span.parse(text, "", rows=False).length
 
 
 def _beside_the_file(text: Any, info: ValidationInfo) -> Path:
@@ -72,10 +72,10 @@ def _labels(labels: dict[str, str]) -> dict[str, str]:
     return labels
 
 
-Span = Annotated[float, BeforeValidator(seconds)]
-PositiveSpan = Annotated[float, Field(gt=0), BeforeValidator(seconds)]
+Seconds = Annotated[float, BeforeValidator(seconds)]
+PositiveSeconds = Annotated[float, Field(gt=0), BeforeValidator(seconds)]
 LocalPath = Annotated[Path, BeforeValidator(_beside_the_file)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 Headers = Annotated[dict[str, str], AfterValidator(_headers)]
-Labels = Annotated[dict[str, str], AfterValidator(_labels)]
+ValidLabels = Annotated[dict[str, str], AfterValidator(_labels)]
 Text = Annotated[str, Field(min_length=1)]

@@ -13,7 +13,7 @@ import pandas as pd
 from tocsin._feedback import notice
 from tocsin.errors import TocsinError
 from tocsin.watch.settings import FileSettings
-from tocsin.watch.sources._layout import Layout, LineParser
+from tocsin.watch.sources._layout import FileLayout, LineParser
 from tocsin.watch.sources._lines import separators, whole_rows
 from tocsin.watch.sources._rotation import fingerprint, opened, renamed, rotated_copies, successor
 from tocsin.watch.sources._source import Cursor, Fetched
@@ -30,7 +30,7 @@ class _Place:
     fingerprint: str = ""
     modified: int = 0
     rewritten: int = 0
-    layout: Layout = field(default_factory=Layout)
+    layout: FileLayout = field(default_factory=FileLayout)
 
 
 class FileSource:
@@ -40,7 +40,7 @@ class FileSource:
         self._path, self._parser = settings.file, LineParser(settings.options, settings.file.name)
 
     def fetch(self, cursor: Cursor) -> Fetched:
-        place = replace(_Place(**cursor), layout=Layout(**cursor.get("layout", {})))
+        place = replace(_Place(**cursor), layout=FileLayout(**cursor.get("layout", {})))
         try:
             with ExitStack() as files:
                 return self._fetch(place, files)
@@ -115,7 +115,7 @@ def _next_block(file: io.BufferedIOBase) -> bytes:
     return block
 
 
-def _carried_over(unfinished: bytes, block: bytes, layout: Layout) -> bytes:
+def _carried_over(unfinished: bytes, block: bytes, layout: FileLayout) -> bytes:
     """What to put before a new file of the old file's last line, which has no newline."""
     if not unfinished.strip():
         return b""

@@ -17,7 +17,7 @@ _MOST_BAD_LINES = 50
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """`head` has the header and the first lines after it, as Latin-1. It gives `head_rows` rows.
 
     `midway` says that this header was found further down, where `header_row` does not apply.
@@ -33,7 +33,7 @@ class Parsed(NamedTuple):
     """The rows of the first `used` lines, of which `unreadable` gave none."""
 
     rows: pd.DataFrame
-    layout: Layout
+    layout: FileLayout
     used: int
     unreadable: int
 
@@ -47,9 +47,9 @@ class LineParser:
     def __init__(self, options: ReadOptions, file_name: str) -> None:
         self._options, self._file_name = options, file_name
 
-    def layout_at_start(self, lines: list[bytes], old: Layout) -> Layout:
+    def layout_at_start(self, lines: list[bytes], old: FileLayout) -> FileLayout:
         """A writer that is not restarted writes no new header, so the old one goes on serving."""
-        fresh = Layout(day_first=old.day_first)
+        fresh = FileLayout(day_first=old.day_first)
         if not (old.head and has_values(next(filter(bytes.strip, lines), b""))):
             return fresh
         # A title may hold a date too, but then the header follows it, as it did before.
@@ -61,12 +61,12 @@ class LineParser:
                 return fresh
         return old
 
-    def parse(self, lines: list[bytes], layout: Layout) -> Parsed:
+    def parse(self, lines: list[bytes], layout: FileLayout) -> Parsed:
         """Up to the next header that differs, since one table has one set of columns."""
         if not any(line.strip() for line in lines):
             return Parsed(pd.DataFrame(), layout, len(lines), 0)
         if (used := self._next_header(lines, layout)) == 0:
-            layout = Layout(midway=True, day_first=layout.day_first)
+            layout = FileLayout(midway=True, day_first=layout.day_first)
             used = self._next_header(lines, layout)
         lines, broken = _without_broken(lines[:used])
         try:
@@ -78,7 +78,7 @@ class LineParser:
         layout = self._with_more_head(replace(layout, day_first=table.day_first), lines)
         return Parsed(rows, layout, used, broken + bad)
 
-    def _next_header(self, lines: list[bytes], layout: Layout) -> int:
+    def _next_header(self, lines: list[bytes], layout: FileLayout) -> int:
         """Its position, or the number of lines if there is none."""
         head = layout.head.encode("latin-1").splitlines(keepends=True)
         known = [*head, *lines]
@@ -95,7 +95,7 @@ class LineParser:
                 return at - len(head)
         return len(lines)
 
-    def _with_more_head(self, layout: Layout, lines: list[bytes]) -> Layout:
+    def _with_more_head(self, layout: FileLayout, lines: list[bytes]) -> FileLayout:
         wanted = _HEAD_LINES + (self._options.header_row or 0) - layout.head.count("\n")
         if wanted <= 0 or not lines:
             return layout
@@ -103,7 +103,7 @@ class LineParser:
         with collect_notices(mute=True):
             return replace(layout, head_rows=len(self._read([], layout).rows))
 
-    def _readable(self, lines: list[bytes], layout: Layout, error: TocsinError) -> list[bytes]:
+    def _readable(self, lines: list[bytes], layout: FileLayout, error: TocsinError) -> list[bytes]:
         """`lines` without those that cannot be read.
 
         They are found by halving. A machine that writes bad lines writes many, so one that is
@@ -144,7 +144,7 @@ class LineParser:
             return -1
         return max(map(outside.count, ",;\t|"))
 
-    def _read(self, lines: list[bytes], layout: Layout) -> _Table:
+    def _read(self, lines: list[bytes], layout: FileLayout) -> _Table:
         options = self._options
         if options.day_first is None:
             options = replace(options, day_first=layout.day_first)

@@ -38,7 +38,7 @@ _WHOLE_ANSWERS = {
 }
 
 Series = dict[str, Any]
-Names = tuple[str, ...]
+_LabelNames = tuple[str, ...]
 
 
 class _TooLarge(TocsinError):
@@ -135,9 +135,9 @@ class PrometheusSource:
 
     def _joined(self, answers: dict[str, list[Series]], cursor: Cursor, more: bool) -> Fetched:
         """A row for each machine and time. Its labels are those on which its series agree."""
-        places: dict[Names, int] = {}
-        labels: dict[Names, dict[str, str]] = {}
-        groups: dict[Names, str] = defaultdict(str)
+        places: dict[_LabelNames, int] = {}
+        labels: dict[_LabelNames, dict[str, str]] = {}
+        groups: dict[_LabelNames, str] = defaultdict(str)
         columns, clashes = {}, 0
         for column, series in answers.items():
             machines = []
@@ -164,7 +164,7 @@ class PrometheusSource:
         rows.insert(0, "time", pd.to_datetime(stamps, unit="ms", utc=True))
         return Fetched(rows, cursor, more, labels, len(rows), {"several series at once": clashes})
 
-    def _names(self, labels: dict[str, str]) -> Names:
+    def _names(self, labels: dict[str, str]) -> _LabelNames:
         """The values of the labels of `by`, or else the whole label set as PromQL writes it."""
         first, *others = self._keys.by
         if others or first in labels:

@@ -29,7 +29,7 @@ _RECENTLY_CHANGED = 8
 # Each fetch counts this many of the last rows. To count them all may take this share of the time.
 _COUNTED_ROWS, _COUNTING_SHARE = 200_000, 0.05
 
-Row = tuple[Any, ...]
+_SqlRow = tuple[Any, ...]
 
 
 class _Query:
@@ -53,7 +53,7 @@ class _Query:
         counting = sa.select(placed.c[0], sa.func.count()).group_by(placed.c[0])
         return {row[0]: row[1] for row in self._connection.execute(counting)}
 
-    def rows_of(self, segments: list[Segment], chosen: set[int]) -> dict[int, list[Row]]:
+    def rows_of(self, segments: list[Segment], chosen: set[int]) -> dict[int, list[_SqlRow]]:
         runs = (
             list(run)
             for wanted, run in groupby(range(len(segments)), chosen.__contains__)
@@ -69,7 +69,7 @@ class _Query:
                 found[row[-1]].append(tuple(row[:-1]))
         return found
 
-    def page(self, below: list[Segment], segment: Segment | None) -> tuple[list[Row], bool]:
+    def page(self, below: list[Segment], segment: Segment | None) -> tuple[list[_SqlRow], bool]:
         """The first rows above the segments `below`, with all ties, and whether more may follow."""
         result = self._connection.execute(
             self._all.where(self._between(below, segment)).limit(_PAGE_ROWS)
@@ -196,7 +196,7 @@ def _compared(
 
 def _read_again(
     query: _Query, segments: list[Segment], chosen: set[int], now: float
-) -> tuple[list[Segment], list[Row]]:
+) -> tuple[list[Segment], list[_SqlRow]]:
     """The `chosen` segments' rows where they have changed, and a page of those that are unread."""
     chosen = {at for at in chosen if segments[at].rows != UNREAD}
     found, after, changed, paged = query.rows_of(segments, chosen), [], [], False
@@ -216,7 +216,7 @@ def _read_again(
     return after, changed
 
 
-def _frame(rows: Sequence[Row], names: list[str]) -> pd.DataFrame:
+def _frame(rows: Sequence[_SqlRow], names: list[str]) -> pd.DataFrame:
     """As text, so that a row reads the same whatever rows come with it."""
     cells = pd.DataFrame(list(rows), columns=names, dtype=object)
     try:

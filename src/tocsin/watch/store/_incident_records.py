@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from tocsin.watch.store._records import iso_time, plain_span
 
-Kind = Literal["anomaly", "change", "silence", "forecast"]
+IncidentKind = Literal["anomaly", "change", "silence", "forecast"]
 Answer = Literal["acknowledge", "normal", "fault", "undo"]
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
@@ -59,7 +59,7 @@ class Incident:
 
     id: str
     monitor: str
-    kind: Kind
+    kind: IncidentKind
     start: float
     last: float
     reason: str

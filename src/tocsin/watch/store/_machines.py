@@ -12,7 +12,7 @@ from tocsin._feedback import counted
 
 
 @dataclass
-class RowCounts:
+class RowAccount:
     """What became of the rows read: each is scored, waiting, a repeat, or rejected for a reason."""
 
     read: int = 0
@@ -88,14 +88,14 @@ class Feed:
     problem: str | None = None
     removed: bool = False  # From the file.
     rows: int = 0  # Readings taken in.
-    counts: RowCounts = field(default_factory=RowCounts)
+    counts: RowAccount = field(default_factory=RowAccount)
     bucketed: bool = False
     buckets: Buckets | None = None
 
     @property
-    def reading_counts(self) -> RowCounts:
+    def reading_counts(self) -> RowAccount:
         """Where readings are counted: nowhere if they are periods, whose events are the rows."""
-        return RowCounts() if self.bucketed else self.counts
+        return RowAccount() if self.bucketed else self.counts
 
 
 @dataclass

@@ -10,7 +10,7 @@ from pydantic_core import to_json  # A round writes every machine, and this is f
 
 from tocsin._stream_table import StreamTable
 from tocsin.watch.store._database import Database
-from tocsin.watch.store._machines import Buckets, Feed, Machine, Reading, RowCounts
+from tocsin.watch.store._machines import Buckets, Feed, Machine, Reading, RowAccount
 
 # An incident's chart shows this many steps on each side, and they are kept for as long as it is.
 CONTEXT_STEPS = 150
@@ -215,7 +215,7 @@ class ReadingStore(Database):
 
 
 def _feed(record: dict[str, Any]) -> Feed:
-    counts, buckets = RowCounts(**record.pop("counts")), record.pop("buckets", None)
+    counts, buckets = RowAccount(**record.pop("counts")), record.pop("buckets", None)
     return Feed(**record, counts=counts, buckets=buckets and Buckets(**buckets))
 
 

@@ -30,7 +30,7 @@ CREATE TABLE memories (
 CREATE TABLE planned (id TEXT PRIMARY KEY, record TEXT NOT NULL)
 """
 
-Record = dict[str, Any]
+_Fields = dict[str, Any]
 
 
 def upgrade_incidents(sql: sqlite3.Connection) -> None:
@@ -77,12 +77,12 @@ def upgrade_incidents(sql: sqlite3.Connection) -> None:
     sql.execute("UPDATE machines SET record = json_remove(record, '$.run', '$.retired')")
 
 
-def _records(sql: sqlite3.Connection, key: str, table: str) -> dict[Any, Record]:
+def _records(sql: sqlite3.Connection, key: str, table: str) -> dict[Any, _Fields]:
     rows = sql.execute(f"SELECT {key}, record FROM {table}")
     return {name: json.loads(record) for name, record in rows}
 
 
-def _restated(old: Record) -> Record:
+def _restated(old: _Fields) -> _Fields:
     is_open, announced = old["resolved_at"] is None, old["announced"]
     answered = "acknowledged" if old["acknowledged"] else "firing"
     past_limit = " its limit of " in old["reason"]
@@ -98,11 +98,11 @@ def _restated(old: Record) -> Record:
     }
 
 
-def _measure(sql: sqlite3.Connection, incident: Record, feed: Record, machine: Record) -> None:
+def _measure(sql: sqlite3.Connection, incident: _Fields, feed: _Fields, machine: _Fields) -> None:
     """Find its extents in the readings, so that `normal` knows what it covers."""
     if (run := machine["run"]) and run["start"] == incident["start"]:
         incident["quiet"] = machine["rows"] - 1 - run["last_row"]
-    extents: dict[tuple[str, int], Record] = {}
+    extents: dict[tuple[str, int], _Fields] = {}
     for time, cells, blob in sql.execute(
         "SELECT time, cells, band FROM readings WHERE machine = :machine_id AND alarm"
         " AND time BETWEEN :start AND :last AND band IS NOT NULL ORDER BY time",
