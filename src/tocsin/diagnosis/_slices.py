@@ -31,6 +31,12 @@ class _Effect:
     mix: bool = False
 
 
+def _meet(one: Moved, other: Moved) -> bool:
+    """Whether a row can lie in both slices."""
+    codes = dict(one.key)
+    return all(codes.get(at, code) == code for at, code in other.key)
+
+
 @dataclass(frozen=True)
 class Slicing:
     """Each row's `values`, what they are `per` if anything, and its level in each dimension."""
@@ -52,7 +58,10 @@ class Slicing:
         # Causes that pull against each other share out all that moved, and not just the balance.
         moved = sum(abs(one.added) for one in effects if not one.moved.rival)
         total = max(abs(observed - expected) - noise, moved, *(abs(one.added) for one in effects))
-        findings = [self._finding(one, abs(one.added) / total) for one in effects]
+        findings = [
+            self._finding(one, abs(one.added) / total, effects[:at])
+            for at, one in enumerate(effects)
+        ]
         whole = f"{self._name} {from_to(expected, observed)}"
         if findings:
             verdict = f"The likeliest suspect is {findings[0].name}. In all, {whole}."
@@ -130,7 +139,7 @@ class Slicing:
         )
         return _Effect(moved, (has - was) * (ratio - others), seen, ratio, told, mix=True)
 
-    def _finding(self, effect: _Effect, share: float) -> Suspicion:
+    def _finding(self, effect: _Effect, share: float, likelier: list[_Effect]) -> Suspicion:
         moved = effect.moved
         named = {
             self.dimensions[at].name: self.dimensions[at].levels[code] for at, code in moved.key
@@ -141,6 +150,8 @@ class Slicing:
             reason += " It overlaps a likelier slice."
         elif not moved.sure:
             reason += " It also swung before the start."
+        if not (moved.rival or effect.mix) and any(_meet(moved, one.moved) for one in likelier):
+            reason += " These figures leave out the rows of the causes above."
         if effect.mix and self.per is not None:
             trace = partial(self._tracer.trace, moved.key, self.per, None, moved.expected)
         else:

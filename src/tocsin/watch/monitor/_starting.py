@@ -186,7 +186,10 @@ class Starter:
             model = self._models.fit(work.feed, history)
         except Exception as error:  # One machine's history must not stop the others.
             machine.problem, machine.progress = str(error) or repr(error), _RETRY_PROGRESS
-            notice(f"No model could be fitted for {machine.name or 'it'!r}. {error}", str(error))
+            notice(
+                f"No model could be fitted for {machine.name or machine.monitor!r}. {error}",
+                str(error),
+            )
             if machine.learning and not machine.is_group:
                 self._drop_before(work, machine, history[0].number)
             return None, []
