@@ -99,6 +99,16 @@ def _tables(folder):
     )
 
 
+def _invoices(folder):
+    """A model with entities, formulas and accepted rows."""
+    march, april = (tocsin.datasets.make_invoices(month) for month in ("2025-03", "2025-04"))
+    model = tocsin.fit(march[:600], accept=march[march["quantity"] == 900])
+    model.save(folder / "invoices.tocsin")
+    april[::10].to_csv(folder / "invoices-rows.csv", index=False)
+    scores = model.score(folder / "invoices-rows.csv")["score"]
+    scores.to_csv(folder / "invoices.csv", index=False)
+
+
 def _watcher(folder):
     """Learned models, an open incident, three kinds of answer, and messages that nobody took."""
 
@@ -129,12 +139,15 @@ def _watcher(folder):
         write_readings(folder, SAVED_AT)
         run("watch", "--once")
     (folder / "incidents.json").write_text(run("incidents", "--json"))
-    (folder / ".lock").unlink(missing_ok=True)
+    for lock in folder.glob("*.lock"):
+        lock.unlink()
 
 
 def main(name=tocsin.__version__):
     (folder := FOLDER / name).mkdir(parents=True)
     _tables(folder)
+    if hasattr(tocsin.datasets, "make_invoices"):
+        _invoices(folder)
     if not hasattr(tocsin.Stream, "teach"):  # The first release could not adapt, or watch.
         return _series(folder, "frozen")
     _series(folder, "frozen", adapt=False, limits={"heat": (None, 90)})

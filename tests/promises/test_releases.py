@@ -20,8 +20,8 @@ from tocsin.model.persistence.upgrades._to_2_names import by_machine
 from tocsin.watch.store import Store
 
 
-def each(pattern):
-    paths = sorted(FOLDER.glob(f"*/{pattern}"))
+def each(*patterns):
+    paths = sorted(path for pattern in patterns for path in FOLDER.glob(f"*/{pattern}"))
     return pytest.mark.parametrize(
         "path", paths, ids=lambda path: f"{path.parent.name}-{path.stem}"
     )
@@ -70,9 +70,9 @@ def test_a_series_model_keeps_its_settings_and_advises_a_refit_once(path, tmp_pa
     assert result["alarm"][rows["heat"] > 90].all()
 
 
-@each("full-width.tocsin")
-def test_names_in_full_width_digits_still_match(path):
-    result = tocsin.load(path).score(path.with_name("full-width-rows.csv"))
+@each("full-width.tocsin", "invoices.tocsin")
+def test_a_table_model_keeps_its_scores(path):
+    result = tocsin.load(path).score(path.with_name(f"{path.stem}-rows.csv"))
     assert_allclose(result["score"], pd.read_csv(path.with_suffix(".csv"))["score"], rtol=1e-6)
 
 

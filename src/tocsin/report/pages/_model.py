@@ -137,7 +137,7 @@ def _tiles(summary: ModelSummary) -> Iterator[Tile]:
     if budget := (summary.fleet or calibration).false_incidents_per_week:
         yield Tile(roughly(budget), "false incidents a week" + " in all" * bool(summary.fleet))
     elif rate := calibration.rate:
-        yield Tile(percent(rate), "false alarms promised")
+        yield Tile(percent(rate), "false alarms asked for")
         if summary.fleet and (per_day := summary.fleet.false_alarms_per_day):
             yield Tile(roughly(per_day), "falsely alarmed rows a day in all")
         elif not summary.fleet and calibration.later_rate is not None:

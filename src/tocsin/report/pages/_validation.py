@@ -83,7 +83,7 @@ def _tiles(result: Validation, best: str) -> Iterator[Tile]:
         yield Tile(_cell(result.metric, mean.at["chance", result.metric]), "by chance")
     promises = not np.isnan(rates["promised"])
     if promises:
-        yield Tile(percent(rates["promised"]), "false alarms promised")
+        yield Tile(percent(rates["promised"]), "false alarms asked for")
     tone: Tone = "bad" if rates["exceeded"] else "good" if promises else "plain"
     yield Tile(percent(rates["rate"]), "false alarms seen" if result.labelled else "alarmed", tone)
 

@@ -267,7 +267,7 @@ class Verdict:
         if self._anomalous and not self._judges_nothing:
             yield self._caught_tile()
         if self._rate is not None:
-            yield Tile(percent(self._rate), "false alarms promised")
+            yield Tile(percent(self._rate), "false alarms asked for")
         if self.normal:
             yield Tile(percent(self.false / self.normal), "false alarms seen", self.promise_tone)
 
