@@ -4,6 +4,7 @@
 """
 
 import shutil
+from contextvars import copy_context
 from pathlib import Path
 
 from promises.frozen_models import FOLDER as MODELS
@@ -43,7 +44,7 @@ def watch(folder, count):
     lines = ROWS.read_text().splitlines(keepends=True)
     (folder / "readings.csv").write_text("".join(lines[: count + 1]))
     shutil.copy(MODELS / "adapting.tocsin", folder)
-    app(["watch", str(folder / "watch.toml"), "--once"], standalone_mode=False)
+    copy_context().run(app, ["watch", str(folder / "watch.toml"), "--once"], standalone_mode=False)
 
 
 def main():

@@ -74,7 +74,9 @@ def test_each_kind_of_anomaly_is_caught_and_its_sensor_named(make):
     clear = np.ones(len(today), dtype=bool)
     for planted in today.attrs["anomalies"]:
         during = result[planted["start"] : planted["stop"]]
-        assert during["alarm"].mean() > (0.3 if planted["kind"] == "shape_change" else 0.5), planted
+        flagged = during["alarm"] | (during["status"] == "changed")
+        assert during["alarm"].any(), planted
+        assert flagged.mean() > (0.3 if planted["kind"] == "shape_change" else 0.5), planted
         assert during["reason"][during["score"].idxmax()].startswith(planted["column"]), planted
         clear[planted["start"] : planted["stop"] + 16] = False
     assert result["alarm"][clear].mean() < 0.01

@@ -106,7 +106,9 @@ def test_unlabelled_faults_in_the_history_do_not_hide_a_smaller_one(rng):
     assert_finds_only(scored(frame, 1000), 1200, 1209)
 
 
-def test_one_spiky_sensor_does_not_set_the_threshold_for_the_rest(rng):
+@pytest.mark.parametrize("seed", [0, 3, 7])
+def test_one_spiky_sensor_does_not_set_the_threshold_for_the_rest(seed):
+    rng = np.random.default_rng(seed)
     frame = dated(
         "min",
         spiky=rng.standard_cauchy(4000),

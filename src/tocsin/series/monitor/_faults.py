@@ -23,7 +23,10 @@ def usual_peaks(values: Floats, centre: Floats) -> tuple[Floats, Floats, float]:
     ordered = np.sort(peaks, axis=1)
     middling, usual = ordered[:, blocks // 2].max(axis=0), ordered[:, -1 - faulty].max(axis=0)
     excess = (peaks / np.where(middling > 0, middling, np.inf)).max(axis=(0, 2))
-    peaks[:, excess > _fence(excess)] = 0.0
+    # A sensor that always spikes keeps its peaks, or they would set the threshold for the others.
+    low, high = np.quantile(peaks.max(axis=0), [0.25, 0.75], axis=0)
+    spiky = (low > 0) & (high > 2.5 * low)
+    peaks[:, (excess > _fence(excess))[:, None] & (~spiky | spiky.all())] = 0.0
     # A few more may be faults, though they do not stand that far out.
     excess = (peaks / (usual + 1e-9)).max(axis=(0, 2))
     worst = np.argsort(-excess, kind="stable")[:faulty]

@@ -4,12 +4,12 @@ import glob
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
 import pandas as pd
@@ -135,7 +135,9 @@ def part_outputs(parts: Sequence[Part], output: str | None) -> Iterator[Sequence
             yield [folder / name for name in names]
     except BaseException:
         if is_new:
-            shutil.rmtree(folder, ignore_errors=True)
+            # Moved away first, since a cluster's workers may still be writing into it.
+            with suppress(OSError), TemporaryDirectory(prefix=".", dir=folder.parent) as away:
+                folder.rename(Path(away, folder.name))
         raise
 
 

@@ -48,6 +48,14 @@ def fills_blanks(old: str, new: str) -> bool:
     return any(after and not before for before, after in zip(*_padded([old, new]), strict=True))
 
 
+def completes(old: str, new: str) -> bool:
+    """Whether `new` is the `old` row with some of its blanks filled, as by a new column."""
+    pairs = zip(*_padded([old, new]), strict=True)
+    return all(
+        not before or before == after or _same_number(before, after) for before, after in pairs
+    )
+
+
 def look_corrected(old: Sequence[str], new: Sequence[str], around: Sequence[str]) -> bool:
     """Whether `new` rows are the `old` ones touched up, and not other readings of their times.
 

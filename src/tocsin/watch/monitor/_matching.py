@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tocsin.watch.monitor._cells import agree, fills_blanks, look_corrected
+from tocsin.watch.monitor._cells import agree, completes, fills_blanks, look_corrected
 from tocsin.watch.store import Machine, Reading
 
 _HOUR, _DAY = 3_600.0, 86_400.0
@@ -149,6 +149,10 @@ class _Matcher:
                 self._add(row)
         elif self._repeats(row):
             pass
+        elif completed := [
+            held for held in taken[-_COMPARED_TIES:] if completes(held.cells, row.cells)
+        ]:
+            self._correct(completed[-1], row)
         elif row.time == self._last and (self._is_coarse() or (row.snapshot and not slight)):
             machine.ties += 1
             self._add(row)
