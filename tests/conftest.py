@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tocsin._feedback import wording
 from tocsin.cli import main
 
 
@@ -19,6 +20,14 @@ class Run:
     @property
     def json(self):
         return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def _keywords_in_messages():
+    """A test that calls a command without `main` would leave its flags in later messages."""
+    wording.set(str)
+    yield
+    wording.set(str)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@
 """
 
 import shutil
-from contextvars import copy_context
 from pathlib import Path
 
 from promises.frozen_models import FOLDER as MODELS
@@ -44,7 +43,7 @@ def watch(folder, count):
     lines = ROWS.read_text().splitlines(keepends=True)
     (folder / "readings.csv").write_text("".join(lines[: count + 1]))
     shutil.copy(MODELS / "adapting.tocsin", folder)
-    copy_context().run(app, ["watch", str(folder / "watch.toml"), "--once"], standalone_mode=False)
+    app(["watch", str(folder / "watch.toml"), "--once"], standalone_mode=False)
 
 
 def main():
