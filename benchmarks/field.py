@@ -30,16 +30,27 @@ WEEK = pd.Timedelta(weeks=1)
 NOT_SENSORS = ["time", "label", "history"]
 
 
-def run_tocsin(record: pd.DataFrame, budget: bool, **options: bool) -> np.ndarray:
-    """Whether each row alarms, and whether it is changed."""
+def fitted(record: pd.DataFrame, budget: bool, **options: bool) -> tocsin.Model | None:
+    """None if the history is refused."""
     logging.getLogger("tocsin").setLevel(logging.ERROR)
-    rows = record.drop(columns=["label", "history"])
+    history = record[record["history"]].drop(columns=["label", "history"])
     asked = {"false_incidents": "1/week"} if budget else {}
     try:
-        result = tocsin.fit(rows[record["history"]], n_jobs=1, **asked, **options).score(rows)
+        return tocsin.fit(history, n_jobs=1, **asked, **options)
     except tocsin.TocsinError:
+        return None
+
+
+def verdicts(model: tocsin.Model | None, record: pd.DataFrame) -> np.ndarray:
+    """Whether each row alarms, and whether it is changed."""
+    if model is None:
         return np.zeros(len(record), dtype=bool)
+    result = model.score(record.drop(columns=["label", "history"]))
     return np.array([result["alarm"], result["status"] == "changed"])
+
+
+def run_tocsin(record: pd.DataFrame, budget: bool, **options: bool) -> np.ndarray:
+    return verdicts(fitted(record, budget, **options), record)
 
 
 def rolling_sigma(record: pd.DataFrame, budget: bool) -> np.ndarray:
@@ -131,8 +142,12 @@ def tally(alarms: np.ndarray, labels: np.ndarray, rows_a_week: float) -> dict[st
 
 def judge(path: Path, method: str, budget: bool) -> dict[str, object]:
     record = pd.read_parquet(path)
+    return counts_in(path, record, METHODS[method](record, budget))
+
+
+def counts_in(path: Path, record: pd.DataFrame, said: np.ndarray) -> dict[str, object]:
     later = ~record["history"].to_numpy()
-    alarms, *changed = np.atleast_2d(METHODS[method](record, budget))[:, later]
+    alarms, *changed = np.atleast_2d(said)[:, later]
     labels = (record["label"].to_numpy() == 1)[later]
     counts = tally(alarms, labels, rows_a_week(record))
     normal = ~maximum_filter1d(labels, 2 * MARGIN + 1)
@@ -169,21 +184,20 @@ def arguments(description: str, known: list[str], default: list[str]) -> argpars
     return parser.parse_args()
 
 
-def counts_of(asked: argparse.Namespace, job: Callable[..., dict], name: str) -> pd.DataFrame:
-    """What `job` gives for each record, when it is called with its path, `name` and the budget."""
+def for_each_record(asked: argparse.Namespace, job: Callable, what: object) -> list:
+    """What `job` gives when it is called with a record's path, `what` and the budget."""
     paths = sorted(p for each in asked.sources for p in asked.data.glob(f"field/{each}/*.parquet"))
     with ProcessPoolExecutor(asked.jobs) as pool:
-        records = pd.DataFrame(pool.map(job, paths, repeat(name), repeat(asked.budget)))
-    if asked.records:
-        print(records.round(4).to_string(index=False))
-    return records
+        return list(pool.map(job, paths, repeat(what), repeat(asked.budget)))
 
 
 def main() -> None:
     asked = arguments(__doc__, list(METHODS), ["tocsin"])
     for method in asked.names:
-        table = by_source(counts_of(asked, judge, method))
-        print(f"\n{method}\n{table.round(2).to_string()}", flush=True)
+        records = pd.DataFrame(for_each_record(asked, judge, method))
+        if asked.records:
+            print(records.round(4).to_string(index=False))
+        print(f"\n{method}\n{by_source(records).round(2).to_string()}", flush=True)
 
 
 if __name__ == "__main__":
