@@ -118,5 +118,6 @@ def test_calendar_effects_match_the_dates(slots):
     share = (positions % 1)[:, None]
     between = (1 - share) * at(np.floor(positions)) + share * at(np.ceil(positions))
     plain = between if slots > 1 else at(positions.round())
-    np.testing.assert_allclose(calendar_effects(table, positions), plain, atol=1e-9)
-    assert not calendar_effects(table, np.array([np.nan, np.inf])).any()
+    stored, lines = table[::-1].copy(), tuple(range(8, -1, -1))
+    np.testing.assert_allclose(calendar_effects(stored, lines, positions), plain, atol=1e-9)
+    assert not calendar_effects(stored, lines, np.array([np.nan, np.inf])).any()

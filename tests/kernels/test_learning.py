@@ -1,8 +1,7 @@
 import numpy as np
-import pandas as pd
 import pytest
 
-from tocsin.kernels import add_to_means, cusum, threshold_counts
+from tocsin.kernels import cusum, threshold_counts
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -22,14 +21,3 @@ def test_rows_and_incidents_are_counted_at_each_threshold(seed):
     for at in range(1, 17):
         alarms = np.flatnonzero(scores >= at / 4)
         assert (rows[at], incidents[at]) == (len(alarms), (np.diff(alarms, prepend=-11) > 10).sum())
-
-
-def test_running_means_skip_missing_values():
-    rng = np.random.default_rng(0)
-    values = np.where(rng.random((300, 2)) < 0.2, np.nan, rng.normal(size=(300, 2)))
-    cells, (means, counts) = rng.integers(0, 7, 300), np.zeros((2, 7, 2), "f4")
-    for part in (slice(100), slice(100, None)):
-        add_to_means(means, counts, cells[part], values[part])
-    groups = pd.DataFrame(values).groupby(cells)
-    np.testing.assert_allclose(means, groups.mean(), atol=1e-6)
-    np.testing.assert_array_equal(counts, groups.count())

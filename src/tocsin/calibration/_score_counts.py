@@ -48,6 +48,8 @@ class ScoreCounts:
     def __post_init__(self) -> None:
         if self.rows.shape != _COUNTED.shape or self.incidents.shape != _COUNTED.shape:
             raise ValueError("the counts of scores have the wrong shape")
+        for name in ("rows", "incidents"):  # A fleet holds two of each for every machine.
+            object.__setattr__(self, name, getattr(self, name).astype(np.float32))
 
     @classmethod
     def of(cls, scores: Floats, height: float | None = None) -> Self:
@@ -74,9 +76,13 @@ class ScoreCounts:
 
     def threshold(self, rate: float, incident_rate: float | None = None) -> float:
         """The score that this share of rows passes or, if given, so many incidents per row."""
-        if not incident_rate:
-            return float(np.interp(-np.log(rate), self._row_rarity, _LEVELS))
-        return max(self._reached(BUDGET_SHARE * incident_rate), LEAST_FOR_BUDGET)
+        if (rate, incident_rate) not in self._thresholds:
+            self._thresholds[rate, incident_rate] = (
+                max(self._reached(BUDGET_SHARE * incident_rate), LEAST_FOR_BUDGET)
+                if incident_rate
+                else float(np.interp(-np.log(rate), self._row_rarity, _LEVELS))
+            )
+        return self._thresholds[rate, incident_rate]
 
     @property
     def fault_height(self) -> float:
@@ -84,21 +90,23 @@ class ScoreCounts:
         return max(self._reached(1 / _FAULT_ROWS), LEAST_FAULT)
 
     def _reached(self, incident_rate: float) -> float:
-        return float(np.interp(-np.log(incident_rate), self._incident_rarity, _LEVELS))
+        # Low thresholds join incidents into a few long ones, which is no way to keep a budget.
+        rarity = self._rarity(np.maximum.accumulate(self.incidents[::-1])[::-1])
+        return float(np.interp(-np.log(incident_rate), rarity, _LEVELS))
 
     @cached_property
     def _row_rarity(self) -> Floats:
         return np.minimum(self._rarity(self.rows), -_NORMAL)
 
     @cached_property
-    def _incident_rarity(self) -> Floats:
-        # Low thresholds join incidents into a few long ones, which is no way to keep a budget.
-        return self._rarity(np.maximum.accumulate(self.incidents[::-1])[::-1])
+    def _thresholds(self) -> dict[tuple[float, float | None], float]:
+        """A stream asks at every row."""
+        return {}
 
     def _rarity(self, counts: Floats) -> Floats:
         """For each threshold, minus the logarithm of how often normal rows reach it."""
-        total = max(self.rows[0], 1.0)
-        seen = np.log((total + 1) / (counts + 1))
+        total = max(float(self.rows[0]), 1.0)
+        seen = np.log((total + 1) / (counts.astype(float) + 1))
         rare = np.log(min(ORDINARY_ROWS, total / _LEAST_PEAKS))
         rare = min(max(rare, seen[0] + 1), np.log((total + 1) / 3))
         common = min(max(rare - np.log(_BASE), seen[0] + 0.2), rare)

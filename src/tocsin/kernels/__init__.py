@@ -7,7 +7,7 @@ from tocsin.kernels._cell_growing import BINS, Tree, grow_tree
 from tocsin.kernels._cell_laws import regress_on_others, window_radii
 from tocsin.kernels._charts import block_peaks, clipped_moments, means_at, strongest_means
 from tocsin.kernels._forest import Forest, expected_depth
-from tocsin.kernels._learning import add_to_means, cusum, threshold_counts
+from tocsin.kernels._learning import cusum, threshold_counts
 from tocsin.kernels._leeway import nearest_allowed, scale_by_table
 from tocsin.kernels._linear import project, squared_lengths
 from tocsin.kernels._nearest_sample import mean_nearest
@@ -32,7 +32,7 @@ from tocsin.kernels._windows import FEATURES, means_ahead, segment_means, window
 
 __all__ = [
     "BINS", "FARTHEST", "FEATURES", "POSITION", "TICKS", "CellForest", "Forest", "NeighbourIndex",
-    "Tree", "Windows", "add_to_means", "block_peaks", "blocks", "calendar_effects", "cell_codes",
+    "Tree", "Windows", "block_peaks", "blocks", "calendar_effects", "cell_codes",
     "clipped_moments", "column_moments", "cusum", "dyadic_means", "expected_depth",
     "forward_select", "grow_tree", "held_for", "join", "mean_nearest", "means_ahead", "means_at",
     "near_points", "nearest_allowed", "nearest_windows", "nested_predict", "nested_products",

@@ -10,11 +10,12 @@ _CYCLE = 146_097
 
 
 @kernel
-def calendar_effects(table: Floats, positions: Floats) -> Floats:
+def calendar_effects(table: Floats, lines: tuple[int, ...], positions: Floats) -> Floats:
     """The effects at `positions`, which count slots since 1970, or 0 where one is NaN.
 
-    `table` has a line for each day of the week from Monday, one to add on the last day of a month
-    and one for the first. Between slots the effect is interpolated, unless a slot is a whole day.
+    `lines` index the `table`: one for each day of the week from Monday, one to add on the last day
+    of a month and one for the first. Between slots the effect is interpolated, unless a slot is a
+    whole day.
     """
     _, slots, width = table.shape
     effects = np.zeros((len(positions), width))
@@ -28,9 +29,9 @@ def calendar_effects(table: Floats, positions: Floats) -> Floats:
             day, slot = divmod(int(left) + side, slots)
             if day != today:
                 today, last, first = day, _starts_month(day + 1), _starts_month(day)
-            weight, weekday = share if side else 1 - share, (day + 3) % 7
+            weight, weekday = share if side else 1 - share, lines[(day + 3) % 7]
             for j in range(width):
-                monthly = last * table[7, slot, j] + first * table[8, slot, j]
+                monthly = last * table[lines[7], slot, j] + first * table[lines[8], slot, j]
                 effects[t, j] += weight * (table[weekday, slot, j] + monthly)
     return effects
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tocsin._types import Floats, Ints, Singles
+from tocsin._types import Floats
 from tocsin.kernels._compile import kernel
 
 
@@ -34,13 +34,3 @@ def threshold_counts(scores: Floats, step: float, count: int, gap: int) -> tuple
         rows[at] += rows[at + 1]
         joined[at] += joined[at + 1]
     return rows, rows - joined
-
-
-@kernel
-def add_to_means(means: Singles, counts: Singles, cells: Ints, values: Floats) -> None:
-    """Take each row's known `values` into the running means of its cell, in place."""
-    for t, cell in enumerate(cells):
-        for j, value in enumerate(values[t]):
-            if np.isfinite(value):
-                counts[cell, j] += 1
-                means[cell, j] += (value - means[cell, j]) / counts[cell, j]

@@ -55,9 +55,10 @@ def nested_predict(
                 if terms[known] != terms[known]:
                     break
                 known += 1
-            total = weights[j, known, 0]
+            start = known * (known + 1) // 2
+            total = weights[j, start]
             for k in range(known):
-                total += weights[j, known, k + 1] * terms[k]
+                total += weights[j, start + k + 1] * terms[k]
             expected[t - first, j] = total
             spread[t - first, j] = spreads[j, known]
     return expected, spread

@@ -80,14 +80,18 @@ class AdaptiveDetector(SeriesDetector):
         return state
 
     @classmethod
-    def _together(
+    def advance_together(
         cls, streams: Sequence[tuple[Any, Any]], rows: Rows, *, band: bool
     ) -> Iterator[tuple[Ints, Advance]]:
         """Advance some of many streams, each a detector and its state, by one of `rows` each.
 
-        Gives groups: their places, and an `Advance` with a row and a state for each stream.
+        Gives groups: their places, and an `Advance` with a row and a state for each stream. The
+        streams that it leaves out go through `advance`, so this only saves time.
         """
         return iter(())
+
+    def compact(self, state: Any) -> None:
+        """Take less memory while this stream waits among thousands. No value may change."""
 
 
 class OnlineDetector(AdaptiveDetector):

@@ -57,7 +57,7 @@ def fit_in_blocks(detector: Method, rows: Rows) -> tuple[Floats, Calibration]:
 
         unseen = parallel_map(score_unseen, range(len(blocks)))
 
-    calibration = detector._calibrated(np.concatenate(unseen), rows.constraints.incident_rate)
+    calibration = detector.calibrate_series(np.concatenate(unseen), rows.constraints.incident_rate)
     _name_dominant_block(unseen, blocks, calibration, len(rows))
     return detector.score_all(rows), calibration
 

@@ -85,7 +85,7 @@ class Method(BaseEstimator):
         """Those of the χ² law that its scores follow, if they follow one."""
         return None
 
-    def _calibrated(self, held_out: Floats, budget: float | None) -> Calibration:
+    def calibrate_series(self, held_out: Floats, budget: float | None) -> Calibration:
         """A series' calibration, from unseen rows' scores and any budget of incidents per row."""
         assert self.false_alarm_rate is not None
         if budget:

@@ -5,6 +5,7 @@ from tocsin.model.scoring._batch import Batch, group_key, wanted_by
 from tocsin.model.scoring._copies import alarm_on_copies
 from tocsin.model.scoring._drift import DriftWindow
 from tocsin.model.scoring._expectations import Expectations
+from tocsin.model.scoring._modes import SeriesScoring, TableScoring
 from tocsin.model.scoring._naming import RowNames
 from tocsin.model.scoring._path import Fitted, State, score_batch, teach
 from tocsin.model.scoring._ranges import normal_ranges
@@ -17,7 +18,7 @@ from tocsin.model.scoring._verdicts import Explain, Verdicts
 
 __all__ = [
     "Batch", "DriftWindow", "Expectations", "Explain", "Fitted", "RowNames", "Scored", "Scorer",
-    "State", "Tally", "Track", "Verdicts", "alarm_on_copies", "alarm_on_text",
-    "group_key", "normal_ranges", "result_frame", "score_batch", "teach", "wanted_by",
-    "with_accepted", "with_gaps", "withdraw_accepted",
+    "SeriesScoring", "State", "TableScoring", "Tally", "Track", "Verdicts", "alarm_on_copies",
+    "alarm_on_text", "group_key", "normal_ranges", "result_frame", "score_batch", "teach",
+    "wanted_by", "with_accepted", "with_gaps", "withdraw_accepted",
 ]  # fmt: skip

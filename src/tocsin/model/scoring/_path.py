@@ -114,5 +114,5 @@ def teach(model: Fitted, batch: Batch, state: State, *, normal: bool, excuse: bo
     return dict(state) | {
         key: model.scorers[key].teach(*batch.part(rows), state[key], feedback)
         for key, rows in batch.machines.items()
-        if len(rows) and model.scorers[key].detector.tags.adapts
+        if len(rows)
     }

@@ -8,6 +8,7 @@ import numpy as np
 from tocsin._types import Ints
 from tocsin.detectors.base import AdaptiveDetector, Rows
 from tocsin.model.scoring._batch import Batch
+from tocsin.model.scoring._modes import AdaptingScoring
 from tocsin.model.scoring._scored import Scored
 from tocsin.model.scoring._scorer import Scorer
 from tocsin.model.scoring._track import Track
@@ -31,7 +32,8 @@ def score_together(
     while waiting:
         groups: dict[Hashable, list[str]] = defaultdict(list)
         for key in waiting:
-            if key in scorers and scorers[key].follows(tracks[key], times[left[key][0]]):
+            mode = scorers[key].mode if key in scorers else None
+            if isinstance(mode, AdaptingScoring) and mode.follows(tracks[key], times[left[key][0]]):
                 groups[scorers[key].settings].append(key)
         waiting = []
         for keys in groups.values():
@@ -45,7 +47,7 @@ def score_together(
             clock = batch.clock.take(firsts).in_zone(scorer.zone) if scorer.dated else None
             rows = Rows(batch.values[firsts], clock=clock, given=scorer.constraints)
             streams = [(scorers[key].detector, tracks[key].learned) for key in chosen]
-            for places, done in scorer.detector._together(
+            for places, done in scorer.detector.advance_together(
                 streams, rows, band=explain >= Explain.BAND
             ):
                 scored.add(firsts[places], scorer.limited(Verdicts.of(done), rows.values[places]))

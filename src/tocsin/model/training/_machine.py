@@ -12,7 +12,15 @@ from tocsin.calibration import Reference
 from tocsin.detectors.base import Constraints, Detector, LikelihoodDetector, Rows
 from tocsin.ensembles.base import make_detector
 from tocsin.errors import TocsinError
-from tocsin.model.scoring import Expectations, Explain, Scorer, Verdicts, with_gaps
+from tocsin.model.scoring import (
+    Expectations,
+    Explain,
+    Scorer,
+    SeriesScoring,
+    TableScoring,
+    Verdicts,
+    with_gaps,
+)
 from tocsin.model.summary import Criteria, MachineSummary, Promise, RowCounts, Stretch
 from tocsin.model.training._guidance import constraints_of
 from tocsin.model.training._sensitivity import sensitivities
@@ -162,7 +170,8 @@ class MachineFit:
             return scorer, None
         known = np.full(len(values), np.nan)
         known[used] = detector.training_scores_
-        return scorer, scorer.judge_table(values, self.within, known=known)
+        assert isinstance(scorer.mode, TableScoring)
+        return scorer, scorer.mode.judge_rows(values, self.within, known=known)
 
     def _fit_series(
         self,
@@ -209,7 +218,8 @@ class MachineFit:
         scores[used] = detector.training_scores_
         dropped = ~used & ~np.isnan(values).all(axis=1)
         scores[dropped] = detector.score_all(everything.take(dropped))
-        return scorer, scorer.judge_steps(everything, self.within, scores=scores), None
+        assert isinstance(scorer.mode, SeriesScoring)
+        return scorer, scorer.mode.judge_steps(everything, self.within, scores=scores), None
 
 
 def _with_reference(scorer: Scorer, values: Floats, used: Bools, normal: Bools) -> Scorer:

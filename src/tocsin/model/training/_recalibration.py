@@ -130,7 +130,7 @@ class _Newer:
         detector = copy.copy(scorer.detector)
         detector.set_params(false_alarm_rate=rate, calibration="held_out")
         if detector.tags.adapts:
-            calibration = detector._calibrated(scores, budget)
+            calibration = detector.calibrate_series(scores, budget)
         elif budget:
             calibration = within_budget(scores, budget)
         elif self.kind == "series":

@@ -44,7 +44,8 @@ class Members:
         if len(rows) < 3:
             return
         detector: Any = self._scorer.detector
-        rows = self._scorer.filled(rows)
+        if self._scorer.expectations:
+            rows = self._scorer.expectations.fill(rows)
         members, whole = detector.member_scores(rows), pd.Series(detector.anomaly_score(rows))
         labels = np.arange(len(rows)) >= len(self._normal.rows)
         if labels.any() and not labels.all():

@@ -34,19 +34,29 @@ _LAST_OF_MONTH, _FIRST_OF_MONTH = 7, 8
 @part("calendar")
 @dataclass(frozen=True)
 class Calendar:
-    """`table[line, slot, sensor]` is the effect at `phase` seconds into a slot of the day.
+    """`table[lines[k], slot, sensor]` is line k's effect at `phase` seconds into a slot of the day.
 
-    Times are seconds since 1970 on the wall clock, so the effects follow daylight saving.
+    Times are seconds since 1970 on the wall clock, so the effects follow daylight saving. Equal
+    lines are kept once, in single precision, or they would be half of a fleet's models.
     """
 
     table: Floats
     phase: float
+    lines: tuple[int, ...] = tuple(range(_FIRST_OF_MONTH + 1))
 
     def __post_init__(self) -> None:
-        if self.table.ndim != 3 or len(self.table) != _FIRST_OF_MONTH + 1 or not self.table.size:
+        if self.table.ndim != 3 or len(self.lines) != _FIRST_OF_MONTH + 1 or not self.table.size:
             raise ValueError("a calendar's table has the wrong shape")
-        if not self.table.any():  # Each machine of a fleet holds two blank ones.
-            object.__setattr__(self, "table", _shared_zeros(self.table.shape))
+        if not set(self.lines) <= set(range(len(self.table))):
+            raise ValueError("a calendar lacks a line")
+        table = self.table.astype(np.float32) + 0.0  # Without negative zeros.
+        contents = [table[line].tobytes() for line in self.lines]
+        distinct = list(dict.fromkeys(contents))
+        table = table[[self.lines[contents.index(each)] for each in distinct]]
+        object.__setattr__(
+            self, "table", table if table.any() else _shared_zeros(table.shape, "f4")
+        )
+        object.__setattr__(self, "lines", tuple(map(distinct.index, contents)))
 
     @classmethod
     def blank(cls, times: Floats, width: int, most_slots: int) -> Self | None:
@@ -82,7 +92,7 @@ class Calendar:
 
         With `weeks`, only the turn of the month is learned from days before the last so many.
         """
-        table, (level, shapes) = np.zeros_like(self.table), _level_and_shape(means)
+        table, (level, shapes) = 0 * self.by_line(), _level_and_shape(means)
         level -= _weekly_median(level)
         weekday, lines = (days + 3) % 7, np.arange(len(table))
         recent = days > (days[-1] - 7 * weeks if weeks else -np.inf)
@@ -110,13 +120,17 @@ class Calendar:
     def slots(self) -> int:
         return self.table.shape[1]
 
+    def by_line(self) -> Floats:
+        """A new table with every line written out."""
+        return self.table[list(self.lines)].astype(float)
+
     def cells(self, times: Floats) -> Ints:
         """The nearest slot to each time, counted from 1970."""
         return np.floor((times - self.phase) * (self.slots / DAY) + 0.5).astype(np.int64)
 
     def at(self, times: Floats) -> Floats:
         """Each sensor's effect at each time, on straight lines between slots. 0 for no time."""
-        return calendar_effects(self.table, (times - self.phase) * (self.slots / DAY))
+        return calendar_effects(self.table, self.lines, (times - self.phase) * (self.slots / DAY))
 
 
 _shared_zeros = lru_cache(16)(np.zeros)

@@ -1,5 +1,6 @@
 """Regressions that make do with the terms that are known."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -23,7 +24,8 @@ class NestedRegression:
 
     Term k of target j is column `columns[j, k]` of the inputs, `lags[j, k]` rows back. A row uses
     the terms before its first missing one, with that fit's own spread, so neither a gap nor the
-    start of a series has to be filled in. `weights[j, known]` starts with the intercept.
+    start of a series has to be filled in. `weights[j]` has the fits one after another, from the
+    shortest, and each starts with its intercept.
     """
 
     columns: Ints
@@ -35,7 +37,7 @@ class NestedRegression:
     def __post_init__(self) -> None:
         width, most = self.columns.shape
         shapes = (self.lags.shape, self.lengths.shape, self.weights.shape, self.spreads.shape)
-        if shapes != ((width, most), (width,), (width, most + 1, most + 1), (width, most + 1)):
+        if shapes != ((width, most), (width,), (width, math.comb(most + 2, 2)), (width, most + 1)):
             raise ValueError("the parts of a regression differ in shape")
         if (self.lengths > most).any() or (self.lags < 0).any() or (self.columns < 0).any():
             raise ValueError("a regression has a term that cannot exist")
@@ -54,17 +56,18 @@ class NestedRegression:
         products = np.cumsum(products[:, ::-1], axis=1)[:, ::-1]
         counts = products[:, :, 1, 1]
         width, sizes = counts.shape
-        weights, spreads = np.zeros((width, sizes, sizes)), np.empty((width, sizes))
+        weights, spreads = [], np.empty((width, sizes))
         for known in range(sizes):
             fitted = products[:, known, : known + 2, : known + 2]
-            weights[:, known, : known + 1], spreads[:, known] = _least_squares(fitted)
+            fit, spreads[:, known] = _least_squares(fitted)
+            weights.append(fit)
 
         terms = np.arange(sizes)
         rows = np.maximum(counts, 2)
         criterion = 2 * np.log(spreads) + terms * (np.log(rows) - 2) / rows
         criterion[:, :least] = 1e9 - terms[:least]
         criterion[(counts < _ROWS_PER_TERM * (terms + 1)) & (terms > 0)] = np.inf
-        return cls(columns, lags, criterion.argmin(axis=1), weights, spreads)
+        return cls(columns, lags, criterion.argmin(axis=1), np.hstack(weights), spreads)
 
     @property
     def in_use(self) -> Bools:
@@ -79,7 +82,7 @@ class NestedRegression:
     def error_bound(self, doubt: Floats, first: int = 0) -> Floats:
         """From row `first` on, how far a prediction may be off if each input is off by `doubt`."""
         sizes = np.abs(self.weights)
-        sizes[:, :, 0] = 0.0
+        sizes[:, np.cumsum(np.arange(self.spreads.shape[1]))] = 0.0
         return replace(self, weights=sizes).predict(doubt, first)[0]
 
     def predict(self, inputs: Floats, first: int = 0) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ learns does not depend on how the rows were cut into calls.
 import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from tocsin.series.monitor._findings import Findings
 from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._phases import Phase
 from tocsin.series.monitor._schedule import Schedule
-from tocsin.series.monitor._side_by_side import layout
+from tocsin.series.monitor._side_by_side import layout, leaves
 from tocsin.series.monitor._state import AdaptiveState
 from tocsin.series.monitor._step import Step, step
 from tocsin.series.monitor._transitions import accepted, changing, entered, returned, settled
@@ -112,12 +113,16 @@ class Learner:
 
     @cached_property
     def layouts(self) -> tuple[str, str]:
-        """That of all but the baseline, which machines side by side must share; then its own."""
-        schedule, parts = self.schedule, vars(replace(self.panel))
-        baseline = layout(parts.pop("baseline")), layout(schedule.calendar)
+        """That of its pace, which machines side by side must share; then that of its baseline."""
+        panel, schedule = self.panel, self.schedule
         pace = schedule.block_rows, schedule.relearn_rows, schedule.week_rows, self.rows_read
+        shared = pace, panel.strides, panel.median_length, self.warm_up
         # Interned, so that a fleet keeps one of each.
-        return sys.intern(repr((layout(parts), pace, self.warm_up))), sys.intern(repr(baseline))
+        return sys.intern(repr(shared)), sys.intern(repr(layout(panel.baseline)))
+
+    @cached_property
+    def baseline_leaves(self) -> list[Any]:
+        return leaves(self.panel.baseline)
 
     @cached_property
     def rows_read(self) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin._types import Bools, Floats, Ints
+from tocsin._types import Bools, Floats, Ints, Singles
 from tocsin.registry import part
 from tocsin.series.forecasting import Expectation, Levels
 from tocsin.series.monitor._chart import ControlChart
@@ -39,13 +39,13 @@ class Memory:
     Attributes:
         plain: The levels before anything is taken out of them, in which a sensor may rest.
         passed: For each of the `levels`, how many of the checks, in their order, may read it.
-        signals: By check, row and sensor, what the charts average over.
+        signals: By check, row and sensor, what the charts average over, in single precision.
     """
 
     plain: Floats
     levels: Floats
     passed: NDArray[np.int8]
-    signals: Floats
+    signals: Singles
 
     def keeping(self, rows: int, sensors: Bools) -> Self:
         """For these sensors, only the levels of the last `rows`, which all checks may read."""
@@ -113,10 +113,10 @@ class Findings:
         """The memory of a stream that has taken the first `count` of the judged rows."""
         seen, rows = self.seen, len(self.run_lengths)
         kept = slice(count, count - rows or None)
-        signals = np.concatenate([seen.signals[:, count:], self.signals[:, :count]], axis=1)
+        new = self.signals[:, :count][:, -seen.signals.shape[1] :]
+        signals = np.concatenate([seen.signals[:, count:], new], axis=1, dtype=np.float32)
         plain, levels = seen.plain[kept].copy(), seen.levels[kept].copy()
-        passed = seen.passed[kept].copy()
-        return Memory(plain, levels, passed, signals[:, -seen.signals.shape[1] :].copy())
+        return Memory(plain, levels, seen.passed[kept].copy(), signals)
 
 
 def picked(by_check: Floats, checks: Ints) -> Floats:

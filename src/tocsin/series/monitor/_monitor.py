@@ -78,7 +78,7 @@ class Monitor(AdaptiveDetector):
 
     @property
     def tags(self) -> Tags:
-        return replace(_TAGS, adapts=True) if self.adapt is True else _TAGS
+        return _ADAPTING_TAGS if self.adapt is True else _TAGS
 
     def suits_adapting(self, rows: int, step: float | None) -> bool:
         """Whether a history of so many rows, `step` seconds apart, is of a process that runs on.
@@ -178,16 +178,20 @@ class Monitor(AdaptiveDetector):
             ]
         return found
 
-    def _calibrated(self, held_out: Floats, budget: float | None) -> Calibration:
+    def calibrate_series(self, held_out: Floats, budget: float | None) -> Calibration:
         assert self.false_alarm_rate is not None
         return by_counts(held_out, self.false_alarm_rate, budget, fixed=not self.tags.adapts)
 
     @classmethod
-    def _together(
+    def advance_together(
         cls, streams: Sequence[tuple[Any, Any]], rows: Rows, *, band: bool
     ) -> Iterator[tuple[Ints, Advance]]:
         learners = [detector._learner for detector, _ in streams]
         return advance_together(learners, [state for _, state in streams], rows, band=band)
+
+    def compact(self, state: AdaptiveState) -> None:
+        self.panel_.pack()
+        state.pack()
 
     @property
     def _learner(self) -> Learner:
@@ -220,3 +224,4 @@ _TAGS = Tags(
     chunk_rows=2**13,
     found_at_fit=("period",),
 )
+_ADAPTING_TAGS = replace(_TAGS, adapts=True)

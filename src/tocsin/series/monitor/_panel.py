@@ -37,18 +37,21 @@ from tocsin.series.monitor._checks import (
     Window,
 )
 from tocsin.series.monitor._findings import Adjustments, CheckResult, Findings, Memory
+from tocsin.series.monitor._packing import Packable
 
 _ALL_CHECKS = np.int8(np.iinfo(np.int8).max)
 
 
 @part("panel")
 @dataclass(frozen=True)
-class Panel:
+class Panel(Packable):
     """A control chart for each check, and the models that the checks consult.
 
     `strides` are those of the shift checks, longest first, and `drift` is each sensor's steady rise
     per row.
     """
+
+    PACKED = ("stuck", "forecaster", "relations", "charts", "drift")
 
     baseline: Baseline
     stuck: RunLengths
@@ -176,7 +179,7 @@ class Panel:
     def blank_memory(self) -> Memory:
         """That of a stream which has seen no rows."""
         shape = (2 + max(check.reach for check in self.checks), len(self.drift))
-        signals = np.full((len(self.checks), self.charts["level"].reach, shape[1]), np.nan)
+        signals = np.full((len(self.checks), self.charts["level"].reach, shape[1]), np.nan, "f4")
         plain = np.full((self.stuck.memory + 2, shape[1]), np.nan)
         return Memory(plain, np.full(shape, np.nan), np.zeros(shape, np.int8), signals)
 
@@ -199,7 +202,7 @@ class Panel:
                 excused = (rest >= low) & (rest <= high)
                 rest, stuck = np.where(excused, np.nan, rest), stuck * ~excused
         passed = (~np.isnan(levels.trusted(stuck) + rest)).astype(np.int8) * _ALL_CHECKS
-        seen = Memory(plain, rest, passed, np.empty((len(self.checks), 0, rest.shape[1])))
+        seen = Memory(plain, rest, passed, np.empty((len(self.checks), 0, rest.shape[1]), "f4"))
         leeway = levels.leeway
         if memory:
             rest = np.concatenate([memory.levels, rest[-count:]])
@@ -248,6 +251,8 @@ class Panel:
                 if adjusted.changed.any():
                     expected.value[-count:, self.leaning_on(adjusted.changed)] = np.nan
             signal = check.signal(window, expected)[first - start :]
+            if adjusted:  # As a stream will remember it, or it would matter where a batch ended.
+                signal = signal.clip(-1e30, 1e30).astype(np.float32).astype(float)
             if check.screens:
                 passed = seen.passed[first:]
                 passed[chart.outliers(signal) & (passed > at)] = at + 1

@@ -7,32 +7,28 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin._types import Bools, Floats, Ints, Singles
-from tocsin.kernels import add_to_means
+from tocsin._types import Bools, Floats, Ints
 from tocsin.registry import part
-from tocsin.series.base import DAY, Calendar, known_mean, known_median, steady_shape
+from tocsin.series.base import DAY, Calendar, cell_means, known_mean, known_median, steady_shape
 from tocsin.series.monitor import _constants as tuned
-
-_MOST_ROWS = 255  # A slot's count stops here, so that it fits in one byte.
 
 
 @part("recent_days")
 @dataclass(frozen=True)
 class RecentDays:
-    """The mean level of each sensor in each slot of the last `days`, and the rows behind each.
+    """The mean level of each sensor in each slot of the last `days`, or NaN.
 
     The `calendar` is fitted to them now and then, once they cover a week.
     """
 
     days: Ints
-    means: Singles
-    counts: NDArray[np.uint8]
+    means: NDArray[np.float16]
     calendar: Calendar
 
     @classmethod
     def empty(cls, blank: Calendar) -> Self:
         shape = (0, *blank.table.shape[1:])
-        return cls(np.empty(0, np.int64), np.empty(shape, "f4"), np.empty(shape, "u1"), blank)
+        return cls(np.empty(0, np.int64), np.empty(shape, "f2"), blank)
 
     @cached_property
     def learned(self) -> Calendar | None:
@@ -46,21 +42,22 @@ class RecentDays:
         slots = self.calendar.slots
         day, slot = np.divmod(self.calendar.cells(times[dated]), slots)
         days = np.array(sorted({*self.days.tolist(), *day.tolist()}))
-        means, counts = np.zeros((2, len(days), *self.means.shape[1:]), "f4")
-        old = days.searchsorted(self.days)
-        means[old], counts[old] = self.means, self.counts
-        flat = (-1, levels.shape[1])
-        cells = days.searchsorted(day) * slots + slot
-        add_to_means(means.reshape(flat), counts.reshape(flat), cells, levels[dated])
+        means = np.full((len(days) * slots, levels.shape[1]), np.nan, "f2")
+        by_day = means.reshape(len(days), slots, -1)
+        by_day[days.searchsorted(self.days)] = _halved(self.means)
+        cells, places = np.unique(days.searchsorted(day) * slots + slot, return_inverse=True)
+        both = np.array([means[cells], cell_means(levels[dated], places, len(cells))])
+        # A slot that two blocks share takes the mean of both.
+        means[cells] = _halved(known_median(both))
         kept = slice(-min(7 * tuned.WEEKS * tuned.SLOTS // slots, 400), None)
-        counted = np.minimum(counts[kept], _MOST_ROWS).astype(np.uint8)
-        return type(self)(days[kept], means[kept].copy(), counted, self.calendar)
+        return type(self)(days[kept], by_day[kept].copy(), self.calendar)
 
     def without(self, times: Floats) -> Self:
         """Without the slots from the first of these times to the last."""
         first, last = self.calendar.cells(np.array([np.nanmin(times), np.nanmax(times)]))
         cells = self.days[:, None] * self.calendar.slots + np.arange(self.calendar.slots)
-        return replace(self, counts=self.counts * ((cells < first) | (cells > last))[:, :, None])
+        within = (cells >= first) & (cells <= last)
+        return replace(self, means=np.where(within[:, :, None], np.nan, self.means))
 
     def beyond(self, least: Floats) -> Self:
         """Without a sensor's effects if they range over less than `least`. They would add noise."""
@@ -73,7 +70,7 @@ class RecentDays:
     def refitted(self) -> Self:
         if len(self.days) < 7:
             return self
-        means = self._known_means(slice(None))
+        means = self.means.astype(float)
         calendar = self.calendar.fitted(means, self.days, tuned.WEEKS)
         # An effect within the scatter of the days it came from is not worth its own errors.
         scatter = known_median(np.abs(np.diff(means, axis=0)).reshape(-1, means.shape[2]))
@@ -86,12 +83,12 @@ class RecentDays:
         A shift in time counts after two days, since no fault looks like one. Any other shape must
         show on six of the last seven. Earlier days are moved too, or they would outvote it.
         """
-        slots, end = self.calendar.slots, len(self.days) - (not self.counts[-1:, -1].any())
+        slots, end = self.calendar.slots, len(self.days) - bool(np.isnan(self.means[-1:, -1]).all())
         week = slice(max(0, end - 7), end)  # Without the last day, unless it is over.
         if slots == 1 or len(weekdays := (self.days[week] + 3) % 7) < 2:
             return self
-        learned = self.calendar.table[:7]
-        errors = self._known_means(week) - learned[weekdays]
+        learned = self.calendar.by_line()[:7]
+        errors = self.means[week].astype(float) - learned[weekdays]
         errors -= known_median(errors, axis=1)[:, None]
         # The fifth of January 1970 was a Monday.
         times = (4 + np.arange(7 * slots) / slots) * DAY + self.calendar.phase
@@ -102,15 +99,17 @@ class RecentDays:
             moves[:, :, reshaped] = steady_shape(errors, np.zeros(usual.shape[1:]))[:, reshaped]
         elif not shifted.any():
             return self
-        table, means, counts = self.calendar.table.copy(), self.means.copy(), self.counts.copy()
+        table, means = self.calendar.by_line(), self.means.astype(float)
         table[:7] += moves
         means[: week.start] += moves[(self.days[: week.start] + 3) % 7]
         # Within the last week, it is not known on which day a shift came.
-        counts[week.start : end - 2, :, shifted] = 0
-        return type(self)(self.days, means, counts, replace(self.calendar, table=table))
+        means[week.start : end - 2, :, shifted] = np.nan
+        return type(self)(self.days, _halved(means), Calendar(table, self.calendar.phase))
 
-    def _known_means(self, days: slice) -> Floats:
-        return np.where(self.counts[days] > 0, self.means[days].astype(float), np.nan)
+
+def _halved(means: NDArray[np.floating]) -> NDArray[np.float16]:
+    """Three digits are finer than a slot's noise, and these are most of what a stream holds."""
+    return means.clip(-6e4, 6e4).astype(np.float16)
 
 
 def _best_shifts(usual: Floats, errors: Floats, weekdays: Ints) -> tuple[Floats, Bools]:

@@ -11,6 +11,7 @@ from tocsin.registry import part
 from tocsin.series.base import Calendar
 from tocsin.series.forecasting import Excerpt, Levels
 from tocsin.series.monitor._findings import Adjustments, Memory
+from tocsin.series.monitor._packing import Packable
 from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._phases import Former, Phases
 from tocsin.series.monitor._recent_days import RecentDays
@@ -19,7 +20,7 @@ from tocsin.series.monitor._tuning import Tuning
 
 @part("monitor_state")
 @dataclass(frozen=True)
-class AdaptiveState:
+class AdaptiveState(Packable):
     """A stream's last rows, and what it has learned from all of them.
 
     Attributes:
@@ -29,6 +30,8 @@ class AdaptiveState:
         excused: The lowest and highest level of each kind of stretch that a person called normal.
         blocks, last_misfit: How many blocks have ended, and the last that the calendar did not fit.
     """
+
+    PACKED = ("memory", "tuning", "phases")
 
     values: Floats
     clock: Floats

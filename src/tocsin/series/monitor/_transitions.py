@@ -22,7 +22,7 @@ def settled(panel: Panel, state: AdaptiveState, sensors: Bools, rows: int) -> Ad
     tuning, phases, former = state.tuning, state.phases, state.former
     again, late = sensors & phases.changed, min(max(rows // 2, min(rows, 3)), tuned.SPANS[-1] // 2)
     assert state.memory is not None
-    alarmed = _needed(panel, state.memory.signals[:, -rows:])
+    alarmed = _needed(panel, state.memory.signals[:, -rows:].astype(float))
     state = replace(state, memory=state.memory.keeping(late, sensors & ~again))
     state, found = refitted(panel, entered(state, sensors, Phase.CHANGED), sensors, late)
     bias, gain = state.tuning.bias, state.tuning.gain.copy()

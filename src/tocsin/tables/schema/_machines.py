@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -66,8 +68,11 @@ def machine_rows(frame: pd.DataFrame, by: By) -> dict[str, Ints]:
     """The positions of each machine's rows. With no `by`, there is one machine, named ""."""
     if by is None:
         return {"": np.arange(len(frame))}
-    keys = as_levels(machine_of(frame, by)).to_numpy(zero_copy_only=False)
-    return dict(pd.Series(keys).groupby(keys, sort=False).indices)
+    coded = as_levels(machine_of(frame, by)).dictionary_encode()
+    codes = coded.indices.to_numpy()
+    order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)).tolist()
+    parts = (order[start:end] for start, end in pairwise([0, *ends]))
+    return dict(zip(coded.dictionary.to_pylist(), parts, strict=True))
 
 
 def machine_names(frame: pd.DataFrame, by: By) -> dict[str, str]:

@@ -25,7 +25,7 @@ from tocsin.watch.store import Expiry, Feed, Machine, Reading, Store
 _CHECKPOINT_ROWS = 200
 _REPLAY_MACHINES = 1_000
 # More at once would hold more states twice, the old and the new.
-_SCORED_MACHINES = 1_000
+_SCORED_MACHINES = 500
 # Whatever its clock says, a machine keeps up to this many of the readings that it sent last.
 _SURELY_KEPT_ROWS = 2_000
 

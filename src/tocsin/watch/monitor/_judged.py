@@ -41,7 +41,8 @@ def keep_scores(
             machine.watched_from = machine.watched_from or times[new[0]]
             judged[id] = rows if len(new) == len(rows) else np.array(new)
     lasts = [rows[-1] for rows in places.values()]
-    shown = np.ma.masked_invalid(figures[lasts].transpose(0, 2, 1)).tolist()
+    latest = figures[lasts].transpose(0, 2, 1)
+    shown = np.where(np.isfinite(latest), latest, np.array(None)).tolist()
     for id, at, band, changed in zip(places, lasts, shown, scored.carried[lasts], strict=True):
         machine = work.machines[id]
         machine.score, machine.band = scores[at], dict(zip(names, band, strict=True))

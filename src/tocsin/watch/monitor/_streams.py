@@ -8,7 +8,7 @@ import numpy as np
 
 from tocsin._types import Bools, Ints
 from tocsin.model.persistence import from_bytes, to_bytes
-from tocsin.model.scoring import Batch, Explain, Fitted, Scored, Track, score_batch, teach
+from tocsin.model.scoring import Batch, Explain, Fitted, Scored, Scorer, Track, score_batch, teach
 from tocsin.watch.monitor._cells import table_of
 from tocsin.watch.monitor._learning import MachineModel
 from tocsin.watch.store import Reading
@@ -47,12 +47,12 @@ class MachineStreams:
         self._fleets[key].scorers[str(machine)] = model.scorer
 
     def model(self, machine: int) -> MachineModel:
-        key = self._fleet_of[machine]
-        return MachineModel(self._models[key], self._fleets[key].scorers[str(machine)])
+        return MachineModel(self._models[self._fleet_of[machine]], self._scorer(machine))
 
     def restore(self, machine: int, saved: bytes | None) -> None:
         if saved is not None:
             self._tracks[str(machine)] = from_bytes(saved)
+            self._compact(machine)
 
     def hand_on(self, source: int, target: int) -> None:
         """One stream goes on from what another of the same model has learned, at any time."""
@@ -71,11 +71,12 @@ class MachineStreams:
             del self._fleets[key].scorers[str(machine)], self._tracks[str(machine)]
 
     def saved(self, machine: int) -> bytes:
-        return to_bytes(self._tracks[str(machine)])
+        saved = to_bytes(self._tracks[str(machine)])
+        self._compact(machine)
+        return saved
 
     def threshold(self, machine: int) -> float:
-        scorer = self._fleets[self._fleet_of[machine]].scorers[str(machine)]
-        return scorer.threshold(self._tracks[str(machine)])
+        return self._scorer(machine).mode.threshold(self._tracks[str(machine)])
 
     def score(
         self,
@@ -107,6 +108,12 @@ class MachineStreams:
         if fleet.scorers[name].detector.tags.adapts:
             batch, state = _batch(fleet, readings, columns), {name: self._tracks[name]}
             self._tracks.update(teach(fleet, batch, state, normal=normal, excuse=False))
+
+    def _scorer(self, machine: int) -> Scorer:
+        return self._fleets[self._fleet_of[machine]].scorers[str(machine)]
+
+    def _compact(self, machine: int) -> None:
+        self._scorer(machine).mode.compact(self._tracks[str(machine)])
 
 
 def _batch(fleet: Fitted, readings: list[Reading], columns: list[str]) -> Batch:

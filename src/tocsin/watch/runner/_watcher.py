@@ -19,7 +19,7 @@ from tocsin.watch.incidents import Dispatcher
 from tocsin.watch.monitor import Journal, MonitorRunner, retire_monitors
 from tocsin.watch.notify import Context, Courier, open_receiver, receiver_names
 from tocsin.watch.runner._outcome import MonitorOutcome, WatchOutcome
-from tocsin.watch.runner._workers import Job, Workers, tune_interpreter
+from tocsin.watch.runner._workers import Job, Workers, collect_seldom, tune_interpreter
 from tocsin.watch.settings import MonitorSettings, ReceiverSettings, WatchSettings, read_settings
 from tocsin.watch.store import SEVERITIES, Incident, Store
 
@@ -48,6 +48,7 @@ class Watcher:
     def once(self) -> WatchOutcome:
         """Take what is there, and send what is due."""
         settings = self._settings
+        collect_seldom()
         with self._owned_store() as store, ExitStack() as stack:
             self._tidy(store)
             monitors = [stack.enter_context(self._monitor(m, settings)) for m in settings.monitor]

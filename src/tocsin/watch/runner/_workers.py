@@ -8,9 +8,15 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 
+def collect_seldom() -> None:
+    """A full collection of garbage walks every model, and would take a third of a fleet's round."""
+    gc.set_threshold(*gc.get_threshold()[:2], 300)
+
+
 def tune_interpreter() -> None:
     """For a process that has started up, and now runs rounds beside a console and couriers."""
     gc.freeze()
+    collect_seldom()
     # A thread gives up the interpreter's lock for each row that it reads from SQLite, and by
     # default waits 5 ms to get it back from a busy round.
     sys.setswitchinterval(1e-4)

@@ -22,6 +22,13 @@ def _forecaster(saved: Saved) -> Saved:
     return saved
 
 
+def _regression(saved: Saved) -> Saved:
+    """Its fits were the rows of a square, padded with zeros."""
+    weights = saved.fields["weights"]
+    saved.fields["weights"] = np.ascontiguousarray(weights[:, *np.tril_indices(weights.shape[1])])
+    return saved
+
+
 def _stuck(saved: Saved) -> Saved:
     """It knew one kind of run, and no idle value."""
     longest, weight = saved.fields["longest"], saved.fields["weight"]
@@ -66,6 +73,7 @@ REWRITERS: Rewriters = {
     "sensors": _sensors,
     "baseline": _baseline,
     "forecaster": _forecaster,
+    "ladder": _regression,
     "gauge": _chart,
     "stuck": _stuck,
     "drift_reference": _drift_reference,

@@ -39,6 +39,13 @@ def _counts(saved: Saved) -> Saved:
     )
 
 
+def _days(saved: Saved) -> Saved:
+    """A slot with no rows had a count of 0."""
+    counts = saved.fields.pop("counts")
+    saved.fields["means"] = np.where(counts > 0, saved.fields["means"], np.nan)
+    return saved
+
+
 def _state(saved: Saved) -> Saved:
     """All that a stream had learned stays accepted. It kept three gains, and used the largest."""
     old, charts = saved.fields, saved.fields["charts"].fields
@@ -68,4 +75,9 @@ def _state(saved: Saved) -> Saved:
     )
 
 
-REWRITERS: Rewriters = {"monitor": _monitor, "score_counts": _counts, "monitor_state": _state}
+REWRITERS: Rewriters = {
+    "monitor": _monitor,
+    "score_counts": _counts,
+    "recent_days": _days,
+    "monitor_state": _state,
+}
