@@ -6,6 +6,7 @@ import pytest
 
 import tocsin
 from tocsin.datasets import make_plant
+from tocsin.model import fitted_of
 from tocsin.series.monitor import _fleet
 
 HISTORY, ROUNDS = 5 * 96, 110
@@ -38,3 +39,20 @@ def test_rounds_equal_one_batch(lag, rows, options, monkeypatch):
     whole = model.score(data, details=True)
     pd.testing.assert_frame_equal(pd.concat(pieces), whole, check_exact=True)
     assert len(together) > ROUNDS / 2 and (whole["status"] == "changed").any()
+
+
+def test_a_packed_stream_is_saved_whole_and_goes_on(tmp_path):
+    data = fleet(0)
+    model = tocsin.fit(data.loc[: HISTORY - 1], by="pump")
+    model.save(tmp_path / "before")
+    stream = model.stream()
+    for rows in (slice(HISTORY + 3), slice(HISTORY + 4, HISTORY + 4)):
+        stream.update(data.loc[rows])
+    panels = [scorer.detector.panel_ for scorer in fitted_of(model).scorers.values()]
+    assert not any("charts" in vars(panel) for panel in panels)
+    stream.save(tmp_path / "state")
+    model.save(tmp_path / "after")
+    rest, whole = data.loc[HISTORY + 5 :], model.score(data).loc[HISTORY + 5 :]
+    for name in ("before", "after"):
+        resumed = tocsin.load(tmp_path / name).stream(tmp_path / "state")
+        pd.testing.assert_frame_equal(resumed.update(rest), whole, check_exact=True)

@@ -129,7 +129,7 @@ class Hook:
     def __init__(self):
         self.port, self.posts, self.headers = free_port(), [], []
         self.url, self.status_for = f"http://127.0.0.1:{self.port}/hook", lambda _body: 200
-        self.answer = ""
+        self.answer, self.paths = "", []
         self.start()
 
     def start(self):
@@ -142,6 +142,7 @@ class Hook:
                     if (status := hook.status_for(body)) == 200:
                         hook.posts.append(body)
                         hook.headers.append(self.headers)
+                        hook.paths.append(self.path)
                     self.send_response(status)
                     self.end_headers()
                     self.wfile.write(hook.answer.encode())

@@ -1,7 +1,8 @@
 """`--backtest` finds what the watcher would, and leaves no trace."""
 
+import pandas as pd
 import pytest
-from watch.plant import FILE, readings
+from watch.plant import FILE, PUMPS, minute, readings
 
 FAULTS = [("north", 700, 715), ("south", 900, 905)]
 
@@ -16,6 +17,42 @@ def test_it_finds_the_incidents_of_a_real_run_and_stores_and_sends_nothing(plant
     assert monitor["pages_a_week"] == pytest.approx(30)  # A tenth of a week was judged.
     plant.once()
     assert found["incidents"] == plant.incidents()
+
+
+def without(rows, first, stop, pump=None):
+    gone = rows["time"].between(minute(first), minute(stop), inclusive="left")
+    return rows[~(gone & (rows["pump"] == (pump or rows["pump"])))]
+
+
+def silences(plant, cli):
+    found = cli("watch", plant.file, "--backtest", "--json").json["incidents"]
+    return [(each["machine"], each["start"], each["status"], each["reason"]) for each in found]
+
+
+@pytest.mark.parametrize("order", ["time", "pump"])
+def test_it_finds_the_silences_that_a_live_watcher_saw(plant, cli, wait, order):
+    rows = without(without(readings(0, 500), 200, 230, "north"), 300, 340)
+    rows = without(without(rows, 400, 403, "south"), 50, 70, "south")  # Brief; in the history.
+    plant.once(rows[rows["time"] < minute(190)])
+    for start in range(190, 500, 10):
+        wait(600)
+        plant.once(rows[rows["time"].between(minute(start), minute(start + 9))])
+    live = plant.incidents("machine", "start", "status", "reason")
+    assert [each[:2] for each in live] == [("north", minute(199)), (None, minute(299))]
+    plant.feed.unlink()
+    plant.append(rows.sort_values([order, "time"]))
+    assert silences(plant, cli) == live
+
+
+def test_planned_work_summer_time_and_a_wrong_year_are_no_silence(plant, cli):
+    planned = f'[[planned]]\nstart = "{minute(300)}"\nend = "{minute(340)}"'
+    rows = without(without(readings(0, 500), 300, 340), 125, 185)
+    rows.iloc[-9, 0] += pd.Timedelta(days=365)
+    plant.append(rows)
+    plant.configure(PUMPS, top=planned)
+    assert silences(plant, cli) == []
+    plant.configure(PUMPS)
+    assert [each[1] for each in silences(plant, cli)] == [minute(299)]
 
 
 def test_it_tries_several_budgets_and_needs_no_secret_of_a_receiver(plant, cli):

@@ -137,6 +137,17 @@ def test_pagerduty_resolves_what_it_opened(plant, hook, monkeypatch):
     assert hook.posts[0]["links"] == [{"href": f"{CONSOLE}/incidents/a1"}]
 
 
+def test_opsgenie_closes_what_it_opened_before_a_restart(plant, hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.opsgenie.OPSGENIE_API_LOOKUP", {"us": hook.url})
+    first = incident("a1")
+    for message, id in ((first, "one"), (incident("b2"), "two"), (ended(first), "three")):
+        hook.answer = f'{{"requestId": "{id}"}}'
+        with courier_for(plant, 'url = "opsgenie://key"') as deliver:
+            deliver(message)
+    assert hook.paths == ["/hook", "/hook", "/hook/one/close?identifierType=id"]
+    assert [post["alias"] for post in hook.posts[:2]] == ["tocsin-a1", "tocsin-b2"]
+
+
 def test_a_receiver_gets_only_what_is_severe_enough(plant, hook):
     notify = f'url = "json://127.0.0.1:{hook.port}/hook"\nmin_severity = "critical"'
     mild, worse = incident("a1"), incident("b2", severity="critical")

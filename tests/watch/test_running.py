@@ -7,7 +7,7 @@ import sys
 
 import httpx
 from watch.plant import PUMPS, Plant, readings
-from watch.servers import Hook, eventually
+from watch.servers import Hook, alertmanager, eventually, free_port
 
 QUICK = PUMPS + 'every = "100ms"\nsilence = false\n'
 
@@ -51,6 +51,28 @@ def test_a_second_watcher_goes_on_from_a_backup_with_the_same_ids(plant, hook, c
     assert restored.incidents("machine") == [("north",), ("south",)]
     plant.once(rows[420:])
     assert restored.incidents("id") == plant.incidents("id")
+
+
+def test_two_watchers_page_once_and_either_can_end_the_page(plant, hook, cli, watching, tmp_path):
+    port, spare = free_port(), Plant(tmp_path / "spare", hook)
+    for each in (plant, spare):
+        monitor = QUICK.replace('"readings.csv"', json.dumps(str(plant.feed)))
+        each.configure(
+            f'{monitor}group_wait = "0s"', notify=f'alertmanager = "http://127.0.0.1:{port}"'
+        )
+    rows = readings(0, 260, faults=[("north", 200, 215)])
+    with alertmanager(tmp_path / "alertmanager", hook.url, port):
+        plant.once(rows[:300])
+        (spare.folder / "state").mkdir()
+        cli("watch", plant.file, "--backup", spare.folder / "state" / "watch.sqlite")
+        with watching(spare.file):
+            with watching(plant.file):
+                plant.append(rows[300:420])
+                eventually(lambda: all(e.incidents("pages") == [(1,)] for e in (plant, spare)))
+                eventually(lambda: hook.posts)
+            plant.append(rows[420:])
+            eventually(lambda: len(hook.posts) > 1)
+    assert hook.said("status") == [("firing",), ("resolved",)]
 
 
 def test_a_backup_replaces_only_an_earlier_one(plant, cli):

@@ -44,6 +44,7 @@ class Lane:
     alarms: Bools | None = None
     limits: tuple[float | None, ...] = ()
     blamed: ArrayLike = ()
+    heading_for: float | None = None  # A limit that is shown though no reading has reached it.
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,11 @@ def _add_readings(stack: Stack, lane: Lane, name: str, height: int) -> str:
     margin = (most - least or abs(most) or 1) / 2
     band = None if lane.band is None else lane.band.clip(least - margin, most + margin)
     edges = [least, most] if band is None else [least, most, *band[:, ~np.isnan(values)].ravel()]
+    edges += [] if lane.heading_for is None else [lane.heading_for]
     low, high = np.fmin.reduce(edges), np.fmax.reduce(edges)
     padding = (high - low) / 8 or margin
     low, high, off_scale = low - padding, high + padding, _off_scale(values)
-    fixed = {"range": [low, high]} if off_scale.any() else {}
+    fixed = {"range": [low, high]} if off_scale.any() or lane.heading_for is not None else {}
     y = stack.lane(
         literal(name, 200), height, nticks=4 + height // 100, tickformat=",.6~g", **fixed
     )
@@ -160,11 +162,12 @@ def _add_readings(stack: Stack, lane: Lane, name: str, height: int) -> str:
             farthest = values[beyond].max() if side == "up" else values[beyond].min()
             stack.remark(f"{side} to {farthest:,.6g}")
     limits = [limit for limit in lane.limits if limit is not None and np.isfinite(limit)]
-    if reached := [at for at in limits if (values <= at).any() and (values >= at).any()]:
-        for limit in reached:
+    reached = [at for at in limits if (values <= at).any() and (values >= at).any()]
+    if shown := [at for at in limits if at in reached or at == lane.heading_for]:
+        for limit in shown:
             if low <= limit <= high:
                 stack.level(limit, y)
-        stack.remark(" and ".join(f"limit {limit:,.10g}" for limit in reached))
+        stack.remark(" and ".join(f"limit {limit:,.10g}" for limit in shown))
     return y
 
 

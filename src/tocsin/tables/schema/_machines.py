@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeAlias
-
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
@@ -106,7 +107,12 @@ class Charts:
         limits = (settings.keywords.get("limits") if settings else None) or {}
         lane = recording.lane(column, title, incidents)
         (key,) = match_columns(list(limits), [column])
-        return replace(lane, limits=tuple(limits.get(key, ())))
+        lane = replace(lane, limits=tuple(limits.get(key, ())))
+        finite = [limit for limit in lane.limits if limit is not None and np.isfinite(limit)]
+        if finite and any(e.kind == "forecast" and column in e.columns for e in incidents):
+            latest = lane.values[np.isfinite(lane.values)][-1:].sum()
+            return replace(lane, heading_for=min(finite, key=lambda limit: abs(limit - latest)))
+        return lane
 
     def _chart(
         self,

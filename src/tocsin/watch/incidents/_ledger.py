@@ -21,7 +21,8 @@ from tocsin.watch.incidents._states import Trigger, move
 from tocsin.watch.settings import MonitorSettings
 from tocsin.watch.store import Feed, Incident, Machine, PlannedWork, Store
 
-_SILENCE, _TURNED_AWAY = "silence", "turned away"
+_SILENCE, _PAST_SILENCE, _TURNED_AWAY = "silence", "past silence", "turned away"
+_REPLAYED_ROUNDS = 100
 _DAYS_TO_KNOW = 3
 
 
@@ -166,14 +167,20 @@ class Ledger:
             if incident and self._is_planned_silence(machine, since, since + 2 * incident.step):
                 book.move(incident, "clear")
             return
-        if incident is None:
-            incident = book.open(_SILENCE, "silence", machine, since, reason)
-            incident.severity = "warning" if machine else "critical"
-            book.move(incident, "confirm")
+        incident = incident or self._open_silence(_SILENCE, machine, since, reason)
         # A large fleet's silences are not written again in every round. Their end is exact.
         if reason != incident.reason or until - incident.last > (until - incident.start) / 10:
             book.changed(incident).reason = reason
             incident.last, incident.seen_at = max(incident.last, until), book.now
+
+    def was_absent(
+        self, machine: Machine | None, since: float, until: float, patience: float, reason: str
+    ) -> None:
+        """A silence that is over, judged at the moments at which a live watcher would have."""
+        moments = np.linspace(since + patience, until, _REPLAYED_ROUNDS).tolist()
+        if not all(self._is_planned_silence(machine, since, moment) for moment in moments):
+            self._open_silence(_PAST_SILENCE, machine, since, reason)
+            self._book.end(machine.id if machine else None, _PAST_SILENCE, until)
 
     def present(self, machine: Machine | None, time: float | None = None) -> None:
         """Rows have come, the first at `time`. With none, it ends as far on as it has lasted."""
@@ -254,6 +261,14 @@ class Ledger:
                         self._book.move(incident, "clear")
                         break
         return lessons
+
+    def _open_silence(
+        self, topic: str, machine: Machine | None, since: float, reason: str
+    ) -> Incident:
+        incident = self._book.open(topic, "silence", machine, since, reason)
+        incident.severity = "warning" if machine else "critical"
+        self._book.move(incident, "confirm")
+        return incident
 
     def _is_planned_silence(self, machine: Machine | None, since: float, until: float) -> bool:
         """After planned work, a machine has as long to come back as it has at any other time."""

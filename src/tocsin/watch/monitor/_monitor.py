@@ -13,6 +13,7 @@ from tocsin.watch.monitor._fleet import WatchedFleet
 from tocsin.watch.monitor._intake import Intake
 from tocsin.watch.monitor._journal import Journal
 from tocsin.watch.monitor._learning import ModelSource
+from tocsin.watch.monitor._past_silences import PastSilences
 from tocsin.watch.monitor._round import Round
 from tocsin.watch.monitor._silence import judge_feed, judge_machines, note_arrivals
 from tocsin.watch.monitor._starting import Starter
@@ -26,7 +27,7 @@ _EXPIRY_SECONDS = 60
 
 
 class MonitorRunner:
-    """Belongs to one thread."""
+    """Belongs to one thread. In a `replay`, gaps between the rows' times count as silences."""
 
     def __init__(
         self,
@@ -34,6 +35,8 @@ class MonitorRunner:
         shared: WatchSettings,
         store: Store,
         journal: Journal,
+        *,
+        replay: bool = False,
     ) -> None:
         self._settings, self._shared, self._store = settings, shared, store
         self._journal = journal
@@ -44,6 +47,7 @@ class MonitorRunner:
         self._fleet: WatchedFleet | None = None
         self._logged: str | None = None
         self._expired_at = 0.0
+        self._past = PastSilences() if replay else None
         self.pause = settings.every
 
     def run_round(self) -> bool:
@@ -90,6 +94,8 @@ class MonitorRunner:
             if started := Starter(fleet).start_some(work := self._begin(fleet.ledger), due):
                 self._journal.say(settings.name, f"Started to watch {_names(started)}.")
         more, machines = more_rows or bool(due), fleet.roster.machines.values()
+        if self._past and not more:
+            self._past.judge(work, fleet.roster, settings.silence)
         fleet.ledger.note_progress(more_rows=more_rows, more_work=more)
         self._note_problem(work, _unfit(machines))
         judge_feed(work, machines, settings.silence)
@@ -120,6 +126,8 @@ class MonitorRunner:
         )
         Starter(fleet).advance(work, arrivals)
         note_arrivals(work, fleet.roster, arrivals)
+        if self._past:
+            self._past.note(arrivals)
         return work, fetched.more
 
     def _ready_fleet(self) -> WatchedFleet:

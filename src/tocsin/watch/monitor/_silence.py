@@ -66,18 +66,15 @@ def note_arrivals(work: Round, roster: Roster, arrivals: Mapping[int, list[Readi
 
 def judge_feed(work: Round, fleet: Collection[Machine], allowed: float | None) -> None:
     """`allowed` is the user's setting. A monitor that keeps failing is silent whatever it is."""
-    feed = work.feed
-    paces = (machine.patience for machine in fleet if machine.patience)
-    patience = allowed or min(paces, default=_DEFAULT_PATIENCE)
-    patience = max(patience, 0 if allowed else 3 * feed.every)
+    feed, patience = work.feed, feed_patience(work.feed, fleet, allowed)
     waited = work.now - (feed.heard_at or feed.started_at)
     failing = feed.failing_at and work.now - feed.failing_at > min(patience, _DEFAULT_PATIENCE)
     if waited <= patience and not feed.problem:
         work.ledger.present(None)
     elif waited > patience or failing:
         latest = max((m.recent[-1] for m in fleet if m.recent), default=work.now - waited)
-        reason = f"No rows for more than {plain_span(patience)}."
-        reason = f"The monitor is failing. {feed.problem}" if feed.problem else reason
+        problem = feed.problem
+        reason = f"The monitor is failing. {problem}" if problem else feed_silent(patience)
         work.ledger.absent(None, latest, latest + waited, reason)
 
 
@@ -94,11 +91,23 @@ def judge_machines(work: Round, roster: Roster, allowed: float | None) -> list[M
         elif (waited := reached - machine.heard) > (
             patience := allowed or machine.patience or math.inf
         ):
-            whose = " from any member" if machine.is_group else ""
-            span, last = plain_span(patience), machine.recent[-1]
-            reason = f"No rows{whose} for more than {span}, while other machines send some."
-            work.ledger.absent(machine, last, last + waited, reason)
+            last = machine.recent[-1]
+            work.ledger.absent(machine, last, last + waited, machine_silent(machine, patience))
     return left
+
+
+def feed_patience(feed: Feed, fleet: Collection[Machine], allowed: float | None) -> float:
+    paces = (machine.patience for machine in fleet if machine.patience)
+    return allowed or max(min(paces, default=_DEFAULT_PATIENCE), 3 * feed.every)
+
+
+def feed_silent(patience: float) -> str:
+    return f"No rows for more than {plain_span(patience)}."
+
+
+def machine_silent(machine: Machine, patience: float) -> str:
+    whose = " from any member" if machine.is_group else ""
+    return f"No rows{whose} for more than {plain_span(patience)}, while other machines send some."
 
 
 def _elapsed(times: list[float], step: float | None, since: float) -> float:

@@ -66,7 +66,7 @@ def _replayed(
         watcher = Watcher(file, log, document | {"state": name})
         (reporter := threading.Thread(target=_show_progress, args=[folder, progress, done])).start()
         try:
-            outcome = watcher.once()
+            outcome = watcher.once(replay=True)
         finally:
             done.set()
             reporter.join()

@@ -12,7 +12,6 @@ BUDGETS = ("1/day", "1/week", "1/month")
 
 _WEEK = 604_800
 _MOST_LISTED = 20
-_NOT_REPLAYED = "Silences that have ended are not replayed, so a live watcher may page more."
 
 
 def pages_of(incident: Incident) -> int:
@@ -94,7 +93,7 @@ class WatchReplay:
         lines = [incident_table(self.paged[-_MOST_LISTED:])]
         if len(self.paged) > _MOST_LISTED:
             lines.append(f"These are the last {_MOST_LISTED} of {len(self.paged):,} incidents.")
-        return "\n".join([*lines, self.severities, _NOT_REPLAYED, "", *map(str, self.monitors)])
+        return "\n".join([*lines, self.severities, "", *map(str, self.monitors)])
 
 
 def plain_rate(rate: float | None) -> str:

@@ -45,13 +45,16 @@ class Watcher:
         self._stop, self._reload = threading.Event(), threading.Event()
         self._address: str | None = None
 
-    def once(self) -> WatchOutcome:
-        """Take what is there, and send what is due."""
+    def once(self, *, replay: bool = False) -> WatchOutcome:
+        """Take what is there, and send what is due. A `replay` also finds past silences."""
         settings = self._settings
         collect_seldom()
         with self._owned_store() as store, ExitStack() as stack:
             self._tidy(store)
-            monitors = [stack.enter_context(self._monitor(m, settings)) for m in settings.monitor]
+            monitors = [
+                stack.enter_context(self._monitor(wanted, settings, replay=replay))
+                for wanted in settings.monitor
+            ]
             couriers = {
                 name: stack.enter_context(self._courier(name, receiver, settings))
                 for name, receiver in receiver_names(settings).items()
@@ -181,10 +184,14 @@ class Watcher:
             yield store
 
     @contextmanager
-    def _monitor(self, wanted: MonitorSettings, settings: WatchSettings) -> Iterator[MonitorRunner]:
+    def _monitor(
+        self, wanted: MonitorSettings, settings: WatchSettings, *, replay: bool = False
+    ) -> Iterator[MonitorRunner]:
         with (
             Store(settings.state) as store,
-            closing(MonitorRunner(wanted, settings, store, self._journal)) as monitor,
+            closing(
+                MonitorRunner(wanted, settings, store, self._journal, replay=replay)
+            ) as monitor,
         ):
             yield monitor
 
