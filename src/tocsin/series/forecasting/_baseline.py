@@ -57,8 +57,13 @@ class Baseline:
     centre: Floats | float = 0.0
 
     @classmethod
-    def learn(cls, rows: Rows, *, cycles: bool, holidays: str | None = None) -> Self:
-        """Learn from rows that may hold faults. With no `cycles`, the clock explains nothing."""
+    def learn(
+        cls, rows: Rows, *, cycles: bool, holidays: str | None = None, spreads: bool = True
+    ) -> Self:
+        """Learn from rows that may hold faults. With no `cycles`, the clock explains nothing.
+
+        With no `spreads`, it does not learn how they vary from row to row.
+        """
         assert rows.steps is not None
         if holidays is not None:
             holidays = checked_region(holidays)
@@ -106,6 +111,8 @@ class Baseline:
             if special is not None:
                 baseline = replace(baseline, special_days=special)
                 levels = baseline.levels(record)
+        if not spreads:
+            return baseline
         rest = levels.trusted(baseline._idle(known).astype(float))
         known = known if cycles else known._replace(times=known.times + np.nan)
         return replace(baseline, spread=Spread.learn(transform, counts, rest, known, steps))

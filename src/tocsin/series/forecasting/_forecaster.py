@@ -9,10 +9,9 @@ from tocsin._types import Bools, Floats, Ints
 from tocsin.kernels import seasonal_medians
 from tocsin.registry import part
 from tocsin.series.base import CYCLES, tail_spread, widening
-from tocsin.series.forecasting._regression import NestedRegression, choose_partners
+from tocsin.series.forecasting._regression import PARTNERS, NestedRegression, choose_partners
 
 DEFAULT_ORDER = 8
-_PARTNERS = 8
 # A forecast error of so many spreads may be a spike.
 _SPIKE = 5.0
 
@@ -80,7 +79,7 @@ class Forecaster:
             factor = tail_spread(blind[steps]) / np.maximum(tail_spread(errors[steps]), 1.0)
             alone = replace(alone, unseasoned=np.maximum(factor, 1.0))
         candidates = np.hstack([errors, delayed(errors)])[steps]
-        chosen = choose_partners(candidates, width, _PARTNERS)
+        chosen = choose_partners(candidates, width, PARTNERS)
         columns = np.where(chosen < 0, -1, chosen % width)
         cross = NestedRegression.learn(
             errors, errors, steps, columns, (chosen >= width).astype(np.int64)

@@ -13,6 +13,7 @@ from tocsin.registry import part
 
 # In deviations of the sensor. Nothing is known more finely, so that rounding is never news.
 FINEST = 1e-3
+PARTNERS = 8  # The most sensors that one is predicted from.
 _RIDGE = 1e-9
 _ROWS_PER_TERM = 5
 

@@ -1,6 +1,4 @@
-"""What a row should have been, judging by its cycle, the rows beside it, or the other sensors."""
-
-from typing import NamedTuple
+"""What a row should have been, judging by its cycle or the rows beside it."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,14 +12,10 @@ from tocsin.series.hindsight._robust import misfit, quantile, scattered
 # NumPy convolves several times faster with at most 11 weights.
 _MOST_NEIGHBOURS = 5
 _MOST_FITTED = 1024
-_MOST_PEERS = 8
-_LEAST_CORRELATION = 0.5
 _ROWS_PER_WEIGHT = 12
 # A cycle that changes with the season is read from this many cycles on each side.
 _NEARBY_CYCLES = 7
 _PULSE_ROWS = 20
-# Fits leave out standardised readings beyond this.
-_ORDINARY = 4.0
 
 
 def usual_cycle(series: Floats, period: float) -> Floats:
@@ -126,42 +120,6 @@ def _interpolator(series: Floats, steps: Ints, reach: int) -> tuple[Floats, floa
     slopes, bias = _trimmed_fit(inputs, target, extent <= 3 * quantile(extent, 0.9))
     side = -np.r_[1 - slopes.sum(), slopes] / 2
     return np.r_[side[::-1], 1.0, side], bias
-
-
-class Relation(NamedTuple):
-    """One standardised sensor as a weighted sum of its `peers`."""
-
-    peers: Ints
-    weights: Floats
-    bias: float
-
-
-def find_relations(sample: Floats) -> list[Relation | None]:
-    """Regress each standardised column on the few that it follows most closely, if any."""
-    count = min(_MOST_PEERS, sample.shape[1] - 1, len(sample) // _ROWS_PER_WEIGHT)
-    if count < 1:
-        return [None] * sample.shape[1]
-    ordinary = np.abs(sample) < _ORDINARY
-    tamed = np.nan_to_num(sample).clip(-_ORDINARY, _ORDINARY)
-    tamed -= tamed.mean(axis=0)
-    tamed /= np.maximum(np.linalg.norm(tamed, axis=0), 1e-300)
-    closeness = np.abs(tamed.T @ tamed).round(9)
-    np.fill_diagonal(closeness, -1)
-    relations: list[Relation | None] = []
-    for column, row in enumerate(closeness):
-        peers = np.argsort(-row, kind="stable")[:count]
-        # A peer with many gaps would take the relation away with it.
-        peers = peers[
-            ordinary[:, peers][ordinary[:, column]].sum(axis=0) > 0.8 * ordinary[:, column].sum()
-        ]
-        whole = np.isfinite(sample[:, np.r_[peers, column]]).all(axis=1)
-        trusted = np.compress(whole, ordinary[:, np.r_[peers, column]].all(axis=1))
-        if not len(peers) or row[peers[0]] < _LEAST_CORRELATION or trusted.sum() < 6 * len(peers):
-            relations.append(None)
-            continue
-        fit = _trimmed_fit(sample[:, peers][whole], sample[whole, column], trusted)
-        relations.append(Relation(peers, *fit))
-    return relations
 
 
 def _trimmed_fit(inputs: Floats, target: Floats, trusted: Bools) -> tuple[Floats, float]:

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from tocsin._types import Floats, Ints, Singles
 
 _STRETCH = 48
-_MOST_SORTED = 2048
+MOST_SORTED = 2048
 _LEAST_STRETCHES = 8
 # A sensor is intermittent if it rests at one value in this share of its rows, and often leaves it.
 _RESTING, _LEAST_ONSETS = 0.7, 12
@@ -17,8 +17,8 @@ _RESTING, _LEAST_ONSETS = 0.7, 12
 
 def quantile(values: Floats | Singles, share: float) -> float:
     """The nearest value to a quantile, among at most a few thousand spread over the series."""
-    if len(values) > _MOST_SORTED:
-        values = values[scattered(len(values), _MOST_SORTED)]
+    if len(values) > MOST_SORTED:
+        values = values[scattered(len(values), MOST_SORTED)]
     rank = round(share * (len(values) - 1))
     return float(np.partition(values, rank)[rank])
 
@@ -87,7 +87,7 @@ class Norm(NamedTuple):
 
 def misfit(residuals: Floats) -> float:
     """A mean absolute deviation that the largest twentieth cannot sway. NaN is passed over."""
-    residuals = residuals[scattered(len(residuals), 4 * _MOST_SORTED)]
+    residuals = residuals[scattered(len(residuals), 4 * MOST_SORTED)]
     residuals = residuals[np.isfinite(residuals)]
     if not len(residuals):
         return np.inf

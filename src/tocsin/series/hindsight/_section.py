@@ -17,13 +17,13 @@ from tocsin.series.hindsight._evidence import (
     own_findings,
     relation_findings,
 )
-from tocsin.series.hindsight._expectations import find_relations, still_repeats
-from tocsin.series.hindsight._robust import Norm, discounted, scattered
+from tocsin.series.hindsight._expectations import still_repeats
+from tocsin.series.hindsight._relations import find_relations
+from tocsin.series.hindsight._robust import Norm, discounted
 from tocsin.series.hindsight._scale import Scale
 from tocsin.series.hindsight._suspects import SUSPECT, SUSPICIOUS, Suspects, leading, priority
 from tocsin.series.hindsight._tempering import temper
 
-_RELATION_ROWS = 2048
 _COLUMNS_PER_TASK = 16
 # No spread is under this share of the step between a sensor's values.
 _ROUNDING_SPREAD = 0.4
@@ -34,7 +34,7 @@ class Section:
 
     def __init__(self, rows: Rows, periods: Floats, sample_size: int, holidays: str | None) -> None:
         self.periods, self.given, self.sample_size = periods, rows.constraints, sample_size
-        baseline = Baseline.learn(rows, cycles=True, holidays=holidays)
+        baseline = Baseline.learn(rows, cycles=True, holidays=holidays, spreads=False)
         found = baseline.levels(Excerpt.of(rows, slice(None)))
         self.transform, self.origin, explained = baseline.transform, found.origin, found.explained
         if holidays and found.leeway is not None:
@@ -56,7 +56,7 @@ class Section:
         self.levels[self.given.context] = np.nan
         self.gross = np.array(parallel_map(self._gross, range(len(self.levels))))
         self.trusted = np.where(self.gross, np.nan, self.levels)
-        self.relations = find_relations(self.trusted.T[scattered(len(rows.values), _RELATION_ROWS)])
+        self.relations = find_relations(self.trusted.T)
 
     def _norm(self, column: int) -> Norm:
         kind = self.given.kinds[column] if self.given.kinds else "number"
@@ -97,8 +97,7 @@ class Section:
             period = 0.0
         relation, related = self.relations[column], []
         if relation is not None:
-            implied = relation.weights @ self.trusted[relation.peers] + relation.bias
-            related = relation_findings(sensor, implied)
+            related = relation_findings(sensor, relation.implied)
         own = own_findings(
             sensor._replace(series=series), readings, period, self.sample_size, related
         )
