@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from tocsin._feedback import collect_notices, notice
 from tocsin._types import Floats
 from tocsin.api import fit
 from tocsin.errors import TocsinError
@@ -100,10 +101,13 @@ class ModelSource:
     def fit(self, feed: Feed, readings: list[Reading]) -> MachineModel:
         table = table_of((reading.cells for reading in readings), feed.columns)
         table = table.drop(columns=[name for name in self.key_columns(feed) if name != feed.clock])
-        model = fitted_of(fit(table.apply(typed), **self._keywords(feed.clock, table)))
+        with collect_notices(mute=True) as notices:  # They hold only for a model that is kept.
+            model = fitted_of(fit(table.apply(typed), **self._keywords(feed.clock, table)))
         if model.summary.by:
             found = json.dumps(model.summary.by, ensure_ascii=False)
             raise TocsinError(f"The rows come from several machines. Add the key by = {found}.")
+        for text in notices:
+            notice(text)
         scorer = replace(model.scorers[""], reference=None)  # A watcher makes no drift check.
         return MachineModel(replace(model, scorers={"": scorer}), scorer)
 
