@@ -24,20 +24,17 @@ from whole_records import tally
 
 from tocsin.series.hindsight import _baseline, _evidence, _robust, _scan, _tempering
 from tocsin.series.hindsight._evidence import own_findings
-from tocsin.series.hindsight._expectations import _folded, interpolation_errors, usual_cycle
+from tocsin.series.hindsight._expectations import interpolation_errors, usual_cycle
 from tocsin.series.hindsight._scale import Scale
 from tocsin.series.hindsight._section import Section
 
 # Where each rule is, and the value or the text with which it does nothing.
 RULES = {
     "nearby-cycle": (usual_cycle, "len(series) < 4 * _NEARBY_CYCLES * period", "True"),
-    "whole-period": (usual_cycle, "{period, float(round(period))}", "{period}"),
-    "huber-step": (_folded, "medians + np.nansum", "medians + 0 * np.nansum"),
     "still-repeats": (Section.findings, "not still_repeats(series, period)", "False"),
     "analogue-cycle": (own_findings, "_fit_better(analogues, smooth, cycle)", "False"),
     "beside-spikes": (interpolation_errors, "None] * weights", "None] * 0 * weights"),
     "lone-spikes": (own_findings, " - spikes", ""),
-    "spread-test": (own_findings, "evidence=swings", "evidence=0 * swings"),
     "noise-test": (own_findings, "_CHANGE_WEIGHT * noise", "0 * noise"),
     "explained-shape": (_evidence, "_EXPLAINING_SHARE", 1e9),
     "pulse-shape": (own_findings, "pulse_period(series)", "False"),

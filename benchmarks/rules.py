@@ -25,7 +25,6 @@ from tocsin.series.monitor._panel import Panel
 from tocsin.series.monitor._phases import Homing
 from tocsin.series.monitor._step import step
 from tocsin.series.monitor._transitions import _watching, settled
-from tocsin.series.monitor._tuning import Tuning
 
 # Where each rule is, and the value or the text with which it does nothing.
 IN_A_FIT = {
@@ -35,7 +34,6 @@ IN_A_FIT = {
     "wander": (monitor, "WANDER", 0.0),
     "slow-cost": (monitor, "SLOW_COST", 0.0),
     "unseen-range": (ControlChart.learn, "unseen_range(seen, fitted)", "0.0"),
-    "few-windows": (ControlChart.learn, "known / span,", "1e9,"),
     "spike-ratio": (Panel.learn, "sensors.knee.any()", "False"),
     "steady-drift": (Panel.learn, "(sensors.turn == 0)", "0.0"),
     "rounded-rest": (Panel._stuck, "levels.rounding is not None", "False"),
@@ -43,8 +41,6 @@ IN_A_FIT = {
     "joint-score": (monitor, "JOINT_FROM", inf),
     "wait-in-hours": (monitor, "RELEARN_SECONDS", (0, inf)),
     "uncounted-faults": (ScoreCounts.of, "not faulty.any()", "True"),
-    "normal-pace": (ScoreCounts._rarity, ", 2 * _LEAST_PACE * min(1.0, 3.0 / start)", ""),
-    "faster-tail": (ScoreCounts._rarity, "tail + np.maximum.accumulate(faster)", "tail"),
     "budget-floor": (law, "LEAST_FOR_BUDGET", 0.0),
     "budget-share": (law, "BUDGET_SHARE", 1.0),
 }
@@ -54,8 +50,6 @@ IN_A_STREAM = {
     "wear": (monitor, "WEAR", inf),
     "widen": (monitor, "GAIN_UP", 0.0),
     "narrow": (monitor, "GAIN_DOWN", 0.0),
-    "narrow-changed": (monitor, "GAIN_BACK", monitor.GAIN_DOWN),
-    "one-sided": (Tuning.after_block, "np.minimum(self.gain, kept)", "self.gain / 100"),
     "intermittent": (monitor, "QUIET_ROWS", 1e-9),
     "learn-calendar": (monitor, "LEAST_EFFECT", inf),
     "least-effect": (monitor, "LEAST_EFFECT", 0.0),
@@ -64,7 +58,6 @@ IN_A_STREAM = {
     "nearer-relation": (Panel._results, "learned is not None", "False"),
     "changed-partner": (Panel._results, "adjusted.changed.any()", "False"),
     "echoes": (Learner._settled, "echoes = sensors &", "echoes = False &"),
-    "uncounted-change": (Learner._settled, ">= -rows, np.nan", ">= 0, np.nan"),
     "changed-twice": (settled, "alarmed * again", "alarmed * 0"),
     "wanderer-settles": (step, "tuned.MARGIN, 1.0", "1.0, 1.0"),
     "wanderer-returns": (_watching, "spreads[0] > 2 * nearest", "False"),

@@ -126,6 +126,23 @@ def test_growth_and_rising_noise_are_followed():
     assert alarms[10 * DAY : 8000].mean() < 0.01
 
 
+def test_a_stream_grows_keen_again_after_a_noisy_week():
+    frame = cycle(70)
+    swell = np.interp(frame.index, [15 * DAY, 22 * DAY, 22 * DAY + 1], [0, 3, 0])
+    frame["value"] += swell * np.random.default_rng(1).normal(size=len(frame))
+    spikes = frame.index[-6 * DAY :: DAY // 2]
+    frame.loc[spikes, "value"] += 7
+    alarms = tocsin.fit(frame[: 15 * DAY], adapt=True).score(frame)["alarm"]
+    assert alarms[spikes].mean() > 0.8
+
+
+def test_a_steadily_rising_sensor_does_not_alarm_after_a_gap():
+    frame = cycle(60).assign(value=np.random.default_rng(0).normal(np.arange(60 * DAY) / 2))
+    frame.loc[(frame.index > 30 * DAY) & (frame.index % 300 < 20), "value"] = np.nan
+    alarms = tocsin.fit(frame[: 30 * DAY]).score(frame[30 * DAY :])["alarm"]
+    assert alarms.mean() < 0.004
+
+
 def test_a_week_that_the_history_was_too_short_to_show_is_learned():
     frame = cycle(63)
     clock = frame["time"].dt

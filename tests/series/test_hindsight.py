@@ -138,6 +138,13 @@ def test_a_lasting_step_alarms_where_it_happens_and_hides_nothing(seed):
     assert alarms.drop(range(2290, 2330)).mean() < 0.012
 
 
+def test_a_sensor_that_often_switches_level_does_not_alarm_at_each_switch():
+    rng = np.random.default_rng(0)
+    setpoint = np.repeat(np.resize([0, 10, 4, 14], 12), rng.integers(900, 1500, 12))
+    alarms = detect(rng.normal(setpoint))["alarm"].to_numpy()
+    assert alarms[np.flatnonzero(np.diff(setpoint))[:, None] + np.arange(3, 16)].mean() < 0.2
+
+
 @pytest.mark.parametrize("mean", [0.005, 0.02, 0.3])
 def test_sparse_counts_are_quiet_and_a_burst_is_heard(mean):
     rng = np.random.default_rng(0)

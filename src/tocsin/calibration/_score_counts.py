@@ -2,7 +2,7 @@
 
 Nobody says which of the scores were faults. But faults are rare beside the ordinary peaks of a
 series, and those peaks show how fast high scores grow rarer. So only the counts of ordinary peaks
-are believed. Beyond them, the law falls at their pace, or faster where the counts do.
+are believed. Beyond them, the law falls at their pace.
 """
 
 from dataclasses import dataclass
@@ -111,16 +111,10 @@ class ScoreCounts:
         rare = min(max(rare, seen[0] + 1), np.log((total + 1) / 3))
         common = min(max(rare - np.log(_BASE), seen[0] + 0.2), rare)
         base, start = np.interp([common, rare], seen, _COUNTED).clip(_COUNTED[1])
-        pace = (rare - common) / np.log(max(start / base, 1.1))
-        # Peaks as low as those of normal noise are taken to fall off much as they do.
-        pace = max(pace, _LEAST_PACE, 2 * _LEAST_PACE * min(1.0, 3.0 / start))
-        tail = rare + pace * (_LEVELS / start - 1)
-        # A count of one or two says little, and of none only that the rows were few.
+        pace = max((rare - common) / np.log(max(start / base, 1.1)), _LEAST_PACE)
         seen = np.pad(seen, (0, len(_LEVELS) - len(seen)), "edge")
-        faster = np.where(start < _LEVELS, np.minimum(seen, np.log(total / 2)) - tail, 0.0)
-        return np.where(
-            start < _LEVELS, tail + np.maximum.accumulate(faster), np.minimum(seen, rare)
-        )
+        tail = rare + pace * (_LEVELS / start - 1)
+        return np.where(start < _LEVELS, tail, np.minimum(seen, rare))
 
 
 def runs_passing(scores: Floats, height: float) -> Bools:

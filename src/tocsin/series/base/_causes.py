@@ -4,8 +4,8 @@ import numpy as np
 
 from tocsin._types import Floats
 
-_MOST = 3
-_LEAST_SHARE = 0.7
+# A row has at most so many causes, each with at least this share of the first one's blame.
+MOST_CAUSES, CAUSE_SHARE = 3, 0.7
 
 
 def culprits(strangeness: Floats, alone: Floats) -> list[list[int]]:
@@ -14,7 +14,7 @@ def culprits(strangeness: Floats, alone: Floats) -> list[list[int]]:
     A broken relation makes both its ends look wrong, so what is strange `alone` counts twice.
     """
     blame = strangeness + alone
-    order = np.argsort(-blame, axis=1, kind="stable")[:, :_MOST]
+    order = np.argsort(-blame, axis=1, kind="stable")[:, :MOST_CAUSES]
     top = np.take_along_axis(blame, order, axis=1)
-    kept = (top >= _LEAST_SHARE * top[:, :1]) & (top > 0)
+    kept = (top >= CAUSE_SHARE * top[:, :1]) & (top > 0)
     return [columns[keep].tolist() for columns, keep in zip(order, kept, strict=True)]

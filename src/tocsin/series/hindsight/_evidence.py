@@ -33,7 +33,6 @@ _ROWS_PER_SPIKE = 256
 
 class Test(IntEnum):
     LEVEL = auto()
-    SPREAD = auto()
     JUMP = auto()
     NOISE = auto()
     STUCK = auto()
@@ -93,9 +92,9 @@ def own_findings(
         return findings
     # Rows that are plainly off their level would mark every wide window that touches them.
     masked = np.where(level.evidence > _CLEAR_EVIDENCE, np.nan, 0.0)
-    swings = _unusual_sizes(series - level.expected + masked, level.spread, norm.over(window))
-    noise = _unusual_sizes(errors + masked, jump.spread, norm.over(window))
-    findings.append(level._replace(test=Test.SPREAD, evidence=swings))
+    # Sizes are skewed, which would pass for evidence. Their roots are close to normal.
+    sizes = np.sqrt(np.abs(errors + masked) * jump.spread)
+    noise = scan(sizes, norm.over(window), single_rows=False)[0]
     findings.append(jump._replace(test=Test.NOISE, evidence=_CHANGE_WEIGHT * noise))
     plain = np.max([finding.evidence for finding in (level, *related)], axis=0)
     shape = _unless_explained(shape, plain, window)
@@ -150,12 +149,6 @@ def _jump(sensor: Sensor, errors: Floats) -> Finding:
         rises = direction * np.diff(series, prepend=np.nan, append=np.nan)
         evidence *= np.minimum(rises[:-1], -rises[1:]) > sizes / 2
     return Finding(Test.JUMP, evidence, np.where(known, series - errors, series), unit)
-
-
-def _unusual_sizes(errors: Floats, unit: float, norm: Norm) -> Floats:
-    """Evidence for runs of rows whose errors are unusually large or small."""
-    # Sizes are skewed, which would pass for evidence. Their roots are close to normal.
-    return scan(np.sqrt(np.abs(errors) * unit), norm, single_rows=False)[0]
 
 
 def _raise_discords(discords: list[Discord], findings: list[Finding], known: Bools) -> None:

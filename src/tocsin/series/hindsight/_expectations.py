@@ -23,8 +23,7 @@ def usual_cycle(series: Floats, period: float) -> Floats:
     known = np.isfinite(series)
     level = uniform_filter1d(bridged(series, known), round(period))
     swing = series - baseline(level, 2 * max(round(period), 32))
-    cycles = [_folded(swing, each) for each in sorted({period, float(round(period))})]
-    cycle = min(cycles, key=lambda each: misfit(swing - each))
+    cycle = _folded(swing, period)
     cycle = cycle if misfit(swing - cycle) < 0.9 * misfit(swing) else np.zeros(len(series))
     if len(series) < 4 * _NEARBY_CYCLES * period:
         return cycle
@@ -77,11 +76,7 @@ def _folded(swing: Floats, period: float) -> Floats:
     table.sort(axis=1)
     counts, every = np.isfinite(table).sum(axis=1), np.arange(bins)
     medians = (table[every, (counts - 1) // 2] + table[every, counts // 2]) / 2
-    # One step of Huber's estimator: as steady as a median and nearly as precise as a mean.
-    residuals = table - medians[:, None]
-    limit = 3 * quantile(np.abs(residuals[np.isfinite(residuals)]), 0.7)
-    typical = medians + np.nansum(residuals.clip(-limit, limit), axis=1) / np.maximum(counts, 1)
-    return bridged(typical, counts > 0)[phase]
+    return bridged(medians, counts > 0)[phase]
 
 
 def interpolation_errors(series: Floats) -> Floats:

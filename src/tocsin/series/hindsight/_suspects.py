@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from tocsin._types import Floats, Ints
 from tocsin.detectors.base import Basis, Cause, Symptom
+from tocsin.series.base import CAUSE_SHARE, MOST_CAUSES
 from tocsin.series.hindsight._evidence import Test
 
 # From this much evidence a row may alarm at an ordinary rate, so its causes are worth keeping.
@@ -15,13 +16,10 @@ SUSPECT = np.dtype([
 ])  # fmt: skip
 Suspects = NDArray[np.void]
 
-_MOST_CAUSES = 3
-_LEAST_SHARE = 0.7
 # A fault in one sensor also upsets its peers' relations, and a plain reason is best.
 _PRIORITIES = {Test.STUCK: 3.0, Test.LEVEL: 1.3, Test.RELATION: 0.7}
 _SYMPTOMS = {
     Test.LEVEL: (Symptom.VALUE, "", Basis.OWN),
-    Test.SPREAD: (Symptom.UNUSUAL, "spread", Basis.OWN),
     Test.JUMP: (Symptom.JUMP, "", Basis.OWN),
     Test.NOISE: (Symptom.UNUSUAL, "noise", Basis.OWN),
     Test.STUCK: (Symptom.STUCK, "", Basis.OWN),
@@ -44,7 +42,7 @@ def leading(groups: list[Suspects]) -> Suspects:
     suspects = suspects[np.lexsort([-suspects["weight"], suspects["row"]])]
     first = np.searchsorted(suspects["row"], suspects["row"])
     rank, weights = np.arange(len(suspects)) - first, suspects["weight"]
-    near = (weights > 0) & (weights >= _LEAST_SHARE * weights[first]) & (rank < _MOST_CAUSES)
+    near = (weights > 0) & (weights >= CAUSE_SHARE * weights[first]) & (rank < MOST_CAUSES)
     return suspects[(rank == 0) | near]
 
 

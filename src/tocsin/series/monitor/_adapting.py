@@ -168,9 +168,7 @@ class Learner:
         echoes = sensors & (alone < tuned.OUTLIER) & (alone < strengths.max(axis=0))
         if (echoes == sensors).all():
             echoes[np.argmax((alone + strengths.max(axis=0)) * lasted)] = False
-        # The scores of a lasting change say nothing of how often normal rows alarm.
-        scores = np.where(np.arange(-len(state.scores), 0) >= -rows, np.nan, state.scores)
-        state = replace(state, scores=scores, phases=changing(phases, echoes, persistence=0.0))
+        state = replace(state, phases=changing(phases, echoes, persistence=0.0))
         return settled(self.panel, state, sensors & ~echoes, rows)
 
     def _after_week(self, state: AdaptiveState, aged: Bools) -> tuple[AdaptiveState, list[Change]]:

@@ -73,11 +73,8 @@ class ControlChart:
         totals, counts = running_totals(signal, centre, limit)
         for span in tuned.SPANS[1:]:
             means = means_at(totals, counts, steps, span)
-            # A few overlapping windows understate the spread, so the row's own fills in for one.
-            windows, sides = known / span, _sides(means, 0 * centre) * limit / TICKS
-            sides = np.maximum(sides, spread / np.sqrt(span))
-            variance = (windows**2 * sides**2 + spread**2) / (windows**2 + 1)
-            variance += unseen**2 + (tuned.WANDER * spread) ** 2
+            sides = np.maximum(_sides(means, 0 * centre) * limit / TICKS, spread / np.sqrt(span))
+            variance = sides**2 + unseen**2 + (tuned.WANDER * spread) ** 2
             spreads.append(np.maximum(np.sqrt(variance), finest[1]))
         lasts = np.maximum(tuned.SPANS, lag if lag < np.inf else 1)[:, None]
         # Of a column that was hardly ever known, nothing can be said.

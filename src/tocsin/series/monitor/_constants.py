@@ -57,8 +57,7 @@ FOLLOW = 0.5
 WEAR = 2.5
 # A stream uses calendar effects that it has learned only if they range over so many spreads.
 LEAST_EFFECT = 3.0
-# After each block, a chart's gain moves these shares of the way to what it needed: up, down, and
-# down while its sensor is changed.
-GAIN_UP, GAIN_DOWN, GAIN_BACK = 0.2, 0.03, 0.15
+# After each block, a chart's gain moves these shares of the way up or down to what it needed.
+GAIN_UP, GAIN_DOWN = 0.2, 0.03
 # A stream keeps so many weeks for its calendar, in at most so many slots a day.
 WEEKS, SLOTS = 4, 96

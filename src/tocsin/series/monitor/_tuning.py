@@ -60,11 +60,7 @@ class Tuning:
         bias = self.bias + tuned.FOLLOW * seen * self.errors / np.maximum(self.counts, rows)
         needed = np.maximum(self.gain * self.peaks / tuned.USUAL_PEAK, self.taught)
         needed = np.where(changed, tuned.MARGIN * needed, needed)
-        # Errors that lie to one side do not show that the other side is too wide.
-        kept = np.maximum(needed.max(axis=1, keepdims=True), self.gain / tuned.OUTLIER)
-        needed = np.maximum(needed, np.minimum(self.gain, kept))
-        down = np.where(changed, tuned.GAIN_BACK, tuned.GAIN_DOWN)
-        pace = np.where(needed > self.gain, tuned.GAIN_UP, down)
+        pace = np.where(needed > self.gain, tuned.GAIN_UP, tuned.GAIN_DOWN)
         gain = self.gain * (needed / self.gain) ** (pace * seen)
         # Wear is followed only as far as the history went. Then the charts go back, and so alarm.
         allowed = tuned.WEAR * panel.row_spreads * self.gain[:-1].max(axis=1)
