@@ -159,3 +159,9 @@ def test_noise_gets_no_spread_year_modes_or_special_days(rng):
     baseline = Baseline.learn(rows, cycles=True)
     assert (baseline.spread, baseline.modes, baseline.special_days) == (None, None, None)
     assert baseline.year is None or baseline.year.table.std() < 0.1
+
+
+@pytest.mark.parametrize("effect", [5.548454633, 3_460_567.4464])
+def test_a_calendar_keeps_an_effect_of_any_size_more_finely_than_any_noise(effect):
+    calendar = Calendar(np.full((9, 24, 1), effect), 0.0)
+    assert calendar.at(np.array([10 * 86_400.0])) == pytest.approx(effect, rel=0, abs=1e-5)

@@ -18,6 +18,13 @@ def noise():
     return np.random.default_rng(0).normal(size=(20_000, 1))
 
 
+def test_rounding_does_not_turn_the_usual_blips_of_a_resting_signal_into_faults(noise):
+    blips = np.zeros(noise.shape)
+    blips[250::1500] = 5.0
+    exact, rounded = chart_of(blips), chart_of(blips + 1e-7 * noise)
+    assert rounded.spreads == pytest.approx(exact.spreads, rel=0.01)
+
+
 def test_a_chart_finds_a_spike_in_its_row_and_a_small_shift_in_a_mean(noise):
     chart, later = chart_of(noise), noise[:300].copy()
     later[100], later[200:] = -9, later[200:] + 2

@@ -37,7 +37,7 @@ class Calendar:
     """`table[lines[k], slot, sensor]` is line k's effect at `phase` seconds into a slot of the day.
 
     Times are seconds since 1970 on the wall clock, so the effects follow daylight saving. Equal
-    lines are kept once, in single precision, or they would be half of a fleet's models.
+    lines are kept once, or they would be half of a fleet's models.
     """
 
     table: Floats
@@ -49,7 +49,9 @@ class Calendar:
             raise ValueError("a calendar's table has the wrong shape")
         if not set(self.lines) <= set(range(len(self.table))):
             raise ValueError("a calendar lacks a line")
-        table = self.table.astype(np.float32) + 0.0  # Without negative zeros.
+        # Single precision halves it again, but would round a large effect by more than the noise.
+        precision = np.float32 if np.abs(self.table).max() < 100 else float
+        table = self.table.astype(precision) + 0.0  # Without negative zeros.
         contents = [table[line].tobytes() for line in self.lines]
         distinct = list(dict.fromkeys(contents))
         table = table[[self.lines[contents.index(each)] for each in distinct]]

@@ -7,6 +7,7 @@ from scipy.special import ndtri
 from tocsin._types import Floats, Ints
 from tocsin.calibration import runs_passing
 from tocsin.kernels import block_peaks
+from tocsin.series.forecasting import FINEST
 from tocsin.series.monitor import _constants as tuned
 
 
@@ -19,6 +20,7 @@ def usual_peaks(values: Floats, centre: Floats) -> tuple[Floats, Floats, float]:
     blocks = min(rows, max(tuned.BLOCKS, rows // tuned.BLOCK_ROWS))
     faulty = min(tuned.MOST_FAULTS, int(tuned.FAULTY_SHARE * blocks))
     peaks = block_peaks(values, centre, blocks)
+    peaks[peaks < FINEST / 10] = 0.0  # Beside mere rounding, any blip would look like a fault.
     # Faults are the machine's, not each sensor's, or many sensors would hide many faults.
     ordered = np.sort(peaks, axis=1)
     middling, usual = ordered[:, blocks // 2].max(axis=0), ordered[:, -1 - faulty].max(axis=0)
