@@ -68,6 +68,15 @@ def test_it_tries_several_budgets_and_needs_no_secret_of_a_receiver(plant, cli):
     assert f'id="incident_{run.json["incidents"][0]["id"]}"' in report
 
 
+def test_a_forecast_is_drawn_with_the_limit_that_it_has_not_reached(plant, cli):
+    plant.configure(f'{PUMPS}limits = {{ temp = [0, 70] }}\nwarn_before = "3h"')
+    rows = readings(0, 400, ["north"])
+    plant.append(rows.assign(temp=rows["temp"] + rows.index / 10))
+    cli("watch", plant.file, "--backtest", "--report", plant.folder / "r.html")
+    report = (plant.folder / "r.html").read_text(encoding="utf-8")
+    assert "limit 70" in report and "latest threshold" in report
+
+
 def test_a_source_that_fails_or_holds_too_little_is_not_called_quiet(plant, cli):
     run = cli("watch", plant.file, "--backtest")
     assert (run.code, "Failing" in run.out) == (1, True)

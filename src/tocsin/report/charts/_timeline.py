@@ -49,13 +49,17 @@ class Lane:
 
 @dataclass(frozen=True)
 class Scores:
-    """The lowest lane. The rows of a table are not `joined` by a line."""
+    """The lowest lane. The rows of a table are not `joined` by a line.
+
+    An adapting threshold moves, so `threshold_name` says which of its values is drawn.
+    """
 
     times: Floats
     values: Floats
     alarms: Bools
     threshold: float | None
     joined: bool = True
+    threshold_name: str = "threshold"
 
 
 def spans_of(times: Floats, flags: Bools) -> Floats:
@@ -185,4 +189,4 @@ def _add_scores(stack: Stack, scores: Scores, height: int) -> None:
         stack.line(times, scale(values), y, MUTED, values, name=name, hovertemplate=hover, **look)
     if scores.threshold is not None and np.isfinite(scores.threshold):
         stack.level(float(scale(np.array(scores.threshold))), y)
-        stack.remark(f"threshold {scores.threshold:.4g}")
+        stack.remark(f"{scores.threshold_name} {scores.threshold:.4g}")

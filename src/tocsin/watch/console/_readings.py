@@ -71,7 +71,8 @@ class MachineReadings:
     def score_lane(self) -> Scores | None:
         if not np.isfinite(self.scores).any():
             return None
-        return Scores(self.times, self.scores, self.alarms, self.machine.threshold)
+        latest = self.machine.threshold
+        return Scores(self.times, self.scores, self.alarms, latest, True, "latest threshold")
 
     def changed(self, incidents: Iterable[Incident]) -> Floats:
         """An incident goes on past its last alarm only while its rows are changed."""
