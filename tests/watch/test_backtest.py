@@ -77,6 +77,15 @@ def test_a_forecast_is_drawn_with_the_limit_that_it_has_not_reached(plant, cli):
     assert "limit 70" in report and "latest threshold" in report
 
 
+def test_rows_with_no_times_give_no_rate_and_a_last_line_with_no_newline_is_told(plant, cli):
+    plant.configure(f'{FILE}history = 100\nby = "pump"')
+    plant.append(readings(0, 400, ["north"], FAULTS).drop(columns="time"))
+    (source,) = plant.folder.glob("*.csv")
+    source.write_bytes(source.read_bytes().rstrip())
+    run = cli("watch", plant.file, "--backtest")
+    assert "the pages a week are unknown" in run.out and "no newline yet" in run.err
+
+
 def test_a_source_that_fails_or_holds_too_little_is_not_called_quiet(plant, cli):
     run = cli("watch", plant.file, "--backtest")
     assert (run.code, "Failing" in run.out) == (1, True)

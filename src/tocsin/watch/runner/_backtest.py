@@ -74,8 +74,14 @@ def _replayed(
             pages = Counter[str]()
             for incident in store.incidents():
                 pages[incident.monitor] += pages_of(incident)
+            dated = {name for name, feed in store.feeds().items() if feed.clock}
             monitors = [
-                MonitorReplay.of(each, _judged_seconds(store, each.name), pages[each.name])
+                MonitorReplay.of(
+                    each,
+                    _judged_seconds(store, each.name),
+                    pages[each.name],
+                    dated=each.name in dated,
+                )
                 for each in outcome.monitors
             ]
             yield store, monitors

@@ -20,9 +20,11 @@ def backtest_page(replay: WatchReplay, charts: Charts) -> Page:
         "Pages count real faults and false alarms alike. Nobody answered them, and answering "
         "“normal” would have kept some repeats quiet.",
     ]
-    if short := [monitor.name for monitor in monitors if 0 < monitor.judged_seconds < _WEEK]:
+    rated = [monitor for monitor in monitors if monitor.pages_a_week is not None]
+    if short := [monitor.name for monitor in rated if monitor.judged_seconds < _WEEK]:
         trust.append(f"Less than a week was judged, so the rate is rough: {', '.join(short)}.")
-    headline = f"It would have paged {counted(pages, 'time')}" if rates else "No row was judged"
+    judged = any(monitor.judged_seconds for monitor in monitors)
+    headline = f"It would have paged {counted(pages, 'time')}" if judged else "No row was judged"
     tiles = [
         Tile(plain_rate(sum(rates) if rates else None), "pages a week"),
         Tile(f"{sum(incident.is_open for incident in worst):,}", "incidents still open"),
@@ -31,7 +33,7 @@ def backtest_page(replay: WatchReplay, charts: Charts) -> Page:
     ]
     return Page(
         "Backtest of the watcher",
-        headline + (", but a monitor failed" if replay.failed and rates else ""),
+        headline + (", but a monitor failed" if replay.failed and judged else ""),
         "warn" if replay.failed or len(rates) < len(monitors) else "plain",
         [*(monitor.finding for monitor in monitors), replay.severities],
         trust,

@@ -34,8 +34,8 @@ class MonitorReplay:
     budgets: dict[str, float | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, outcome: MonitorOutcome, seconds: float, pages: int) -> Self:
-        rate = pages * _WEEK / seconds if seconds else None
+    def of(cls, outcome: MonitorOutcome, seconds: float, pages: int, *, dated: bool) -> Self:
+        rate = pages * _WEEK / seconds if seconds and dated else None
         facts = outcome.name, outcome.machines, outcome.learning, outcome.rows, outcome.problem
         return cls(*facts, seconds, pages, rate)
 
@@ -47,6 +47,8 @@ class MonitorReplay:
         if self.pages_a_week is not None:
             span = plain_span(self.judged_seconds)
             text += f" in {span}, which is {plain_rate(self.pages_a_week)} a week."
+        elif self.judged_seconds:
+            text += ". Its rows have no times, so the pages a week are unknown."
         elif self.machines:
             text += ". The source holds no more than the history, so no model judged a row."
         else:

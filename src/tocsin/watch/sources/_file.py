@@ -71,6 +71,8 @@ class FileSource:
         start, full = file.tell() - len(block), len(block) == _BLOCK_BYTES
         if not (lines := whole_rows(carried + block)) and full:
             raise TocsinError(f"A row of {path} is past the limit of {_BLOCK_BYTES >> 20} MiB.")
+        if block and not full and not block.endswith((b"\n", b"\r")):
+            notice(f"The last line of {path.name} has no newline yet, so it waits.")
         rows, layout, used, unreadable = self._parser.parse(lines, place.layout)
         offset = start + sum(map(len, lines[:used])) - len(carried)
         stat, digest = os.fstat(file.fileno()), fingerprint(file, offset)
