@@ -147,3 +147,9 @@ def test_the_band_holds_still_while_a_fault_alarms_and_the_rest_is_drawn_as_chan
     widths = bands[:, 2] - bands[:, 1]
     assert widths.min() > widths[0] / 3
     assert "no longer alarming" in console(plant).get(f"/machines/{machine.id}").text
+
+
+def test_a_fit_that_is_thrown_away_leaves_only_its_reason_in_the_log(plant):
+    plant.configure(f"{FILE}history = 300")
+    assert plant.once(readings(0, 400)).failed
+    assert plant.log and all('Add the key by = "pump"' in line for line in plant.log)
