@@ -142,3 +142,9 @@ def test_the_band_holds_the_quiet_readings_and_leaves_out_a_spike(rng):
     inside = result["observed"].between(result["low"], result["high"])
     assert inside[~result["alarm"]].all() and not inside[1200]
     assert result["expected"][1200] == pytest.approx(0, abs=0.2)
+
+
+def test_a_lasting_step_in_a_sensor_that_wanders_is_not_forgotten(rng):
+    level = np.cumsum(rng.normal(0, 0.3, 3000)) + 20 * (np.arange(3000) >= 2300)
+    result = scored(dated("5min", x=rng.normal(level)), 2000)
+    assert flagged(result).loc[2300:2400].mean() > 0.9
