@@ -96,9 +96,9 @@ class Timelines:
             ))  # fmt: skip
         times, values, _, alarms = machine.envelope.with_alarms(SCORE, ALARM_SCORE)
         threshold, marks = self._thresholds.get(chart.machine), self._marks[chart.machine]
-        name = "threshold when fitted" if run.model.adapt else "threshold"
+        drawn = "threshold when fitted" if run.model.adapt else "threshold"
         figure = timeline(
-            run.readings.axis, lanes, Scores(times, values, alarms, threshold, run.in_time, name),
+            run.readings.axis, lanes, Scores(times, values, alarms, threshold, run.in_time, drawn),
             events=spans, changed=machine.changed.spans, labelled=machine.labelled.spans,
             numbered={at + 1: peak for at, peak in shaded["peak"].items() if at < MOST_NUMBERED},
             marks=marks[:MOST_SHADED], set_aside=machine.excluded.spans,
