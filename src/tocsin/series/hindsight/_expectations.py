@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from tocsin._types import Bools, Floats, Ints
-from tocsin.series.base import bridged, whole_windows
+from tocsin.series.base import bridged, known_median, whole_windows
 from tocsin.series.hindsight._baseline import baseline
 from tocsin.series.hindsight._robust import misfit, quantile, scattered
 
@@ -73,10 +73,8 @@ def _folded(swing: Floats, period: float) -> Floats:
     cycle, phase = np.divmod(np.rint(np.arange(len(swing)) * (bins / period)).astype(int), bins)
     table = np.full((bins, cycle[-1] + 1), np.nan)
     table[phase, cycle] = swing
-    table.sort(axis=1)
-    counts, every = np.isfinite(table).sum(axis=1), np.arange(bins)
-    medians = (table[every, (counts - 1) // 2] + table[every, counts // 2]) / 2
-    return bridged(medians, counts > 0)[phase]
+    medians = known_median(table, axis=1)
+    return bridged(medians, np.isfinite(medians))[phase]
 
 
 def interpolation_errors(series: Floats) -> Floats:

@@ -71,8 +71,8 @@ class MachineReadings:
     def score_lane(self) -> Scores | None:
         if not np.isfinite(self.scores).any():
             return None
-        latest = self.machine.threshold
-        return Scores(self.times, self.scores, self.alarms, latest, True, "latest threshold")
+        rows = self.times, self.scores, self.alarms
+        return Scores(*rows, self.machine.threshold, threshold_name="latest threshold")
 
     def changed(self, incidents: Iterable[Incident]) -> Floats:
         """An incident goes on past its last alarm only while its rows are changed."""
